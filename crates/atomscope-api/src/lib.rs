@@ -1,0 +1,1 @@
+//! The C entry points, one module for each vendor API.

@@ -1,0 +1,99 @@
+// The device operations that every vendor spelling comes down to. They have no definitions: the
+// compiler replaces each call after inlining. Valid as CUDA, HIP and OpenCL C.
+// An argument marked "constant" must be one once its callers are inlined.
+#ifndef __ATOMSCOPE_MARKERS_H
+#define __ATOMSCOPE_MARKERS_H
+
+#if defined(__OPENCL_C_VERSION__) || defined(__OPENCL_CPP_VERSION__)
+#define __AS_MARKER __attribute__((convergent))
+#define __AS_TEXT __constant char *
+#else
+#define __AS_MARKER __attribute__((host, device, convergent, nothrow))
+#define __AS_TEXT const char *
+#endif
+
+// These mirror the enums of the Rust model; a test compares them.
+enum {
+    __AS_OP_LOAD = 0, __AS_OP_STORE = 1, __AS_OP_EXCHANGE = 2, __AS_OP_CAS = 3, __AS_OP_WEAKCAS = 4,
+    __AS_OP_ADD = 5, __AS_OP_SUB = 6, __AS_OP_AND = 7, __AS_OP_OR = 8, __AS_OP_XOR = 9, __AS_OP_NAND = 10,
+    __AS_OP_MIN = 11, __AS_OP_MAX = 12, __AS_OP_INC = 13, __AS_OP_DEC = 14,
+
+    __AS_TYPE_I8 = 0, __AS_TYPE_U8 = 1, __AS_TYPE_I16 = 2, __AS_TYPE_U16 = 3, __AS_TYPE_I32 = 4,
+    __AS_TYPE_U32 = 5, __AS_TYPE_I64 = 6, __AS_TYPE_U64 = 7, __AS_TYPE_B128 = 8, __AS_TYPE_F16 = 9,
+    __AS_TYPE_BF16 = 10, __AS_TYPE_F32 = 11, __AS_TYPE_F64 = 12, __AS_TYPE_F16X2 = 13,
+    __AS_TYPE_BF16X2 = 14, __AS_TYPE_F32X2 = 15, __AS_TYPE_F32X4 = 16,
+
+    __AS_FLAVOR_PLAIN = 0, __AS_FLAVOR_COMPARED = 1, __AS_FLAVOR_SAFE = 2, __AS_FLAVOR_UNSAFE = 3,
+
+    __AS_SCOPE_THREAD = 0, __AS_SCOPE_WAVE = 1, __AS_SCOPE_GROUP = 2, __AS_SCOPE_CLUSTER = 3,
+    __AS_SCOPE_DEVICE = 4, __AS_SCOPE_SYSTEM = 5,
+
+    __AS_FAMILY_HIP = 0, __AS_FAMILY_SCOPED = 1, __AS_FAMILY_OPENCL = 2, __AS_FAMILY_NV = 3, __AS_FAMILY_LIBCU = 4,
+
+    __AS_SPACE_GLOBAL = 1, __AS_SPACE_SHARED = 2, __AS_SPACE_PRIVATE = 3,
+
+    // Flags for the spaces that a fence or barrier orders.
+    __AS_ORDERS_SHARED = 1, __AS_ORDERS_GLOBAL = 2, __AS_ORDERS_ALL = 3,
+
+    __AS_WAVE_SYNC = 0, __AS_WAVE_SHUFFLE = 1, __AS_WAVE_BALLOT = 2, __AS_WAVE_MATCH = 3,
+
+    __AS_QUERY_LOCALID = 0, __AS_QUERY_GROUPID = 1, __AS_QUERY_GROUPSIZE = 2, __AS_QUERY_GROUPCOUNT = 3,
+    __AS_QUERY_GLOBALOFFSET = 4, __AS_QUERY_DIMENSIONS = 5, __AS_QUERY_LANE = 6,
+    __AS_QUERY_DYNAMICSHAREDBYTES = 7, __AS_QUERY_GRIDCELL = 8, __AS_QUERY_CLOCK = 9,
+};
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// `query` and `dimension` (0 to 2) are constant. GRIDCELL is the address of 8 zeroed bytes of global
+// memory in a cooperative launch, and 0 in any other.
+__AS_MARKER unsigned long __atomscope_query(int query, int dimension);
+
+// Returns the old bits. `op`, `type` and `flavor` are constant; orders are C's; `scope` is ours.
+// `exchanged` is null, or takes whether a compare-exchange succeeded. The addresses are integers
+// so that one declaration serves every address space: cast the pointer in the call itself.
+__AS_MARKER unsigned long __atomscope_atomic(int op, int type, int flavor, unsigned long cell, unsigned long operand,
+                                             unsigned long expected, int order, int failure_order, int scope,
+                                             unsigned long exchanged);
+#if !defined(__OPENCL_C_VERSION__) && !defined(__OPENCL_CPP_VERSION__)
+__AS_MARKER unsigned __int128 __atomscope_atomic_wide(int op, int type, int flavor, unsigned long cell,
+                                                      unsigned __int128 operand, unsigned __int128 expected, int order,
+                                                      int failure_order, int scope, unsigned long exchanged);
+
+// Returns `cell`. One of clang's own atomic builtins that takes the result gets this scope, which
+// clang itself would drop. Untagged builtins have system scope.
+__AS_MARKER void *__atomscope_scoped(const volatile void *cell, int scope);
+#endif
+
+// Our number for a scope constant of a (constant) family, or for a string of __builtin_amdgcn_fence.
+__AS_MARKER int __atomscope_scope(int family, int constant_of_family);
+__AS_MARKER int __atomscope_scope_named(__AS_TEXT name);
+// The __AS_ORDERS flag for "local" or "global".
+__AS_MARKER int __atomscope_spaces_named(__AS_TEXT name);
+
+// The __AS_SPACE that an address lies in.
+__AS_MARKER int __atomscope_space_of(unsigned long address);
+
+__AS_MARKER void __atomscope_fence(int order, int scope, int spaces);
+
+// A work-group barrier, which also fences `spaces` at `scope`. Returns how many predicates held.
+__AS_MARKER unsigned __atomscope_barrier(int predicate, int spaces, int scope);
+
+// `op` and `masked` are constant. `lane` is the source of a shuffle. An unmasked call gathers the
+// lanes that reach it, and ignores `mask`.
+__AS_MARKER unsigned long __atomscope_wave(int op, int masked, unsigned long mask, unsigned long value, unsigned lane);
+
+__AS_MARKER void __atomscope_sleep(unsigned nanoseconds);
+
+// Fails the launch: a failed assertion, or with a null `assertion` a trap.
+__AS_MARKER __attribute__((noreturn)) void __atomscope_trap(__AS_TEXT assertion);
+
+// A launch of any kernel that can reach this call is refused, with this name and the caller's line.
+__AS_MARKER void __atomscope_unsupported(__AS_TEXT what);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

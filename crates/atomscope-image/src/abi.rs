@@ -1,0 +1,154 @@
+//! How derived code and the runtime call each other. The compiler takes field offsets from these
+//! types. Raise [`VERSION`] with any change here or to [`crate::Code`].
+
+use std::ffi::{c_char, c_void};
+
+pub const VERSION: u32 = 1;
+
+/// The alignment of a coroutine frame and of a group's shared memory.
+pub const ALIGNMENT: usize = 128;
+
+pub fn entry_symbol(kernel: usize, name: &str) -> String {
+    // The name is there for profilers; the index keeps the symbol unique.
+    let name: String = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+    format!("kernel{kernel}_{name}")
+}
+
+pub fn resume_symbol(kernel: usize) -> String {
+    format!("resume{kernel}")
+}
+
+pub fn variable_symbol(variable: usize) -> String {
+    format!("variable{variable}")
+}
+
+pub type GroupEntry = unsafe extern "C" fn(group: *const Group);
+pub type ItemEntry = unsafe extern "C" fn(item: *mut Item);
+
+/// What a launch knows beyond what GPU hardware tells a kernel.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct LaunchExtras {
+    pub global_offset: [u64; 3],
+    pub dimensions: u64,
+    /// The address of [`GRID_CELL_BYTES`] zeroed bytes of global memory in a cooperative launch, else 0.
+    pub grid_cell: u64,
+}
+
+pub const GRID_CELL_BYTES: usize = 8;
+
+/// One running work-group. Derived code only reads it, and it must not change while the group runs.
+#[repr(C)]
+pub struct Group {
+    pub hooks: *const Hooks,
+    /// Null unless the code is checked.
+    pub check_hooks: *const CheckHooks,
+    /// The runtime's own, for its hooks.
+    pub context: *mut c_void,
+    pub arguments: *const u8,
+    pub shared: *mut u8,
+    pub id: [u32; 3],
+    pub size: [u32; 3],
+    pub count: [u32; 3],
+    pub dynamic_shared_bytes: u32,
+    pub extras: LaunchExtras,
+}
+
+/// Why a work-item gave control back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Wait {
+    Done = 0,
+    /// `value` is a predicate, 0 or 1; on resuming, it holds the group's sum. `operand` holds the
+    /// flags of the spaces ordered, and `mask` the number of the barrier's memory scope.
+    Barrier = 1,
+    /// The site has the operation. A masked call waits for the lanes in `mask`, at any site with
+    /// the same operation and mask. An unmasked call has a rank in `mask`: when no lane of the wave
+    /// can go on, the lanes with the lowest rank go together. `value` takes the result.
+    Wave = 2,
+    /// The back-edge of a loop that reads an atomic or volatile cell: it may be waiting for another.
+    Poll = 3,
+    /// Checked code only: it has gone round other loops many times.
+    Preempted = 4,
+}
+
+/// One work-item, at an address that stays the same while it lives.
+#[repr(C)]
+pub struct Item {
+    pub group: *const Group,
+    pub frame: *mut u8,
+    pub id: [u32; 3],
+    /// `id`, flattened with x fastest.
+    pub index: u32,
+    /// The code sets this and the fields below before it gives control back.
+    pub wait: Wait,
+    pub site: u32,
+    pub mask: u64,
+    pub value: u64,
+    pub operand: u32,
+}
+
+/// Runtime services. `item` is always a work-item's flat index in its group.
+#[repr(C)]
+pub struct Hooks {
+    /// `arguments` holds the promoted values, each at its natural alignment, as for CUDA's `vprintf`.
+    pub print: unsafe extern "C" fn(group: *const Group, format: *const c_char, arguments: *const u8) -> i32,
+    /// Fails the launch. `assertion` is the failed expression, or null for a trap. The work-item
+    /// then reports [`Wait::Done`], through `suspend` if it is deep in calls.
+    pub trap: unsafe extern "C" fn(group: *const Group, item: u32, site: u32, assertion: *const c_char),
+    pub allocate: unsafe extern "C" fn(group: *const Group, item: u32, site: u32, bytes: u64) -> *mut u8,
+    pub free: unsafe extern "C" fn(group: *const Group, item: u32, site: u32, address: *mut u8),
+    /// Leaves the work-item's stack, and returns when it is resumed.
+    pub suspend: unsafe extern "C" fn(item: *mut Item),
+}
+
+/// Bits read, and a flag whose meaning the hook gives.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Loaded {
+    pub bits: u64,
+    pub flag: u64,
+}
+
+/// An atomic's or fence's run-time order and scope: model numbers, each in one byte.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Modes {
+    /// A C `memory_order`.
+    pub order: u8,
+    pub failure_order: u8,
+    pub scope: u8,
+    /// For fences, the flags of the spaces ordered.
+    pub spaces: u8,
+}
+
+/// Checked code leaves its memory accesses to these, which perform them, or skip bad ones and read
+/// zeros. Accesses that are known to be private do not come here; others may still point into the
+/// work-item's frame or stack. Arguments start with the group, the work-item and the site.
+#[repr(C)]
+pub struct CheckHooks {
+    /// Reads the site's 1, 2, 4 or 8 bytes. The flag is 1 if none of them is initialised.
+    pub load: unsafe extern "C" fn(*const Group, u32, u32, address: *const u8) -> Loaded,
+    /// `uninitialized` is not 0 when `bits` are a copy of uninitialised bytes.
+    pub store: unsafe extern "C" fn(*const Group, u32, u32, address: *mut u8, bits: u64, uninitialized: u32),
+    /// `memmove`, with a load site and a store site. Either side may be private.
+    pub copy: unsafe extern "C" fn(
+        *const Group,
+        u32,
+        u32,
+        store_site: u32,
+        to: *mut u8,
+        from: *const u8,
+        bytes: u64,
+    ),
+    pub fill: unsafe extern "C" fn(*const Group, u32, u32, to: *mut u8, byte: u32, bytes: u64),
+    /// `values` holds the operand and the expected value, and takes the old value in its first
+    /// element. Returns 1 if a compare-exchange succeeded.
+    pub atomic:
+        unsafe extern "C" fn(*const Group, u32, u32, address: *mut u8, values: *mut [u128; 2], Modes) -> u32,
+    pub fence: unsafe extern "C" fn(*const Group, u32, u32, Modes),
+    /// An access falls outside the site's object, and the code has skipped it.
+    pub out_of_object: unsafe extern "C" fn(*const Group, u32, u32, offset: i64, bytes: u64),
+    /// The uninitialised value that this load site read has been used.
+    pub uninitialized_use: unsafe extern "C" fn(*const Group, u32, u32),
+}

@@ -1,0 +1,22 @@
+//! What the compiler and the runtime agree on: images, the code derived from them, the launch ABI,
+//! the cache, and how to call the compiler.
+
+#![forbid(unsafe_code)]
+
+pub mod abi;
+mod bundle;
+mod cache;
+mod code;
+mod manifest;
+pub mod protocol;
+mod site;
+mod toolchain;
+
+pub use bundle::{Bundle, FormatError, Image};
+pub use cache::{Cache, Key};
+pub use code::{Code, CodeKind, CpuLevel, Execution, KernelCode, SharedVariable};
+pub use manifest::{
+    Kernel, Language, Manifest, Parameter, ParameterKind, SourceFile, Variable, VariableKind,
+};
+pub use site::{Access, Location, Object, Site, SiteKind, Usage, WaveOp};
+pub use toolchain::{CompileError, Toolchain};

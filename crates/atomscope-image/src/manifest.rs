@@ -1,0 +1,139 @@
+//! What an image says about its bitcode. This is stored as JSON and is a stable format: a field
+//! added later needs `#[serde(default)]`.
+
+use atomscope_atomics::Target;
+use serde::{Deserialize, Serialize};
+
+use crate::{Location, Site, SiteKind};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Language {
+    Cuda,
+    Hip,
+    OpenCl,
+}
+
+impl Language {
+    /// The target when the user names none. NVIDIA hardware has 32 lanes, so HIP differs there.
+    pub fn default_target(self, on_nvidia: bool) -> Target {
+        match self {
+            Self::Cuda => Target::Sm90,
+            Self::Hip if on_nvidia => Target::Gfx1100,
+            Self::Hip => Target::Gfx942,
+            Self::OpenCl => Target::Generic,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub language: Language,
+    pub target: Target,
+    pub kernels: Vec<Kernel>,
+    /// Every variable outside private and shared memory, string literals included.
+    pub variables: Vec<Variable>,
+    /// The atomics, fences, barriers and wave calls. The bitcode refers to them by index.
+    pub sites: Vec<Site>,
+    pub files: Vec<SourceFile>,
+}
+
+impl Manifest {
+    /// `path:line:column`
+    pub fn describe(&self, location: Location) -> String {
+        let path = self.files.get(location.file as usize).map_or("<unknown>", |file| &file.path);
+        format!("{path}:{}:{}", location.line, location.column)
+    }
+
+    /// One compile error for each atomic that the target lacks, naming the targets that have it.
+    pub fn unsupported_atomics(&self) -> Vec<String> {
+        let mut errors = Vec::new();
+        for site in &self.sites {
+            let SiteKind::Atomic(atomic) = &site.kind else { continue };
+            if self.target.has(atomic) {
+                continue;
+            }
+            let chips = Target::ALL.iter().filter(|target| target.vendor().is_some() && target.has(atomic));
+            let others: Vec<&str> = chips.map(|target| target.name()).collect();
+            let others = if others.is_empty() { "none".into() } else { others.join(", ") };
+            let scope = atomic.scope.map_or("dynamic", |scope| scope.name());
+            let error = format!(
+                "{}: error: {} has no atomic {} on {} in {} memory at {scope} scope; targets that have it: {others}",
+                self.describe(site.location),
+                self.target,
+                atomic.operation.op,
+                atomic.operation.ty,
+                atomic.space,
+            );
+            if !errors.contains(&error) {
+                errors.push(error);
+            }
+        }
+        errors
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Kernel {
+    /// The name that the host looks it up by; mangled in C++.
+    pub symbol: String,
+    /// The name for people: demangled, without parameters.
+    pub name: String,
+    pub location: Location,
+    pub parameters: Vec<Parameter>,
+    /// From `__launch_bounds__`.
+    pub max_group_size: Option<u32>,
+}
+
+impl Kernel {
+    /// The size of the packed argument buffer.
+    pub fn argument_bytes(&self) -> usize {
+        self.parameters.last().map_or(0, |last| (last.offset + last.bytes) as usize)
+    }
+}
+
+/// One argument's place in the packed argument buffer, which needs no alignment.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Parameter {
+    pub name: String,
+    pub kind: ParameterKind,
+    pub offset: u32,
+    pub bytes: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ParameterKind {
+    Value,
+    Pointer,
+    /// An OpenCL `local` pointer, passed as a 64-bit offset into the launch's dynamic shared memory.
+    SharedOffset,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Variable {
+    /// The name that the host registers it by. Derived code names it [`crate::abi::variable_symbol`].
+    pub symbol: String,
+    pub name: String,
+    pub kind: VariableKind,
+    pub bytes: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum VariableKind {
+    /// `__device__`. For a `__managed__` variable this is a pointer, which the runtime sets to the storage.
+    Global,
+    /// `__constant__`: the host may write it.
+    Constant,
+    /// Never written, and perhaps not exported by GPU code.
+    ReadOnly,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SourceFile {
+    /// As the user spelled it, or as `#line` did.
+    pub path: String,
+    /// Empty when it could not be read.
+    pub text: String,
+}

@@ -1,0 +1,99 @@
+//! Places in the source where something happens that the runtime or a report cares about.
+
+use atomscope_atomics::{Atomic, Order, Scope, Space};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Location {
+    /// An index into the manifest's files.
+    pub file: u32,
+    pub line: u32,
+    pub column: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Site {
+    pub kind: SiteKind,
+    /// The innermost place in the user's own code, never one of our headers.
+    pub location: Location,
+    /// The calls that led there, innermost first.
+    pub callers: Vec<Location>,
+    /// What becomes of the value read. Only checked code fills it in.
+    #[serde(default)]
+    pub usage: Usage,
+    /// The variable accessed, where checked code knows it.
+    #[serde(default)]
+    pub object: Option<Object>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SiteKind {
+    Atomic(Atomic),
+    /// An order or scope is `None` when it is a run-time value.
+    Fence {
+        order: Option<Order>,
+        scope: Option<Scope>,
+    },
+    Barrier,
+    /// An unmasked call gathers whichever lanes reach it.
+    Wave {
+        op: WaveOp,
+        masked: bool,
+    },
+    Load(Access),
+    Store(Access),
+    /// A loop's back-edge, where a work-item may yield.
+    Loop,
+    /// A trap, a failed assertion, or a call of `malloc` or `free`.
+    Call,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Access {
+    /// Zero when the length is a run-time value.
+    pub bytes: u32,
+    /// The alignment that the source promises.
+    pub align: u32,
+    pub volatile: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    /// Something depends on the value.
+    pub used: bool,
+    /// A branch depends on the value.
+    pub decides_branch: bool,
+    /// A plain read that only seeds this work-item's compare-exchange on the same cell.
+    pub seeds_cas: bool,
+    /// A plain read that only decides whether to try the atomic at this site, on the same cell.
+    pub guards_atomic: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Object {
+    pub name: String,
+    pub space: Space,
+    pub bytes: u64,
+}
+
+/// The collective operations that every vendor's wave functions are made of. Lanes that have
+/// exited, or that the group lacks, take no part.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum WaveOp {
+    /// Orders the lanes' memory accesses; no other wave operation does.
+    Sync = 0,
+    /// The value of the lane that the operand names, or one's own if that lane takes no part.
+    Shuffle = 1,
+    /// The mask of lanes whose value is not zero.
+    Ballot = 2,
+    /// The mask of lanes whose value equals one's own.
+    Match = 3,
+    /// Does nothing: the compiler puts it where lanes meet again at the end of a loop body.
+    Reconverge = 4,
+}
+
+impl WaveOp {
+    pub const ALL: [Self; 5] = [Self::Sync, Self::Shuffle, Self::Ballot, Self::Match, Self::Reconverge];
+}

@@ -1,0 +1,87 @@
+//! The unpacked helper, runtime library and headers, and calls to the helper.
+
+use std::io::Seek;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::protocol::{self, Outcome, Reply, Request};
+use crate::{Cache, Code, CodeKind, Image, Key};
+
+#[derive(Debug, thiserror::Error)]
+pub enum CompileError {
+    /// The source is wrong or unsupported; this is the compiler's log.
+    #[error("{0}")]
+    Rejected(String),
+    #[error("the compiler could not do its job: {0}")]
+    Helper(String),
+}
+
+/// A directory whose name is a digest of its contents.
+#[derive(Clone, Debug)]
+pub struct Toolchain {
+    root: PathBuf,
+}
+
+impl Toolchain {
+    /// The command sets this for the programs that it starts.
+    pub const VARIABLE: &str = "ATOMSCOPE_TOOLCHAIN";
+    pub const HELPER: &str = "bin/atomscope-compiler";
+    pub const LIBRARY: &str = "lib/libatomscope.so";
+    /// The headers that programs include.
+    pub const INCLUDE: &str = "include";
+    /// Source code that the helper compiles itself.
+    pub const SUPPORT: &str = "support";
+
+    pub fn at(root: PathBuf) -> Self {
+        Self { root }
+    }
+
+    pub fn from_environment() -> Option<Self> {
+        std::env::var_os(Self::VARIABLE).map(|root| Self::at(root.into()))
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Stands for our version in every cache key.
+    pub fn key(&self) -> Key {
+        Key::of(self.root.file_name().unwrap_or_default().as_encoded_bytes())
+    }
+
+    pub fn call(&self, request: &Request) -> Result<Reply, CompileError> {
+        self.exchange(request)
+            .map_err(|error| CompileError::Helper(error.to_string()))?
+            .map_err(CompileError::Rejected)
+    }
+
+    fn exchange(&self, request: &Request) -> std::io::Result<Outcome> {
+        // A file, not a pipe: a helper that dies early must not raise SIGPIPE in the user's program.
+        let mut input = tempfile::tempfile()?;
+        protocol::send(&mut input, request)?;
+        input.rewind()?;
+        let output = Command::new(self.root.join(Self::HELPER))
+            .env(Self::VARIABLE, &self.root)
+            .stdin(input)
+            .output()?;
+        protocol::receive(&output.stdout[..]).map_err(|_| {
+            let said = String::from_utf8_lossy(&output.stderr);
+            let hint = if said.contains("libLLVM") { "\ninstall clang-22, lld-22 and libclc-22" } else { "" };
+            std::io::Error::other(format!("it ended with {}: {}{hint}", output.status, said.trim_end()))
+        })
+    }
+
+    /// An image's code, from the cache or else from the helper.
+    pub fn derive(&self, cache: &Cache, image: &Image, kind: CodeKind) -> Result<Code, CompileError> {
+        let key = Key::of_value(&(self.key(), image.key(), kind));
+        if let Some(code) = cache.get(key) {
+            return Ok(code);
+        }
+        let mut reply = self.call(&Request::Derive { image: image.clone(), kind })?;
+        let code = reply.bundles.pop().and_then(|mut bundle| bundle.codes.pop());
+        let code = code.ok_or_else(|| CompileError::Helper("it returned no code".into()))?;
+        // A cache that cannot be written only costs time.
+        let _ = cache.put(key, &code);
+        Ok(code)
+    }
+}

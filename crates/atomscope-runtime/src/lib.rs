@@ -1,1 +1,3 @@
 //! Devices, memory and streams.
+
+pub mod report;

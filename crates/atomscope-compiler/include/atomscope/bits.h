@@ -1,0 +1,25 @@
+// Values as unsigned integers of their width.
+#pragma once
+
+#include <atomscope/qualifiers.h>
+#include <stddef.h>
+
+namespace __atomscope {
+template <class Value> struct Same { using type = Value; };
+template <class Value> struct Same<const Value> : Same<Value> {};
+template <class Value> struct Same<volatile Value> : Same<Value> {};
+template <class Value> struct Same<const volatile Value> : Same<Value> {};
+// A type without its qualifiers, which also takes no part in deduction.
+template <class Value> using Plain = typename Same<Value>::type;
+
+template <size_t Bytes> struct Unsigned;
+template <> struct Unsigned<1> { using type = unsigned char; };
+template <> struct Unsigned<2> { using type = unsigned short; };
+template <> struct Unsigned<4> { using type = unsigned; };
+template <> struct Unsigned<8> { using type = unsigned long; };
+template <> struct Unsigned<16> { using type = unsigned __int128; };
+template <class Value> using Bits = typename Unsigned<sizeof(Value)>::type;
+
+template <class Value> __AS_BOTH Bits<Value> bits_of(Value value) { return __builtin_bit_cast(Bits<Value>, value); }
+template <class Value> __AS_BOTH Value from_bits(Bits<Value> bits) { return __builtin_bit_cast(Value, bits); }
+} // namespace __atomscope

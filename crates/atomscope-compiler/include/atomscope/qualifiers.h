@@ -1,0 +1,38 @@
+// Function and variable qualifiers. In host-only files they mean nothing.
+#pragma once
+
+#ifdef __AS_KERNELS
+#define __host__ __attribute__((host))
+#define __device__ __attribute__((device))
+#define __global__ __attribute__((global))
+#define __shared__ __attribute__((shared))
+#define __constant__ __attribute__((constant))
+#define __managed__ __attribute__((managed))
+#define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))
+#else
+#define __host__
+#define __device__
+#define __global__
+#define __shared__
+#define __constant__
+#define __managed__
+#define __launch_bounds__(...)
+#endif
+
+#define __forceinline__ __inline__ __attribute__((always_inline))
+#define __align__(bytes) __attribute__((aligned(bytes)))
+#define __builtin_align__(bytes) __align__(bytes)
+#define __grid_constant__
+#define __maxnreg__(registers)
+#define __inline_hint__
+
+// Our functions have no lines of their own, so a report points at the user's call.
+#ifdef __cplusplus
+#define __AS_INLINE inline __attribute__((always_inline, nodebug))
+#define __AS_DEFAULT(value) = value
+#else
+#define __AS_INLINE static __inline__ __attribute__((always_inline, nodebug))
+#define __AS_DEFAULT(value)
+#endif
+#define __AS_DEVICE __device__ __AS_INLINE
+#define __AS_BOTH __host__ __device__ __AS_INLINE

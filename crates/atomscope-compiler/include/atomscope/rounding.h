@@ -1,0 +1,43 @@
+// Rounding in a chosen direction, for floats of every width: round to nearest, then step if that went
+// the wrong way.
+#pragma once
+
+#include <atomscope/bits.h>
+
+#define __AS_EACH_MODE(FORM, ...)                                                                          \
+    FORM(_rn, __atomscope::nearest, __VA_ARGS__)                                                           \
+    FORM(_rz, __atomscope::to_zero, __VA_ARGS__)                                                           \
+    FORM(_ru, __atomscope::up, __VA_ARGS__)                                                                \
+    FORM(_rd, __atomscope::down, __VA_ARGS__)
+
+namespace __atomscope {
+enum Mode { nearest, to_zero, up, down };
+
+template <Mode Direction, class Real> __AS_BOTH Real redirect(Real rounded, bool too_low, bool too_high) {
+    Bits<Real> bits = bits_of(rounded);
+    bool negative = bits >> (sizeof bits * 8 - 1);
+    if (too_low && (Direction == up || (Direction == to_zero && negative))) bits += negative ? -1 : 1;
+    if (too_high && (Direction == down || (Direction == to_zero && !negative))) bits += negative ? 1 : -1;
+    return from_bits<Real>(bits);
+}
+
+// Saturates, and turns NaN into 0.
+template <class Integer, Mode Direction, class Real> __AS_BOTH Integer to_integer(Real x) {
+    constexpr Integer least = __is_signed(Integer) ? Integer(1ull << (sizeof(Integer) * 8 - 1)) : 0, most = ~least;
+    x = Direction == nearest   ? __builtin_elementwise_rint(x)
+        : Direction == to_zero ? __builtin_elementwise_trunc(x)
+        : Direction == up      ? __builtin_elementwise_ceil(x)
+                               : __builtin_elementwise_floor(x);
+    return x != x ? 0 : x <= Real(least) ? least : x >= Real(most) ? most : Integer(x);
+}
+
+template <class Real, Mode Direction, class From> __AS_BOTH Real to_real(From x) {
+    Real rounded = Real(x);
+    if (Direction == nearest) return rounded;
+    double wide = double(rounded), near = double(x);
+    if (!__is_integral(From) || wide != near) return redirect<Direction>(rounded, wide < near, wide > near);
+    // A double cannot hold every 64-bit integer, so compare as integers.
+    if (wide >= (__is_signed(From) ? 9223372036854775808.0 : 18446744073709551616.0)) return redirect<Direction>(rounded, false, true);
+    return redirect<Direction>(rounded, From(wide) < x, From(wide) > x);
+}
+} // namespace __atomscope

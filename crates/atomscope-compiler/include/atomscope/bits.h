@@ -1,4 +1,4 @@
-// Values as unsigned integers of their width.
+// Values as unsigned integers of their width, and a few traits that save including <type_traits>.
 #pragma once
 
 #include <atomscope/qualifiers.h>
@@ -11,6 +11,11 @@ template <class Value> struct Same<volatile Value> : Same<Value> {};
 template <class Value> struct Same<const volatile Value> : Same<Value> {};
 // A type without its qualifiers, which also takes no part in deduction.
 template <class Value> using Plain = typename Same<Value>::type;
+
+template <bool, class Result = int> struct If {};
+template <class Result> struct If<true, Result> { using type = Result; };
+#define __AS_IF(...) typename __atomscope::If<(__VA_ARGS__)>::type = 0
+#define __AS_IF_SCALAR(Scalar) __AS_IF(__is_arithmetic(Scalar) || __is_enum(Scalar))
 
 template <size_t Bytes> struct Unsigned;
 template <> struct Unsigned<1> { using type = unsigned char; };

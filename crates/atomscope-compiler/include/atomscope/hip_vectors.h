@@ -1,11 +1,9 @@
 // HIP's vector template. Its operators work element by element, and spread a scalar over all of them.
 #pragma once
 
-template <class Element, unsigned Count> struct HIP_vector_type;
+#include <atomscope/bits.h>
 
-#define __AS_IF_SCALAR(Scalar) typename __atomscope_if<__is_arithmetic(Scalar) || __is_enum(Scalar)>::type = 0
-template <bool> struct __atomscope_if {};
-template <> struct __atomscope_if<true> { typedef int type; };
+template <class Element, unsigned Count> struct HIP_vector_type;
 
 #define __AS_HIP_VECTOR_MEMBERS(count)                                                                     \
     typedef Element value_type;                                                                            \

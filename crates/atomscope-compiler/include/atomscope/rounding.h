@@ -40,4 +40,22 @@ template <class Real, Mode Direction, class From> __AS_BOTH Real to_real(From x)
     if (wide >= (__is_signed(From) ? 9223372036854775808.0 : 18446744073709551616.0)) return redirect<Direction>(rounded, false, true);
     return redirect<Direction>(rounded, From(wide) < x, From(wide) > x);
 }
+
+__AS_BOTH float saturate(float x) { return x > 0 ? (x < 1 ? x : 1) : 0; }
+
+// An _rn operation is never fused with its neighbours.
+#pragma float_control(push)
+#pragma clang fp contract(off)
+
+template <Mode Direction, class Real> __AS_BOTH Real add(Real x, Real y) {
+    Real sum = x + y;
+    if (Direction == nearest || !__builtin_isfinite(x) || !__builtin_isfinite(y)) return sum;
+    if (sum == 0) return Direction == down ? -(-x - y) : sum;
+    Real error = __builtin_isinf(sum) ? -sum : __builtin_elementwise_abs(x) > __builtin_elementwise_abs(y) ? y - (sum - x) : x - (sum - y);
+    return redirect<Direction>(sum, error > 0, error < 0);
+}
+
+template <class Real> __AS_BOTH Real multiply(Real x, Real y) { return x * y; }
+
+#pragma float_control(pop)
 } // namespace __atomscope

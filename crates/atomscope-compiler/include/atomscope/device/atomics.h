@@ -5,16 +5,16 @@
 #include <atomscope/device/cell.h>
 
 #ifdef __ATOMSCOPE_CUDA__
-#define __AS_BLOCK_FORM
+#define __AS_CUDA_FORM
 #else
-// HIP has no _block forms. As templates, ours give way to a program's own.
-#define __AS_BLOCK_FORM template <class = void>
+// For forms that HIP lacks, such as _block. As templates, ours give way to a program's own.
+#define __AS_CUDA_FORM template <class = void>
 #endif
 
 #define __AS_EACH_SCOPE(FORM, name, ...)                                                                   \
     FORM(name, __AS_SCOPE_DEVICE, __VA_ARGS__)                                                             \
     FORM(name##_system, __AS_SCOPE_SYSTEM, __VA_ARGS__)                                                    \
-    __AS_BLOCK_FORM FORM(name##_block, __AS_SCOPE_GROUP, __VA_ARGS__)
+    __AS_CUDA_FORM FORM(name##_block, __AS_SCOPE_GROUP, __VA_ARGS__)
 
 #define __AS_UPDATE(name, scope, op, flavor, Value)                                                        \
     __AS_DEVICE Value name(Value *cell, Value operand) {                                                   \
@@ -64,11 +64,7 @@ __AS_ATOMIC(atomicAdd, ADD, float2)
 __AS_ATOMIC(atomicAdd, ADD, float4)
 
 // Exchange and compare-and-swap take any type of 16 aligned bytes.
-namespace __atomscope {
-template <class Value, bool = sizeof(Value) == 16 && alignof(Value) >= 16> struct IfWide {};
-template <class Value> struct IfWide<Value, true> { using type = Value; };
-} // namespace __atomscope
-#define __AS_WIDE(FORM, ...) template <class Wide, class = typename __atomscope::IfWide<Wide>::type> FORM(__VA_ARGS__, Wide)
+#define __AS_WIDE(FORM, ...) template <class Wide, __AS_IF(sizeof(Wide) == 16 && alignof(Wide) >= 16)> FORM(__VA_ARGS__, Wide)
 #define __AS_WIDE_UPDATE(...) __AS_WIDE(__AS_UPDATE, __VA_ARGS__)
 #define __AS_WIDE_SWAP(name, scope, ...) __AS_WIDE(__AS_SWAP, name, scope)
 __AS_EACH_SCOPE(__AS_WIDE_UPDATE, atomicExch, EXCHANGE, PLAIN)

@@ -1,6 +1,8 @@
 // The vendors' additions to <math.h>. The fast intrinsics (__sinf...) are the accurate functions here.
 #pragma once
 
+#include <atomscope/rounding.h>
+
 namespace __atomscope {
 // From libclc.
 __device__ float sinpi(float) asm("_Z5sinpif"), cospi(float) asm("_Z5cospif");
@@ -50,4 +52,4 @@ __AS_DEVICE float __powf(float x, float y) { return powf(x, y); }
 __AS_DEVICE void __sincosf(float x, float *sine, float *cosine) { sincosf(x, sine, cosine); }
 __AS_DEVICE float __fdividef(float x, float y) { return x / y; }
 __AS_DEVICE float fdividef(float x, float y) { return x / y; }
-__AS_DEVICE float __saturatef(float x) { return x > 0 ? (x < 1 ? x : 1) : 0; }
+__AS_DEVICE float __saturatef(float x) { return __atomscope::saturate(x); }

@@ -21,24 +21,6 @@ __AS_CONVERSIONS(double, ll, long long)
 __AS_CONVERSIONS(double, ull, unsigned long long)
 __AS_EACH_MODE(__AS_TO_REAL, __double2float, float, double)
 
-namespace __atomscope {
-// An _rn operation is never fused with its neighbours.
-#pragma float_control(push)
-#pragma clang fp contract(off)
-
-template <Mode Direction, class Real> __AS_DEVICE Real add(Real x, Real y) {
-    Real sum = x + y;
-    if (Direction == nearest || !__builtin_isfinite(x) || !__builtin_isfinite(y)) return sum;
-    if (sum == 0) return Direction == down ? -(-x - y) : sum;
-    Real error = __builtin_isinf(sum) ? -sum : ::fabs(x) > ::fabs(y) ? y - (sum - x) : x - (sum - y);
-    return redirect<Direction>(sum, error > 0, error < 0);
-}
-
-template <class Real> __AS_DEVICE Real multiply(Real x, Real y) { return x * y; }
-
-#pragma float_control(pop)
-} // namespace __atomscope
-
 // A double holds the product of two floats exactly, and a quotient or root well enough to round again.
 #define __AS_ARITHMETIC(suffix, mode, ...)                                                                 \
     __AS_DEVICE float __fadd##suffix(float x, float y) { return __atomscope::add<mode>(x, y); }            \

@@ -1,0 +1,48 @@
+// Reductions, scans and copies that a group does together.
+#pragma once
+
+namespace cooperative_groups {
+#define __AS_COMBINER(name, expression)                                                                    \
+    template <class Value> struct name {                                                                   \
+        __AS_DEVICE Value operator()(Value x, Value y) const { return expression; }                        \
+    };
+__AS_COMBINER(plus, x + y)
+__AS_COMBINER(less, y < x ? y : x)
+__AS_COMBINER(greater, x < y ? y : x)
+__AS_COMBINER(bit_and, x & y)
+__AS_COMBINER(bit_or, x | y)
+__AS_COMBINER(bit_xor, x ^ y)
+
+template <unsigned Size, class Value, class Combine>
+__AS_DEVICE Value reduce(const __lane_group<Size> &group, Value value, Combine combine) {
+    if (!Size) return __atomscope::reduce(group.__lanes, value, combine);
+    for (unsigned bit = Size / 2; bit; bit /= 2) value = combine(value, group.shfl_xor(value, bit));
+    return value;
+}
+
+template <unsigned Size, class Value, class Combine = plus<Value>>
+__AS_DEVICE Value inclusive_scan(const __lane_group<Size> &group, Value value, Combine combine = {}) {
+    for (unsigned delta = 1; delta < group.size(); delta *= 2) {
+        Value earlier = group.shfl_up(value, delta);
+        if (group.thread_rank() >= delta) value = combine(earlier, value);
+    }
+    return value;
+}
+
+template <unsigned Size, class Value, class Combine = plus<Value>>
+__AS_DEVICE Value exclusive_scan(const __lane_group<Size> &group, Value value, Combine combine = {}) {
+    Value earlier = group.shfl_up(inclusive_scan(group, value, combine), 1);
+    return group.thread_rank() ? earlier : Value{};
+}
+
+template <class Group, class Function, class... Arguments>
+__AS_DEVICE void invoke_one(const Group &group, Function &&function, Arguments &&...arguments) {
+    if (group.thread_rank() == 0) function(static_cast<Arguments &&>(arguments)...);
+}
+
+// The copy is done at once, each thread taking its share, and wait() is the group's barrier.
+template <class Group, class Element> __AS_DEVICE void memcpy_async(const Group &group, Element *to, const Element *from, size_t bytes) {
+    for (size_t index = group.thread_rank(); index < bytes; index += group.size()) ((char *)to)[index] = ((const char *)from)[index];
+}
+template <class Group> __AS_DEVICE void wait(const Group &group) { group.sync(); }
+} // namespace cooperative_groups

@@ -1,0 +1,33 @@
+// Ranks and sizes at each level of a launch, and the barrier for a whole grid.
+#pragma once
+
+namespace __atomscope {
+__AS_DEVICE unsigned rank_among(Lanes lanes) { return __popcll(lanes & ((1ull << lane()) - 1)); }
+__AS_DEVICE unsigned rank_in_block() { return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x; }
+__AS_DEVICE unsigned block_threads() { return blockDim.x * blockDim.y * blockDim.z; }
+__AS_DEVICE size_t block_rank() { return (size_t(blockIdx.z) * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x; }
+__AS_DEVICE size_t grid_blocks() { return size_t(gridDim.x) * gridDim.y * gridDim.z; }
+__AS_DEVICE size_t rank_in_grid() { return block_rank() * block_threads() + rank_in_block(); }
+__AS_DEVICE size_t grid_threads() { return grid_blocks() * block_threads(); }
+
+struct GridCell {
+    unsigned arrived, phase;
+};
+__AS_DEVICE GridCell *grid_cell() { return (GridCell *)__atomscope_query(__AS_QUERY_GRIDCELL, 0); }
+
+// Waiters acquire from `phase` alone. Polling the counter would also acquire from blocks that have reached
+// the next barrier, and so hide the races between two barriers from the checker.
+__AS_DEVICE void sync_grid() {
+    GridCell *cell = grid_cell();
+    if (!cell) __atomscope_trap("a grid synchronises only in a cooperative launch");
+    __syncthreads();
+    if (rank_in_block() == 0) {
+        unsigned phase = load(&cell->phase, __ATOMIC_RELAXED, __AS_SCOPE_DEVICE);
+        if (apply<__AS_OP_INC>(&cell->arrived, grid_blocks() - 1, __ATOMIC_ACQ_REL, __AS_SCOPE_DEVICE) == grid_blocks() - 1)
+            apply<__AS_OP_STORE>(&cell->phase, phase + 1, __ATOMIC_RELEASE, __AS_SCOPE_DEVICE);
+        else
+            while (load(&cell->phase, __ATOMIC_ACQUIRE, __AS_SCOPE_DEVICE) == phase) {}
+    }
+    __syncthreads();
+}
+} // namespace __atomscope

@@ -1,0 +1,74 @@
+// Cooperative groups for both languages: the grid, the block, and sets of lanes within one wave.
+#ifndef _COOPERATIVE_GROUPS_H_
+#define _COOPERATIVE_GROUPS_H_
+#ifdef __AS_KERNELS
+
+#include <atomscope/groups/extent.h>
+
+namespace cooperative_groups {
+// Any group. The classes below know their kind, so only a group passed as this type has to test it.
+class thread_group {
+protected:
+    enum Kind { wave_kind, block_kind, grid_kind } __kind;
+    __AS_DEVICE thread_group(Kind kind, __atomscope::Lanes lanes = 0) : __kind(kind), __lanes(lanes) {}
+
+public:
+    __atomscope::Lanes __lanes;
+    __AS_DEVICE bool __within_wave() const { return __kind == wave_kind; }
+
+    __AS_DEVICE void sync() const {
+        if (__kind == wave_kind) __syncwarp(__lanes);
+        else if (__kind == block_kind) __syncthreads();
+        else __atomscope::sync_grid();
+    }
+    __AS_DEVICE unsigned long long thread_rank() const {
+        using namespace __atomscope;
+        return __kind == wave_kind ? rank_among(__lanes) : __kind == block_kind ? rank_in_block() : rank_in_grid();
+    }
+    __AS_DEVICE unsigned long long num_threads() const {
+        using namespace __atomscope;
+        return __kind == wave_kind ? __popcll(__lanes) : __kind == block_kind ? block_threads() : grid_threads();
+    }
+    __AS_DEVICE unsigned long long size() const { return num_threads(); }
+};
+
+struct thread_block : thread_group {
+    __AS_DEVICE thread_block() : thread_group(block_kind) {}
+    static __AS_DEVICE void sync() { __syncthreads(); }
+    static __AS_DEVICE unsigned thread_rank() { return __atomscope::rank_in_block(); }
+    static __AS_DEVICE unsigned num_threads() { return __atomscope::block_threads(); }
+    static __AS_DEVICE unsigned size() { return num_threads(); }
+    static __AS_DEVICE dim3 group_index() { return blockIdx; }
+    static __AS_DEVICE dim3 thread_index() { return threadIdx; }
+    static __AS_DEVICE dim3 dim_threads() { return blockDim; }
+    static __AS_DEVICE dim3 group_dim() { return blockDim; }
+};
+
+struct grid_group : thread_group {
+    __AS_DEVICE grid_group() : thread_group(grid_kind) {}
+    static __AS_DEVICE bool is_valid() { return __atomscope::grid_cell() != nullptr; }
+    static __AS_DEVICE void sync() { __atomscope::sync_grid(); }
+    static __AS_DEVICE unsigned long long thread_rank() { return __atomscope::rank_in_grid(); }
+    static __AS_DEVICE unsigned long long num_threads() { return __atomscope::grid_threads(); }
+    static __AS_DEVICE unsigned long long size() { return num_threads(); }
+    static __AS_DEVICE unsigned long long block_rank() { return __atomscope::block_rank(); }
+    static __AS_DEVICE unsigned long long num_blocks() { return __atomscope::grid_blocks(); }
+    static __AS_DEVICE dim3 block_index() { return blockIdx; }
+    static __AS_DEVICE dim3 dim_blocks() { return gridDim; }
+    static __AS_DEVICE dim3 group_dim() { return gridDim; }
+};
+
+__AS_DEVICE thread_block this_thread_block() { return {}; }
+__AS_DEVICE grid_group this_grid() { return {}; }
+
+template <class Group> __AS_DEVICE void sync(const Group &group) { group.sync(); }
+template <class Group> __AS_DEVICE void synchronize(const Group &group) { group.sync(); }
+template <class Group> __AS_DEVICE auto thread_rank(const Group &group) -> decltype(group.thread_rank()) { return group.thread_rank(); }
+template <class Group> __AS_DEVICE auto group_size(const Group &group) -> decltype(group.size()) { return group.size(); }
+} // namespace cooperative_groups
+
+#include <atomscope/groups/lanes.h>
+#include <atomscope/groups/collectives.h>
+
+#endif
+#endif

@@ -1,3 +1,35 @@
-//! Devices, memory and streams.
+//! Devices, memory and streams, on CPU threads and NVIDIA GPUs. It knows no vendor's API: the C
+//! layers sit on top. Every handle is cheap to clone, and can be used from any thread.
+//!
+//! # Host synchronisation
+//!
+//! The checker takes a command to follow its stream, the events given with it, and whatever the
+//! host had *synchronised with* when the command was submitted. These calls synchronise, so make
+//! them only where the program itself waits or asks: `synchronize` on a [`Device`], [`Stream`] or
+//! [`Event`], and a `query` that finds the work complete. Nothing else does: not the `_unobserved`
+//! calls, timestamps, or a [`Command::Host`] callback. All host threads count as one.
 
+mod command;
+mod device;
+mod driver;
+mod error;
+mod event;
+mod memory;
+mod module;
+mod properties;
 pub mod report;
+mod runtime;
+mod settings;
+mod stream;
+mod sync;
+
+pub use command::{Command, Extent, Fill, Launch, Strided, Transfer};
+pub use device::Device;
+pub use error::{Error, Result};
+pub use event::{Event, now};
+pub use memory::{Address, Allocation, DeviceId, Grain, MemoryKind};
+pub use module::{Kernel, Module, Resources};
+pub use properties::Properties;
+pub use runtime::Runtime;
+pub use settings::{Backend, CheckSettings, Schedule, Settings};
+pub use stream::{Stream, StreamKind};

@@ -1,0 +1,136 @@
+//! What a stream can be asked to do.
+
+use crate::{Address, Error, Kernel, Result};
+
+#[non_exhaustive]
+pub enum Command {
+    Launch(Launch),
+    Copy(Transfer),
+    Fill(Fill),
+    /// Runs on a thread of the runtime's, and is told of the device's fault if there is one. Later
+    /// commands wait for it. It must not call the runtime on a GPU, nor wait for later commands.
+    Host(Box<dyn FnOnce(Result<()>) + Send>),
+    /// Does nothing but tell the checker that the host reads or writes a range in place here, as
+    /// when OpenCL maps a buffer. Written bytes count as initialised.
+    HostAccess {
+        address: Address,
+        bytes: usize,
+        writes: bool,
+    },
+    /// Does nothing.
+    Marker,
+}
+
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Launch {
+    pub kernel: Kernel,
+    pub group_count: [u32; 3],
+    pub group_size: [u32; 3],
+    /// Packed as the kernel's parameters say.
+    pub arguments: Vec<u8>,
+    pub dynamic_shared_bytes: u32,
+    pub global_offset: [u64; 3],
+    /// OpenCL's `get_work_dim`.
+    pub dimensions: u32,
+    /// All groups are resident together, and the kernel gets a cell for its grid barrier.
+    pub cooperative: bool,
+}
+
+impl Launch {
+    pub fn new(kernel: Kernel, group_count: [u32; 3], group_size: [u32; 3], arguments: Vec<u8>) -> Self {
+        Self {
+            kernel,
+            group_count,
+            group_size,
+            arguments,
+            dynamic_shared_bytes: 0,
+            global_offset: [0; 3],
+            dimensions: 3,
+            cooperative: false,
+        }
+    }
+}
+
+/// Where a box of bytes starts, and how far apart its rows and slices are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Strided {
+    pub address: Address,
+    pub row_pitch: usize,
+    pub slice_pitch: usize,
+}
+
+impl Strided {
+    /// For a box of one row.
+    pub fn linear(address: Address) -> Self {
+        Self { address, row_pitch: 0, slice_pitch: 0 }
+    }
+
+    /// The distance from the box's first byte to just past its last.
+    pub fn span(&self, [width, rows, slices]: Extent) -> Option<usize> {
+        if width == 0 || rows == 0 || slices == 0 {
+            return Some(0);
+        }
+        let to_last_slice = (slices - 1).checked_mul(self.slice_pitch)?;
+        to_last_slice.checked_add((rows - 1).checked_mul(self.row_pitch)?)?.checked_add(width)
+    }
+
+    /// The address of each row.
+    pub fn rows(self, [_, rows, slices]: Extent) -> impl Iterator<Item = Address> {
+        (0..slices).flat_map(move |slice| {
+            (0..rows).map(move |row| self.address + slice * self.slice_pitch + row * self.row_pitch)
+        })
+    }
+}
+
+/// Bytes in a row, rows in a slice, and slices.
+pub type Extent = [usize; 3];
+
+/// A copy. Either side may be any allocation, or plain host memory.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Transfer {
+    pub to: Strided,
+    pub from: Strided,
+    pub extent: Extent,
+    /// If the source is plain host memory, it is read before the call that submits this returns,
+    /// as in CUDA's asynchronous copies.
+    pub stages_source: bool,
+}
+
+impl Transfer {
+    pub fn linear(to: Address, from: Address, bytes: usize) -> Self {
+        Self::strided(Strided::linear(to), Strided::linear(from), [bytes, 1, 1])
+    }
+
+    pub fn strided(to: Strided, from: Strided, extent: Extent) -> Self {
+        Self { to, from, extent, stages_source: false }
+    }
+}
+
+/// Repeats a pattern along each row of a box in an allocation.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Fill {
+    pub to: Strided,
+    /// The width is a multiple of the pattern's length.
+    pub extent: Extent,
+    pub pattern: Vec<u8>,
+}
+
+impl Fill {
+    pub fn linear(to: Address, bytes: usize, pattern: &[u8]) -> Self {
+        Self::strided(Strided::linear(to), [bytes, 1, 1], pattern)
+    }
+
+    pub fn strided(to: Strided, extent: Extent, pattern: &[u8]) -> Self {
+        Self { to, extent, pattern: pattern.to_vec() }
+    }
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        if self.pattern.is_empty() || !self.extent[0].is_multiple_of(self.pattern.len()) {
+            return Err(Error::InvalidValue("a fill's width is not a multiple of its pattern's".into()));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,176 @@
+//! One device of a back end.
+
+use std::sync::{Arc, OnceLock};
+
+use atomscope_image::{Bundle, CodeKind};
+
+use crate::driver::{Driver, Queue};
+use crate::memory::Allocations;
+use crate::{
+    Address, Allocation, DeviceId, Error, Grain, MemoryKind, Module, Properties, Result, Stream, StreamKind,
+};
+
+const ALLOCATED: &[MemoryKind] = &[MemoryKind::Device, MemoryKind::Pinned, MemoryKind::Managed];
+
+#[derive(Clone)]
+pub struct Device(Arc<Shared>);
+
+struct Shared {
+    id: DeviceId,
+    driver: Box<dyn Driver>,
+    /// Those of the whole back end.
+    allocations: Arc<Allocations>,
+    default_queue: OnceLock<Arc<dyn Queue>>,
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Device {
+    pub(crate) fn all(id: fn(usize) -> DeviceId, drivers: Vec<Box<dyn Driver>>) -> Vec<Self> {
+        let allocations = Arc::<Allocations>::default();
+        let device = |(ordinal, driver)| {
+            let (allocations, default_queue) = (allocations.clone(), OnceLock::new());
+            Self(Arc::new(Shared { id: id(ordinal), driver, allocations, default_queue }))
+        };
+        drivers.into_iter().enumerate().map(device).collect()
+    }
+
+    pub fn id(&self) -> DeviceId {
+        self.0.id
+    }
+
+    pub fn is_gpu(&self) -> bool {
+        matches!(self.0.id, DeviceId::Nvidia(_))
+    }
+
+    pub fn is_checked(&self) -> bool {
+        matches!(self.code_kind(), CodeKind::Checked(_))
+    }
+
+    pub fn properties(&self) -> &Properties {
+        self.0.driver.properties()
+    }
+
+    /// The code that it executes.
+    pub fn code_kind(&self) -> CodeKind {
+        self.0.driver.code_kind()
+    }
+
+    /// Allocates at least one byte of device, pinned or managed memory.
+    pub fn allocate(&self, bytes: usize, kind: MemoryKind, grain: Grain) -> Result<Allocation> {
+        if bytes == 0 || !ALLOCATED.contains(&kind) {
+            return Err(Error::InvalidValue(format!("cannot allocate {bytes} bytes of {kind:?} memory")));
+        }
+        let address = self.0.driver.allocate(bytes, kind, grain)?;
+        let allocation =
+            Allocation { address, device_address: address, bytes, kind, grain, device: self.id() };
+        self.0.allocations.insert(allocation);
+        Ok(allocation)
+    }
+
+    /// Frees an allocation of any device of this back end. It does not wait: CUDA's rule needs
+    /// [`Self::synchronize`] first.
+    ///
+    /// # Safety
+    /// Neither the host nor an unchecked command uses the memory from now on.
+    pub unsafe fn free(&self, address: Address) -> Result<()> {
+        self.0.driver.release(&self.0.allocations.remove(address, ALLOCATED)?)
+    }
+
+    /// Lets kernels use the caller's memory in place.
+    ///
+    /// # Safety
+    /// The memory stays valid until [`Self::unregister`].
+    pub unsafe fn register(&self, address: Address, bytes: usize, grain: Grain) -> Result<Allocation> {
+        if address == 0 || bytes == 0 || address.checked_add(bytes).is_none() {
+            return Err(Error::InvalidValue(format!("cannot register {bytes} bytes at {address:#x}")));
+        }
+        if self.0.allocations.overlaps(address, bytes) {
+            return Err(Error::AlreadyRegistered);
+        }
+        let device_address = self.0.driver.register(address, bytes, grain)?;
+        let kind = MemoryKind::Registered;
+        let allocation = Allocation { address, device_address, bytes, kind, grain, device: self.id() };
+        self.0.allocations.insert(allocation);
+        Ok(allocation)
+    }
+
+    pub fn unregister(&self, address: Address) -> Result<()> {
+        self.0.driver.release(&self.0.allocations.remove(address, &[MemoryKind::Registered])?)
+    }
+
+    /// The allocation or variable, of any device of this back end, that holds an address.
+    pub fn allocation_at(&self, address: Address) -> Option<Allocation> {
+        self.0.allocations.find(address)
+    }
+
+    /// Out of [`Properties::memory_bytes`].
+    pub fn free_bytes(&self) -> Result<u64> {
+        self.0.driver.free_bytes()
+    }
+
+    /// Takes the bundle's own code for this device, or else derives it with the toolchain in the
+    /// environment. Each call makes a new instance.
+    pub fn load(&self, bundle: &Bundle) -> Result<Module> {
+        Module::load(self, bundle)
+    }
+
+    /// CUDA's legacy default stream: see [`StreamKind::Blocking`].
+    pub fn default_stream(&self) -> Result<Stream> {
+        let queue = match self.0.default_queue.get() {
+            Some(queue) => queue,
+            None => {
+                let queue = self.0.driver.queue(None)?;
+                self.0.default_queue.get_or_init(|| queue.into())
+            }
+        };
+        Ok(Stream { device: self.clone(), queue: queue.clone() })
+    }
+
+    pub fn create_stream(&self, kind: StreamKind) -> Result<Stream> {
+        Ok(Stream { device: self.clone(), queue: self.0.driver.queue(Some(kind))?.into() })
+    }
+
+    /// Waits for every command submitted so far. This is host synchronisation.
+    pub fn synchronize(&self) -> Result<()> {
+        self.0.driver.synchronize(true)
+    }
+
+    /// [`Self::synchronize`], but not host synchronisation.
+    pub fn wait_unobserved(&self) -> Result<()> {
+        self.0.driver.synchronize(false)
+    }
+
+    /// The device's fault, without waiting. A CUDA or HIP kernel that fails sets it; from then on
+    /// commands are skipped and submissions fail. On a CPU device an OpenCL kernel fails only its event.
+    pub fn status(&self) -> Result<()> {
+        self.0.driver.status()
+    }
+
+    /// Synchronises, frees and unregisters the device's memory, and clears a CPU device's fault. The
+    /// caller drops its modules, so that their variables start afresh.
+    ///
+    /// # Safety
+    /// As for [`Self::free`], for every allocation.
+    pub unsafe fn reset(&self) {
+        // A fault makes these fail, and is what a reset is for.
+        _ = self.synchronize();
+        for allocation in self.0.allocations.of_device(self.id()) {
+            // SAFETY: the caller vouches for every allocation.
+            _ = unsafe { self.free(allocation.address) }.or_else(|_| self.unregister(allocation.address));
+        }
+        self.0.driver.clear_fault();
+    }
+
+    pub(crate) fn driver(&self) -> &dyn Driver {
+        &*self.0.driver
+    }
+
+    pub(crate) fn allocations(&self) -> &Allocations {
+        &self.0.allocations
+    }
+}

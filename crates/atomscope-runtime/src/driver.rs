@@ -1,0 +1,61 @@
+//! What a back end provides. The public types validate a call, then pass it on to these.
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::Arc;
+
+use atomscope_image::{Code, CodeKind, Manifest};
+
+use crate::{
+    Address, Allocation, Command, Event, Grain, MemoryKind, Properties, Resources, Result, StreamKind,
+};
+
+/// One device.
+pub(crate) trait Driver: Send + Sync {
+    fn properties(&self) -> &Properties;
+    fn code_kind(&self) -> CodeKind;
+    fn allocate(&self, bytes: usize, kind: MemoryKind, grain: Grain) -> Result<Address>;
+    /// Returns the address that kernels use.
+    fn register(&self, address: Address, bytes: usize, grain: Grain) -> Result<Address>;
+    /// Frees or unregisters.
+    fn release(&self, allocation: &Allocation) -> Result<()>;
+    /// Whether an address outside every allocation is known not to be the host's either.
+    fn reserves(&self, _address: Address) -> bool {
+        false
+    }
+    fn free_bytes(&self) -> Result<u64>;
+    fn load(&self, manifest: &Arc<Manifest>, code: &Code) -> Result<Box<dyn Program>>;
+    /// With no kind, the default stream.
+    fn queue(&self, kind: Option<StreamKind>) -> Result<Box<dyn Queue>>;
+    fn synchronize(&self, observed: bool) -> Result<()>;
+    fn status(&self) -> Result<()>;
+    fn clear_fault(&self);
+}
+
+/// Loaded code.
+pub(crate) trait Program: Any + Send + Sync {
+    fn variable(&self, index: usize) -> Option<Address>;
+    fn resources(&self, kernel: usize) -> Result<Resources>;
+    fn occupancy(&self, kernel: usize, group_items: u32, dynamic_shared_bytes: u32) -> Result<u32>;
+}
+
+pub(crate) trait Queue: Send + Sync {
+    fn submit(&self, command: Command) -> Result<()>;
+    fn submit_after(&self, command: Command, after: &[Event]) -> Result<Event>;
+    fn record(&self) -> Result<Event>;
+    fn wait_event(&self, event: &Event) -> Result<()>;
+    fn query(&self) -> Result<()>;
+    fn synchronize(&self) -> Result<()>;
+}
+
+pub(crate) trait Completion: Any + Send + Sync {
+    /// [`crate::Error::NotReady`] until it is complete.
+    fn status(&self) -> Result<()>;
+    fn wait(&self) -> Result<()>;
+    /// Tells the checker that the host knows it to be complete.
+    fn observe(&self) {}
+    fn times(&self) -> Result<Range<u64>>;
+    fn seconds_since(&self, earlier: &dyn Completion) -> Result<f64> {
+        Ok((self.times()?.end as i64 - earlier.times()?.end as i64) as f64 * 1e-9)
+    }
+}

@@ -1,0 +1,210 @@
+//! Loaded code: its kernels and variables.
+
+use std::sync::Arc;
+
+use atomscope_image::{Bundle, Cache, Code, CodeKind, KernelCode, Manifest, Toolchain};
+
+use crate::driver::Program;
+use crate::{Allocation, Device, Error, Grain, Launch, MemoryKind, Result};
+
+/// One instance of an image on one device, with variables of its own. Its kernels and their
+/// launches keep it loaded.
+#[derive(Clone)]
+pub struct Module(Arc<Loaded>);
+
+struct Loaded {
+    device: Device,
+    manifest: Arc<Manifest>,
+    kernels: Vec<std::result::Result<KernelCode, String>>,
+    program: Box<dyn Program>,
+}
+
+impl Module {
+    pub(crate) fn load(device: &Device, bundle: &Bundle) -> Result<Self> {
+        let manifest = Arc::new(bundle.image.manifest.clone());
+        let target = manifest.target;
+        if let Some(width) = device.properties().wave_width.filter(|width| *width != target.wave_width()) {
+            return Err(Error::Refused(format!(
+                "{target} has waves of {} lanes, and {} has {width}: use --backend cpu, or a target such as gfx1100",
+                target.wave_width(),
+                device.properties().name,
+            )));
+        }
+        let kind = device.code_kind();
+        let lacking = manifest.unsupported_atomics();
+        if !lacking.is_empty() && !device.is_checked() {
+            return Err(Error::Refused(lacking.join("\n")));
+        }
+        let derived;
+        let code = match bundle.code(kind) {
+            Some(code) => code,
+            None => {
+                derived = derive(bundle, kind)?;
+                &derived
+            }
+        };
+        if code.kernels.len() != manifest.kernels.len() {
+            return Err(Error::Refused("the program binary's code does not match its kernels".into()));
+        }
+        let program = device.driver().load(&manifest, code)?;
+        let loaded = Loaded { device: device.clone(), manifest, kernels: code.kernels.clone(), program };
+        loaded.variables().for_each(|variable| device.allocations().insert(variable));
+        Ok(Self(Arc::new(loaded)))
+    }
+
+    pub fn manifest(&self) -> &Manifest {
+        &self.0.manifest
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.0.device
+    }
+
+    /// In the manifest's order.
+    pub fn kernels(&self) -> impl Iterator<Item = Kernel> {
+        (0..self.0.kernels.len()).map(|index| Kernel { module: self.clone(), index })
+    }
+
+    pub fn kernel(&self, symbol: &str) -> Option<Kernel> {
+        let index = self.manifest().kernels.iter().position(|kernel| kernel.symbol == symbol)?;
+        Some(Kernel { module: self.clone(), index })
+    }
+
+    /// A variable's device memory, to be reached by copies.
+    pub fn variable(&self, symbol: &str) -> Option<Allocation> {
+        self.0.variable(self.manifest().variables.iter().position(|variable| variable.symbol == symbol)?)
+    }
+}
+
+impl Loaded {
+    fn variable(&self, index: usize) -> Option<Allocation> {
+        let address = self.program.variable(index)?;
+        Some(Allocation {
+            address,
+            device_address: address,
+            bytes: self.manifest.variables[index].bytes as usize,
+            kind: MemoryKind::Variable,
+            grain: Grain::Coarse,
+            device: self.device.id(),
+        })
+    }
+
+    fn variables(&self) -> impl Iterator<Item = Allocation> {
+        (0..self.manifest.variables.len())
+            .filter_map(|index| self.variable(index))
+            .filter(|found| found.bytes > 0)
+    }
+}
+
+impl Drop for Loaded {
+    fn drop(&mut self) {
+        for variable in self.variables() {
+            // Variables with equal contents may share an address, and so an entry.
+            _ = self.device.allocations().remove(variable.address, &[MemoryKind::Variable]);
+        }
+    }
+}
+
+fn derive(bundle: &Bundle, kind: CodeKind) -> Result<Code> {
+    let refuse = |why: String| Error::Refused(format!("the program has no code for this device, and {why}"));
+    let toolchain = Toolchain::from_environment()
+        .ok_or_else(|| refuse("only `atomscope run` and `atomscope check` can derive it".into()))?;
+    let cache = Cache::open().map_err(|error| refuse(format!("the cache cannot be opened: {error}")))?;
+    toolchain.derive(&cache, &bundle.image, kind).map_err(|error| Error::Refused(error.to_string()))
+}
+
+/// What a kernel needs on its device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Resources {
+    /// The largest group that it can be launched with.
+    pub max_group_items: u32,
+    pub static_shared_bytes: u64,
+    /// For each work-item.
+    pub private_bytes: u64,
+    pub registers: u32,
+}
+
+#[derive(Clone)]
+pub struct Kernel {
+    module: Module,
+    index: usize,
+}
+
+impl Kernel {
+    pub fn module(&self) -> &Module {
+        &self.module
+    }
+
+    /// Its place in the manifest.
+    pub fn index(&self) -> usize {
+        self.index
+    }
+
+    /// Its name and parameters.
+    pub fn signature(&self) -> &atomscope_image::Kernel {
+        &self.module.manifest().kernels[self.index]
+    }
+
+    /// [`Error::Refused`] if it uses something that the back end lacks, as its launches are.
+    pub fn resources(&self) -> Result<Resources> {
+        self.code()?;
+        let mut resources = self.program().resources(self.index)?;
+        let bound = self.signature().max_group_size.unwrap_or(u32::MAX);
+        resources.max_group_items = resources.max_group_items.min(bound);
+        Ok(resources)
+    }
+
+    /// How many such groups one multiprocessor holds at once; 0 if the launch would not fit.
+    pub fn occupancy(&self, group_items: u32, dynamic_shared_bytes: u32) -> Result<u32> {
+        if group_items == 0 {
+            return Err(Error::InvalidValue("a group of no work-items".into()));
+        }
+        if group_items > self.resources()?.max_group_items {
+            return Ok(0);
+        }
+        self.program().occupancy(self.index, group_items, dynamic_shared_bytes)
+    }
+
+    pub(crate) fn code(&self) -> Result<&KernelCode> {
+        self.module.0.kernels[self.index].as_ref().map_err(|lacking| Error::Refused(lacking.clone()))
+    }
+
+    pub(crate) fn program(&self) -> &dyn Program {
+        &*self.module.0.program
+    }
+
+    pub(crate) fn validate(&self, launch: &Launch, device: &Device) -> Result<()> {
+        let name = &self.signature().name;
+        if device != self.module.device() {
+            return Err(Error::InvalidValue(format!("`{name}` was loaded on another device")));
+        }
+        if launch.arguments.len() < self.signature().argument_bytes() {
+            return Err(Error::InvalidValue(format!("too few bytes of arguments for `{name}`")));
+        }
+        let (resources, limits) = (self.resources()?, device.properties());
+        let (size, count) = (launch.group_size, launch.group_count);
+        let within = (0..3).all(|axis| (1..=limits.max_group_size[axis]).contains(&size[axis]));
+        if !within || size.iter().product::<u32>() > limits.max_group_items {
+            return Err(Error::InvalidConfiguration(format!("`{name}` cannot have groups of {size:?}")));
+        }
+        let groups = count.iter().try_fold(1u64, |groups, count| groups.checked_mul(u64::from(*count)));
+        if groups.is_none_or(|groups| groups == 0 || groups > i64::MAX as u64) {
+            return Err(Error::InvalidConfiguration(format!("`{name}` cannot have {count:?} groups")));
+        }
+        if size.iter().product::<u32>() > resources.max_group_items {
+            let most = resources.max_group_items;
+            return Err(Error::OutOfResources(format!(
+                "a group of `{name}` can have {most} work-items at most"
+            )));
+        }
+        let shared = resources.static_shared_bytes + u64::from(launch.dynamic_shared_bytes);
+        if shared > u64::from(limits.max_shared_bytes) {
+            let most = limits.max_shared_bytes;
+            return Err(Error::OutOfResources(format!(
+                "`{name}` needs {shared} bytes of shared memory, of {most}"
+            )));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,170 @@
+//! The choices that a program takes from its `ATOMSCOPE_*` variables.
+
+use std::str::FromStr;
+
+use atomscope_atomics::Target;
+
+use crate::{Error, Result};
+
+/// Where kernels execute.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Backend {
+    #[default]
+    Auto,
+    Cpu,
+    Nvidia,
+}
+
+/// The order in which checked groups and work-items take their turns.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Schedule {
+    #[default]
+    Forward,
+    Reverse,
+    Shuffled(u64),
+}
+
+impl Schedule {
+    /// Seed 0 is forward, 1 is reverse, and every other one is a shuffle.
+    pub fn from_seed(seed: u64) -> Self {
+        match seed {
+            0 => Self::Forward,
+            1 => Self::Reverse,
+            _ => Self::Shuffled(seed),
+        }
+    }
+
+    pub fn seed(self) -> u64 {
+        match self {
+            Self::Forward => 0,
+            Self::Reverse => 1,
+            Self::Shuffled(seed) => seed,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct CheckSettings {
+    pub schedule: Schedule,
+    /// Only kernels whose name matches one of these are checked; `*` and `?` are wildcards. With
+    /// none, all are.
+    pub kernels: Vec<String>,
+    /// The most memory that the process may use, beyond the program's own allocations.
+    pub memory_limit_bytes: u64,
+}
+
+impl Default for CheckSettings {
+    fn default() -> Self {
+        Self { schedule: Schedule::Forward, kernels: Vec::new(), memory_limit_bytes: 8 << 30 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Settings {
+    pub backend: Backend,
+    /// How many devices the CPU back end has.
+    pub devices: usize,
+    /// The chip that the user named, for code compiled at run time.
+    pub target: Option<Target>,
+    pub check: Option<CheckSettings>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { backend: Backend::Auto, devices: 1, target: None, check: None }
+    }
+}
+
+impl Settings {
+    /// `auto`, `cpu` or `nvidia`.
+    pub const BACKEND: &str = "ATOMSCOPE_BACKEND";
+    pub const DEVICES: &str = "ATOMSCOPE_DEVICES";
+    pub const TARGET: &str = "ATOMSCOPE_TARGET";
+    /// Anything but `0` turns checking on.
+    pub const CHECK: &str = "ATOMSCOPE_CHECK";
+    /// See [`Schedule::from_seed`].
+    pub const SEED: &str = "ATOMSCOPE_SEED";
+    /// Patterns, one a line.
+    pub const KERNEL: &str = "ATOMSCOPE_KERNEL";
+    /// In MiB.
+    pub const MEMORY_LIMIT: &str = "ATOMSCOPE_MEMORY_LIMIT";
+
+    pub const MAX_DEVICES: usize = 64;
+
+    pub fn from_environment() -> Result<Self> {
+        Self::from_variables(|name| std::env::var(name).ok())
+    }
+
+    /// An empty variable counts as unset.
+    fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
+        let text = |name| variable(name).filter(|text| !text.is_empty());
+        let mut settings = Self::default();
+        if let Some(name) = text(Self::BACKEND) {
+            settings.backend = match name.as_str() {
+                "auto" => Backend::Auto,
+                "cpu" => Backend::Cpu,
+                "nvidia" => Backend::Nvidia,
+                _ => return Err(bad(Self::BACKEND, &name, "auto, cpu or nvidia")),
+            };
+        }
+        if let Some(count) = text(Self::DEVICES) {
+            let wanted = format!("a number from 1 to {}", Self::MAX_DEVICES);
+            let parsed = count.parse().ok().filter(|count| (1..=Self::MAX_DEVICES).contains(count));
+            settings.devices = parsed.ok_or_else(|| bad(Self::DEVICES, &count, &wanted))?;
+        }
+        if let Some(name) = text(Self::TARGET) {
+            settings.target =
+                Some(Target::from_name(&name).ok_or_else(|| bad(Self::TARGET, &name, "a target"))?);
+        }
+        if text(Self::CHECK).is_some_and(|flag| flag != "0") {
+            let mut check = CheckSettings::default();
+            if let Some(seed) = text(Self::SEED) {
+                check.schedule = Schedule::from_seed(number(Self::SEED, &seed)?);
+            }
+            if let Some(limit) = text(Self::MEMORY_LIMIT) {
+                check.memory_limit_bytes = number::<u64>(Self::MEMORY_LIMIT, &limit)?.saturating_mul(1 << 20);
+            }
+            check.kernels = text(Self::KERNEL).iter().flat_map(|text| text.lines()).map(Into::into).collect();
+            settings.check = Some(check);
+        }
+        Ok(settings)
+    }
+}
+
+fn number<T: FromStr>(name: &str, text: &str) -> Result<T> {
+    text.parse().map_err(|_| bad(name, text, "a whole number"))
+}
+
+fn bad(name: &str, text: &str, wanted: &str) -> Error {
+    Error::Refused(format!("{name} is `{text}`, but must be {wanted}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(pairs: &[(&str, &str)]) -> Result<Settings> {
+        Settings::from_variables(|name| pairs.iter().find(|pair| pair.0 == name).map(|pair| pair.1.into()))
+    }
+
+    #[test]
+    fn check_settings_apply_only_when_checking() {
+        assert_eq!(parse(&[(Settings::SEED, "1"), (Settings::CHECK, "0")]), Ok(Settings::default()));
+        let pairs = [(Settings::CHECK, "1"), (Settings::SEED, "1"), (Settings::KERNEL, "a*\nb")];
+        let check = parse(&pairs).unwrap().check.unwrap();
+        assert_eq!((check.schedule, check.kernels), (Schedule::Reverse, vec!["a*".into(), "b".into()]));
+    }
+
+    #[test]
+    fn a_bad_value_is_refused_by_name() {
+        for (name, value) in
+            [(Settings::BACKEND, "amd"), (Settings::DEVICES, "0"), (Settings::TARGET, "sm_1")]
+        {
+            assert!(parse(&[(name, value)]).unwrap_err().to_string().contains(name));
+        }
+    }
+}

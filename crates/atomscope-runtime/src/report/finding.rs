@@ -130,13 +130,21 @@ pub struct Place {
     pub line: u32,
     pub column: u32,
     pub text: String,
+    /// The line after, which a report shows when it is all that lies between two sites.
+    pub next_text: String,
 }
 
 impl Place {
     pub fn new(manifest: &Manifest, Location { file, line, column }: Location) -> Self {
-        let Some(source) = manifest.files.get(file as usize) else { return Self::default() };
-        let text = line.checked_sub(1).and_then(|index| source.text.lines().nth(index as usize));
-        Self { file: source.path.clone(), line, column, text: text.unwrap_or_default().into() }
+        let source = manifest.files.get(file as usize);
+        source.map(|source| Self::in_text(&source.path, &source.text, line, column)).unwrap_or_default()
+    }
+
+    /// A place in a file that has this text.
+    pub fn in_text(file: &str, text: &str, line: u32, column: u32) -> Self {
+        let mut lines = text.lines().skip((line as usize).wrapping_sub(1)).map(String::from);
+        let (text, next_text) = (lines.next().unwrap_or_default(), lines.next().unwrap_or_default());
+        Self { file: file.into(), line, column, text, next_text }
     }
 }
 

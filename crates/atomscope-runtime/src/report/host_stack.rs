@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 const DEPTH: usize = 48;
 
 /// A call instruction in an executable or shared library.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Frame {
     pub module: String,
     /// The address as the module's debug information has it.

@@ -1,0 +1,92 @@
+//! Builds the compiler helper and the runtime library, and packs them with the headers.
+//!
+//! Cargo installs only executables and has no stable artifact dependencies, hence a nested build.
+
+use std::error::Error;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+fn main() -> Result<()> {
+    let own = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let crates = own.parent().ok_or("atomscope builds only in its workspace")?;
+    let workspace = crates.parent().ok_or("atomscope builds only in its workspace")?;
+
+    let manifests = ["Cargo.toml", "Cargo.lock"].map(|name| workspace.join(name));
+    for input in entries(crates)?.iter().filter(|path| **path != own).chain(&manifests) {
+        println!("cargo::rerun-if-changed={}", input.display());
+    }
+
+    let built = build_nested(workspace, &out)?;
+    let mut files = vec![
+        ("bin/atomscope-compiler".to_owned(), built.join("atomscope-compiler")),
+        ("lib/libatomscope.so".to_owned(), built.join("libatomscope_api.so")),
+    ];
+    for name in ["include", "support"] {
+        collect(name, &crates.join("atomscope-compiler").join(name), &mut files)?;
+    }
+    pack(&files, &out)
+}
+
+/// Returns the directory of the artifacts.
+fn build_nested(workspace: &Path, out: &Path) -> Result<PathBuf> {
+    // OUT_DIR differs between build, test and clippy. The profile's directory does not.
+    let builds = out.ancestors().find(|path| path.ends_with("build"));
+    let target = builds.and_then(Path::parent).unwrap_or(out).join("payload");
+    let profile = env::var("PROFILE")?;
+    let status = Command::new(env::var("CARGO")?)
+        .current_dir(workspace)
+        .args(["build", "--package", "atomscope-compiler", "--package", "atomscope-api", "--target-dir"])
+        .arg(&target)
+        .args((profile == "release").then_some("--release"))
+        .env("CARGO_BUILD_BUILD_DIR", &target)
+        .env_remove("CARGO_BUILD_TARGET")
+        .env_remove("RUSTC_WORKSPACE_WRAPPER")
+        .env_remove("CLIPPY_ARGS")
+        .stdout(io::stderr())
+        .status()?;
+    if !status.success() {
+        return Err(
+            "the compiler or the runtime library did not build; scripts/setup installs what they need".into(),
+        );
+    }
+    Ok(target.join(profile))
+}
+
+fn entries(directory: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut paths =
+        fs::read_dir(directory)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    paths.sort();
+    Ok(paths)
+}
+
+fn collect(name: &str, path: &Path, files: &mut Vec<(String, PathBuf)>) -> io::Result<()> {
+    if path.is_file() {
+        files.push((name.to_owned(), path.to_owned()));
+    } else if path.is_dir() {
+        for child in entries(path)? {
+            let leaf = child.file_name().unwrap_or_default().to_string_lossy();
+            collect(&format!("{name}/{leaf}"), &child, files)?;
+        }
+    }
+    Ok(())
+}
+
+/// Writes all contents end to end, an index of names and lengths, and a digest of both.
+fn pack(files: &[(String, PathBuf)], out: &Path) -> Result<()> {
+    let (mut contents, mut index) = (Vec::new(), String::new());
+    for (name, path) in files {
+        let bytes = fs::read(path).map_err(|error| format!("{}: {error}", path.display()))?;
+        writeln!(index, "({name:?}, {}),", bytes.len())?;
+        contents.extend(bytes);
+    }
+    let digest = blake3::Hasher::new().update(index.as_bytes()).update(&contents).finalize();
+    fs::write(out.join("payload.bin"), contents)?;
+    fs::write(out.join("payload_index.rs"), format!("&[{index}]"))?;
+    println!("cargo::rustc-env=ATOMSCOPE_PAYLOAD_DIGEST={}", &digest.to_hex()[..24]);
+    Ok(())
+}

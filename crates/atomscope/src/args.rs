@@ -1,0 +1,182 @@
+//! The command line. `cc` has its own, in nvcc's and hipcc's style.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use atomscope_atomics::Target;
+use atomscope_runtime::Settings;
+use atomscope_runtime::report::Kind;
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+
+use crate::compile::Stated;
+
+const EXIT_STATUS: &str = "Exit status: 66 if an error was found, 125 if atomscope could not do the job, \
+                           2 for bad usage, and otherwise the program's own.";
+
+/// Runs and checks unmodified CUDA, HIP and OpenCL programs, with no vendor SDK.
+#[derive(Debug, Parser)]
+#[command(name = "atomscope", version, after_help = EXIT_STATUS)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Compile and run, on an NVIDIA GPU or on CPU threads
+    #[command(after_help = EXIT_STATUS, override_usage = usage("run"))]
+    Run(ProgramArgs),
+    /// Compile and run on the CPU, and report races, too-narrow scopes and memory errors
+    #[command(after_help = EXIT_STATUS, override_usage = usage("check"))]
+    Check {
+        #[command(flatten)]
+        program: ProgramArgs,
+        #[command(flatten)]
+        check: CheckArgs,
+    },
+    /// Stand in for nvcc or hipcc in a build
+    #[command(disable_help_flag = true)]
+    Cc {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        arguments: Vec<String>,
+    },
+    /// List what this machine can run on
+    Devices,
+}
+
+fn usage(command: &str) -> String {
+    format!(
+        "atomscope {command} [OPTIONS] SOURCE... [-- ARGS]\n       atomscope {command} [OPTIONS] -- PROGRAM [ARGS]"
+    )
+}
+
+#[derive(Debug, Args)]
+pub struct ProgramArgs {
+    /// CUDA, HIP, C++ and C files, objects and libraries
+    #[arg(value_name = "SOURCE")]
+    pub sources: Vec<PathBuf>,
+    /// The program's arguments; with no source, an OpenCL application or a program built by `cc`, and its arguments
+    #[arg(last = true, value_name = "ARGS", required_unless_present = "sources")]
+    pub arguments: Vec<OsString>,
+
+    /// Where kernels execute [default: auto, which takes an NVIDIA GPU if there is one]
+    #[arg(long, value_enum)]
+    pub backend: Option<BackendArg>,
+    /// The chip whose behaviour the program sees [default: sm_90; for HIP gfx942, or gfx1100 on an NVIDIA GPU]
+    #[arg(long, value_parser = target)]
+    pub target: Option<Target>,
+    /// Run on this many CPU devices
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=Settings::MAX_DEVICES as u64))]
+    pub devices: Option<u64>,
+    /// Write the findings as JSON
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+
+    #[command(flatten, next_help_heading = "Compiling")]
+    pub compile: CompileArgs,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum BackendArg {
+    Auto,
+    Cpu,
+    Nvidia,
+}
+
+#[derive(Debug, Args)]
+#[group(requires = "sources")]
+pub struct CompileArgs {
+    /// Search here for headers
+    #[arg(short = 'I', value_name = "DIR")]
+    pub include_directories: Vec<PathBuf>,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    pub definitions: Vec<String>,
+    /// Optimise host code at this level [default: 2]
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = ["0", "1", "2", "3", "s", "z", "g"], hide_possible_values = true)]
+    pub optimization: Vec<String>,
+    /// The language standard; -std=c++20 works too
+    #[arg(long = "std", value_name = "STANDARD")]
+    pub standards: Vec<String>,
+    /// The language of the sources
+    #[arg(short = 'x', value_enum)]
+    pub language: Option<Stated>,
+    /// Link with this library
+    #[arg(short = 'l', value_name = "NAME")]
+    pub libraries: Vec<String>,
+    /// Search here for libraries
+    #[arg(short = 'L', value_name = "DIR")]
+    pub library_directories: Vec<PathBuf>,
+    /// Fill the cache and do not run; under `--backend auto`, for every back end
+    #[arg(long)]
+    pub build_only: bool,
+}
+
+#[derive(Debug, Default, Args)]
+#[command(next_help_heading = "Checking")]
+pub struct CheckArgs {
+    /// Check only kernels that match; `*` and `?` are wildcards
+    #[arg(long = "kernel", value_name = "PATTERN")]
+    pub kernels: Vec<String>,
+    /// The order in which work-items take turns: the same as seed 0 or 1
+    #[arg(long, value_enum, conflicts_with = "seed")]
+    pub schedule: Option<ScheduleArg>,
+    /// The schedule, by number: 0 is forward, 1 is reverse, and others are shuffles [default: 0]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// Run the program N times, with consecutive seeds, and merge the findings
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    pub schedules: Option<u64>,
+    /// Stop when checking needs more than this: MiB, or a number with M or G [default: 8G]
+    #[arg(long, value_name = "SIZE", value_parser = mebibytes)]
+    pub memory_limit: Option<u64>,
+    /// Do not report this kind of finding
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    pub allow: Vec<Kind>,
+    /// Treat warnings as errors
+    #[arg(long, value_name = "WHAT", value_parser = ["warnings"])]
+    pub deny: Option<String>,
+    /// Do not report what this file lists, by kind, kernel and path
+    #[arg(long, value_name = "FILE")]
+    pub suppressions: Vec<PathBuf>,
+    /// Write the findings as SARIF 2.1.0
+    #[arg(long, value_name = "FILE")]
+    pub sarif: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum ScheduleArg {
+    Forward,
+    Reverse,
+}
+
+/// Compilers spell one long option with one dash, which clap does not allow.
+pub fn parse(arguments: impl Iterator<Item = OsString>) -> Cli {
+    let mut verbatim = false;
+    Cli::parse_from(arguments.enumerate().map(|(index, argument)| {
+        verbatim |= argument == "--" || index == 1 && argument == "cc";
+        match argument.to_str() {
+            Some(flag) if !verbatim && flag.starts_with("-std=") => format!("-{flag}").into(),
+            _ => argument,
+        }
+    }))
+}
+
+pub fn target(name: &str) -> Result<Target, String> {
+    Target::from_name(name).ok_or_else(|| {
+        let names: Vec<_> = Target::ALL.iter().map(|target| target.name()).collect();
+        format!("`{name}` is not a target; the targets are {}", names.join(", "))
+    })
+}
+
+fn mebibytes(size: &str) -> Result<u64, String> {
+    let size = size.to_ascii_uppercase();
+    let digits = size.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+    let scale = match &size[digits.len()..] {
+        "" | "M" | "MB" | "MIB" => 1,
+        "G" | "GB" | "GIB" => 1024,
+        _ => 0,
+    };
+    let mebibytes = digits.parse::<u64>().ok().and_then(|number| number.checked_mul(scale));
+    mebibytes.filter(|size| *size > 0).ok_or_else(|| "expected a size such as 512M or 16G".into())
+}

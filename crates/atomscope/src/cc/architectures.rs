@@ -1,0 +1,94 @@
+//! From a build's architecture flags to the targets and code that a program carries.
+
+use atomscope_atomics::{Target, Vendor};
+use atomscope_image::protocol::Variant;
+use atomscope_image::{CodeKind, CpuLevel, Language};
+
+use crate::failure::{Failure, Result};
+
+/// The targets that the flags name, with a warning if one only stands in for the chip named.
+///
+/// A value may be a list, or `-gencode`'s `arch=compute_80,code=sm_80`.
+pub fn targets(values: &[String], warnings: &mut Vec<String>) -> Result<Vec<Target>> {
+    let mut named = Vec::new();
+    for value in values {
+        let list =
+            value.strip_prefix("arch=").map_or(&**value, |rest| rest.split(',').next().unwrap_or(rest));
+        for name in list.split(',').filter(|name| !matches!(*name, "native" | "all" | "all-major")) {
+            // What follows a colon, such as `xnack-`, does not change the chip.
+            let name = name.split(':').next().unwrap_or(name).replace("compute_", "sm_");
+            named.push((nearest(&name)?, name));
+        }
+    }
+    // A build for many NVIDIA chips means "whichever is here": take the default, or else the newest.
+    let default = Language::Cuda.default_target(false);
+    let newest = named.iter().filter(|(target, _)| target.vendor() == Some(Vendor::Nvidia));
+    let chosen =
+        newest.max_by_key(|(target, name)| (*target == default, *target, name == target.name())).cloned();
+    if let Some((target, name)) = chosen {
+        if name != target.name() {
+            warnings.push(format!("building for {target}, the nearest target to {name}"));
+        }
+        return Ok(vec![target]);
+    }
+    Ok(named.into_iter().map(|(target, _)| target).collect())
+}
+
+fn nearest(name: &str) -> Result<Target> {
+    let number =
+        name.strip_prefix("sm_").and_then(|rest| rest.trim_end_matches(['a', 'f']).parse::<u32>().ok());
+    let nvidia = |number| {
+        let older =
+            |target: &Target| target.vendor() == Some(Vendor::Nvidia) && target.version().0 <= number / 10;
+        Target::ALL.iter().copied().rfind(older).unwrap_or(Target::Sm70)
+    };
+    number.map(nvidia).map_or_else(|| crate::args::target(name).map_err(Failure::CouldNot), Ok)
+}
+
+/// CPU code for the first target, and PTX for the first that fits NVIDIA's 32 lanes.
+pub fn variants(targets: &[Target], language: Language) -> Vec<Variant> {
+    let defaults = [language.default_target(false), language.default_target(true)];
+    let targets = if targets.is_empty() { &defaults } else { targets };
+    let codes = vec![CodeKind::Cpu(CpuLevel::host()), CodeKind::Checked(CpuLevel::host())];
+    let mut variants = vec![Variant { target: targets[0], codes }];
+    match targets.iter().position(|target| target.wave_width() == 32) {
+        Some(0) => variants[0].codes.push(CodeKind::Ptx),
+        Some(index) => variants.push(Variant { target: targets[index], codes: vec![CodeKind::Ptx] }),
+        None => {}
+    }
+    variants
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn chosen(values: &[&str]) -> (Vec<Target>, usize) {
+        let mut warnings = Vec::new();
+        let values: Vec<_> = values.iter().map(|value| value.to_string()).collect();
+        (targets(&values, &mut warnings).unwrap(), warnings.len())
+    }
+
+    #[test]
+    fn nvidia_lists_come_down_to_one_target() {
+        assert_eq!(chosen(&["native"]), (vec![], 0));
+        assert_eq!(chosen(&["sm_86"]), (vec![Target::Sm80], 1));
+        assert_eq!(chosen(&["sm_60"]), (vec![Target::Sm70], 1));
+        let gencodes = ["arch=compute_75,code=sm_75", "arch=compute_90,code=[sm_90,compute_90]", "sm_120"];
+        assert_eq!(chosen(&gencodes), (vec![Target::Sm90], 0));
+    }
+
+    #[test]
+    fn ptx_goes_with_a_target_of_32_lanes() {
+        let with_ptx = |targets: &[Target]| {
+            let variants = variants(targets, Language::Hip);
+            variants
+                .iter()
+                .find(|variant| variant.codes.contains(&CodeKind::Ptx))
+                .map(|variant| variant.target)
+        };
+        assert_eq!(with_ptx(&[]), Some(Target::Gfx1100));
+        assert_eq!(with_ptx(&chosen(&["gfx90a:xnack-"]).0), None);
+        assert_eq!(with_ptx(&chosen(&["gfx90a,gfx1201"]).0), Some(Target::Gfx1201));
+    }
+}

@@ -1,0 +1,84 @@
+//! Starts the user's program and outlives it, so that an interrupt still gets its report.
+
+use std::ffi::{CStr, c_int, c_void};
+use std::io;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus};
+use std::sync::Once;
+use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
+
+static CHILD: AtomicI32 = AtomicI32::new(0);
+static INTERRUPTION: AtomicI32 = AtomicI32::new(0);
+
+/// The last signal that asked us to stop.
+pub fn interruption() -> Option<c_int> {
+    Some(INTERRUPTION.load(SeqCst)).filter(|signal| *signal != 0)
+}
+
+/// Runs a program to its end, passing on the signals that ask us to stop. Call it on the main
+/// thread: the program is killed when the thread that started it ends.
+pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
+    static HANDLERS: Once = Once::new();
+    HANDLERS.call_once(|| {
+        [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT].into_iter().for_each(intercept)
+    });
+    let die_with_us = || {
+        // SAFETY: this request takes a signal number and touches no memory.
+        unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) };
+        Ok(())
+    };
+    // SAFETY: the closure makes one system call, which is safe after a fork.
+    let mut child = unsafe { command.pre_exec(die_with_us) }.spawn()?;
+    CHILD.store(child.id() as i32, SeqCst);
+    if let Some(signal) = interruption() {
+        pass_on(signal);
+    }
+    let status = child.wait();
+    CHILD.store(0, SeqCst);
+    status
+}
+
+/// The status as a shell gives it.
+pub fn exit_code(status: ExitStatus) -> u8 {
+    status.signal().map_or(status.code().unwrap_or_default() as u8, signal_code)
+}
+
+pub fn signal_code(signal: c_int) -> u8 {
+    (128 + signal) as u8
+}
+
+pub fn describe_signal(signal: c_int) -> String {
+    // SAFETY: strsignal returns a terminated string for any number, and we copy it at once.
+    let name = unsafe { CStr::from_ptr(libc::strsignal(signal)) };
+    format!("signal {signal} ({})", name.to_string_lossy())
+}
+
+fn intercept(signal: c_int) {
+    // SAFETY: zeros are a valid sigaction, and the handler makes only signal-safe calls.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action);
+        // Under nohup, the program too must go on ignoring it.
+        if action.sa_sigaction != libc::SIG_IGN {
+            action.sa_sigaction = on_signal as *const () as usize;
+            action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
+            libc::sigaction(signal, &action, std::ptr::null_mut());
+        }
+    }
+}
+
+extern "C" fn on_signal(signal: c_int, info: &libc::siginfo_t, _: *mut c_void) {
+    INTERRUPTION.store(signal, SeqCst);
+    // The terminal has sent its keys' signals to the program too.
+    if info.si_code != libc::SI_KERNEL || signal == libc::SIGHUP {
+        pass_on(signal);
+    }
+}
+
+fn pass_on(signal: c_int) {
+    let child = CHILD.load(SeqCst);
+    if child > 0 {
+        // SAFETY: sending a signal touches no memory.
+        unsafe { libc::kill(child, signal) };
+    }
+}

@@ -1,0 +1,189 @@
+//! Decides what language each source is in: `-x`, then the name we were called by, then the
+//! includes (HIP is often saved as `.cu` or `.cpp`), then the extension.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use atomscope_image::Language;
+use atomscope_image::protocol::Dialect;
+
+use crate::failure::{Context, Failure, Result};
+
+/// A value of `-x`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Stated {
+    #[value(alias = "cu")]
+    Cuda,
+    Hip,
+    #[value(name = "c++")]
+    Cxx,
+    C,
+}
+
+/// A source, object or library, with the `-x` that applies to it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Input {
+    pub path: PathBuf,
+    pub stated: Option<Stated>,
+}
+
+impl Input {
+    fn extension(&self) -> &str {
+        self.path.extension().and_then(|extension| extension.to_str()).unwrap_or_default()
+    }
+
+    pub fn is_for_linker(&self) -> bool {
+        let versioned = self.path.file_name().is_some_and(|name| name.to_string_lossy().contains(".so."));
+        versioned || matches!(self.extension(), "o" | "obj" | "a" | "so")
+    }
+}
+
+/// What a source and the headers of its project show, read without a preprocessor.
+#[derive(Debug, Default)]
+struct Evidence {
+    includes: Option<Language>,
+    has_device_code: bool,
+}
+
+/// The dialect of each source. `called_as` is the language of the compiler that we stand in for.
+pub fn dialects(sources: &[&Input], called_as: Option<Language>, search: &[PathBuf]) -> Result<Vec<Dialect>> {
+    let evidence = sources.iter().map(|source| survey(&source.path, search)).collect::<Result<Vec<_>>>()?;
+    let own_language = |source: &Input, evidence: &Evidence| match source.stated {
+        Some(Stated::Cuda) => Some(Language::Cuda),
+        Some(Stated::Hip) => Some(Language::Hip),
+        _ => called_as.or(evidence.includes).or((source.extension() == "hip").then_some(Language::Hip)),
+    };
+    let pairs = || sources.iter().zip(&evidence);
+    let shared =
+        pairs().find_map(|(source, evidence)| own_language(source, evidence)).unwrap_or(Language::Cuda);
+    let dialect = |(source, evidence): (&&Input, &Evidence)| {
+        let language = own_language(source, evidence).unwrap_or(shared);
+        let path = source.path.display();
+        match (source.stated, source.extension()) {
+            (Some(Stated::Cuda | Stated::Hip), _) | (None, "cu" | "hip") => Ok(Dialect::Device(language)),
+            (Some(Stated::C), _) | (None, "c") => Ok(Dialect::C(language)),
+            (Some(Stated::Cxx), _) => Ok(Dialect::Cxx(language)),
+            // hipcc takes every C++ file as HIP; nvcc takes none as CUDA.
+            (None, "cpp" | "cc" | "cxx" | "c++" | "C") => {
+                let is_device = called_as.map_or(evidence.has_device_code, |name| name == Language::Hip);
+                Ok(if is_device { Dialect::Device(language) } else { Dialect::Cxx(language) })
+            }
+            (None, "cl" | "clcpp") => Err(Failure::Usage(format!(
+                "{path} is an OpenCL kernel: give its application instead, as in `atomscope check -- ./app`"
+            ))),
+            (None, "asc") => Err(Failure::CouldNot(format!("{path}: Ascend C is not supported"))),
+            (None, _) => Err(Failure::Usage(format!(
+                "cannot tell the language of {path}: give -x, or put `--` before a program that is already built"
+            ))),
+        }
+    };
+    pairs().map(dialect).collect()
+}
+
+/// The nearest level of includes that names a vendor's header decides, unless it names both.
+fn survey(source: &Path, search: &[PathBuf]) -> Result<Evidence> {
+    let bytes = fs::read(source).or_cannot(format_args!("read {}", source.display()))?;
+    let mut evidence = Evidence::default();
+    let mut decided = false;
+    let mut seen = HashSet::new();
+    let mut level = vec![(source.to_owned(), bytes)];
+    while !level.is_empty() {
+        let mut languages = HashSet::new();
+        for (path, bytes) in std::mem::take(&mut level) {
+            let text = String::from_utf8_lossy(&bytes);
+            evidence.has_device_code |= text.lines().any(is_device_code);
+            for name in text.lines().filter_map(included_name) {
+                if let Some(language) = vendor_of(name) {
+                    languages.insert(language);
+                    continue;
+                }
+                let directories = path.parent().into_iter().chain(search.iter().map(PathBuf::as_path));
+                let header =
+                    directories.filter_map(|directory| directory.join(name).canonicalize().ok()).next();
+                if let Some(header) = header.filter(|header| header.is_file() && seen.insert(header.clone()))
+                {
+                    level.extend(fs::read(&header).map(|bytes| (header, bytes)));
+                }
+            }
+        }
+        if !decided && !languages.is_empty() {
+            decided = true;
+            evidence.includes = languages.iter().next().copied().filter(|_| languages.len() == 1);
+        }
+    }
+    Ok(evidence)
+}
+
+fn included_name(line: &str) -> Option<&str> {
+    let operand = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("include")?.trim_start();
+    operand.strip_prefix(['<', '"'])?.split(['>', '"']).next()
+}
+
+fn vendor_of(header: &str) -> Option<Language> {
+    match header {
+        _ if header.starts_with("hip/") => Some(Language::Hip),
+        _ if header.starts_with("cuda/") => Some(Language::Cuda),
+        "cuda.h" | "cuda_runtime.h" | "cuda_runtime_api.h" | "cuda_fp16.h" | "cuda_bf16.h" => {
+            Some(Language::Cuda)
+        }
+        _ => None,
+    }
+}
+
+fn is_device_code(line: &str) -> bool {
+    let code = line.split("//").next().unwrap_or_default();
+    code.contains("__global__")
+        || code.contains("hipLaunchKernelGGL")
+        || code.contains("<<<") && code.contains(">>>")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Language::{Cuda, Hip};
+
+    /// The dialects of the files that are not headers.
+    fn detect(files: &[(&str, &str)], called_as: Option<Language>, stated: Option<Stated>) -> Vec<Dialect> {
+        let directory = tempfile::tempdir().unwrap();
+        let mut inputs = Vec::new();
+        for (name, text) in files {
+            let path = directory.path().join(name);
+            fs::write(&path, text).unwrap();
+            inputs.extend((!name.ends_with(".h")).then_some(Input { path, stated }));
+        }
+        dialects(&inputs.iter().collect::<Vec<_>>(), called_as, &[]).unwrap()
+    }
+
+    const HIP: &str = " # include <hip/hip_runtime.h>\n";
+
+    #[test]
+    fn the_flag_beats_our_name_which_beats_includes_which_beat_the_extension() {
+        assert_eq!(detect(&[("a.cu", "")], None, None), [Dialect::Device(Cuda)]);
+        assert_eq!(detect(&[("a.cu", HIP)], None, None), [Dialect::Device(Hip)]);
+        assert_eq!(detect(&[("a.cu", HIP)], Some(Cuda), None), [Dialect::Device(Cuda)]);
+        assert_eq!(detect(&[("a.txt", "")], Some(Cuda), Some(Stated::Hip)), [Dialect::Device(Hip)]);
+    }
+
+    #[test]
+    fn project_headers_count_unless_they_name_both_vendors() {
+        let cyclic = format!("#include \"gpu.h\"\n{HIP}");
+        let portable = format!("{HIP}#include <cuda_runtime.h>");
+        let with = |name, header| detect(&[(name, "#include \"gpu.h\""), ("gpu.h", header)], None, None);
+        assert_eq!(with("a.cu", &cyclic), [Dialect::Device(Hip)]);
+        assert_eq!(with("a.cu", &portable), [Dialect::Device(Cuda)]);
+        assert_eq!(with("a.hip", &portable), [Dialect::Device(Hip)]);
+    }
+
+    #[test]
+    fn host_files_follow_the_program_and_kernels_make_a_device_file() {
+        let files = [
+            ("a.cpp", "// __global__"),
+            ("b.c", ""),
+            ("c.cu", ""),
+            ("d.cpp", &format!("{HIP}k<<<1, 1>>>();")),
+        ];
+        let expected = [Dialect::Cxx(Hip), Dialect::C(Hip), Dialect::Device(Hip), Dialect::Device(Hip)];
+        assert_eq!(detect(&files, None, None), expected);
+    }
+}

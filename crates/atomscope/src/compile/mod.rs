@@ -1,0 +1,80 @@
+//! From sources to objects and programs, through the compiler helper.
+
+mod cached;
+mod language;
+
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use atomscope_image::protocol::{Dialect, ObjectRequest, Reply, Request};
+use atomscope_image::{Image, Language, Toolchain};
+
+pub use cached::Recipe;
+pub use language::{Input, Stated, dialects};
+
+use crate::failure::{Failure, Result, say};
+
+/// Lets reports name the host line that made an allocation. It comes first, so `-g0` overrides it.
+pub const LINE_TABLES: &str = "-gline-tables-only";
+
+/// Libraries of the vendors' runtimes, whose place ours takes.
+pub fn is_vendor_runtime(library: &str) -> bool {
+    matches!(library, "cudart" | "cudart_static" | "cudadevrt" | "cuda" | "amdhip64" | "hip_hcc")
+}
+
+/// A C++ standard does not apply to a program's C files, nor a C standard to its other files.
+pub fn suits(flag: &str, dialect: Dialect) -> bool {
+    !flag.starts_with("-std=") || flag.contains("++") != matches!(dialect, Dialect::C(_))
+}
+
+pub fn language_of(dialect: Dialect) -> Language {
+    let (Dialect::Device(language) | Dialect::Cxx(language) | Dialect::C(language)) = dialect;
+    language
+}
+
+pub fn show_warnings(log: &str) {
+    if !log.trim().is_empty() {
+        say(log.trim_end());
+    }
+}
+
+/// Compiles in parallel. A failure has the logs of all the sources that failed.
+pub fn objects(toolchain: &Toolchain, requests: Vec<ObjectRequest>) -> Result<Vec<Reply>> {
+    let (mut replies, mut logs) = (Vec::new(), Vec::new());
+    for outcome in in_parallel(requests, |request| toolchain.call(&Request::Object(request))) {
+        match outcome.map_err(Failure::from) {
+            Ok(reply) => replies.push(reply),
+            Err(Failure::Rejected(log)) => logs.push(log),
+            Err(other) => return Err(other),
+        }
+    }
+    if logs.is_empty() { Ok(replies) } else { Err(Failure::Rejected(logs.join("\n"))) }
+}
+
+pub fn refuse_unsupported_atomics<'a>(images: impl IntoIterator<Item = &'a Image>) -> Result<()> {
+    let errors: Vec<_> = images.into_iter().flat_map(|image| image.manifest.unsupported_atomics()).collect();
+    if errors.is_empty() { Ok(()) } else { Err(Failure::Rejected(errors.join("\n"))) }
+}
+
+/// Where the object of the source with this number goes.
+pub fn object_path(scratch: &Path, index: usize) -> PathBuf {
+    scratch.join(format!("{index}.o"))
+}
+
+/// Maps on one thread a core, keeping the order.
+pub fn in_parallel<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(items.len());
+    let mut results: Vec<Option<R>> = items.iter().map(|_| None).collect();
+    let queue = Mutex::new(items.into_iter().zip(&mut results));
+    let next = || queue.lock().ok()?.next();
+    std::thread::scope(|scope| {
+        for _ in 0..threads {
+            scope.spawn(|| {
+                while let Some((item, result)) = next() {
+                    *result = Some(work(item));
+                }
+            });
+        }
+    });
+    results.into_iter().flatten().collect()
+}

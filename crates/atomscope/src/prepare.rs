@@ -1,0 +1,107 @@
+//! Chooses the back end and target for `run` and `check`, and builds what they need.
+
+use std::path::PathBuf;
+
+use atomscope_atomics::Target;
+use atomscope_image::protocol::Dialect;
+use atomscope_image::{CodeKind, CpuLevel};
+use atomscope_runtime::{Backend, Runtime, Settings};
+
+use crate::args::{BackendArg, ProgramArgs};
+use crate::compile::{self, Input, Recipe};
+use crate::failure::{Failure, Result};
+use crate::payload::Installation;
+
+/// The environment's settings, with the flags on top.
+pub fn settings(args: &ProgramArgs, checking: bool) -> Result<Settings> {
+    let mut settings = Settings::from_environment().map_err(|error| Failure::Usage(error.to_string()))?;
+    settings.target = args.target.or(settings.target);
+    settings.devices = args.devices.map_or(settings.devices, |count| count as usize);
+    settings.backend = match args.backend {
+        Some(BackendArg::Nvidia) if checking => {
+            return Err(Failure::Usage("`check` executes on the CPU: leave out --backend nvidia".into()));
+        }
+        Some(BackendArg::Nvidia) if args.devices.is_some() => {
+            return Err(Failure::Usage("--devices is for the CPU back end, not for --backend nvidia".into()));
+        }
+        Some(BackendArg::Nvidia) => Backend::Nvidia,
+        _ if checking || args.devices.is_some() => Backend::Cpu,
+        Some(BackendArg::Cpu) => Backend::Cpu,
+        Some(BackendArg::Auto) => Backend::Auto,
+        None => settings.backend,
+    };
+    Ok(settings)
+}
+
+/// The back ends to build for: the one that will run, or under `--build-only` each that could.
+pub fn backends(settings: &Settings, build_only: bool) -> Result<Vec<Backend>> {
+    let too_wide = settings.target.filter(|target| target.wave_width() != 32);
+    let probe = || Runtime::new(settings.clone()).nvidia_devices().map(|_| ());
+    Ok(match (settings.backend, too_wide) {
+        (Backend::Nvidia, Some(target)) => {
+            return Err(Failure::CouldNot(format!(
+                "{target} has waves of 64 lanes, and NVIDIA GPUs have 32: use --backend cpu, or a target such as gfx1100"
+            )));
+        }
+        (Backend::Nvidia, None) if !build_only => {
+            probe()
+                .map_err(|reason| Failure::CouldNot(format!("cannot use the NVIDIA back end: {reason}")))?;
+            vec![Backend::Nvidia]
+        }
+        (Backend::Nvidia, None) => vec![Backend::Nvidia],
+        (Backend::Auto, None) if build_only => vec![Backend::Cpu, Backend::Nvidia],
+        (Backend::Auto, None) if probe().is_ok() => vec![Backend::Nvidia],
+        _ => vec![Backend::Cpu],
+    })
+}
+
+/// Builds the program, and derives its device code now, so that a failure comes before it starts.
+pub fn build(
+    installation: &Installation,
+    args: &ProgramArgs,
+    settings: &Settings,
+    checking: bool,
+) -> Result<PathBuf> {
+    let on_nvidia = settings.backend == Backend::Nvidia;
+    let program = recipe(args, settings.target, on_nvidia)?.build(installation)?;
+    compile::show_warnings(&program.log);
+    if !checking {
+        compile::refuse_unsupported_atomics(&program.images)?;
+    }
+    let kind = match (checking, on_nvidia) {
+        (true, _) => CodeKind::Checked(CpuLevel::host()),
+        (false, true) => CodeKind::Ptx,
+        (false, false) => CodeKind::Cpu(CpuLevel::host()),
+    };
+    let Installation { cache, toolchain } = installation;
+    for derived in
+        compile::in_parallel(program.images, |image| toolchain.derive(cache, &image, kind).map(drop))
+    {
+        derived?;
+    }
+    Ok(program.executable)
+}
+
+fn recipe(args: &ProgramArgs, target: Option<Target>, on_nvidia: bool) -> Result<Recipe> {
+    let options = &args.compile;
+    let inputs: Vec<_> =
+        args.sources.iter().map(|path| Input { path: path.clone(), stated: options.language }).collect();
+    let (objects, sources): (Vec<&Input>, Vec<&Input>) =
+        inputs.iter().partition(|input| input.is_for_linker());
+    let dialects = compile::dialects(&sources, None, &options.include_directories)?;
+    let unit = |(source, dialect): (&Input, Dialect)| {
+        let target = target.unwrap_or(compile::language_of(dialect).default_target(on_nvidia));
+        (source.path.clone(), dialect, target)
+    };
+    let mut flags = vec![format!("-O{}", options.optimization.last().map_or("2", String::as_str))];
+    flags.extend(options.definitions.iter().map(|definition| format!("-D{definition}")));
+    flags.extend(options.standards.iter().map(|standard| format!("-std={standard}")));
+    Ok(Recipe {
+        sources: sources.into_iter().zip(dialects).map(unit).collect(),
+        include_directories: options.include_directories.clone(),
+        flags,
+        objects: objects.iter().map(|object| object.path.clone()).collect(),
+        library_directories: options.library_directories.clone(),
+        libraries: options.libraries.clone(),
+    })
+}

@@ -1,0 +1,151 @@
+//! What the user has asked not to see: `--allow`, suppression files and comments on the line.
+
+use std::fs;
+
+use atomscope_runtime::report::{Finding, Kind, Place};
+use wildmatch::WildMatch;
+
+use crate::args::CheckArgs;
+use crate::failure::{Context, Failure, Result};
+
+const VERSION_LINE: &str = "version 1";
+
+#[derive(Debug, Default)]
+pub struct Filter {
+    rules: Vec<Rule>,
+    pub denies_warnings: bool,
+}
+
+/// Matches a finding that has everything it names.
+#[derive(Debug, Default)]
+struct Rule {
+    kind: Option<Kind>,
+    kernel: Option<WildMatch>,
+    path: Option<WildMatch>,
+}
+
+impl Filter {
+    pub fn new(args: &CheckArgs) -> Result<Self> {
+        let mut rules: Vec<_> =
+            args.allow.iter().map(|kind| Rule { kind: Some(*kind), ..Rule::default() }).collect();
+        for path in &args.suppressions {
+            let text = fs::read_to_string(path).or_cannot(format_args!("read {}", path.display()))?;
+            let blame = |(line, reason)| Failure::Usage(format!("{}:{line}: {reason}", path.display()));
+            rules.extend(parse(&text).map_err(blame)?);
+        }
+        Ok(Self { rules, denies_warnings: args.deny.is_some() })
+    }
+
+    pub fn suppresses(&self, finding: &Finding) -> bool {
+        self.rules.iter().any(|rule| rule.matches(finding))
+            || places(finding).any(|place| comment_allows(&place.text, finding.kind))
+    }
+}
+
+fn places(finding: &Finding) -> impl Iterator<Item = &Place> {
+    finding.sites.iter().flat_map(|site| std::iter::once(&site.place).chain(&site.callers))
+}
+
+impl Rule {
+    fn matches(&self, finding: &Finding) -> bool {
+        let in_kernel = |pattern: &WildMatch| {
+            let mut others = finding.sites.iter().filter_map(|site| site.item.as_ref());
+            pattern.matches(&finding.kernel) || others.any(|item| pattern.matches(&item.kernel))
+        };
+        // A pattern may leave out leading directories, which differ from one checkout to the next.
+        let in_path = |pattern: &WildMatch| {
+            finding.sites.iter().map(|site| &site.place.file).any(|path| {
+                pattern.matches(path)
+                    || path.match_indices('/').any(|(slash, _)| pattern.matches(&path[slash + 1..]))
+            })
+        };
+        self.kind.is_none_or(|kind| kind == finding.kind)
+            && self.kernel.as_ref().is_none_or(in_kernel)
+            && self.path.as_ref().is_none_or(in_path)
+    }
+
+    fn parse(line: &str) -> std::result::Result<Self, String> {
+        let mut rule = Self::default();
+        for field in line.split_whitespace() {
+            let repeated = match field.split_once('=') {
+                Some(("kind", name)) => rule.kind.replace(name.parse()?).is_some(),
+                Some(("kernel", pattern)) => rule.kernel.replace(WildMatch::new(pattern)).is_some(),
+                Some(("path", pattern)) => rule.path.replace(WildMatch::new(pattern)).is_some(),
+                _ => return Err(format!("expected kind=, kernel= or path=, but found `{field}`")),
+            };
+            if repeated {
+                return Err(format!("`{field}` repeats a field; give it a line of its own"));
+            }
+        }
+        Ok(rule)
+    }
+}
+
+/// An error has its line's number.
+fn parse(text: &str) -> std::result::Result<Vec<Rule>, (usize, String)> {
+    let uncommented = text.lines().map(|line| line.split('#').next().unwrap_or_default().trim());
+    let mut lines = (1..).zip(uncommented).filter(|(_, line)| !line.is_empty());
+    match lines.next().unwrap_or((1, "")) {
+        (_, VERSION_LINE) => {}
+        (number, line) if line.starts_with("version ") => {
+            return Err((
+                number,
+                format!("this atomscope reads suppression files of {VERSION_LINE}, not {line}"),
+            ));
+        }
+        (number, _) => return Err((number, format!("a suppression file starts with `{VERSION_LINE}`"))),
+    }
+    lines.map(|(number, line)| Rule::parse(line).map_err(|reason| (number, reason))).collect()
+}
+
+/// `// atomscope: allow(data-race, guard-read)`
+fn comment_allows(line: &str, kind: Kind) -> bool {
+    let kinds = || {
+        let (before, after) = line.split_once("atomscope:")?;
+        let list = after.trim_start().strip_prefix("allow(")?.split_once(')')?.0;
+        (before.contains("//") || before.contains("/*")).then_some(list)
+    };
+    kinds().is_some_and(|list| list.split(',').any(|name| name.trim() == kind.name()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use atomscope_runtime::report::Site;
+
+    fn suppresses(rules: &str, text: &str) -> bool {
+        let place =
+            Place { file: "/src/third_party/scan.cu".into(), line: 3, text: text.into(), ..Place::default() };
+        let sites = vec![Site { place, ..Site::default() }];
+        let finding = Finding { sites, ..Finding::new(Kind::DataRace, "scan<int>", "m", "h") };
+        let rules = parse(&format!("# ours\nversion 1\n\n{rules} # why")).unwrap();
+        Filter { rules, denies_warnings: false }.suppresses(&finding)
+    }
+
+    #[test]
+    fn a_rule_needs_all_its_fields_to_match() {
+        assert!(suppresses("kind=data-race kernel=scan* path=third_party/*", ""));
+        assert!(suppresses("kind=hang\npath=scan.cu", ""));
+        for rule in ["", "kind=hang kernel=scan*", "kernel=scan", "path=party/*", "path=can.cu"] {
+            assert!(!suppresses(rule, ""), "{rule}");
+        }
+    }
+
+    #[test]
+    fn a_comment_allows_only_the_kinds_that_it_names() {
+        assert!(suppresses("", "*p = 1; // atomscope: allow(guard-read, data-race) benign"));
+        assert!(suppresses("", "*p = 1; /* atomscope: allow(data-race) */"));
+        assert!(!suppresses("", "*p = 1; // atomscope: allow(guard-read)"));
+        assert!(!suppresses("", "puts(\"atomscope: allow(data-race)\");"));
+    }
+
+    #[test]
+    fn a_bad_file_is_refused_with_its_line() {
+        let line = |text| parse(text).unwrap_err().0;
+        assert_eq!(line(""), 1);
+        assert_eq!(line("\nversion 2"), 2);
+        assert_eq!(line("version 1\nkind=race"), 2);
+        assert_eq!(line("version 1\n\nfile=a.cu"), 3);
+        assert_eq!(line("version 1\npath=a path=b"), 2);
+    }
+}

@@ -1,0 +1,184 @@
+//! `atomscope run` and `atomscope check`.
+
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Command, ExitStatus};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use atomscope_image::{Cache, Toolchain};
+use atomscope_runtime::report::{SESSION_VARIABLE, SessionReader};
+use atomscope_runtime::{Backend, Schedule, Settings};
+
+use crate::args::{CheckArgs, ProgramArgs, ScheduleArg};
+use crate::failure::{COULD_NOT, Context, FOUND_ERRORS, Result, say};
+use crate::payload::Installation;
+use crate::report::{Collector, Filter, Outputs, ProgressLine};
+use crate::{child, prepare};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
+
+pub fn run(args: &ProgramArgs, check: Option<&CheckArgs>) -> Result<u8> {
+    let settings = prepare::settings(args, check.is_some())?;
+    let filter = check.map(Filter::new).transpose()?.unwrap_or_default();
+    let outputs = Outputs::create(args.report.as_deref(), check.and_then(|check| check.sarif.as_deref()))?;
+    let mut collector = Collector::default();
+    let outcome = execute(args, check, settings, &mut collector);
+    if let Err(failure) = &outcome {
+        say(failure);
+    }
+    let expects_checks = check.is_some() && !args.compile.build_only;
+    let report = collector.into_report(&filter, expects_checks, outcome.as_ref().err());
+    outputs.publish(&report)?;
+    Ok(match outcome {
+        _ if report.errors() > 0 => FOUND_ERRORS,
+        Err(failure) => failure.status(),
+        Ok(_) if !report.summary.refusals.is_empty() => COULD_NOT,
+        Ok(status) => status,
+    })
+}
+
+/// Builds, and runs once for each schedule. Returns the program's first status that is not 0.
+fn execute(
+    args: &ProgramArgs,
+    check: Option<&CheckArgs>,
+    mut settings: Settings,
+    collector: &mut Collector,
+) -> Result<u8> {
+    let installation = Installation::open()?;
+    let mut executable = None;
+    // A program that is already built chooses among the devices by itself.
+    if !args.sources.is_empty() || settings.backend == Backend::Nvidia {
+        for backend in prepare::backends(&settings, args.compile.build_only)? {
+            settings.backend = backend;
+            if !args.sources.is_empty() {
+                executable = Some(prepare::build(&installation, args, &settings, check.is_some())?);
+            }
+        }
+    }
+    if args.compile.build_only {
+        return Ok(0);
+    }
+
+    let scratch =
+        tempfile::Builder::new().prefix("atomscope-").tempdir().or_cannot("make a temporary directory")?;
+    let mut command = program_command(args, executable.as_deref());
+    pass_settings(&mut command, &installation, &settings, check);
+    register_with_opencl(&mut command, &installation.toolchain, scratch.path())?;
+
+    let (first_seed, schedules) =
+        check.map_or((0, 1), |check| (first_seed(check), check.schedules.unwrap_or(1)));
+    let mut first_failure = 0;
+    for round in 0..schedules {
+        let seed = first_seed.wrapping_add(round);
+        let session = scratch.path().join(round.to_string());
+        fs::create_dir(&session).or_cannot("make a temporary directory")?;
+        command.env(SESSION_VARIABLE, &session).env(Settings::SEED, seed.to_string());
+        collector.start_run(seed);
+        let status = supervise(&mut command, &session, collector, (round, schedules))?;
+        if first_failure == 0 {
+            first_failure = child::exit_code(status);
+        }
+        if let Some(signal) = status.signal() {
+            collector.cut_short(format!("the program was ended by {}", child::describe_signal(signal)));
+        } else if child::interruption().is_some() {
+            collector.cut_short("the program was interrupted".into());
+        }
+        let left = schedules - round - 1;
+        if left > 0 && (child::interruption().is_some() || collector.has_refusals()) {
+            collector.cut_short(format!("{left} of {schedules} schedules were not tried"));
+            return Ok(child::interruption().map_or(first_failure, child::signal_code));
+        }
+    }
+    Ok(first_failure)
+}
+
+fn first_seed(check: &CheckArgs) -> u64 {
+    check.seed.unwrap_or(match check.schedule {
+        Some(ScheduleArg::Reverse) => Schedule::Reverse.seed(),
+        Some(ScheduleArg::Forward) | None => Schedule::Forward.seed(),
+    })
+}
+
+fn program_command(args: &ProgramArgs, executable: Option<&Path>) -> Command {
+    let mut arguments = args.arguments.iter();
+    let mut command;
+    if let (Some(executable), Some(source)) = (executable, args.sources.first()) {
+        command = Command::new(executable);
+        // Programs print their name, and some look for their data beside it.
+        command.arg0(source.with_extension(""));
+    } else {
+        command = Command::new(arguments.next().cloned().unwrap_or_default());
+    }
+    command.args(arguments);
+    command
+}
+
+fn pass_settings(
+    command: &mut Command,
+    installation: &Installation,
+    settings: &Settings,
+    check: Option<&CheckArgs>,
+) {
+    let backend = match settings.backend {
+        Backend::Cpu => "cpu",
+        Backend::Nvidia => "nvidia",
+        _ => "auto",
+    };
+    command
+        .env(Cache::VARIABLE, installation.cache.root())
+        .env(Toolchain::VARIABLE, installation.toolchain.root())
+        .env(Settings::BACKEND, backend)
+        .env(Settings::DEVICES, settings.devices.to_string())
+        .env(Settings::CHECK, if check.is_some() { "1" } else { "0" })
+        .envs(settings.target.map(|target| (Settings::TARGET, target.name())))
+        .envs(check.map(|check| (Settings::KERNEL, check.kernels.join("\n"))))
+        .envs(check.and_then(|check| Some((Settings::MEMORY_LIMIT, check.memory_limit?.to_string()))));
+}
+
+/// Makes our library the only OpenCL driver that the program and its children see.
+fn register_with_opencl(command: &mut Command, toolchain: &Toolchain, scratch: &Path) -> Result<()> {
+    let library = toolchain.root().join(Toolchain::LIBRARY);
+    // Some versions of the Khronos loader add a file's name to the directory's with nothing between.
+    let vendors = scratch.join("vendors/");
+    let mut line = OsString::from(&library);
+    line.push("\n");
+    let written = fs::create_dir(&vendors)
+        .and_then(|()| fs::write(vendors.join("atomscope.icd"), line.as_encoded_bytes()));
+    written.or_cannot("register with the OpenCL loader")?;
+    command.env("OCL_ICD_VENDORS", vendors).env("OCL_ICD_FILENAMES", library);
+    Ok(())
+}
+
+/// Runs the program once, and follows its session on another thread.
+fn supervise(
+    command: &mut Command,
+    session: &Path,
+    collector: &mut Collector,
+    round: (u64, u64),
+) -> Result<ExitStatus> {
+    let mut reader = SessionReader::new(session);
+    let (running, ended) = mpsc::channel::<()>();
+    let status = std::thread::scope(|scope| {
+        let (reader, collector) = (&mut reader, &mut *collector);
+        scope.spawn(move || {
+            let mut progress = ProgressLine::on_terminal();
+            while ended.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                // The last read, below, reports a lasting failure.
+                let _ = reader.read(|process, record| collector.take(process, record));
+                if let Some(progress) = &mut progress {
+                    progress.update(collector, round);
+                }
+            }
+        });
+        let status = child::run(command);
+        drop(running);
+        status
+    });
+    reader
+        .read(|process, record| collector.take(process, record))
+        .or_cannot("read the program's findings")?;
+    status.or_cannot(format_args!("start {}", command.get_program().display()))
+}

@@ -1,0 +1,132 @@
+//! The faulty programs in `tests/cases`, each with its repaired form under `-DFIXED`.
+//!
+//! A case's header gives `// expect: KIND...` (or `clean`), optional `// flags:` and, for OpenCL,
+//! `// launch:` with `cl_host`'s arguments. The faulty form must give findings of those kinds
+//! alone, and name every line marked `// <-`.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use serde_json::Value;
+
+use crate::harness::{self, FOUND_ERRORS, Outcome, Program};
+
+const WARNINGS: [&str; 3] = ["same-value-write", "volatile-sync", "guard-read"];
+
+struct Case {
+    path: String,
+    text: String,
+}
+
+impl Case {
+    fn header(&self, key: &str) -> Vec<&str> {
+        let value = self.text.lines().find_map(|line| line.strip_prefix(&format!("// {key}: ")));
+        value.unwrap_or_default().split_whitespace().collect()
+    }
+
+    fn check(&self, definitions: &[&str]) -> Outcome {
+        let program = if self.path.ends_with(".cl") {
+            let launch = self.header("launch");
+            let options = [&launch[3..], definitions].concat().join(" ");
+            Program::file("cases/cl_host.cpp")
+                .flags(["-lOpenCL"])
+                .args([&self.path])
+                .args(&launch[..3])
+                .args([options])
+        } else {
+            Program::file(&self.path).flags(definitions)
+        };
+        program.flags(self.header("flags")).check()
+    }
+
+    fn lines_named(&self, finding: &Value) -> BTreeSet<u64> {
+        let sites = finding["sites"].as_array().unwrap().iter();
+        let own = sites.filter(|site| site["file"].as_str().is_some_and(|file| file.ends_with(&self.path)));
+        own.map(|site| site["line"].as_u64().unwrap()).collect()
+    }
+}
+
+fn score(name: &str) {
+    let path = format!("cases/{name}");
+    let case = Case { text: fs::read_to_string(harness::path(&path)).unwrap(), path };
+    case.check(&["-DFIXED"]).clean();
+    let expected = case.header("expect");
+    if expected == ["clean"] {
+        return;
+    }
+
+    let outcome = case.check(&[]);
+    let (findings, kinds) = (outcome.findings(), outcome.kinds());
+    assert!(!kinds.is_empty() && kinds.iter().all(|kind| expected.contains(kind)), "{outcome}");
+    for (finding, kind) in findings.iter().zip(&kinds) {
+        assert_eq!(
+            finding["severity"],
+            if WARNINGS.contains(kind) { "warning" } else { "error" },
+            "{outcome}"
+        );
+        assert!(finding["message"] != "" && finding["help"] != "", "{outcome}");
+    }
+    let causes: BTreeSet<_> = findings.iter().map(|finding| case.lines_named(finding)).collect();
+    assert_eq!(causes.len(), findings.len(), "one cause is reported twice\n{outcome}");
+
+    let marked: BTreeSet<u64> = (1..)
+        .zip(case.text.lines())
+        .filter(|(_, line)| line.ends_with("// <-"))
+        .map(|(number, _)| number)
+        .collect();
+    let named: BTreeSet<u64> = causes.into_iter().flatten().collect();
+    assert!(named.is_superset(&marked), "lines {marked:?} should be named\n{outcome}");
+    assert!(findings.len() <= 3 && named.difference(&marked).count() <= 6, "a flood\n{outcome}");
+    let status = if kinds.iter().all(|kind| WARNINGS.contains(kind)) { 0 } else { FOUND_ERRORS };
+    outcome.exits(status);
+}
+
+macro_rules! cases {
+    ($($name:ident . $extension:ident)*) => {
+        const LISTED: &[&str] = &[$(concat!(stringify!($name), ".", stringify!($extension))),*];
+        $(
+            #[test]
+            fn $name() {
+                score(concat!(stringify!($name), ".", stringify!($extension)));
+            }
+        )*
+    };
+}
+
+cases! {
+    bin_past_the_end.cu
+    block_scope_counter.cu
+    cas_loop_idiom.cu
+    changed_flag.cu
+    divergent_barrier.cu
+    early_return.cu
+    fine_grained_float.hip
+    flag_without_release.cu
+    foreign_scope_constant.hip
+    guarded_maximum.cu
+    laid_out_for_32_lanes.hip
+    last_block_sum.cu
+    legacy_counter.cl
+    local_barrier_global_data.cl
+    lock_with_block_fence.cu
+    mem_fence_between_groups.cl
+    nan_retry_loop.cu
+    odd_address.cu
+    plain_counter.cu
+    relaxed_poll.hip
+    shared_without_barrier.cu
+    two_devices.hip
+    two_streams.cu
+    volatile_flag.cu
+    warp_lockstep.cu
+    wavefront_scope.hip
+    work_group_scope.cl
+}
+
+#[test]
+fn every_case_is_listed() {
+    for entry in fs::read_dir(harness::path("cases")).unwrap() {
+        let name = entry.unwrap().file_name().into_string().unwrap();
+        assert!(name.ends_with(".h") || name.ends_with(".cpp") || LISTED.contains(&&*name), "{name}");
+    }
+}

@@ -89,7 +89,8 @@ impl Default for Command {
 pub struct Launch {
     pub group_size: [u32; 3],
     pub wave_width: u32,
-    /// No atomic or fence of the kernel has a narrower scope. `Scope::Thread` is always true, and slower.
+    /// No atomic or fence of the kernel (nor a barrier that is a fence too) has a narrower scope.
+    /// `Scope::Thread` is always true, and slower.
     pub narrowest_scope: Scope,
     /// Whether the kernel has a wave operation that orders memory. `true` is always safe, and slower.
     pub syncs_waves: bool,

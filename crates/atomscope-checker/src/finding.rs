@@ -98,6 +98,19 @@ pub enum Change {
     NameSpace,
 }
 
+impl Change {
+    /// The scope that the repair must have.
+    pub fn needs(self) -> Option<Scope> {
+        match self {
+            Self::WidenAtomic { needs, .. }
+            | Self::WidenFence { needs, .. }
+            | Self::Release { needs }
+            | Self::Acquire { needs } => Some(needs),
+            Self::NameSpace => None,
+        }
+    }
+}
+
 /// Two conflicting accesses that nothing orders, and all the others with the same cause.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -110,6 +123,8 @@ pub struct Finding {
     pub later: Side,
     /// The narrowest scope that holds both sides.
     pub distance: Scope,
+    /// Whether both sides belong to one launch.
+    pub same_command: bool,
     /// `Global` or `Shared`.
     pub space: Space,
     /// The region's tag; 0 for shared memory.

@@ -1,0 +1,132 @@
+//! The program's devices, chosen at its first call that needs one.
+
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, OnceLock};
+
+use atomscope_atomics::Target;
+use atomscope_image::Language;
+use atomscope_runtime::{Address, Device, Runtime, Stream};
+
+use super::error::{Code, Result};
+use super::handles::Handle;
+use super::{Api, lock, registry};
+
+static CONTEXT: OnceLock<Result<Context>> = OnceLock::new();
+static WAITS_AT_EXIT: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    static CURRENT: Cell<usize> = const { Cell::new(0) };
+    /// Set while a stream's callback runs, which the device is waiting for.
+    pub static IN_CALLBACK: Cell<bool> = const { Cell::new(false) };
+}
+
+pub struct Context {
+    pub slots: Vec<Slot>,
+    /// What the program's kernels were built for, if it had any by then.
+    target: Option<Target>,
+}
+
+/// A device, and what the API keeps for it.
+pub struct Slot {
+    pub device: Device,
+    state: Mutex<State>,
+}
+
+/// What a reset forgets.
+#[derive(Default)]
+pub struct State {
+    pub flags: u32,
+    pub peers: BTreeSet<usize>,
+    pub limits: BTreeMap<u32, usize>,
+    /// By a number for the thread.
+    pub thread_streams: BTreeMap<Handle, Stream>,
+    /// The dynamic shared memory that a kernel has opted in to, by its host address.
+    pub shared_allowances: BTreeMap<Address, u64>,
+}
+
+impl Slot {
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
+    }
+}
+
+impl Context {
+    pub fn get() -> Result<&'static Self> {
+        CONTEXT.get_or_init(Self::start).as_ref().map_err(Clone::clone)
+    }
+
+    pub fn started() -> Option<&'static Self> {
+        CONTEXT.get()?.as_ref().ok()
+    }
+
+    fn start() -> Result<Self> {
+        let runtime = Runtime::global()?;
+        let mut targets = registry::targets();
+        if targets.is_empty() {
+            targets.extend(runtime.settings().target);
+        }
+        let devices = runtime.devices_for(&targets)?;
+        let target = targets.into_iter().find(|target| runs(&devices[0], *target));
+        let slots = devices.iter().map(|device| Slot { device: device.clone(), state: Mutex::default() });
+        Ok(Self { slots: slots.collect(), target })
+    }
+
+    /// The chip that the devices act as.
+    pub fn target(&self, api: Api) -> Target {
+        let language = if api == Api::Cuda { Language::Cuda } else { Language::Hip };
+        self.target.unwrap_or_else(|| language.default_target(self.slots[0].device.is_gpu()))
+    }
+
+    pub fn current(&self) -> &Slot {
+        &self.slots[CURRENT.get()]
+    }
+
+    pub fn slot(&self, ordinal: i32) -> Result<&Slot> {
+        Ok(usize::try_from(ordinal)
+            .ok()
+            .and_then(|index| self.slots.get(index))
+            .ok_or(Code::InvalidDevice)?)
+    }
+
+    pub fn select(&self, ordinal: i32) -> Result {
+        CURRENT.set(self.slot(ordinal)?.device.id().ordinal());
+        Ok(())
+    }
+}
+
+/// Whether the device has the target's wave width.
+pub fn runs(device: &Device, target: Target) -> bool {
+    device.properties().wave_width.is_none_or(|width| width == target.wave_width())
+}
+
+pub fn current() -> Result<&'static Slot> {
+    Ok(Context::get()?.current())
+}
+
+pub fn slot(ordinal: i32) -> Result<&'static Slot> {
+    Context::get()?.slot(ordinal)
+}
+
+/// The thread's device, unless a kernel has failed on it.
+pub fn healthy_device() -> Result<&'static Device> {
+    let device = &current()?.device;
+    device.status()?;
+    Ok(device)
+}
+
+/// Programs often return with work still queued, which must print and be checked all the same.
+/// Work that a later exit handler submits registers the wait again.
+pub fn wait_at_exit() {
+    extern "C" fn wait() {
+        WAITS_AT_EXIT.store(false, Ordering::Relaxed);
+        if let Some(context) = Context::started().filter(|_| !IN_CALLBACK.get()) {
+            context.slots.iter().for_each(|slot| _ = slot.device.wait_unobserved());
+        }
+    }
+    if !WAITS_AT_EXIT.swap(true, Ordering::Relaxed) {
+        // SAFETY: the handler is a function of this library, which glibc runs before unloading it.
+        unsafe { libc::atexit(wait) };
+    }
+}

@@ -1,0 +1,99 @@
+//! Choosing, configuring and resetting devices.
+
+use super::context::{self, Context, State};
+use super::entry::{Out, require, require_flags};
+use super::error::{Code, Result};
+use super::{Api, event, registry, stream};
+
+const CUDA_VERSION: i32 = 12090;
+const HIP_VERSION: i32 = 60400000;
+
+/// The stack of a thread, the `printf` buffer and the `malloc` heap, in bytes.
+const DEFAULT_LIMITS: [usize; 3] = [1 << 10, 1 << 20, 8 << 20];
+
+fn reset() -> Result {
+    let slot = context::current()?;
+    // SAFETY: the API's rule is that nothing uses the device's memory after a reset.
+    unsafe { registry::reset(&slot.device)? };
+    stream::forget(&slot.device);
+    event::forget(&slot.device);
+    *slot.state() = State::default();
+    Ok(())
+}
+
+fn limit(which: u32) -> Result<usize> {
+    let default = *DEFAULT_LIMITS.get(which as usize).ok_or(Code::UnsupportedLimit)?;
+    Ok(context::current()?.state().limits.get(&which).copied().unwrap_or(default))
+}
+
+fn set_limit(which: u32, bytes: usize) -> Result {
+    limit(which)?;
+    context::current()?.state().limits.insert(which, bytes);
+    Ok(())
+}
+
+/// CPU devices share one memory. The runtime does not map one GPU's memory into another.
+fn can_access(device: i32, peer: i32) -> Result<bool> {
+    let (device, peer) = (&context::slot(device)?.device, &context::slot(peer)?.device);
+    Ok(device != peer && !device.is_gpu())
+}
+
+fn peer_attribute(attribute: u32, device: i32, peer: i32) -> Result<i32> {
+    require(device != peer, Code::InvalidDevice)?;
+    let accessible = can_access(device, peer)?;
+    match attribute {
+        1 => Ok(0),
+        2 | 3 => Ok(accessible.into()),
+        _ => Err(Code::InvalidValue.into()),
+    }
+}
+
+fn set_peer_access(peer: i32, enabled: bool) -> Result {
+    let ordinal = current_ordinal()?;
+    require(ordinal != peer, Code::InvalidDevice)?;
+    require(can_access(ordinal, peer)?, Code::PeerAccessUnsupported)?;
+    let peers = &mut context::current()?.state().peers;
+    if enabled {
+        require(peers.insert(peer as usize), Code::PeerAccessAlreadyEnabled)
+    } else {
+        require(peers.remove(&(peer as usize)), Code::PeerAccessNotEnabled)
+    }
+}
+
+fn current_ordinal() -> Result<i32> {
+    Ok(context::current()?.device.id().ordinal() as i32)
+}
+
+entry_points! {
+    cudaDriverGetVersion | cudaRuntimeGetVersion | hipDriverGetVersion | hipRuntimeGetVersion(version: Out<i32>) =>
+        |api| version.set(if api == Api::Cuda { CUDA_VERSION } else { HIP_VERSION });
+    hipInit(flags: u32) => |_| require_flags(flags, 0).and(Context::get().map(drop));
+    cudaGetDeviceCount | hipGetDeviceCount(count: Out<i32>) => |_| count.set(Context::get()?.slots.len() as i32);
+    hipDeviceGet(device: Out<i32>, ordinal: i32) => |_| device.set(context::slot(ordinal).and(Ok(ordinal))?);
+    cudaGetDevice | hipGetDevice(ordinal: Out<i32>) => |_| ordinal.fill(current_ordinal);
+    cudaSetDevice | hipSetDevice(ordinal: i32) => |_| Context::get()?.select(ordinal);
+    cudaDeviceSynchronize | hipDeviceSynchronize() => |_| Ok(context::current()?.device.synchronize()?);
+    cudaDeviceReset | hipDeviceReset() => |_| reset();
+
+    cudaSetDeviceFlags | hipSetDeviceFlags(flags: u32) => |_| {
+        require_flags(flags, 0x1f)?;
+        context::current()?.state().flags = flags;
+        Ok(())
+    };
+    cudaGetDeviceFlags | hipGetDeviceFlags(flags: Out<u32>) => |_| flags.set(context::current()?.state().flags);
+    cudaDeviceSetLimit | hipDeviceSetLimit(which: u32, bytes: usize) => |_| set_limit(which, bytes);
+    cudaDeviceGetLimit | hipDeviceGetLimit(bytes: Out<usize>, which: u32) => |_| bytes.set(limit(which)?);
+
+    cudaDeviceCanAccessPeer | hipDeviceCanAccessPeer(can: Out<i32>, device: i32, peer: i32) =>
+        |_| can.set(can_access(device, peer)?.into());
+    cudaDeviceGetP2PAttribute | hipDeviceGetP2PAttribute(value: Out<i32>, attribute: u32, device: i32, peer: i32) =>
+        |_| value.set(peer_attribute(attribute, device, peer)?);
+    cudaDeviceEnablePeerAccess | hipDeviceEnablePeerAccess(peer: i32, flags: u32) =>
+        |_| require_flags(flags, 0).and_then(|()| set_peer_access(peer, true));
+    cudaDeviceDisablePeerAccess | hipDeviceDisablePeerAccess(peer: i32) => |_| set_peer_access(peer, false);
+
+    // Hints about speed, which change no result.
+    cudaDeviceSetCacheConfig | hipDeviceSetCacheConfig(preference: u32) => |_| require(preference <= 3, Code::InvalidValue);
+    cudaDeviceSetSharedMemConfig | hipDeviceSetSharedMemConfig(banks: u32) => |_| require(banks <= 2, Code::InvalidValue);
+    cudaProfilerStart | cudaProfilerStop | hipProfilerStart | hipProfilerStop() => |_| Ok(());
+}

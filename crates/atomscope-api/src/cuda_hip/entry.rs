@@ -1,0 +1,95 @@
+//! The one way from C into this module.
+
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use atomscope_runtime::report;
+
+use super::Api;
+use super::error::{Code, Error, Result};
+
+/// atomscope could not do the job.
+const EXIT_REFUSED: i32 = 125;
+
+thread_local! {
+    // Nothing thread-local here has a destructor, as static destructors run after those and may still call us.
+    pub static LAST_ERROR: Cell<Code> = const { Cell::new(Code::Success) };
+}
+
+/// Exports a body, which takes the [`Api`] and returns a [`Result`], under each of its names.
+macro_rules! entry_points {
+    ($($($name:ident)|+ ($($parameters:tt)*) => $body:expr;)*) => {
+        $(entry_points!(@each [$($name)+] ($($parameters)*) $body);)*
+    };
+    (@each [$($name:ident)+] $parameters:tt $body:expr) => {
+        $(entry_points!(@one $name $parameters $body);)+
+    };
+    (@one $name:ident ($($parameter:ident: $type:ty),*) $body:expr) => {
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name($($parameter: $type),*) -> $crate::cuda_hip::error::Code {
+            $crate::cuda_hip::entry::enter(stringify!($name), $body)
+        }
+    };
+}
+
+/// Runs one API call, and records its error for `GetLastError`.
+pub fn enter(name: &str, body: impl FnOnce(Api) -> Result) -> Code {
+    let api = if name.starts_with("cuda") { Api::Cuda } else { Api::Hip };
+    let outcome = catch_unwind(AssertUnwindSafe(|| body(api)));
+    let code = match outcome {
+        Ok(Ok(())) => return Code::Success,
+        Ok(Err(Error::Code(code))) => code.as_in(api),
+        Ok(Err(Error::Refused(reason))) => refuse(&reason),
+        Err(_) => refuse(&format!("{name} failed because of a bug in atomscope")),
+    };
+    if code != Code::NotReady {
+        LAST_ERROR.set(code);
+    }
+    code
+}
+
+/// Ends the process. Few programs test a launch's status, so an error code would pass for a result.
+fn refuse(reason: &str) -> ! {
+    report::refusal(reason);
+    // SAFETY: flushes every C stream, and then exits without running handlers that could call us again.
+    unsafe {
+        libc::fflush(std::ptr::null_mut());
+        libc::_exit(EXIT_REFUSED)
+    }
+}
+
+/// Where a C caller wants a result. Only C makes these, and it vouches for any that is not null.
+#[repr(transparent)]
+pub struct Out<T>(*mut T);
+
+impl<T> Out<T> {
+    /// Checks the pointer before `make` has any effect.
+    pub fn fill(self, make: impl FnOnce() -> Result<T>) -> Result {
+        self.check()?;
+        self.set(make()?)
+    }
+
+    pub fn set(self, value: T) -> Result {
+        self.check()?;
+        // SAFETY: the pointer is not null, so the caller vouches for it.
+        unsafe { self.0.write_unaligned(value) };
+        Ok(())
+    }
+
+    /// For a result that the caller may decline.
+    pub fn offer(self, value: T) {
+        _ = self.set(value);
+    }
+
+    pub fn check(&self) -> Result {
+        require(!self.0.is_null(), Code::InvalidValue)
+    }
+}
+
+pub fn require(holds: bool, otherwise: Code) -> Result {
+    if holds { Ok(()) } else { Err(otherwise.into()) }
+}
+
+pub fn require_flags(flags: u32, known: u32) -> Result {
+    require(flags & !known == 0, Code::InvalidValue)
+}

@@ -1,0 +1,222 @@
+//! Launching kernels, and asking about them.
+
+use std::cell::RefCell;
+use std::mem::ManuallyDrop;
+
+use atomscope_runtime::{Address, Command, Kernel, Launch, Resources};
+
+use super::context::{self, Slot};
+use super::entry::{Out, require};
+use super::error::{Code, Result};
+use super::handles::Handle;
+use super::properties::Chip;
+use super::{registry, stream};
+
+const MAX_DYNAMIC_SHARED_ATTRIBUTE: u32 = 8;
+const SHARED_CARVEOUT_ATTRIBUTE: u32 = 9;
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Dim3([u32; 3]);
+
+/// What stands between `<<<` and `>>>`.
+struct Configuration {
+    grid: Dim3,
+    block: Dim3,
+    shared_bytes: usize,
+    stream: Handle,
+}
+
+thread_local! {
+    /// A stack, because evaluating one launch's arguments may make another.
+    static CONFIGURATIONS: RefCell<ManuallyDrop<Vec<Configuration>>> = const { RefCell::new(ManuallyDrop::new(Vec::new())) };
+}
+
+#[repr(C)]
+struct FunctionAttributes {
+    shared_bytes: usize,
+    constant_bytes: usize,
+    private_bytes: usize,
+    max_threads: u32,
+    registers: u32,
+    ptx_version: u32,
+    binary_version: u32,
+    caches_loads: i32,
+    max_dynamic_shared_bytes: u32,
+    shared_carveout: i32,
+}
+
+/// A kernel on the thread's device.
+struct Function {
+    address: Address,
+    slot: &'static Slot,
+    kernel: Kernel,
+    resources: Resources,
+    chip: Chip,
+}
+
+impl Function {
+    fn find(address: Address) -> Result<Self> {
+        let (slot, device) = (context::current()?, context::healthy_device()?);
+        let kernel = registry::kernel(address, device)?;
+        let chip = Chip::new(device, kernel.module().manifest().target);
+        Ok(Self { address, slot, resources: kernel.resources()?, kernel, chip })
+    }
+
+    fn dynamic_shared_within(&self, total_bytes: u32) -> u64 {
+        u64::from(total_bytes).saturating_sub(self.resources.static_shared_bytes)
+    }
+
+    fn dynamic_shared_allowance(&self) -> u64 {
+        let chosen = self.slot.state().shared_allowances.get(&self.address).copied();
+        chosen
+            .filter(|_| !self.chip.is_amd())
+            .unwrap_or_else(|| self.dynamic_shared_within(self.chip.default_shared_bytes()))
+    }
+
+    fn set_attribute(&self, attribute: u32, value: i32) -> Result {
+        match attribute {
+            MAX_DYNAMIC_SHARED_ATTRIBUTE => {
+                let most = self.dynamic_shared_within(self.chip.max_shared_bytes());
+                let bytes =
+                    u64::try_from(value).ok().filter(|bytes| *bytes <= most).ok_or(Code::InvalidValue)?;
+                self.slot.state().shared_allowances.insert(self.address, bytes);
+                Ok(())
+            }
+            SHARED_CARVEOUT_ATTRIBUTE => require((-1..=100).contains(&value), Code::InvalidValue),
+            _ => Err(Code::InvalidValue.into()),
+        }
+    }
+
+    fn attributes(&self) -> FunctionAttributes {
+        let (major, minor) = self.chip.target.version();
+        let variables = self.kernel.module().manifest().variables.iter();
+        let constants = variables.filter(|variable| variable.kind == atomscope_image::VariableKind::Constant);
+        FunctionAttributes {
+            shared_bytes: self.resources.static_shared_bytes as usize,
+            constant_bytes: constants.map(|variable| variable.bytes as usize).sum(),
+            private_bytes: self.resources.private_bytes as usize,
+            max_threads: self.resources.max_group_items,
+            registers: self.resources.registers,
+            ptx_version: major * 10 + minor,
+            binary_version: major * 10 + minor,
+            caches_loads: 0,
+            max_dynamic_shared_bytes: self.dynamic_shared_allowance() as u32,
+            shared_carveout: -1,
+        }
+    }
+
+    fn resident_blocks(&self, block_size: i32, shared_bytes: usize) -> Result<u32> {
+        let block_size = u32::try_from(block_size).or(Err(Code::InvalidValue))?;
+        if shared_bytes as u64 > self.dynamic_shared_allowance() {
+            return Ok(0);
+        }
+        Ok(self.kernel.occupancy(block_size, shared_bytes as u32)?)
+    }
+
+    /// The largest block that gives the most resident threads, and the grid that fills the device with it.
+    fn best_shape(&self, shared_bytes: usize, limit: i32) -> Result<(u32, u32)> {
+        let largest = match u32::try_from(limit).or(Err(Code::InvalidValue))? {
+            0 => self.resources.max_group_items,
+            limit => limit.min(self.resources.max_group_items),
+        };
+        let width = self.chip.target.wave_width();
+        let (mut best_blocks, mut best_size) = (0, 0);
+        for size in (1..=largest.div_ceil(width)).rev().map(|waves| largest.min(waves * width)) {
+            let blocks = self.resident_blocks(size as i32, shared_bytes)?;
+            if blocks * size > best_blocks * best_size {
+                (best_blocks, best_size) = (blocks, size);
+            }
+        }
+        Ok((best_blocks * self.slot.device.properties().multiprocessors, best_size))
+    }
+
+    /// # Safety
+    /// `arguments` holds the address of each of the kernel's arguments.
+    unsafe fn pack(&self, arguments: *const *const u8) -> Result<Vec<u8>> {
+        let signature = self.kernel.signature();
+        require(!arguments.is_null() || signature.parameters.is_empty(), Code::InvalidValue)?;
+        let mut packed = vec![0; signature.argument_bytes()];
+        for (index, parameter) in signature.parameters.iter().enumerate() {
+            let place = &mut packed[parameter.offset as usize..][..parameter.bytes as usize];
+            // SAFETY: the caller's promise.
+            let argument = unsafe { *arguments.add(index) };
+            require(!argument.is_null(), Code::InvalidValue)?;
+            // SAFETY: the argument has the parameter's type, and so its size.
+            unsafe { place.as_mut_ptr().copy_from(argument, place.len()) };
+        }
+        Ok(packed)
+    }
+}
+
+/// # Safety
+/// As for [`Function::pack`].
+unsafe fn launch(
+    address: Address,
+    shape: Configuration,
+    arguments: *const *const u8,
+    cooperative: bool,
+) -> Result {
+    let (function, stream) = (Function::find(address)?, stream::resolve(shape.stream)?);
+    require(*stream.device() == function.slot.device, Code::InvalidHandle)?;
+    // AMD's chips take more blocks in y and z than they report.
+    let most = function.slot.device.properties().max_group_count;
+    let axes = if function.chip.is_amd() { 0..1 } else { 0..3 };
+    require(axes.into_iter().all(|axis| shape.grid.0[axis] <= most[axis]), Code::InvalidConfiguration)?;
+    require(shape.shared_bytes as u64 <= function.dynamic_shared_allowance(), Code::InvalidValue)?;
+    // SAFETY: the caller's promise.
+    let arguments = unsafe { function.pack(arguments)? };
+    let mut launch = Launch::new(function.kernel, shape.grid.0, shape.block.0, arguments);
+    launch.dynamic_shared_bytes = shape.shared_bytes as u32;
+    launch.cooperative = cooperative;
+    stream::submit(&stream, Command::Launch(launch))
+}
+
+fn pop_configuration() -> Option<Configuration> {
+    CONFIGURATIONS.with_borrow_mut(|stack| {
+        let top = stack.pop();
+        // Nothing else would free the stack when its thread ends.
+        stack.shrink_to_fit();
+        top
+    })
+}
+
+entry_points! {
+    __hipPushCallConfiguration(grid: Dim3, block: Dim3, shared_bytes: usize, stream: Handle) => |_| {
+        CONFIGURATIONS.with_borrow_mut(|stack| stack.push(Configuration { grid, block, shared_bytes, stream }));
+        Ok(())
+    };
+    __hipPopCallConfiguration(grid: Out<Dim3>, block: Out<Dim3>, shared_bytes: Out<usize>, stream: Out<Handle>) => |_| {
+        // The launch goes ahead whatever this returns, so give it a shape that it will refuse.
+        let empty = Configuration { grid: Dim3([0; 3]), block: Dim3([0; 3]), shared_bytes: 0, stream: stream::DEFAULT };
+        let top = pop_configuration().unwrap_or(empty);
+        grid.set(top.grid).and(block.set(top.block)).and(shared_bytes.set(top.shared_bytes)).and(stream.set(top.stream))
+    };
+    cudaLaunchKernel | hipLaunchKernel(kernel: Address, grid: Dim3, block: Dim3, arguments: *const *const u8,
+        shared_bytes: usize, stream: Handle) => |_| {
+        // SAFETY: the API's rule is that `arguments` matches the kernel.
+        unsafe { launch(kernel, Configuration { grid, block, shared_bytes, stream }, arguments, false) }
+    };
+    cudaLaunchCooperativeKernel | hipLaunchCooperativeKernel(kernel: Address, grid: Dim3, block: Dim3,
+        arguments: *const *const u8, shared_bytes: usize, stream: Handle) => |_| {
+        // SAFETY: the API's rule is that `arguments` matches the kernel.
+        unsafe { launch(kernel, Configuration { grid, block, shared_bytes, stream }, arguments, true) }
+    };
+
+    cudaFuncGetAttributes | hipFuncGetAttributes(out: Out<FunctionAttributes>, kernel: Address) =>
+        |_| out.set(Function::find(kernel)?.attributes());
+    cudaFuncSetAttribute | hipFuncSetAttribute(kernel: Address, attribute: u32, value: i32) =>
+        |_| Function::find(kernel)?.set_attribute(attribute, value);
+    // Hints about speed, which change no result.
+    cudaFuncSetCacheConfig | hipFuncSetCacheConfig | cudaFuncSetSharedMemConfig | hipFuncSetSharedMemConfig(kernel: Address) =>
+        |_| Function::find(kernel).map(drop);
+
+    cudaOccupancyMaxActiveBlocksPerMultiprocessor | hipOccupancyMaxActiveBlocksPerMultiprocessor(out: Out<u32>,
+        kernel: Address, block_size: i32, shared_bytes: usize) =>
+        |_| out.set(Function::find(kernel)?.resident_blocks(block_size, shared_bytes)?);
+    cudaOccupancyMaxPotentialBlockSize | hipOccupancyMaxPotentialBlockSize(grid_size: Out<u32>, block_size: Out<u32>,
+        kernel: Address, shared_bytes: usize, limit: i32) => |_| {
+        let (grid, block) = Function::find(kernel)?.best_shape(shared_bytes, limit)?;
+        grid_size.set(grid).and(block_size.set(block))
+    };
+}

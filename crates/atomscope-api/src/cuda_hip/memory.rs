@@ -1,0 +1,196 @@
+//! Allocating, registering and describing memory.
+
+use atomscope_runtime::{Address, Allocation, Grain, MemoryKind};
+
+use super::context::{self, Context};
+use super::entry::{Out, require, require_flags};
+use super::error::{Code, Result};
+use super::handles::Handle;
+use super::{Api, registry, stream};
+
+/// Portable, mapped and write-combined: none changes anything in one address space.
+const HOST_FLAGS: u32 = 0x7;
+const HIP_NUMA_USER: u32 = 0x2000_0000;
+const HIP_COHERENT: u32 = 0x4000_0000;
+const HIP_NON_COHERENT: u32 = 0x8000_0000;
+const HIP_FINE_GRAINED: u32 = 0x1;
+
+const HOST_ORDINAL: i32 = -1;
+const INVALID_ORDINAL: i32 = -2;
+
+#[repr(C)]
+struct PointerAttributes {
+    memory_type: u32,
+    device: i32,
+    on_device: Address,
+    on_host: Address,
+    is_managed: i32,
+}
+
+/// The address is null after a failure, and for no bytes.
+fn allocate(out: Out<Address>, bytes: usize, kind: MemoryKind, grain: Grain) -> Result {
+    out.check()?;
+    let outcome = context::healthy_device().and_then(|device| match bytes {
+        0 => Ok(0),
+        _ => Ok(device.allocate(bytes, kind, grain)?.address),
+    });
+    out.set(*outcome.as_ref().unwrap_or(&0))?;
+    outcome.map(drop)
+}
+
+fn allocate_pitched(out: Out<Address>, pitch: Out<usize>, width: usize, height: usize) -> Result {
+    let row = width.checked_next_multiple_of(Allocation::ALIGNMENT).ok_or(Code::OutOfMemory)?;
+    pitch.set(row)?;
+    allocate(out, row.saturating_mul(height), MemoryKind::Device, Grain::Coarse)
+}
+
+fn allocate_pinned(api: Api, out: Out<Address>, bytes: usize, flags: u32) -> Result {
+    let coherence = HIP_COHERENT | HIP_NON_COHERENT;
+    require_flags(flags, if api == Api::Hip { HOST_FLAGS | HIP_NUMA_USER | coherence } else { HOST_FLAGS })?;
+    require(flags & coherence != coherence, Code::InvalidValue)?;
+    allocate(
+        out,
+        bytes,
+        MemoryKind::Pinned,
+        if flags & HIP_NON_COHERENT == 0 { Grain::Fine } else { Grain::Coarse },
+    )
+}
+
+pub fn allocation_at(address: Address) -> Result<Option<Allocation>> {
+    Ok(context::current()?.device.allocation_at(address))
+}
+
+/// Frees after `wait`, which is given the ordinal of the memory's device.
+fn free(address: Address, kinds: &[MemoryKind], wait: impl FnOnce(i32) -> Result) -> Result {
+    let device = context::healthy_device()?;
+    if address == 0 {
+        return Ok(());
+    }
+    let found =
+        device.allocation_at(address).filter(|found| found.address == address && kinds.contains(&found.kind));
+    wait(found.ok_or(Code::InvalidValue)?.device.ordinal() as i32)?;
+    // SAFETY: the work that could use the memory has finished, and the program gives it up.
+    unsafe { device.free(address) }.map_err(Into::into)
+}
+
+fn synchronize(ordinal: i32) -> Result {
+    Ok(context::slot(ordinal)?.device.synchronize()?)
+}
+
+/// Any device may be using host memory.
+fn synchronize_all(_: i32) -> Result {
+    Context::get()?.slots.iter().try_for_each(|slot| Ok(slot.device.synchronize()?))
+}
+
+fn free_on_device(api: Api, address: Address) -> Result {
+    match allocation_at(address)?.map(|found| found.kind) {
+        // HIP frees host memory here too.
+        Some(MemoryKind::Pinned) if api == Api::Hip => free(address, &[MemoryKind::Pinned], synchronize_all),
+        Some(MemoryKind::Managed) => free(address, &[MemoryKind::Managed], synchronize_all),
+        _ => free(address, &[MemoryKind::Device], synchronize),
+    }
+}
+
+fn unregister(address: Address) -> Result {
+    let found = allocation_at(address)?.filter(|found| found.kind == MemoryKind::Registered);
+    synchronize_all(found.ok_or(Code::HostMemoryNotRegistered)?.device.ordinal() as i32)?;
+    Ok(context::current()?.device.unregister(address)?)
+}
+
+fn describe(address: Address) -> Result<PointerAttributes> {
+    let Some(found) = allocation_at(address)? else {
+        return Ok(PointerAttributes {
+            memory_type: 0,
+            device: INVALID_ORDINAL,
+            on_device: 0,
+            on_host: address,
+            is_managed: 0,
+        });
+    };
+    let (memory_type, on_host) = match found.kind {
+        MemoryKind::Pinned | MemoryKind::Registered => (1, address),
+        MemoryKind::Managed => (3, address),
+        _ => (2, 0),
+    };
+    Ok(PointerAttributes {
+        memory_type,
+        device: found.device.ordinal() as i32,
+        on_device: found.device_address + (address - found.address),
+        on_host,
+        is_managed: (found.kind == MemoryKind::Managed).into(),
+    })
+}
+
+fn device_pointer(on_host: Address) -> Result<Address> {
+    let found = describe(on_host)?;
+    require(found.on_host != 0 && found.on_device != 0, Code::InvalidValue).and(Ok(found.on_device))
+}
+
+/// Advice on where managed memory should lie changes no result, so it is only checked.
+fn check_hint(address: Address, bytes: usize, ordinal: i32) -> Result {
+    if ordinal != HOST_ORDINAL {
+        context::slot(ordinal)?;
+    }
+    let valid = match allocation_at(address)? {
+        Some(found) => found.contains(address, bytes),
+        None => address != 0 && context::current()?.device.properties().pageable_access,
+    };
+    require(valid, Code::InvalidValue)
+}
+
+entry_points! {
+    cudaMemGetInfo | hipMemGetInfo(available: Out<usize>, total: Out<usize>) => |_| {
+        let device = context::healthy_device()?;
+        available.offer(device.free_bytes()? as usize);
+        total.offer(device.properties().memory_bytes as usize);
+        Ok(())
+    };
+    cudaMalloc | hipMalloc(out: Out<Address>, bytes: usize) => |_| allocate(out, bytes, MemoryKind::Device, Grain::Coarse);
+    cudaMallocAsync | hipMallocAsync(out: Out<Address>, bytes: usize, stream: Handle) => |_| {
+        let device = stream::resolve(stream)?.device().clone();
+        let make = || Ok(if bytes == 0 { 0 } else { device.allocate(bytes, MemoryKind::Device, Grain::Coarse)?.address });
+        out.fill(make)
+    };
+    hipExtMallocWithFlags(out: Out<Address>, bytes: usize, flags: u32) => |_| {
+        require_flags(flags, 0x3)?;
+        allocate(out, bytes, MemoryKind::Device, if flags & HIP_FINE_GRAINED == 0 { Grain::Coarse } else { Grain::Fine })
+    };
+    cudaMallocPitch | hipMallocPitch(out: Out<Address>, pitch: Out<usize>, width: usize, height: usize) =>
+        |_| allocate_pitched(out, pitch, width, height);
+    cudaMallocManaged | hipMallocManaged(out: Out<Address>, bytes: usize, attach: u32) => |_| {
+        require(matches!(attach, 1 | 2), Code::InvalidValue)?;
+        allocate(out, bytes, MemoryKind::Managed, Grain::Fine)
+    };
+    cudaMallocHost | hipMallocHost(out: Out<Address>, bytes: usize) => |api| allocate_pinned(api, out, bytes, 0);
+    cudaHostAlloc | hipHostAlloc(out: Out<Address>, bytes: usize, flags: u32) => |api| allocate_pinned(api, out, bytes, flags);
+
+    cudaFree | hipFree(address: Address) => |api| free_on_device(api, address);
+    cudaFreeHost | hipFreeHost(address: Address) => |_| free(address, &[MemoryKind::Pinned], synchronize_all);
+    // The host waits here, but the program cannot rely on that, so the checker is not told.
+    cudaFreeAsync | hipFreeAsync(address: Address, stream: Handle) =>
+        |_| free(address, &[MemoryKind::Device], |_| Ok(stream::resolve(stream)?.record()?.wait_unobserved()?));
+
+    cudaHostRegister | hipHostRegister(address: Address, bytes: usize, flags: u32) => |_| {
+        require_flags(flags, 0xb)?;
+        // SAFETY: the API's rule is that the memory stays valid until it is unregistered.
+        unsafe { context::healthy_device()?.register(address, bytes, Grain::Fine)? };
+        Ok(())
+    };
+    cudaHostUnregister | hipHostUnregister(address: Address) => |_| unregister(address);
+    cudaHostGetDevicePointer | hipHostGetDevicePointer(out: Out<Address>, on_host: Address, flags: u32) =>
+        |_| require_flags(flags, 0).and_then(|()| out.set(device_pointer(on_host)?));
+    cudaPointerGetAttributes | hipPointerGetAttributes(out: Out<PointerAttributes>, address: Address) =>
+        |_| out.set(describe(address)?);
+
+    cudaGetSymbolAddress | hipGetSymbolAddress(out: Out<Address>, symbol: Address) =>
+        |_| out.set(registry::variable(symbol, context::healthy_device()?)?.device_address);
+    cudaGetSymbolSize | hipGetSymbolSize(out: Out<usize>, symbol: Address) =>
+        |_| out.set(registry::variable(symbol, context::healthy_device()?)?.bytes);
+
+    cudaMemPrefetchAsync | hipMemPrefetchAsync(address: Address, bytes: usize, ordinal: i32, stream: Handle) =>
+        |_| stream::resolve(stream).and_then(|_| check_hint(address, bytes, ordinal));
+    cudaMemAdvise | hipMemAdvise(address: Address, bytes: usize, _advice: u32, ordinal: i32) =>
+        |_| check_hint(address, bytes, ordinal);
+    cudaStreamAttachMemAsync | hipStreamAttachMemAsync(stream: Handle, address: Address, bytes: usize) =>
+        |_| stream::resolve(stream).and_then(|_| check_hint(address, bytes, HOST_ORDINAL));
+}

@@ -1,0 +1,196 @@
+//! What a device says of itself: the target's behaviour, with the back end's sizes.
+
+use atomscope_atomics::{Target, Vendor};
+use atomscope_runtime::{Allocation, Device};
+
+use self::Attribute::*;
+use super::Api;
+use super::context::Context;
+use super::entry::{Out, require};
+use super::error::{Code, Result};
+
+/// The shared memory of a group on the AMD chips that we know.
+const AMD_SHARED_BYTES: u32 = 64 << 10;
+
+macro_rules! attributes {
+    (|$chip:ident, $device:ident| $($name:ident = $number:literal => $value:expr,)*) => {
+        /// Numbered as `cudaDeviceAttr`, in both APIs.
+        #[derive(Clone, Copy)]
+        enum Attribute {
+            $($name,)*
+        }
+
+        impl Attribute {
+            fn from_number(number: u32) -> Option<Self> {
+                match number {
+                    $($number => Some(Self::$name),)*
+                    _ => None,
+                }
+            }
+
+            fn of(self, $chip: &Chip) -> i32 {
+                let $device = $chip.device.properties();
+                let value = match self {
+                    $(Self::$name => $value as u64,)*
+                };
+                i32::try_from(value).unwrap_or(i32::MAX)
+            }
+        }
+    };
+}
+
+attributes! { |chip, device|
+    MaxThreadsPerBlock = 1 => device.max_group_items,
+    MaxBlockDimX = 2 => device.max_group_size[0],
+    MaxBlockDimY = 3 => device.max_group_size[1],
+    MaxBlockDimZ = 4 => device.max_group_size[2],
+    MaxGridDimX = 5 => device.max_group_count[0],
+    MaxGridDimY = 6 => device.max_group_count[1],
+    MaxGridDimZ = 7 => device.max_group_count[2],
+    MaxSharedMemoryPerBlock = 8 => chip.default_shared_bytes(),
+    TotalConstantMemory = 9 => device.constant_bytes,
+    WarpSize = 10 => chip.target.wave_width(),
+    MaxPitch = 11 => i32::MAX,
+    MaxRegistersPerBlock = 12 => device.registers_per_group,
+    ClockRate = 13 => device.clock_khz,
+    TextureAlignment = 14 => Allocation::ALIGNMENT,
+    GpuOverlap = 15 => device.copy_engines > 0,
+    MultiProcessorCount = 16 => device.multiprocessors,
+    KernelExecTimeout = 17 => false,
+    Integrated = 18 => false,
+    CanMapHostMemory = 19 => true,
+    ComputeMode = 20 => 0,
+    ConcurrentKernels = 31 => true,
+    EccEnabled = 32 => false,
+    PciBusId = 33 => device.pci[1],
+    PciDeviceId = 34 => device.pci[2],
+    TccDriver = 35 => false,
+    MemoryClockRate = 36 => device.memory_clock_khz,
+    GlobalMemoryBusWidth = 37 => device.memory_bus_bits,
+    L2CacheSize = 38 => device.cache_bytes,
+    MaxThreadsPerMultiProcessor = 39 => device.max_items_per_multiprocessor,
+    AsyncEngineCount = 40 => device.copy_engines,
+    UnifiedAddressing = 41 => true,
+    PciDomainId = 50 => device.pci[0],
+    ComputeCapabilityMajor = 75 => chip.target.version().0,
+    ComputeCapabilityMinor = 76 => chip.target.version().1,
+    StreamPrioritiesSupported = 78 => false,
+    MaxSharedMemoryPerMultiprocessor = 81 => device.shared_bytes_per_multiprocessor,
+    MaxRegistersPerMultiprocessor = 82 => device.registers_per_multiprocessor,
+    ManagedMemory = 83 => true,
+    IsMultiGpuBoard = 84 => false,
+    HostNativeAtomicSupported = 86 => device.host_native_atomics,
+    PageableMemoryAccess = 88 => device.pageable_access,
+    ConcurrentManagedAccess = 89 => device.concurrent_managed_access,
+    ComputePreemptionSupported = 90 => false,
+    CanUseHostPointerForRegisteredMem = 91 => device.shares_host_memory,
+    CooperativeLaunch = 95 => device.cooperative_launch,
+    CooperativeMultiDeviceLaunch = 96 => false,
+    MaxSharedMemoryPerBlockOptin = 97 => chip.max_shared_bytes(),
+    HostRegisterSupported = 99 => true,
+    PageableMemoryAccessUsesHostPageTables = 100 => device.pageable_access && device.shares_host_memory,
+    DirectManagedMemAccessFromHost = 101 => device.shares_host_memory,
+    MaxBlocksPerMultiprocessor = 106 => device.max_groups_per_multiprocessor,
+    MemoryPoolsSupported = 115 => false,
+    ClusterLaunch = 120 => false,
+}
+
+/// The `size_t` fields of the C struct after the first, and then its `int` fields, in order.
+#[rustfmt::skip]
+const SIZES: [Attribute; 6] = [
+    MaxSharedMemoryPerBlock, MaxSharedMemoryPerBlockOptin, TotalConstantMemory, MaxPitch,
+    TextureAlignment, MaxSharedMemoryPerMultiprocessor,
+];
+#[rustfmt::skip]
+const FIELDS: [Attribute; 47] = [
+    MaxThreadsPerBlock, MaxBlockDimX, MaxBlockDimY, MaxBlockDimZ, MaxGridDimX, MaxGridDimY, MaxGridDimZ,
+    WarpSize, ComputeCapabilityMajor, ComputeCapabilityMinor, MultiProcessorCount,
+    MaxThreadsPerMultiProcessor, MaxBlocksPerMultiprocessor, MaxRegistersPerBlock,
+    MaxRegistersPerMultiprocessor, ClockRate, MemoryClockRate, GlobalMemoryBusWidth, L2CacheSize,
+    PciBusId, PciDeviceId, PciDomainId, GpuOverlap, AsyncEngineCount, ConcurrentKernels,
+    KernelExecTimeout, Integrated, ComputeMode, EccEnabled, TccDriver, IsMultiGpuBoard,
+    StreamPrioritiesSupported, ComputePreemptionSupported, CanMapHostMemory, UnifiedAddressing,
+    ManagedMemory, ConcurrentManagedAccess, DirectManagedMemAccessFromHost, PageableMemoryAccess,
+    PageableMemoryAccessUsesHostPageTables, HostNativeAtomicSupported, HostRegisterSupported,
+    CanUseHostPointerForRegisteredMem, MemoryPoolsSupported, CooperativeLaunch,
+    CooperativeMultiDeviceLaunch, ClusterLaunch,
+];
+
+/// `cudaDeviceProp` and `hipDeviceProp_t`.
+#[repr(C)]
+struct Properties {
+    name: [u8; 256],
+    architecture: [u8; 256],
+    uuid: [u8; 16],
+    memory_bytes: usize,
+    sizes: [usize; SIZES.len()],
+    fields: [i32; FIELDS.len()],
+    reserved: [i32; 64],
+}
+
+/// A device acting as a target.
+pub struct Chip {
+    device: Device,
+    pub target: Target,
+}
+
+impl Chip {
+    pub fn new(device: &Device, target: Target) -> Self {
+        Self { device: device.clone(), target }
+    }
+
+    fn at(api: Api, ordinal: i32) -> Result<Self> {
+        let context = Context::get()?;
+        Ok(Self::new(&context.slot(ordinal)?.device, context.target(api)))
+    }
+
+    pub fn is_amd(&self) -> bool {
+        self.target.vendor() == Some(Vendor::Amd)
+    }
+
+    /// What a group may use unless its kernel opts in to more.
+    pub fn default_shared_bytes(&self) -> u32 {
+        if self.is_amd() { self.max_shared_bytes() } else { self.device.properties().default_shared_bytes }
+    }
+
+    pub fn max_shared_bytes(&self) -> u32 {
+        let most = self.device.properties().max_shared_bytes;
+        if self.is_amd() { most.min(AMD_SHARED_BYTES) } else { most }
+    }
+
+    fn properties(&self) -> Properties {
+        let device = self.device.properties();
+        Properties {
+            name: c_text(&device.name),
+            architecture: c_text(self.target.name()),
+            uuid: device.uuid,
+            memory_bytes: device.memory_bytes as usize,
+            sizes: SIZES.map(|attribute| attribute.of(self) as usize),
+            fields: FIELDS.map(|attribute| attribute.of(self)),
+            reserved: [0; 64],
+        }
+    }
+}
+
+fn c_text(text: &str) -> [u8; 256] {
+    let mut bytes = [0; 256];
+    bytes[..255].iter_mut().zip(text.bytes()).for_each(|(to, from)| *to = from);
+    bytes
+}
+
+entry_points! {
+    cudaGetDeviceProperties | hipGetDeviceProperties(properties: Out<Properties>, ordinal: i32) =>
+        |api| properties.set(Chip::at(api, ordinal)?.properties());
+    cudaDeviceGetAttribute | hipDeviceGetAttribute(value: Out<i32>, number: u32, ordinal: i32) =>
+        |api| value.set(Attribute::from_number(number).ok_or(Code::InvalidValue)?.of(&Chip::at(api, ordinal)?));
+    hipDeviceTotalMem(bytes: Out<usize>, ordinal: i32) => |api| bytes.set(Chip::at(api, ordinal)?.properties().memory_bytes);
+    hipDeviceGetName(buffer: *mut u8, capacity: i32, ordinal: i32) => |api| {
+        require(!buffer.is_null() && capacity > 0, Code::InvalidValue)?;
+        let mut name = Chip::at(api, ordinal)?.properties().name;
+        let length = name.len().min(capacity as usize);
+        name[length - 1] = 0;
+        // SAFETY: the caller's buffer holds `capacity` bytes.
+        unsafe { buffer.copy_from(name.as_ptr(), length) };
+        Ok(())
+    };
+}

@@ -1,0 +1,219 @@
+//! What each object file registers as it starts: its device code, and the host addresses that stand
+//! for its kernels and variables. Code is loaded on a device when it is first used there.
+
+use std::collections::BTreeMap;
+use std::ffi::{CStr, c_char};
+use std::sync::{Arc, Mutex};
+
+use atomscope_atomics::Target;
+use atomscope_image::Bundle;
+use atomscope_runtime::{
+    Address, Allocation, Command, Device, Grain, Kernel, MemoryKind, Module, StreamKind, Transfer,
+};
+
+use super::context::{self, runs};
+use super::entry::enter;
+use super::error::{Code, Error, Result};
+use super::handles::{Handle, Table};
+use super::lock;
+
+static BINARIES: Table<Arc<Binary>> = Table::new();
+static KERNELS: Symbols = Symbols::new();
+static VARIABLES: Symbols = Symbols::new();
+
+/// One source file's device code.
+struct Binary {
+    bundles: Vec<Bundle>,
+    /// By device ordinal.
+    modules: Mutex<BTreeMap<usize, Module>>,
+    managed: Mutex<Vec<Managed>>,
+}
+
+/// A `__managed__` variable. Host and device code each reach its storage through a pointer.
+struct Managed {
+    symbol: String,
+    /// Gone once its library may have been unloaded.
+    host_pointer: Option<Address>,
+    storage: Allocation,
+}
+
+/// Names in binaries, by the host address that stands for them.
+struct Symbols(Mutex<BTreeMap<Address, Symbol>>);
+
+type Symbol = (Arc<Binary>, Arc<str>);
+
+impl Symbols {
+    const fn new() -> Self {
+        Self(Mutex::new(BTreeMap::new()))
+    }
+
+    /// # Safety
+    /// `symbol` is a C string.
+    unsafe fn register(&self, binary: Handle, address: Address, symbol: *const c_char) -> Result {
+        // SAFETY: the caller's promise.
+        let symbol = unsafe { CStr::from_ptr(symbol) }.to_string_lossy().into();
+        lock(&self.0).insert(address, (BINARIES.get(binary)?, symbol));
+        Ok(())
+    }
+
+    fn find(&self, address: Address, device: &Device, unknown: Code) -> Result<(Module, Arc<str>)> {
+        let (binary, symbol) = lock(&self.0).get(&address).cloned().ok_or(unknown)?;
+        Ok((binary.module(device)?, symbol))
+    }
+}
+
+impl Binary {
+    fn module(&self, device: &Device) -> Result<Module> {
+        let mut modules = lock(&self.modules);
+        if let Some(module) = modules.get(&device.id().ordinal()) {
+            return Ok(module.clone());
+        }
+        // If none fits, the runtime says why of the first.
+        let fitting = self.bundles.iter().find(|bundle| runs(device, bundle.image.manifest.target));
+        let module = device.load(fitting.or(self.bundles.first()).ok_or(Code::NoBinaryForGpu)?)?;
+        for variable in lock(&self.managed).iter() {
+            variable.bind(&module)?;
+        }
+        modules.insert(device.id().ordinal(), module.clone());
+        Ok(module)
+    }
+}
+
+impl Managed {
+    /// # Safety
+    /// `host_pointer` is the address of a pointer variable.
+    unsafe fn new(symbol: String, host_pointer: Address, contents: &[u8]) -> Result<Self> {
+        let storage =
+            context::slot(0)?.device.allocate(contents.len().max(1), MemoryKind::Managed, Grain::Fine)?;
+        // SAFETY: the host can write managed memory, and the caller vouches for the pointer.
+        unsafe {
+            (storage.address as *mut u8).copy_from(contents.as_ptr(), contents.len());
+            (host_pointer as *mut Address).write(storage.address);
+        }
+        Ok(Self { symbol, host_pointer: Some(host_pointer), storage })
+    }
+
+    /// Sets the device's pointer, on a stream of its own so as to order nothing of the program's.
+    fn bind(&self, module: &Module) -> Result {
+        let Some(pointer) = module.variable(&self.symbol) else { return Ok(()) };
+        let stream = module.device().create_stream(StreamKind::NonBlocking)?;
+        let from = &raw const self.storage.device_address as Address;
+        // SAFETY: both sides outlive the copy, which is waited for.
+        unsafe {
+            stream.submit(Command::Copy(Transfer::linear(pointer.address, from, size_of::<Address>())))?
+        };
+        Ok(stream.synchronize()?)
+    }
+}
+
+/// The targets that the program was built for.
+pub fn targets() -> Vec<Target> {
+    let binaries = BINARIES.values();
+    let bundles = binaries.first().map_or(&[][..], |binary| &binary.bundles);
+    bundles.iter().map(|bundle| bundle.image.manifest.target).collect()
+}
+
+pub fn kernel(address: Address, device: &Device) -> Result<Kernel> {
+    let (module, symbol) = KERNELS.find(address, device, Code::InvalidDeviceFunction)?;
+    module.kernel(&symbol).ok_or_else(|| {
+        Error::Refused(format!(
+            "the kernel `{symbol}` has no device code: the host and device passes saw different source"
+        ))
+    })
+}
+
+pub fn variable(address: Address, device: &Device) -> Result<Allocation> {
+    let is_it = |variable: &&Managed| variable.storage.address == address;
+    let managed = |binary: &Arc<Binary>| lock(&binary.managed).iter().find(is_it).map(|found| found.storage);
+    if let Some(storage) = BINARIES.values().iter().find_map(managed) {
+        return Ok(storage);
+    }
+    let (module, symbol) = VARIABLES.find(address, device, Code::InvalidSymbol)?;
+    Ok(module.variable(&symbol).ok_or(Code::InvalidSymbol)?)
+}
+
+/// Resets a device and unloads its code. Managed variables outlive that, in new storage.
+///
+/// # Safety
+/// As for [`Device::reset`].
+pub unsafe fn reset(device: &Device) -> Result {
+    _ = device.synchronize();
+    let mut moved = Vec::new();
+    for binary in BINARIES.values() {
+        lock(&binary.modules).remove(&device.id().ordinal());
+        let on_device = |variable: &mut Managed| variable.storage.device == device.id();
+        for Managed { symbol, host_pointer, storage } in lock(&binary.managed).extract_if(.., on_device) {
+            // SAFETY: the storage is live managed memory, and the device is idle.
+            let contents = unsafe { std::slice::from_raw_parts(storage.address as *const u8, storage.bytes) };
+            moved.extend(host_pointer.map(|pointer| (binary.clone(), symbol, pointer, contents.to_vec())));
+        }
+    }
+    // SAFETY: the caller's promise.
+    unsafe { device.reset() };
+    for (binary, symbol, host_pointer, contents) in moved {
+        // SAFETY: the pointer was registered, and its library is still loaded.
+        let variable = unsafe { Managed::new(symbol, host_pointer, &contents)? };
+        lock(&binary.modules).values().try_for_each(|module| variable.bind(module))?;
+        lock(&binary.managed).push(variable);
+    }
+    Ok(())
+}
+
+/// What clang puts around the embedded bytes.
+#[repr(C)]
+struct Wrapper {
+    magic: u32,
+    version: u32,
+    bytes: *const u8,
+}
+
+/// # Safety
+/// `bytes` starts with a header, and is as long as that says.
+unsafe fn decode(bytes: *const u8) -> Result<Vec<Bundle>> {
+    // SAFETY: the caller's promise.
+    let read = |length| unsafe { std::slice::from_raw_parts(bytes, length) };
+    let bundles =
+        Bundle::encoded_length(read(Bundle::HEADER_BYTES)).and_then(|length| Bundle::decode(read(length)));
+    bundles.map_err(|error| Error::Refused(error.to_string()))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __hipRegisterFatBinary(wrapper: &Wrapper) -> Handle {
+    let mut handle = 0;
+    enter("__hipRegisterFatBinary", |_| {
+        // SAFETY: our compiler embedded the bytes.
+        let bundles = unsafe { decode(wrapper.bytes)? };
+        handle = BINARIES.insert(Arc::new(Binary {
+            bundles,
+            modules: Mutex::default(),
+            managed: Mutex::default(),
+        }));
+        Ok(())
+    });
+    handle
+}
+
+entry_points! {
+    // Static destructors run after this and may still launch kernels, so the code stays.
+    __hipUnregisterFatBinary(binary: Handle) => |_| {
+        lock(&BINARIES.get(binary)?.managed).iter_mut().for_each(|variable| variable.host_pointer = None);
+        Ok(())
+    };
+    // SAFETY: clang passes a C string.
+    __hipRegisterFunction(binary: Handle, address: Address, symbol: *const c_char) => |_| unsafe {
+        KERNELS.register(binary, address, symbol)
+    };
+    // SAFETY: clang passes a C string.
+    __hipRegisterVar(binary: Handle, address: Address, symbol: *const c_char) => |_| unsafe {
+        VARIABLES.register(binary, address, symbol)
+    };
+    __hipRegisterManagedVar(binary: Handle, pointer: Address, initial: *const u8, symbol: *const c_char, bytes: usize) => |_| {
+        // SAFETY: clang passes the variable's pointer, its initial bytes and its name.
+        let variable = unsafe {
+            let symbol = CStr::from_ptr(symbol).to_string_lossy().into();
+            Managed::new(symbol, pointer, std::slice::from_raw_parts(initial, bytes))?
+        };
+        lock(&BINARIES.get(binary)?.managed).push(variable);
+        Ok(())
+    };
+}

@@ -10,12 +10,15 @@
 //! calls, timestamps, or a [`Command::Host`] callback. All host threads count as one.
 
 mod command;
+mod cpu;
 mod device;
 mod driver;
 mod error;
 mod event;
+mod group;
 mod memory;
 mod module;
+mod plain;
 mod properties;
 pub mod report;
 mod runtime;

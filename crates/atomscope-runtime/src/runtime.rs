@@ -6,7 +6,7 @@ use atomscope_atomics::Target;
 
 use crate::{Backend, Device, DeviceId, Error, Result, Settings};
 
-/// A back end starts when its devices are first asked for.
+/// A back end starts when its devices are first asked for, and its threads last as long as the process.
 pub struct Runtime {
     settings: Settings,
     cpu: OnceLock<Result<Vec<Device>>>,
@@ -30,7 +30,7 @@ impl Runtime {
 
     /// Whatever the back end setting is. They are checked if the settings say so.
     pub fn cpu_devices(&self) -> Result<&[Device]> {
-        let start = || Ok(Device::all(DeviceId::Cpu, Vec::new()));
+        let start = || Ok(Device::all(DeviceId::Cpu, crate::cpu::start(&self.settings)?));
         self.cpu.get_or_init(start).as_deref().map_err(Error::clone)
     }
 

@@ -36,8 +36,7 @@ impl Stream {
     /// The memory that the command touches stays valid until it completes, and a launch's kernel is
     /// sound for its arguments.
     pub unsafe fn submit(&self, command: Command) -> Result<()> {
-        self.validate(&command)?;
-        self.queue.submit(command)
+        self.queue.submit(self.prepare(command)?)
     }
 
     /// Submits a command that also follows `after`, which may be of any stream or device. The event
@@ -46,8 +45,7 @@ impl Stream {
     /// # Safety
     /// As for [`Self::submit`].
     pub unsafe fn submit_after(&self, command: Command, after: &[Event]) -> Result<Event> {
-        self.validate(&command)?;
-        self.queue.submit_after(command, after)
+        self.queue.submit_after(self.prepare(command)?, after)
     }
 
     /// An event that follows every command submitted so far.
@@ -68,6 +66,14 @@ impl Stream {
     /// Waits for every command submitted so far. This is host synchronisation.
     pub fn synchronize(&self) -> Result<()> {
         self.queue.synchronize()
+    }
+
+    fn prepare(&self, mut command: Command) -> Result<Command> {
+        self.validate(&command)?;
+        if let Command::Copy(copy) = &mut command {
+            copy.stages_source = copy.stages_source && self.device.allocation_at(copy.from.address).is_none();
+        }
+        Ok(command)
     }
 
     fn validate(&self, command: &Command) -> Result<()> {

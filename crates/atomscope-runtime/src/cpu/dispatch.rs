@@ -1,0 +1,206 @@
+//! One launch as its groups see it, and the hooks that do not depend on the engine.
+
+use std::ffi::{CStr, c_char};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use atomscope_atomics::Vendor;
+use atomscope_image::abi::{Group, Item, LaunchExtras};
+use atomscope_image::{Execution, Language};
+
+use super::library::{Library, WaveCall};
+use super::{complain, printf};
+use crate::group::{STACK_BYTES, unflatten};
+use crate::{Error, Launch, Result, report};
+
+/// The most work-items, bytes of their state, and stacks that one launch keeps live at once.
+const RESIDENT_ITEMS: u64 = 1 << 20;
+const RESIDENT_BYTES: u64 = 2 << 30;
+const RESIDENT_STACKS: u64 = 1 << 14;
+
+/// Of an engine's threads. A kernel may take half for its private memory.
+pub const THREAD_STACK_BYTES: usize = 64 << 20;
+const MAX_FRAME_BYTES_PER_GROUP: usize = 1 << 30;
+const MAX_TRAP_MESSAGES: u32 = 16;
+
+pub struct Dispatch {
+    pub launch: Launch,
+    pub library: Arc<Library>,
+    pub execution: Execution,
+    pub entry: usize,
+    pub resume: usize,
+    pub extras: LaunchExtras,
+    pub groups: u64,
+    pub group_items: u32,
+    pub wave_width: u32,
+    pub shared_bytes: usize,
+    pub private_bytes: usize,
+    /// In a cooperative launch.
+    pub grid_cell: Option<Box<AtomicU64>>,
+    failure: OnceLock<Error>,
+    impatient: AtomicBool,
+    printed: AtomicBool,
+    traps: AtomicU32,
+}
+
+impl Dispatch {
+    pub fn new(launch: Launch, library: Arc<Library>) -> Result<Self> {
+        let code = launch.kernel.code()?;
+        let (entry, resume) = library.entries(launch.kernel.index())?;
+        let target = library.manifest.target;
+        let grid_cell = launch.cooperative.then(Box::<AtomicU64>::default);
+        let dispatch = Self {
+            execution: code.execution,
+            entry,
+            resume,
+            extras: LaunchExtras {
+                global_offset: launch.global_offset,
+                dimensions: launch.dimensions.into(),
+                grid_cell: grid_cell.as_ref().map_or(0, |cell| cell.as_ptr() as u64),
+            },
+            groups: launch.group_count.map(u64::from).iter().product(),
+            group_items: launch.group_size.iter().product(),
+            wave_width: target.wave_width(),
+            shared_bytes: code.dynamic_shared_offset as usize + launch.dynamic_shared_bytes as usize,
+            private_bytes: code.private_bytes as usize,
+            grid_cell,
+            failure: OnceLock::new(),
+            // On NVIDIA's chips an unmasked call may gather any of the lanes that reach it.
+            impatient: AtomicBool::new(target.vendor() == Some(Vendor::Nvidia)),
+            printed: AtomicBool::new(false),
+            traps: AtomicU32::new(0),
+            launch,
+            library,
+        };
+        let frames = dispatch.frame_bytes() * dispatch.group_items as usize;
+        if dispatch.private_bytes > THREAD_STACK_BYTES / 2 - STACK_BYTES || frames > MAX_FRAME_BYTES_PER_GROUP
+        {
+            let (name, bytes) = (dispatch.name(), dispatch.private_bytes.max(dispatch.frame_bytes()));
+            return Err(Error::OutOfResources(format!("`{name}` needs {bytes} private bytes a work-item")));
+        }
+        if dispatch.launch.cooperative && dispatch.groups > dispatch.resident_groups() {
+            return Err(Error::CooperativeLaunchTooLarge);
+        }
+        Ok(dispatch)
+    }
+
+    /// # Safety
+    /// The group is one that a [`crate::group::Runner`] made, and outlives the result.
+    pub unsafe fn of<'a>(group: *const Group) -> &'a Self {
+        // SAFETY: the runner put its dispatch there, and holds it.
+        unsafe { &*(*group).context.cast() }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.launch.kernel.signature().name
+    }
+
+    pub fn language(&self) -> Language {
+        self.library.manifest.language
+    }
+
+    pub fn frame_bytes(&self) -> usize {
+        if let Execution::Coroutine { frame_bytes } = self.execution { frame_bytes as usize } else { 0 }
+    }
+
+    /// Whether a group can end a turn unfinished.
+    pub fn can_wait(&self) -> bool {
+        self.execution == Execution::Stack || self.frame_bytes() > 0
+    }
+
+    /// The residency limit.
+    pub fn resident_groups(&self) -> u64 {
+        let items = u64::from(self.group_items);
+        let bytes = self.shared_bytes as u64 + items * (self.frame_bytes() + size_of::<Item>()) as u64;
+        let most_items = if self.execution == Execution::Stack { RESIDENT_STACKS } else { RESIDENT_ITEMS };
+        (most_items / items).min(RESIDENT_BYTES / bytes).max(1)
+    }
+
+    pub fn residency_error(&self) -> Error {
+        Error::Refused(format!(
+            "the {} resident groups of `{}` all wait, and no more of its {} can start: that is the residency limit",
+            self.resident_groups(),
+            self.name(),
+            self.groups,
+        ))
+    }
+
+    #[inline]
+    pub fn wave_call(&self, site: u32) -> WaveCall {
+        self.library.wave_calls[site as usize]
+    }
+
+    /// Whether unmasked wave calls stop waiting for lanes that poll.
+    pub fn is_impatient(&self) -> bool {
+        self.impatient.load(Relaxed)
+    }
+
+    pub fn lose_patience(&self) {
+        self.impatient.store(true, Relaxed);
+    }
+
+    /// `path:line:column`
+    pub fn describe(&self, site: u32) -> String {
+        let site = self.library.sites.get(site as usize);
+        site.map_or_else(|| "an unknown place".into(), |site| self.library.manifest.describe(site.location))
+    }
+
+    /// Returns whether it is the launch's first failure. Groups stop at the end of their turns.
+    pub fn fail(&self, error: Error) -> bool {
+        self.failure.set(error).is_ok()
+    }
+
+    /// Fails the launch for a limit of ours.
+    pub fn refuse(&self, why: Error) {
+        if self.fail(Error::LaunchFailed(why.to_string())) {
+            report::refusal(why.to_string());
+        }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.failure.get().is_some()
+    }
+
+    /// Once no group runs any more.
+    pub fn conclude(&self) -> Result<()> {
+        if self.printed.load(Relaxed) {
+            printf::flush();
+        }
+        self.failure.get().cloned().map_or(Ok(()), Err)
+    }
+}
+
+/// [`atomscope_image::abi::Hooks::print`].
+pub unsafe extern "C" fn print(group: *const Group, format: *const c_char, arguments: *const u8) -> i32 {
+    if format.is_null() {
+        return -1;
+    }
+    // SAFETY: derived code passes its group, a string, and the values that the string asks for.
+    let (dispatch, printed) =
+        unsafe { (Dispatch::of(group), printf::format(CStr::from_ptr(format), arguments)) };
+    dispatch.printed.store(true, Relaxed);
+    printf::write(&printed.text);
+    match dispatch.language() {
+        Language::Cuda => printed.arguments as i32,
+        Language::Hip => printed.text.len() as i32,
+        Language::OpenCl => 0,
+    }
+}
+
+/// [`atomscope_image::abi::Hooks::trap`].
+pub unsafe extern "C" fn trap(group: *const Group, item: u32, site: u32, assertion: *const c_char) {
+    // SAFETY: derived code passes its group, and a string or null.
+    let (dispatch, group, assertion) =
+        unsafe { (Dispatch::of(group), &*group, (!assertion.is_null()).then(|| CStr::from_ptr(assertion))) };
+    let (place, name) = (dispatch.describe(site), dispatch.name());
+    let what =
+        assertion.map_or("Trap.".into(), |text| format!("Assertion `{}` failed.", text.to_string_lossy()));
+    dispatch.fail(
+        assertion.map_or_else(|| Error::LaunchFailed(format!("a trap at {place}")), |_| Error::Assertion),
+    );
+    if dispatch.traps.fetch_add(1, Relaxed) < MAX_TRAP_MESSAGES {
+        let triple = |[x, y, z]: [u32; 3]| format!("[{x},{y},{z}]");
+        let (block, thread) = (triple(group.id), triple(unflatten(item.into(), group.size)));
+        complain(&format!("{place}: {name}: block: {block}, thread: {thread} {what}"));
+    }
+}

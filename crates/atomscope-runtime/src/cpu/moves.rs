@@ -1,0 +1,87 @@
+//! Copies and fills.
+
+use crate::{Address, Extent, Fill, Strided, Transfer};
+
+pub enum Move {
+    /// A staged source lies in the buffer.
+    Copy(Transfer, Option<Vec<u8>>),
+    Fill(Fill),
+}
+
+impl Move {
+    /// # Safety
+    /// A source that is to be staged is readable.
+    pub unsafe fn copy(mut copy: Transfer) -> Self {
+        let [width, rows, slices] = copy.extent;
+        if !copy.stages_source || copy.extent.contains(&0) {
+            return Self::Copy(copy, None);
+        }
+        let mut staged = Vec::with_capacity(width * rows * slices);
+        for row in copy.from.rows(copy.extent) {
+            // SAFETY: the caller vouches for the source.
+            staged.extend_from_slice(unsafe { std::slice::from_raw_parts(row as *const u8, width) });
+        }
+        copy.from =
+            Strided { address: staged.as_ptr() as Address, row_pitch: width, slice_pitch: width * rows };
+        Self::Copy(copy, Some(staged))
+    }
+
+    fn extent(&self) -> Extent {
+        match self {
+            Self::Copy(copy, _) => copy.extent,
+            Self::Fill(fill) => fill.extent,
+        }
+    }
+
+    /// Calls `visit` with each row's destination, source (none for a fill) and length.
+    pub fn for_each_row(&self, mut visit: impl FnMut(Address, Option<Address>, usize)) {
+        let extent = self.extent();
+        match self {
+            _ if extent.contains(&0) => {}
+            Self::Copy(copy, _) => {
+                copy.to
+                    .rows(extent)
+                    .zip(copy.from.rows(extent))
+                    .for_each(|(to, from)| visit(to, Some(from), extent[0]));
+            }
+            Self::Fill(fill) => fill.to.rows(extent).for_each(|to| visit(to, None, extent[0])),
+        }
+    }
+
+    /// What the `offset`th byte of a row, whose source is `from`, will become.
+    ///
+    /// # Safety
+    /// As for [`Self::perform_row`], and the offset lies in the row.
+    pub unsafe fn byte(&self, from: Option<Address>, offset: usize) -> u8 {
+        match (self, from) {
+            (Self::Fill(fill), _) => fill.pattern[offset % fill.pattern.len()],
+            // SAFETY: the caller vouches for the row.
+            (Self::Copy(..), from) => from.map_or(0, |from| unsafe { *((from + offset) as *const u8) }),
+        }
+    }
+
+    /// # Safety
+    /// The row is one that [`Self::for_each_row`] gave, and its memory is valid.
+    pub unsafe fn perform_row(&self, to: Address, from: Option<Address>, bytes: usize) {
+        let to = to as *mut u8;
+        // SAFETY: the caller vouches for the row; a fill's is a whole number of patterns.
+        unsafe {
+            match (self, from) {
+                (Self::Copy(..), Some(from)) => to.copy_from(from as *const u8, bytes),
+                (Self::Copy(..), None) => {}
+                (Self::Fill(Fill { pattern, .. }), _) if pattern.iter().all(|byte| *byte == pattern[0]) => {
+                    to.write_bytes(pattern[0], bytes);
+                }
+                (Self::Fill(Fill { pattern, .. }), _) => {
+                    to.copy_from(pattern.as_ptr(), pattern.len());
+                    let mut done = pattern.len();
+                    while done < bytes {
+                        let step = done.min(bytes - done);
+                        to.add(done).copy_from(to, step);
+                        done += step;
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,340 @@
+//! Runs the work-items of one group on one thread. The plain and the checked engine share it.
+//!
+//! A *turn* runs every work-item until it finishes or waits, and releases barriers and wave calls
+//! as they fill. It ends when the group is done, or when only work-items that poll memory could go
+//! on: then the engine lets other groups run. Work-items that have exited count as arrived.
+
+mod frames;
+mod wave;
+
+use std::ffi::c_void;
+use std::hash::Hasher;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use atomscope_image::Execution;
+use atomscope_image::abi::{CheckHooks, Group, GroupEntry, Hooks, Item, Wait};
+
+pub use frames::{STACK_BYTES, suspend};
+
+use crate::cpu::Dispatch;
+use frames::{Buffer, Digest, Frames};
+use wave::{Wave, lanes};
+
+/// A loop that ends this soon, as most compare-exchange loops do, is never set aside.
+const FREE_POLLS: u32 = 4;
+/// How often a work-item whose state keeps changing may poll before others have a go.
+const BUSY_POLLS: u32 = 64;
+/// The most times that one turn resumes the work-items that poll.
+const SWEEPS: u32 = 16;
+
+/// How a turn ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Turn {
+    Done,
+    /// Some work-item finished, or polled in a new state.
+    Busy,
+    /// Every work-item that polled was in the same state as the time before.
+    Waiting,
+    /// A masked wave call waits for lanes that wait somewhere else.
+    Deadlock,
+}
+
+/// Is told of synchronisation.
+pub trait Observer {
+    fn exited(&mut self, _item: &Item) {}
+    fn arrived(&mut self, _item: &Item) {}
+    /// Every work-item is at a barrier or done.
+    fn barrier(&mut self, _items: &[Item]) {}
+    /// `item` is one of the lanes that meet at a [`atomscope_image::WaveOp::Sync`].
+    fn wave_synced(&mut self, _wave: u32, _lanes: u64, _item: &Item) {}
+}
+
+impl Observer for () {}
+
+/// The order in which waves, and the lanes of each, run.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Order {
+    pub reversed: bool,
+    pub first_wave: u32,
+    pub first_lane: u32,
+}
+
+/// What derived code's group pointer points to.
+#[repr(C)]
+pub struct Header {
+    pub group: Group,
+    /// The engine's own, for its hooks.
+    pub engine: *mut c_void,
+}
+
+/// Room for one live group of a launch, reused from group to group.
+pub struct Runner {
+    dispatch: Arc<Dispatch>,
+    /// Owned. Derived code keeps pointers to it while we borrow `self`.
+    header: NonNull<Header>,
+    shared: Buffer,
+    items: Vec<Item>,
+    waves: Vec<Wave>,
+    frames: Frames,
+    /// A digest of each work-item's state when it was last set aside.
+    polled_in: Vec<u64>,
+    order: Order,
+    predicates: u64,
+    busy: bool,
+}
+
+impl Runner {
+    pub fn new(dispatch: &Arc<Dispatch>, hooks: &'static Hooks, checks: Option<&'static CheckHooks>) -> Self {
+        let (launch, shared) = (&dispatch.launch, Buffer::new(dispatch.shared_bytes));
+        let group = Group {
+            hooks,
+            check_hooks: checks.map_or(std::ptr::null(), std::ptr::from_ref),
+            context: Arc::as_ptr(dispatch).cast_mut().cast(),
+            arguments: launch.arguments.as_ptr(),
+            shared: shared.start(),
+            id: [0; 3],
+            size: launch.group_size,
+            count: launch.group_count,
+            dynamic_shared_bytes: launch.dynamic_shared_bytes,
+            extras: dispatch.extras,
+        };
+        let header = NonNull::from(Box::leak(Box::new(Header { group, engine: std::ptr::null_mut() })));
+        let count = if dispatch.execution == Execution::Group { 0 } else { dispatch.group_items };
+        let item = |index| Item {
+            group: header.as_ptr().cast(),
+            frame: std::ptr::null_mut(),
+            id: unflatten(u64::from(index), launch.group_size),
+            index,
+            wait: Wait::Done,
+            site: 0,
+            mask: 0,
+            value: 0,
+            operand: 0,
+        };
+        Self {
+            dispatch: dispatch.clone(),
+            header,
+            shared,
+            items: (0..count).map(item).collect(),
+            waves: vec![Wave::default(); count.div_ceil(dispatch.wave_width) as usize],
+            frames: Frames::new(dispatch),
+            polled_in: vec![0; count as usize],
+            order: Order::default(),
+            predicates: 0,
+            busy: false,
+        }
+    }
+
+    /// Starts a group. The one before, if any, is done.
+    pub fn begin(&mut self, id: [u32; 3], order: Order, engine: *mut c_void) {
+        // SAFETY: we own the header, and no work-item is live.
+        let header = unsafe { self.header.as_mut() };
+        (header.group.id, header.engine) = (id, engine);
+        let (width, mut left) = (self.dispatch.wave_width, self.items.len() as u32);
+        for wave in &mut self.waves {
+            *wave = Wave::new(left.min(width));
+            left = left.saturating_sub(width);
+        }
+        self.frames.rewind();
+        (self.order, self.predicates) = (order, 0);
+    }
+
+    pub fn id(&self) -> [u32; 3] {
+        // SAFETY: we own the header, and derived code only reads it.
+        unsafe { self.header.as_ref().group.id }
+    }
+
+    pub fn shared(&self) -> *mut u8 {
+        self.shared.start()
+    }
+
+    /// Where the work-items' frames lie.
+    pub fn frame_addresses(&self) -> std::ops::Range<usize> {
+        self.frames.addresses()
+    }
+
+    /// Between turns, the work-items that have not finished.
+    pub fn waiting_items(&self) -> impl Iterator<Item = &Item> {
+        self.items.iter().filter(|item| item.wait != Wait::Done)
+    }
+
+    /// Between turns, a digest of everything that the work-items hold privately.
+    pub fn digest(&self) -> u64 {
+        let mut digest = Digest::default();
+        for item in self.waiting_items() {
+            digest.write_u64(self.frames.digest(item));
+            digest.write_u64(u64::from(item.index) << 32 | item.wait as u64);
+        }
+        self.waves.iter().for_each(|wave| digest.write_u64(wave.held_for.into()));
+        digest.finish()
+    }
+
+    /// Whether lanes wait at an unmasked wave call for lanes that poll.
+    pub fn holds_lanes_back(&self) -> bool {
+        self.waves.iter().any(|wave| wave.at_unmasked != 0)
+    }
+
+    /// After [`Turn::Deadlock`], lets each wave call go ahead with the lanes that it has.
+    pub fn break_deadlock(&mut self, observer: &mut impl Observer) {
+        for index in 0..self.waves.len() {
+            self.release_masked(index, true, observer);
+        }
+    }
+
+    pub fn turn(&mut self, observer: &mut impl Observer) -> Turn {
+        if self.dispatch.execution == Execution::Group {
+            // SAFETY: the code says that its entry has this type; the submitter vouched for the launch.
+            unsafe {
+                std::mem::transmute::<usize, GroupEntry>(self.dispatch.entry)(self.header.as_ptr().cast())
+            };
+            return Turn::Done;
+        }
+        self.busy = false;
+        for _ in 0..SWEEPS {
+            let before = self.pollers();
+            for wave in &mut self.waves {
+                wave.ready |= std::mem::take(&mut wave.polling);
+            }
+            self.run_until_blocked(observer);
+            match self.pollers() {
+                0 if self.waves.iter().all(|wave| wave.live == 0) => return Turn::Done,
+                0 => return Turn::Deadlock,
+                after if after == before => break,
+                _ => {}
+            }
+        }
+        if self.busy { Turn::Busy } else { Turn::Waiting }
+    }
+
+    fn pollers(&self) -> u32 {
+        self.waves.iter().map(|wave| wave.polling.count_ones()).sum()
+    }
+
+    fn run_until_blocked(&mut self, observer: &mut impl Observer) {
+        let count = self.waves.len();
+        let first = self.order.first_wave as usize % count;
+        loop {
+            let (mut live, mut missing) = (0, 0);
+            for step in (first..count).chain(0..first) {
+                let index = if self.order.reversed { count - 1 - step } else { step };
+                self.run_wave(index, observer);
+                let wave = &self.waves[index];
+                live |= wave.live;
+                missing |= wave.live & !wave.at_barrier;
+            }
+            if live == 0 || missing != 0 {
+                return;
+            }
+            observer.barrier(&self.items);
+            let sum = std::mem::take(&mut self.predicates);
+            self.items.iter_mut().for_each(|item| item.value = sum);
+            self.waves.iter_mut().for_each(|wave| wave.ready = std::mem::take(&mut wave.at_barrier));
+        }
+    }
+
+    fn run_wave(&mut self, index: usize, observer: &mut impl Observer) {
+        loop {
+            self.run_ready_lanes(index, observer);
+            if !self.release_masked(index, false, observer) && !self.release_unmasked(index, observer) {
+                return;
+            }
+        }
+    }
+
+    #[inline]
+    fn run_ready_lanes(&mut self, index: usize, observer: &mut impl Observer) {
+        let (Order { reversed, first_lane, .. }, mut wave) = (self.order, self.waves[index]);
+        let base = index * self.dispatch.wave_width as usize;
+        let ready = std::mem::take(&mut wave.ready).rotate_right(first_lane);
+        let flip = if reversed { 63 } else { 0 };
+        for step in lanes(if reversed { ready.reverse_bits() } else { ready }) {
+            let lane = ((step ^ flip) + first_lane as usize) % 64;
+            let bit = 1 << lane;
+            let pointer = &raw mut self.items[base + lane];
+            // SAFETY: the item is ours, and has been started exactly if its bit says so.
+            unsafe {
+                if wave.started & bit == 0 {
+                    self.frames.start(pointer);
+                } else {
+                    self.frames.resume(pointer);
+                }
+                if matches!((*pointer).wait, Wait::Poll | Wait::Preempted) {
+                    self.keep_polling(pointer, wave.started & bit == 0);
+                }
+            }
+            wave.started |= bit;
+            // SAFETY: the work-item has given control back.
+            let item = unsafe { &*pointer };
+            match item.wait {
+                Wait::Done => {
+                    wave.live &= !bit;
+                    self.busy = true;
+                    self.frames.retire(item);
+                    observer.exited(item);
+                }
+                Wait::Barrier => {
+                    wave.at_barrier |= bit;
+                    self.predicates += item.value;
+                    observer.arrived(item);
+                }
+                Wait::Wave if self.dispatch.wave_call(item.site).masked => wave.at_masked |= bit,
+                Wait::Wave => wave.at_unmasked |= bit,
+                Wait::Poll | Wait::Preempted => wave.polling |= bit,
+            }
+        }
+        self.waves[index] = wave;
+    }
+
+    /// Resumes a work-item that has just polled for as long as it seems to be getting somewhere.
+    ///
+    /// # Safety
+    /// The item is one of ours, and suspended.
+    unsafe fn keep_polling(&mut self, item: *mut Item, is_new: bool) {
+        // SAFETY: the caller vouches for the item, which is resumed only while it polls.
+        unsafe {
+            let polls_on = |frames: &mut Frames, times: u32| {
+                for _ in 0..times {
+                    if (*item).wait != Wait::Poll {
+                        break;
+                    }
+                    frames.resume(item);
+                }
+                matches!((*item).wait, Wait::Poll | Wait::Preempted)
+            };
+            let last = &mut self.polled_in[(*item).index as usize];
+            if !is_new && self.frames.digest(&*item) == *last {
+                return;
+            }
+            if !polls_on(&mut self.frames, FREE_POLLS) {
+                return;
+            }
+            *last = self.frames.digest(&*item);
+            if !polls_on(&mut self.frames, 1) {
+                return;
+            }
+            if self.frames.digest(&*item) != *last || (*item).wait == Wait::Preempted {
+                self.busy = true;
+                if polls_on(&mut self.frames, BUSY_POLLS) {
+                    *last = self.frames.digest(&*item);
+                }
+            }
+        }
+    }
+}
+
+impl Drop for Runner {
+    fn drop(&mut self) {
+        // SAFETY: `new` leaked this box, and no work-item runs again.
+        drop(unsafe { Box::from_raw(self.header.as_ptr()) });
+    }
+}
+
+/// A flat index as a position, x fastest.
+pub fn unflatten(index: u64, size: [u32; 3]) -> [u32; 3] {
+    let [x, y, _] = size.map(u64::from);
+    if index < x {
+        return [index as u32, 0, 0];
+    }
+    [index % x, index / x % y, index / x / y].map(|axis| axis as u32)
+}

@@ -16,14 +16,18 @@ use crate::args::{CheckArgs, ProgramArgs, ScheduleArg};
 use crate::failure::{COULD_NOT, Context, FOUND_ERRORS, Result, say};
 use crate::payload::Installation;
 use crate::report::{Collector, Filter, Outputs, ProgressLine};
-use crate::{child, prepare};
+use crate::{child, compile, prepare};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 pub fn run(args: &ProgramArgs, check: Option<&CheckArgs>) -> Result<u8> {
     let settings = prepare::settings(args, check.is_some())?;
     let filter = check.map(Filter::new).transpose()?.unwrap_or_default();
-    let outputs = Outputs::create(args.report.as_deref(), check.and_then(|check| check.sarif.as_deref()))?;
+    let (json, sarif) = (args.report.as_deref(), check.and_then(|check| check.sarif.as_deref()));
+    for output in json.into_iter().chain(sarif) {
+        compile::protect_sources(output, &args.sources)?;
+    }
+    let outputs = Outputs::create(json, sarif)?;
     let mut collector = Collector::default();
     let outcome = execute(args, check, settings, &mut collector);
     if let Err(failure) = &outcome {

@@ -96,7 +96,7 @@ const FLAGS: &[(Form, Action, &str)] = {
         ),
         (Valued, HostFlags, "Xcompiler compiler-options Xarch_host"),
         (Valued, LinkerFlags, "Xlinker linker-options"),
-        (Valued, DefaultStream, "default-stream"),
+        (Valued, DefaultStream, "default-stream fgpu-default-stream"),
         (Bare, Relocatable, "dc device-c fgpu-rdc"),
         (Valued, Relocatable, "rdc relocatable-device-code"),
         (
@@ -243,6 +243,9 @@ impl Invocation {
             Action::DependencyFile => self.dependency_file = Some(value.into()),
             Action::DependencyTarget => self.dependency_target = Some(value),
             Action::DefaultStream if matches!(&*value, "legacy" | "null") => {}
+            Action::DefaultStream if value == "per-thread" => {
+                self.compile_flags.push("-DCUDA_API_PER_THREAD_DEFAULT_STREAM".into());
+            }
             Action::DefaultStream => return Err(unsupported(&format!("--default-stream {value}"))),
             Action::Relocatable if value == "false" => {}
             Action::Relocatable => {

@@ -47,9 +47,8 @@ pub fn cc(arguments: Vec<String>, called_as: Option<Language>) -> Result<u8> {
     if invocation.compile_only && invocation.output.is_some() && sources.len() > 1 {
         return Err(Failure::Usage("-o names one object, but -c has several sources".into()));
     }
-    let overwritten = invocation.output.as_ref().and_then(|output| output.canonicalize().ok());
-    if overwritten.is_some() && sources.iter().any(|source| source.path.canonicalize().ok() == overwritten) {
-        return Err(Failure::Usage("-o names one of the sources".into()));
+    if let Some(output) = &invocation.output {
+        compile::protect_sources(output, sources.iter().map(|source| &source.path))?;
     }
     let dialects = compile::dialects(&sources, called_as, &invocation.include_directories)?;
 

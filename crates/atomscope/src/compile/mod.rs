@@ -32,6 +32,15 @@ pub fn language_of(dialect: Dialect) -> Language {
     language
 }
 
+/// Refuses an output that would overwrite a source.
+pub fn protect_sources<'a>(output: &Path, sources: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+    let Ok(existing) = output.canonicalize() else { return Ok(()) };
+    if sources.into_iter().any(|source| source.canonicalize().is_ok_and(|source| source == existing)) {
+        return Err(Failure::Usage(format!("the output {} is one of the sources", output.display())));
+    }
+    Ok(())
+}
+
 pub fn show_warnings(log: &str) {
     if !log.trim().is_empty() {
         say(log.trim_end());

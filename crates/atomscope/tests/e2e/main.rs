@@ -1,5 +1,11 @@
 //! End-to-end tests of the command. They are one executable, to save link time.
 
 mod harness;
+mod project;
 
 mod cases;
+mod cc;
+mod command;
+mod documents;
+mod matrix;
+mod reports;

@@ -59,6 +59,7 @@ typedef struct CUevent_st *cudaEvent_t;
 #define cudaStreamPerThread ((cudaStream_t)2)
 
 #define __AS_API(name) cuda##name
+#define __AS_MAKE_API(name) make_cuda##name
 #define __AS_ATTRIBUTE(name) cudaDevAttr##name
 #define __AS_ATTRIBUTES cudaDeviceAttr
 #define __AS_PROPERTIES cudaDeviceProp
@@ -67,12 +68,25 @@ typedef struct CUevent_st *cudaEvent_t;
 
 enum { cudaSharedmemCarveoutDefault = -1, cudaSharedmemCarveoutMaxL1 = 0, cudaSharedmemCarveoutMaxShared = 100 };
 
+typedef enum cudaMemLocationType { cudaMemLocationTypeInvalid, cudaMemLocationTypeDevice, cudaMemLocationTypeHost } cudaMemLocationType;
+typedef struct cudaMemLocation { cudaMemLocationType type; int id; } cudaMemLocation;
+
 // Older names.
 enum { cudaDeviceBlockingSync = cudaDeviceScheduleBlockingSync };
 __AS_INLINE cudaError_t cudaThreadSynchronize(void) { return cudaDeviceSynchronize(); }
 __AS_INLINE cudaError_t cudaThreadExit(void) { return cudaDeviceReset(); }
 
 #ifdef __cplusplus
+__AS_INLINE int __atomscope_ordinal(cudaMemLocation place) {
+    return place.type == cudaMemLocationTypeDevice ? place.id : place.type == cudaMemLocationTypeHost ? cudaCpuDeviceId : cudaInvalidDeviceId;
+}
+__AS_INLINE cudaError_t cudaMemPrefetchAsync(const void *address, size_t bytes, cudaMemLocation place, unsigned, cudaStream_t stream = 0) {
+    return cudaMemPrefetchAsync(address, bytes, __atomscope_ordinal(place), stream);
+}
+__AS_INLINE cudaError_t cudaMemAdvise(const void *address, size_t bytes, cudaMemoryAdvise advice, cudaMemLocation place) {
+    return cudaMemAdvise(address, bytes, advice, __atomscope_ordinal(place));
+}
+
 template <class Kernel>
 __AS_INLINE cudaError_t cudaLaunchKernel(Kernel *kernel, dim3 grid, dim3 block, void **arguments, size_t shared_bytes = 0,
                                          cudaStream_t stream = 0) {

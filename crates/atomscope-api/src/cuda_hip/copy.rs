@@ -9,7 +9,7 @@ use atomscope_runtime::{Address, Command, Extent, Fill, MemoryKind, Strided, Tra
 use super::entry::require;
 use super::error::{Code, Result};
 use super::handles::Handle;
-use super::memory::allocation_at;
+use super::memory::{Pitched, Triple, allocation_at};
 use super::{Api, context, registry, stream};
 
 /// Where a command goes, and whether the host should wait for it.
@@ -90,6 +90,41 @@ fn copy_rows(
     copy(api, transfer, Direction::decode(kind)?, queue)
 }
 
+/// One end of a three-dimensional copy.
+#[repr(C)]
+struct Volume {
+    array: Address,
+    corner: Triple,
+    memory: Pitched,
+}
+
+/// `cudaMemcpy3DParms` and `hipMemcpy3DParms`.
+#[repr(C)]
+struct VolumeCopy {
+    from: Volume,
+    to: Volume,
+    extent: Triple,
+    kind: u32,
+}
+
+/// A box in pitched memory.
+fn box_in(memory: Pitched, [x, y, z]: Extent, [width, height, depth]: Extent) -> Result<Strided> {
+    require(x.saturating_add(width) <= memory.pitch, Code::InvalidPitchValue)?;
+    require(z == 0 && depth <= 1 || y.saturating_add(height) <= memory.height, Code::InvalidValue)?;
+    let slice_pitch = memory.pitch.saturating_mul(memory.height);
+    let offsets = [x, y.saturating_mul(memory.pitch), z.saturating_mul(slice_pitch)];
+    let address =
+        offsets.into_iter().try_fold(memory.address, usize::checked_add).ok_or(Code::InvalidValue)?;
+    Ok(Strided { address, row_pitch: memory.pitch, slice_pitch })
+}
+
+fn copy_volume(api: Api, parameters: Option<&VolumeCopy>, queue: Queue) -> Result {
+    let VolumeCopy { from, to, extent, kind } = parameters.ok_or(Code::InvalidValue)?;
+    require(from.array == 0 && to.array == 0, Code::InvalidValue)?;
+    let place = |end: &Volume| box_in(end.memory, end.corner.0, extent.0);
+    copy(api, Transfer::strided(place(to)?, place(from)?, extent.0), Direction::decode(*kind)?, queue)
+}
+
 fn copy_between(api: Api, to: (Address, i32), from: (Address, i32), bytes: usize, queue: Queue) -> Result {
     let (to_device, from_device) = (&context::slot(to.1)?.device, &context::slot(from.1)?.device);
     let transfer = Transfer::linear(to.0, from.0, bytes);
@@ -155,6 +190,10 @@ fn fill_rows(to: Address, pitch: usize, byte: i32, extent: Extent, queue: Queue)
     fill(Fill::strided(rows(to, pitch, extent[0]).or(Err(Code::InvalidValue))?, extent, &[byte as u8]), queue)
 }
 
+fn fill_volume(to: Pitched, byte: i32, Triple(extent): Triple, queue: Queue) -> Result {
+    fill(Fill::strided(box_in(to, [0; 3], extent).or(Err(Code::InvalidValue))?, extent, &[byte as u8]), queue)
+}
+
 entry_points! {
     cudaMemcpy | hipMemcpy(to: Address, from: Address, bytes: usize, kind: u32) =>
         |api| copy_linear(api, to, from, bytes, kind, BLOCKING);
@@ -169,6 +208,10 @@ entry_points! {
     cudaMemcpy2DAsync | hipMemcpy2DAsync(to: Address, to_pitch: usize, from: Address, from_pitch: usize, width: usize,
         height: usize, kind: u32, stream: Handle) =>
         |api| copy_rows(api, (to, to_pitch), (from, from_pitch), [width, height, 1], kind, asynchronous(stream));
+
+    cudaMemcpy3D | hipMemcpy3D(parameters: Option<&VolumeCopy>) => |api| copy_volume(api, parameters, BLOCKING);
+    cudaMemcpy3DAsync | hipMemcpy3DAsync(parameters: Option<&VolumeCopy>, stream: Handle) =>
+        |api| copy_volume(api, parameters, asynchronous(stream));
 
     cudaMemcpyPeer | hipMemcpyPeer(to: Address, to_device: i32, from: Address, from_device: i32, bytes: usize) =>
         |api| copy_between(api, (to, to_device), (from, from_device), bytes, BLOCKING);
@@ -194,6 +237,9 @@ entry_points! {
         |_| fill_rows(to, pitch, byte, [width, height, 1], BLOCKING);
     cudaMemset2DAsync | hipMemset2DAsync(to: Address, pitch: usize, byte: i32, width: usize, height: usize, stream: Handle) =>
         |_| fill_rows(to, pitch, byte, [width, height, 1], asynchronous(stream));
+    cudaMemset3D | hipMemset3D(to: Pitched, byte: i32, extent: Triple) => |_| fill_volume(to, byte, extent, BLOCKING);
+    cudaMemset3DAsync | hipMemset3DAsync(to: Pitched, byte: i32, extent: Triple, stream: Handle) =>
+        |_| fill_volume(to, byte, extent, asynchronous(stream));
     hipMemsetD16(to: Address, value: u16, count: usize) => |_| repeat(to, &value.to_ne_bytes(), count, BLOCKING);
     hipMemsetD32(to: Address, value: u32, count: usize) => |_| repeat(to, &value.to_ne_bytes(), count, BLOCKING);
     hipMemsetD16Async(to: Address, value: u16, count: usize, stream: Handle) =>

@@ -64,12 +64,12 @@ pub struct Out<T>(*mut T);
 
 impl<T> Out<T> {
     /// Checks the pointer before `make` has any effect.
-    pub fn fill(self, make: impl FnOnce() -> Result<T>) -> Result {
+    pub fn fill(&self, make: impl FnOnce() -> Result<T>) -> Result {
         self.check()?;
         self.set(make()?)
     }
 
-    pub fn set(self, value: T) -> Result {
+    pub fn set(&self, value: T) -> Result {
         self.check()?;
         // SAFETY: the pointer is not null, so the caller vouches for it.
         unsafe { self.0.write_unaligned(value) };
@@ -77,11 +77,11 @@ impl<T> Out<T> {
     }
 
     /// For a result that the caller may decline.
-    pub fn offer(self, value: T) {
+    pub fn offer(&self, value: T) {
         _ = self.set(value);
     }
 
-    pub fn check(&self) -> Result {
+    fn check(&self) -> Result {
         require(!self.0.is_null(), Code::InvalidValue)
     }
 }

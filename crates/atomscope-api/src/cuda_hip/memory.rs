@@ -1,6 +1,6 @@
 //! Allocating, registering and describing memory.
 
-use atomscope_runtime::{Address, Allocation, Grain, MemoryKind};
+use atomscope_runtime::{Address, Allocation, Device, Extent, Grain, MemoryKind};
 
 use super::context::{self, Context};
 use super::entry::{Out, require, require_flags};
@@ -27,21 +27,41 @@ struct PointerAttributes {
     is_managed: i32,
 }
 
-/// The address is null after a failure, and for no bytes.
-fn allocate(out: Out<Address>, bytes: usize, kind: MemoryKind, grain: Grain) -> Result {
-    out.check()?;
-    let outcome = context::healthy_device().and_then(|device| match bytes {
-        0 => Ok(0),
-        _ => Ok(device.allocate(bytes, kind, grain)?.address),
-    });
-    out.set(*outcome.as_ref().unwrap_or(&0))?;
-    outcome.map(drop)
+/// `cudaPitchedPtr` and `hipPitchedPtr`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Pitched {
+    pub address: Address,
+    pub pitch: usize,
+    width: usize,
+    pub height: usize,
 }
 
-fn allocate_pitched(out: Out<Address>, pitch: Out<usize>, width: usize, height: usize) -> Result {
-    let row = width.checked_next_multiple_of(Allocation::ALIGNMENT).ok_or(Code::OutOfMemory)?;
-    pitch.set(row)?;
-    allocate(out, row.saturating_mul(height), MemoryKind::Device, Grain::Coarse)
+/// An extent or a position: bytes, rows and slices.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Triple(pub Extent);
+
+/// Null for no bytes.
+fn address_of_new(device: &Device, bytes: usize, kind: MemoryKind, grain: Grain) -> Result<Address> {
+    Ok(if bytes == 0 { 0 } else { device.allocate(bytes, kind, grain)?.address })
+}
+
+/// The address is null after a failure.
+fn allocate(out: Out<Address>, bytes: usize, kind: MemoryKind, grain: Grain) -> Result {
+    out.set(0)?;
+    out.set(address_of_new(context::healthy_device()?, bytes, kind, grain)?)
+}
+
+fn pitch_for(width: usize) -> Result<usize> {
+    Ok(width.checked_next_multiple_of(Allocation::ALIGNMENT).ok_or(Code::OutOfMemory)?)
+}
+
+fn allocate_volume([width, height, depth]: Extent) -> Result<Pitched> {
+    let pitch = pitch_for(width)?;
+    let bytes = pitch.saturating_mul(height).saturating_mul(depth);
+    let address = address_of_new(context::healthy_device()?, bytes, MemoryKind::Device, Grain::Coarse)?;
+    Ok(Pitched { address, pitch, width, height })
 }
 
 fn allocate_pinned(api: Api, out: Out<Address>, bytes: usize, flags: u32) -> Result {
@@ -146,17 +166,17 @@ entry_points! {
         Ok(())
     };
     cudaMalloc | hipMalloc(out: Out<Address>, bytes: usize) => |_| allocate(out, bytes, MemoryKind::Device, Grain::Coarse);
-    cudaMallocAsync | hipMallocAsync(out: Out<Address>, bytes: usize, stream: Handle) => |_| {
-        let device = stream::resolve(stream)?.device().clone();
-        let make = || Ok(if bytes == 0 { 0 } else { device.allocate(bytes, MemoryKind::Device, Grain::Coarse)?.address });
-        out.fill(make)
-    };
+    cudaMallocAsync | hipMallocAsync(out: Out<Address>, bytes: usize, stream: Handle) =>
+        |_| out.fill(|| address_of_new(stream::resolve(stream)?.device(), bytes, MemoryKind::Device, Grain::Coarse));
     hipExtMallocWithFlags(out: Out<Address>, bytes: usize, flags: u32) => |_| {
         require_flags(flags, 0x3)?;
         allocate(out, bytes, MemoryKind::Device, if flags & HIP_FINE_GRAINED == 0 { Grain::Coarse } else { Grain::Fine })
     };
-    cudaMallocPitch | hipMallocPitch(out: Out<Address>, pitch: Out<usize>, width: usize, height: usize) =>
-        |_| allocate_pitched(out, pitch, width, height);
+    cudaMallocPitch | hipMallocPitch(out: Out<Address>, pitch: Out<usize>, width: usize, height: usize) => |_| {
+        pitch.set(pitch_for(width)?)?;
+        out.fill(|| Ok(allocate_volume([width, height, 1])?.address))
+    };
+    cudaMalloc3D | hipMalloc3D(out: Out<Pitched>, extent: Triple) => |_| out.fill(|| allocate_volume(extent.0));
     cudaMallocManaged | hipMallocManaged(out: Out<Address>, bytes: usize, attach: u32) => |_| {
         require(matches!(attach, 1 | 2), Code::InvalidValue)?;
         allocate(out, bytes, MemoryKind::Managed, Grain::Fine)

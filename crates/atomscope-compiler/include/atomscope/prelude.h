@@ -35,4 +35,6 @@
 #include <atomscope/device/memory.h>
 #ifdef __ATOMSCOPE_HIP__
 #include <atomscope/device/amdgcn.h>
+#else
+#include <atomscope/device/packed.h>
 #endif

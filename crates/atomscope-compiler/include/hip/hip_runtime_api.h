@@ -68,6 +68,7 @@ typedef int hipDevice_t;
 #define hipStreamPerThread ((hipStream_t)2)
 
 #define __AS_API(name) hip##name
+#define __AS_MAKE_API(name) make_hip##name
 #define __AS_ATTRIBUTE(name) hipDeviceAttribute##name
 #define __AS_ATTRIBUTES hipDeviceAttribute_t
 #define __AS_PROPERTIES hipDeviceProp_t

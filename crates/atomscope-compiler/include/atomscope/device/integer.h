@@ -34,11 +34,6 @@ __AS_DEVICE unsigned __usad(unsigned x, unsigned y, unsigned sum) { return labs(
 
 namespace __atomscope {
 __AS_DEVICE unsigned long join(unsigned high, unsigned low) { return (unsigned long)high << 32 | low; }
-
-template <class Byte> __AS_DEVICE unsigned dot4(unsigned x, unsigned y, unsigned sum) {
-    for (int shift = 0; shift < 32; shift += 8) sum += Byte(x >> shift) * Byte(y >> shift);
-    return sum;
-}
 } // namespace __atomscope
 
 __AS_DEVICE unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) { return __atomscope::join(high, low) << (shift & 31) >> 32; }
@@ -52,13 +47,6 @@ __AS_DEVICE unsigned __byte_perm(unsigned low, unsigned high, unsigned selectors
         result |= (__atomscope::join(high, low) >> 8 * (selectors >> 4 * byte & 7) & 0xff) << 8 * byte;
     return result;
 }
-
-#ifdef __ATOMSCOPE_CUDA__
-__AS_DEVICE int __dp4a(int x, int y, int sum) { return __atomscope::dot4<signed char>(x, y, sum); }
-__AS_DEVICE unsigned __dp4a(unsigned x, unsigned y, unsigned sum) { return __atomscope::dot4<unsigned char>(x, y, sum); }
-__AS_DEVICE int __dp4a(char4 x, char4 y, int sum) { return __dp4a((int)__atomscope::bits_of(x), (int)__atomscope::bits_of(y), sum); }
-__AS_DEVICE unsigned __dp4a(uchar4 x, uchar4 y, unsigned sum) { return __dp4a(__atomscope::bits_of(x), __atomscope::bits_of(y), sum); }
-#endif
 
 __AS_DEVICE int __float_as_int(float x) { return __builtin_bit_cast(int, x); }
 __AS_DEVICE unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }

@@ -37,6 +37,7 @@ __AS_CALL(MemGetInfo)(size_t *available, size_t *total);
 __AS_CALL(Malloc)(void **address, size_t bytes);
 __AS_CALL(MallocAsync)(void **address, size_t bytes, __AS_STREAM);
 __AS_CALL(MallocPitch)(void **address, size_t *pitch, size_t width, size_t height);
+__AS_CALL(Malloc3D)(__AS_API(PitchedPtr) *volume, __AS_API(Extent) extent);
 __AS_CALL(MallocManaged)(void **address, size_t bytes, unsigned flags __AS_DEFAULT(__AS_API(MemAttachGlobal)));
 __AS_CALL(MallocHost)(void **address, size_t bytes);
 __AS_CALL(HostAlloc)(void **address, size_t bytes, unsigned flags __AS_DEFAULT(0));
@@ -57,12 +58,16 @@ __AS_CALL(MemcpyAsync)(void *to, const void *from, size_t bytes, __AS_KIND, __AS
 __AS_CALL(Memcpy2D)(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height, __AS_KIND);
 __AS_CALL(Memcpy2DAsync)(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height,
                          __AS_KIND, __AS_STREAM __AS_DEFAULT(0));
+__AS_CALL(Memcpy3D)(const __AS_API(Memcpy3DParms) *copy);
+__AS_CALL(Memcpy3DAsync)(const __AS_API(Memcpy3DParms) *copy, __AS_STREAM __AS_DEFAULT(0));
 __AS_CALL(MemcpyPeer)(void *to, int to_device, const void *from, int from_device, size_t bytes);
 __AS_CALL(MemcpyPeerAsync)(void *to, int to_device, const void *from, int from_device, size_t bytes, __AS_STREAM __AS_DEFAULT(0));
 __AS_CALL(Memset)(void *to, int byte, size_t bytes);
 __AS_CALL(MemsetAsync)(void *to, int byte, size_t bytes, __AS_STREAM __AS_DEFAULT(0));
 __AS_CALL(Memset2D)(void *to, size_t pitch, int byte, size_t width, size_t height);
 __AS_CALL(Memset2DAsync)(void *to, size_t pitch, int byte, size_t width, size_t height, __AS_STREAM __AS_DEFAULT(0));
+__AS_CALL(Memset3D)(__AS_API(PitchedPtr) to, int byte, __AS_API(Extent) extent);
+__AS_CALL(Memset3DAsync)(__AS_API(PitchedPtr) to, int byte, __AS_API(Extent) extent, __AS_STREAM __AS_DEFAULT(0));
 
 #define __AS_TO_SYMBOL const void *from, size_t bytes, size_t offset __AS_DEFAULT(0), __AS_KIND __AS_DEFAULT(__AS_API(MemcpyHostToDevice))
 #define __AS_FROM_SYMBOL size_t bytes, size_t offset __AS_DEFAULT(0), __AS_KIND __AS_DEFAULT(__AS_API(MemcpyDeviceToHost))

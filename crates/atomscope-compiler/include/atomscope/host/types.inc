@@ -166,5 +166,26 @@ typedef struct __AS_API(FuncAttributes) {
     int maxThreadsPerBlock, numRegs, ptxVersion, binaryVersion, cacheModeCA, maxDynamicSharedSizeBytes, preferredShmemCarveout;
 } __AS_API(FuncAttributes);
 
+typedef struct __AS_API(Extent) { size_t width, height, depth; } __AS_API(Extent);
+typedef struct __AS_API(Pos) { size_t x, y, z; } __AS_API(Pos);
+typedef struct __AS_API(PitchedPtr) { void *ptr; size_t pitch, xsize, ysize; } __AS_API(PitchedPtr);
+
+typedef struct __AS_API(Memcpy3DParms) {
+    struct __AS_API(Array) *srcArray;
+    __AS_API(Pos) srcPos;
+    __AS_API(PitchedPtr) srcPtr;
+    struct __AS_API(Array) *dstArray;
+    __AS_API(Pos) dstPos;
+    __AS_API(PitchedPtr) dstPtr;
+    __AS_API(Extent) extent;
+    __AS_API(MemcpyKind) kind;
+} __AS_API(Memcpy3DParms);
+
+#define __AS_MAKER(name, parameters, ...) \
+    __AS_BOTH __AS_API(name) __AS_MAKE_API(name) parameters { __AS_API(name) made = {__VA_ARGS__}; return made; }
+__AS_MAKER(Extent, (size_t width, size_t height, size_t depth), width, height, depth)
+__AS_MAKER(Pos, (size_t x, size_t y, size_t z), x, y, z)
+__AS_MAKER(PitchedPtr, (void *address, size_t pitch, size_t width, size_t height), address, pitch, width, height)
+
 typedef void (*__AS_API(StreamCallback_t))(__AS_API(Stream_t) stream, __AS_API(Error_t) status, void *data);
 typedef void (*__AS_API(HostFn_t))(void *data);

@@ -1,1 +1,58 @@
-fn main() {}
+//! The compiler helper: reads one [`Request`] from standard input and writes its outcome to standard
+//! output. It alone links LLVM and calls clang.
+
+#![deny(unsafe_code)]
+
+mod analysis;
+mod arithmetic;
+mod clang;
+mod cpu;
+mod derive;
+mod form;
+#[allow(unsafe_code, reason = "the binding to LLVM")]
+mod ir;
+mod names;
+mod normalise;
+mod object;
+mod program;
+mod ptx;
+mod shared_layout;
+mod sites;
+
+use std::io;
+
+use atomscope_image::protocol::{self, Outcome, Reply, Request};
+use atomscope_image::{Bundle, Toolchain};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The user's program is wrong, and this is the log that says so.
+    #[error("{0}")]
+    Source(String),
+    #[error("error: {what} was not found: install the package {package}\n")]
+    Missing { what: &'static str, package: &'static str },
+    #[error("error: {0}\n")]
+    Io(#[from] io::Error),
+    #[error("internal error in atomscope's compiler: {0}\n")]
+    Internal(String),
+}
+
+fn serve(request: Request) -> Result<Reply, Error> {
+    let toolchain = Toolchain::from_environment();
+    let toolchain =
+        toolchain.ok_or_else(|| Error::Internal(format!("{} is not set", Toolchain::VARIABLE)))?;
+    match request {
+        Request::Object(request) => object::compile(&toolchain, &request),
+        Request::Program(request) => program::link(&toolchain, &request),
+        Request::Derive { image, kind } => {
+            let codes = vec![derive::derive(&image, kind)?];
+            Ok(Reply { bundles: vec![Bundle { image, codes }], ..Reply::default() })
+        }
+    }
+}
+
+fn main() -> io::Result<()> {
+    let request = protocol::receive(io::stdin().lock())?;
+    let outcome: Outcome = serve(request).map_err(|error| error.to_string());
+    protocol::send(io::stdout().lock(), &outcome)
+}

@@ -1,0 +1,75 @@
+//! Where values and control flow go.
+
+use std::collections::HashSet;
+
+use crate::ir::{Block, Opcode, Value};
+use crate::normalise::is_library;
+
+/// Whether an instruction only computes a value from its operands.
+pub fn is_pure(instruction: Value) -> bool {
+    use Opcode::*;
+    match instruction.opcode() {
+        Some(LLVMCall) => instruction.callee().is_some_and(|callee| {
+            let takes_pointer = instruction.arguments().iter().any(|argument| argument.ty().is_pointer());
+            callee.is_function()
+                && !takes_pointer
+                && (is_library(callee)
+                    || callee.name().starts_with("llvm.") && callee.has_attribute("speculatable"))
+        }),
+        Some(
+            LLVMLoad | LLVMStore | LLVMAlloca | LLVMVAArg | LLVMBr | LLVMSwitch | LLVMRet | LLVMUnreachable,
+        ) => false,
+        _ => true,
+    }
+}
+
+/// A value with everything computed from it, and the instructions that finally consume those.
+pub struct Dependents {
+    pub values: HashSet<Value>,
+    pub consumers: Vec<Value>,
+}
+
+pub fn dependents(source: Value) -> Dependents {
+    let mut found = Dependents { values: HashSet::from([source]), consumers: Vec::new() };
+    let mut pending = vec![source];
+    while let Some(value) = pending.pop() {
+        for user in value.users() {
+            if !is_pure(user) {
+                found.consumers.push(user);
+            } else if found.values.insert(user) {
+                pending.push(user);
+            }
+        }
+    }
+    found
+}
+
+/// The blocks reachable from `starts`, going no further than those for which `stop` holds.
+pub fn reach(starts: Vec<Block>, stop: impl Fn(Block) -> bool) -> HashSet<Block> {
+    let (mut seen, mut pending) = (HashSet::new(), starts);
+    while let Some(block) = pending.pop() {
+        if seen.insert(block) && !stop(block) {
+            pending.extend(block.successors());
+        }
+    }
+    seen
+}
+
+/// The reachable blocks, each before its successors except along back-edges.
+pub fn reverse_post_order(function: Value) -> Vec<Block> {
+    let entry = function.entry_block();
+    let (mut order, mut seen) = (Vec::new(), HashSet::from([entry]));
+    let mut path = vec![(entry, entry.successors())];
+    while let Some((block, unvisited)) = path.last_mut() {
+        match unvisited.pop() {
+            Some(next) if seen.insert(next) => path.push((next, next.successors())),
+            Some(_) => {}
+            None => {
+                order.push(*block);
+                path.pop();
+            }
+        }
+    }
+    order.reverse();
+    order
+}

@@ -1,0 +1,98 @@
+//! A function's loops, and an order of its blocks that keeps each loop together.
+
+use std::collections::{HashMap, HashSet};
+
+use super::flow::{is_pure, reach, reverse_post_order};
+use crate::form::Marker;
+use crate::ir::{Block, Opcode, Value};
+
+pub struct Loop {
+    pub header: Block,
+    /// The blocks that jump back to the header.
+    pub latches: Vec<Block>,
+    pub body: HashSet<Block>,
+}
+
+pub struct Loops {
+    /// Outer loops come before those inside them.
+    pub loops: Vec<Loop>,
+    /// The reachable blocks in the order that the source runs them: a loop's exits follow its whole body.
+    pub order: Vec<Block>,
+}
+
+impl Loops {
+    pub fn new(function: Value) -> Self {
+        let mut order = reverse_post_order(function);
+        let position: HashMap<Block, usize> = order.iter().copied().zip(0..).collect();
+        let mut predecessors: HashMap<Block, Vec<Block>> = HashMap::new();
+        for &block in &order {
+            for successor in block.successors() {
+                let list = predecessors.entry(successor).or_default();
+                if list.last() != Some(&block) {
+                    list.push(block);
+                }
+            }
+        }
+        let predecessors_of = |block| predecessors.get(&block).into_iter().flatten().copied();
+        let mut loops = Vec::new();
+        for &header in &order {
+            let latches: Vec<Block> =
+                predecessors_of(header).filter(|from| position[from] >= position[&header]).collect();
+            if latches.is_empty() {
+                continue;
+            }
+            // A `goto` can enter a loop from the side; what leads there is not part of it.
+            let downstream = reach(vec![header], |_| false);
+            let (mut body, mut pending) = (HashSet::from([header]), latches.clone());
+            while let Some(block) = pending.pop() {
+                if downstream.contains(&block) && body.insert(block) {
+                    pending.extend(predecessors_of(block));
+                }
+            }
+            loops.push(Loop { header, latches, body });
+        }
+        order.sort_by_cached_key(|block| {
+            let enclosing = loops.iter().filter(|each| each.body.contains(block));
+            enclosing.map(|each| position[&each.header]).chain([position[block]]).collect::<Vec<_>>()
+        });
+        Self { loops, order }
+    }
+}
+
+impl Loop {
+    pub fn instructions(&self) -> impl Iterator<Item = Value> {
+        self.body.iter().flat_map(|block| block.instructions())
+    }
+
+    /// Whether the number of iterations is settled on entry: every exit tests only counters and
+    /// values from outside. Such a loop cannot be waiting for another work-item.
+    pub fn is_counted(&self) -> bool {
+        let leaves =
+            |block: &&Block| block.successors().iter().any(|successor| !self.body.contains(successor));
+        let exits: Vec<Block> = self.body.iter().filter(leaves).copied().collect();
+        let mut seen = HashSet::new();
+        self.latches.len() == 1
+            && !exits.is_empty()
+            && exits.iter().all(|exit| {
+                let runs_every_iteration =
+                    !reach(vec![self.header], |block| block == *exit || !self.body.contains(&block))
+                        .iter()
+                        .any(|block| block != exit && self.latches.contains(block));
+                runs_every_iteration
+                    && exit.terminator().condition().is_some_and(|test| self.is_settled(test, &mut seen))
+            })
+            && seen.iter().any(|value| value.is_op(Opcode::LLVMPHI))
+    }
+
+    fn is_settled(&self, value: Value, seen: &mut HashSet<Value>) -> bool {
+        if !value.is_instruction() || !self.body.contains(&value.block()) || !seen.insert(value) {
+            return true;
+        }
+        // A phi inside the body also depends on whichever branch led to it.
+        let merges = value.is_op(Opcode::LLVMPHI) && value.block() != self.header;
+        matches!(Marker::of(value), Some(Marker::Query { query, .. }) if query.is_fixed())
+            || is_pure(value)
+                && !merges
+                && value.operands().into_iter().all(|operand| self.is_settled(operand, seen))
+    }
+}

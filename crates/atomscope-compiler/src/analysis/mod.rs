@@ -1,0 +1,7 @@
+//! Questions that the passes ask about a module. Nothing here changes one.
+
+pub mod calls;
+pub mod flow;
+pub mod loops;
+pub mod pointers;
+pub mod usage;

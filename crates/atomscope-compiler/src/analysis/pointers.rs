@@ -1,0 +1,144 @@
+//! What a pointer points into.
+
+use std::collections::HashSet;
+
+use atomscope_atomics::Space;
+
+use crate::form::Marker;
+use crate::ir::{Module, Opcode, Value, address_space};
+
+/// The values that a pointer may be derived from, through offsets, casts, selects and phis.
+pub fn origins(pointer: Value) -> Vec<Value> {
+    let (mut found, mut seen, mut pending) = (Vec::new(), HashSet::new(), vec![pointer]);
+    while let Some(value) = pending.pop() {
+        if !seen.insert(value) {
+            continue;
+        }
+        match value.opcode() {
+            Some(Opcode::LLVMGetElementPtr | Opcode::LLVMAddrSpaceCast) => pending.push(value.operand(0)),
+            Some(Opcode::LLVMSelect) => pending.extend([value.operand(1), value.operand(2)]),
+            Some(Opcode::LLVMPHI) => pending.extend(value.operands()),
+            _ => match Marker::of(value) {
+                Some(Marker::Opaque(pointer)) => pending.push(pointer),
+                _ => found.push(value),
+            },
+        }
+    }
+    found
+}
+
+/// `Generic` unless every origin lies in one known space.
+pub fn space_of(pointer: Value) -> Space {
+    let mut spaces =
+        origins(pointer).into_iter().filter(|origin| !origin.is_undefined()).map(space_of_origin);
+    let first = spaces.next().unwrap_or(Space::Generic);
+    if spaces.all(|space| space == first) { first } else { Space::Generic }
+}
+
+fn space_of_origin(origin: Value) -> Space {
+    match origin.ty().space() {
+        address_space::SHARED => Space::Shared,
+        address_space::GLOBAL | address_space::CONSTANT => Space::Global,
+        _ if origin.is_op(Opcode::LLVMAlloca) => Space::Private,
+        _ if origin.is_argument() => {
+            let function = origin.argument_owner();
+            let index = function.parameters().iter().position(|&parameter| parameter == origin);
+            if index.and_then(|index| function.by_value_parameter(index)).is_some() {
+                Space::Private
+            } else if function.is_kernel() {
+                Space::Global
+            } else {
+                Space::Generic
+            }
+        }
+        _ => Space::Generic,
+    }
+}
+
+/// The size of a variable or a stack slot, if it is fixed.
+pub fn object_size(module: Module, object: Value) -> Option<u64> {
+    if object.is_op(Opcode::LLVMAlloca) {
+        Some(module.size_of(object.allocated_type()) * object.operand(0).as_int()? as u64)
+    } else {
+        (object.is_variable() && !object.is_declaration()).then(|| module.size_of(object.content_type()))
+    }
+}
+
+/// Splits a pointer into a base and as many constant bytes as can be peeled from it.
+pub fn constant_offset(module: Module, pointer: Value) -> (Value, i64) {
+    let step = match pointer.opcode() {
+        Some(Opcode::LLVMAddrSpaceCast) => Some(0),
+        Some(Opcode::LLVMGetElementPtr) => indexed_bytes(module, pointer),
+        _ => None,
+    };
+    step.map_or((pointer, 0), |bytes| {
+        let (base, offset) = constant_offset(module, pointer.operand(0));
+        (base, offset.wrapping_add(bytes))
+    })
+}
+
+fn indexed_bytes(module: Module, indexing: Value) -> Option<i64> {
+    let mut ty = indexing.indexed_type().array(0);
+    let mut bytes = 0i64;
+    for index in &indexing.operands()[1..] {
+        let index = index.as_int()?;
+        if ty.is_struct() {
+            bytes = bytes.wrapping_add(module.field_offset(ty, index as u32) as i64);
+            ty = ty.field(index as u32)?;
+        } else {
+            ty = ty.element();
+            bytes = bytes.wrapping_add(index.wrapping_mul(module.size_of(ty) as i64));
+        }
+    }
+    Some(bytes)
+}
+
+/// Whether two addresses are the same expression. Loads of the same address count as equal, so this
+/// is a guess about the programmer's meaning and must not drive an optimisation.
+pub fn spelled_alike(module: Module, left: Value, right: Value) -> bool {
+    let ((left, left_offset), (right, right_offset)) =
+        (constant_offset(module, left), constant_offset(module, right));
+    left_offset == right_offset && alike(left, right, 12)
+}
+
+fn alike(left: Value, right: Value, depth: u32) -> bool {
+    if left == right {
+        return true;
+    }
+    let repeatable = match left.opcode() {
+        None | Some(Opcode::LLVMPHI | Opcode::LLVMAlloca) => false,
+        Some(Opcode::LLVMCall) => {
+            super::flow::is_pure(left) || matches!(Marker::of(left), Some(Marker::Query { .. }))
+        }
+        Some(Opcode::LLVMGetElementPtr) => {
+            right.is_op(Opcode::LLVMGetElementPtr) && left.indexed_type() == right.indexed_type()
+        }
+        Some(_) => true,
+    };
+    let (left_operands, right_operands) = (left.operands(), right.operands());
+    repeatable
+        && depth > 0
+        && left.opcode() == right.opcode()
+        && left_operands.len() == right_operands.len()
+        && left_operands.into_iter().zip(right_operands).all(|(left, right)| alike(left, right, depth - 1))
+}
+
+/// The pointers through which a load, store, `memcpy`, `memmove` or `memset` goes: each as its
+/// operand's index, with the number of bytes.
+pub fn accessed_ranges(module: Module, instruction: Value) -> Vec<(u32, Value)> {
+    let bytes_of = |value: Value| Value::u64(module.stored_size_of(value.ty()));
+    match instruction.opcode() {
+        Some(Opcode::LLVMLoad) => vec![(0, bytes_of(instruction))],
+        Some(Opcode::LLVMStore) => vec![(1, bytes_of(instruction.operand(0)))],
+        _ if instruction.calls("llvm.memcpy") || instruction.calls("llvm.memmove") => {
+            vec![(0, instruction.operand(2)), (1, instruction.operand(2))]
+        }
+        _ if instruction.calls("llvm.memset") => vec![(0, instruction.operand(2))],
+        _ => Vec::new(),
+    }
+}
+
+/// Whether `bytes` at `offset` lie inside an object of `size` bytes.
+pub fn fits(offset: i64, bytes: i64, size: u64) -> bool {
+    offset >= 0 && bytes >= 0 && offset as u64 + bytes as u64 <= size
+}

@@ -1,0 +1,118 @@
+//! Running clang and lld.
+
+use std::io::{self, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use atomscope_image::Toolchain;
+
+use crate::Error;
+use crate::sites::TOOLCHAIN_PATH;
+
+#[derive(Clone, Copy)]
+pub struct Tool {
+    program: &'static str,
+    package: &'static str,
+}
+
+pub const CLANG: Tool = Tool { program: "clang-22", package: "clang-22" };
+pub const LLD: Tool = Tool { program: "ld.lld-22", package: "lld-22" };
+
+/// Gives bitcode with line tables, and with no pass run on it.
+pub const RAW_BITCODE: [&str; 10] = [
+    "-O2",
+    "-Xclang",
+    "-disable-llvm-passes",
+    "-gline-tables-only",
+    "-fno-discard-value-names",
+    // Vendors' compilers let kernels pun types and spin for ever.
+    "-fno-strict-aliasing",
+    "-fno-finite-loops",
+    "-fno-threadsafe-statics",
+    "-emit-llvm",
+    "-c",
+];
+
+pub struct Output {
+    pub stdout: Vec<u8>,
+    pub log: String,
+}
+
+impl Tool {
+    pub fn command(self) -> Command {
+        let mut command = Command::new(self.program);
+        command.stdin(Stdio::null());
+        command
+    }
+
+    /// A failure is the source's fault, and carries the tool's own messages.
+    pub fn run(self, command: &mut Command) -> Result<Output, Error> {
+        let output = command.output().map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => Error::Missing { what: self.program, package: self.package },
+            _ => error.into(),
+        })?;
+        let log = String::from_utf8_lossy(&output.stderr).into_owned();
+        if output.status.success() {
+            Ok(Output { stdout: output.stdout, log })
+        } else {
+            Err(Error::Source(log))
+        }
+    }
+}
+
+/// Clang with our headers, recording no absolute path of its own accord.
+pub fn with_headers(toolchain: &Toolchain) -> Command {
+    let mut command = CLANG.command();
+    command.arg("-isystem").arg(toolchain.root().join(Toolchain::INCLUDE));
+    command.arg(format!("-ffile-prefix-map={}={TOOLCHAIN_PATH}", toolchain.root().display()));
+    command.args(["-fdebug-compilation-dir=.", "-Wno-unused-command-line-argument", "-D__ATOMSCOPE__"]);
+    command
+}
+
+/// Standard input that holds `text`.
+pub fn input(text: &[u8]) -> io::Result<Stdio> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(text)?;
+    file.rewind()?;
+    Ok(file.into())
+}
+
+/// Asks clang to list in `list` the files that it reads, system headers aside.
+pub fn list_dependencies(command: &mut Command, list: &Path) {
+    command.args(["-MMD", "-MT", "object", "-MF"]).arg(list);
+}
+
+pub fn read_dependencies(list: &Path) -> io::Result<Vec<PathBuf>> {
+    Ok(parse_dependencies(&std::fs::read(list)?))
+}
+
+/// Reads a make rule, in which `\ `, `\#` and `$$` are escapes.
+fn parse_dependencies(rule: &[u8]) -> Vec<PathBuf> {
+    use std::os::unix::ffi::OsStringExt;
+    let mut words = vec![Vec::new()];
+    let mut bytes = rule.iter().copied().peekable();
+    while let Some(byte) = bytes.next() {
+        let literal = match (byte, bytes.peek()) {
+            (b'\\', Some(b' ' | b'#')) | (b'$', Some(b'$')) => bytes.next(),
+            (b'\\', Some(b'\n')) | (b' ' | b'\n', _) => None,
+            _ => Some(byte),
+        };
+        match (literal, words.last_mut()) {
+            (Some(byte), Some(word)) => word.push(byte),
+            _ => words.push(Vec::new()),
+        }
+    }
+    let paths = words.into_iter().filter(|word| !word.is_empty()).skip(1);
+    paths.map(|path| std::ffi::OsString::from_vec(path).into()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dependency_paths_are_unescaped() {
+        let paths = parse_dependencies(b"object: my\\ kernels/a.cu \\\n  b$$\\#.h\n");
+        assert_eq!(paths, [PathBuf::from("my kernels/a.cu"), PathBuf::from("b$#.h")]);
+    }
+}

@@ -1,0 +1,326 @@
+//! Hands every access, atomic and fence to the checker's hooks, before any pass can change them.
+//! Where the variable behind a pointer is known, the code checks its bounds itself, so that an index
+//! that lands in a neighbour is still caught.
+
+use std::collections::HashMap;
+use std::mem::offset_of;
+
+use atomscope_atomics::Space;
+use atomscope_image::abi::{CheckHooks, Modes};
+use atomscope_image::{Access, Object, SiteKind, Usage};
+
+use super::context::{call_site_hook, check_hook};
+use super::taint::Taints;
+use crate::analysis::flow::{is_pure, reverse_post_order};
+use crate::analysis::pointers::{constant_offset, fits, object_size, origins, space_of};
+use crate::analysis::usage;
+use crate::form::{AtomicCall, Marker};
+use crate::ir::{Builder, IntTest, Module, Opcode, Type, Value};
+use crate::names;
+use crate::sites::Sites;
+
+/// Names the device library's own scratch variables, whose synchronisation the program must not inherit.
+const UNCHECKED_PREFIX: &str = "__atomscope_unchecked";
+
+pub fn run(function: Value, sites: &mut Sites) {
+    let module = function.module();
+    let instructions: Vec<Value> =
+        reverse_post_order(function).into_iter().flat_map(|block| block.instructions()).collect();
+    let as_atomic = |(_, marker)| if let Marker::Atomic(atomic) = marker { Some(atomic) } else { None };
+    let atomics: Vec<AtomicCall> = Marker::all_in(function).filter_map(as_atomic).collect();
+    for atomic in &atomics {
+        sites.sites[atomic.site as usize].usage = usage::of_value(atomic.call);
+    }
+    let loads =
+        instructions.iter().filter(|each| each.is_op(Opcode::LLVMLoad) && is_watched(each.operand(0)));
+    let usages = loads.map(|&load| (load, usage::of_load(module, load, &atomics, &sites.sites))).collect();
+
+    let mut instrumenter = Instrumenter { module, sites, usages, taints: Taints::default() };
+    instructions.into_iter().for_each(|instruction| instrumenter.visit(instruction));
+    instrumenter.taints.finish();
+}
+
+/// Whether another work-item could write what the pointer points to.
+fn is_watched(pointer: Value) -> bool {
+    let is_exempt = |origin: Value| {
+        origin.is_variable() && (origin.is_read_only() || origin.name().contains(UNCHECKED_PREFIX))
+    };
+    space_of(pointer) != Space::Private && !origins(pointer).into_iter().all(is_exempt)
+}
+
+/// The sizes, of at most 8 bytes, that the hooks take an access in, each with its offset.
+fn pieces(bytes: u64) -> Vec<(usize, u32)> {
+    let (mut pieces, mut offset) = (Vec::new(), 0);
+    while offset < bytes {
+        let size = 1 << (bytes - offset).min(8).ilog2();
+        pieces.push((offset as usize, size as u32));
+        offset += size;
+    }
+    pieces
+}
+
+fn modes(builder: &Builder, fields: &[(usize, Value)]) -> Value {
+    fields.iter().fold(Value::u32(0), |packed, &(offset, value)| {
+        builder.or(packed, builder.shl(builder.and(value, Value::u32(0xff)), Value::u32(8 * offset as u32)))
+    })
+}
+
+fn hook(builder: &Builder, offset: usize, result: Type, site: u32, arguments: &[Value]) -> Value {
+    call_site_hook(builder, check_hook(offset), result, Value::u32(site), arguments)
+}
+
+/// A pointer into a known variable, whose bounds must be checked at run time.
+#[derive(Clone, Copy)]
+struct Bounds {
+    object: Value,
+    size: u64,
+    pointer: Value,
+    bytes: Value,
+    site: u32,
+}
+
+/// Runs `access` if it is inside the bounds; otherwise reports it and gives `skipped`.
+fn within(
+    builder: &Builder,
+    bounds: Option<Bounds>,
+    skipped: Value,
+    access: impl FnOnce(&Builder) -> Value,
+) -> Value {
+    let Some(Bounds { object, size, pointer, bytes, site }) = bounds else { return access(builder) };
+    let offset = builder.freeze(builder.sub(builder.address(pointer), builder.address(object)));
+    let at_most = |left, right| builder.compare(IntTest::LLVMIntULE, left, right);
+    let size = Value::u64(size);
+    let inside = builder.and(at_most(bytes, size), at_most(offset, builder.sub(size, bytes)));
+    builder.choose(builder.or(inside, builder.equal(bytes, Value::u64(0))), access, |builder| {
+        hook(builder, offset_of!(CheckHooks, out_of_object), Type::void(), site, &[offset, bytes]);
+        skipped
+    })
+}
+
+/// `within`, for an access with no result.
+fn do_within(builder: &Builder, bounds: Option<Bounds>, access: impl FnOnce(&Builder)) {
+    within(builder, bounds, Value::bool(false), |builder| {
+        access(builder);
+        Value::bool(false)
+    });
+}
+
+struct Instrumenter<'a> {
+    module: Module,
+    sites: &'a mut Sites,
+    usages: HashMap<Value, Usage>,
+    taints: Taints,
+}
+
+impl Instrumenter<'_> {
+    fn visit(&mut self, instruction: Value) {
+        let builder = &Builder::before(instruction);
+        match (instruction.opcode(), Marker::of(instruction)) {
+            (Some(Opcode::LLVMLoad), _) => self.load(builder, instruction),
+            (Some(Opcode::LLVMStore), _) => self.store(builder, instruction),
+            (_, Some(Marker::Atomic(atomic))) => self.atomic(builder, atomic),
+            (_, Some(Marker::Fence { site, order, scope, spaces })) => {
+                let fields = [
+                    (offset_of!(Modes, order), order),
+                    (offset_of!(Modes, scope), scope),
+                    (offset_of!(Modes, spaces), spaces),
+                ];
+                hook(builder, offset_of!(CheckHooks, fence), Type::void(), site, &[modes(builder, &fields)]);
+                instruction.erase();
+            }
+            (_, Some(Marker::Barrier { predicate, .. })) => self.taints.require_sound(builder, &[predicate]),
+            _ if instruction.calls("llvm.memcpy") || instruction.calls("llvm.memmove") => {
+                self.copy(builder, instruction)
+            }
+            _ if instruction.calls("llvm.memset") => self.fill(builder, instruction),
+            _ if is_pure(instruction) => self.taints.propagate(instruction),
+            _ => self.taints.require_sound(builder, instruction.condition().as_slice()),
+        }
+    }
+
+    /// The variable that an access may fall outside, with its size.
+    fn doubtful_object(&self, pointer: Value, bytes: Value) -> Option<(Value, u64)> {
+        let &[object] = origins(pointer).as_slice() else { return None };
+        let size = object_size(self.module, object)?;
+        let (base, offset) = constant_offset(self.module, pointer);
+        let surely_fits = base == object && bytes.as_int().is_some_and(|bytes| fits(offset, bytes, size));
+        (!surely_fits).then_some((object, size))
+    }
+
+    fn bounds(&mut self, pointer: Value, bytes: Value, site: u32) -> Option<Bounds> {
+        let (object, size) = self.doubtful_object(pointer, bytes)?;
+        let name =
+            if object.is_variable() { names::variable(&object.name()) } else { names::local(&object.name()) };
+        self.sites.sites[site as usize].object = Some(Object { name, space: space_of(object), bytes: size });
+        Some(Bounds { object, size, pointer, bytes, site })
+    }
+
+    /// A site for each piece of a load or store. The first carries the whole access's alignment.
+    fn piece_sites(
+        &mut self,
+        access: Value,
+        bytes: u64,
+        kind: fn(Access) -> SiteKind,
+    ) -> Vec<(usize, u32, u32)> {
+        let usage = self.usages.remove(&access).unwrap_or_default();
+        let add = |(offset, bytes): (usize, u32)| {
+            let align = if offset == 0 { access.alignment() } else { 1 };
+            let site = self.sites.add(access, kind(Access { bytes, align, volatile: access.is_volatile() }));
+            self.sites.sites[site as usize].usage = usage;
+            (offset, bytes, site)
+        };
+        pieces(bytes).into_iter().map(add).collect()
+    }
+
+    fn needs_attention(&self, pointer: Value, bytes: Value) -> bool {
+        !bytes.is_zero() && (is_watched(pointer) || self.doubtful_object(pointer, bytes).is_some())
+    }
+
+    fn load(&mut self, builder: &Builder, load: Value) {
+        let (pointer, ty) = (load.operand(0), load.ty());
+        let bytes = self.module.stored_size_of(ty);
+        self.taints.require_sound(builder, &[pointer]);
+        if !self.needs_attention(pointer, Value::u64(bytes)) {
+            return;
+        }
+        let pieces = self.piece_sites(load, bytes, SiteKind::Load);
+        let site = pieces[0].2;
+        let bounds = self.bounds(pointer, Value::u64(bytes), site);
+        let result = within(builder, bounds, Type::structure(&[ty, Type::int(1)]).zero(), |builder| {
+            if !is_watched(pointer) {
+                return builder.pair(builder.load(ty, pointer).aligned(1), Value::bool(false));
+            }
+            let (slot, mut uninitialized) = (builder.slot(ty), Value::bool(true));
+            for &(offset, bytes, site) in &pieces {
+                let address = builder.offset(builder.generic(pointer), offset);
+                let loaded = hook(
+                    builder,
+                    offset_of!(CheckHooks, load),
+                    Type::structure(&[Type::int(64); 2]),
+                    site,
+                    &[address],
+                );
+                builder
+                    .store(
+                        builder.resize(builder.extract(loaded, 0), bytes * 8),
+                        builder.offset(slot, offset),
+                    )
+                    .aligned(1);
+                uninitialized = builder.and(uninitialized, builder.nonzero(builder.extract(loaded, 1)));
+            }
+            builder.pair(builder.load(ty, slot), uninitialized)
+        });
+        let value = builder.extract(result, 0);
+        if is_watched(pointer) {
+            self.taints.loaded(builder, value, site, builder.extract(result, 1));
+        }
+        load.replace_with(value);
+    }
+
+    fn store(&mut self, builder: &Builder, store: Value) {
+        let (value, pointer) = (store.operand(0), store.operand(1));
+        let bytes = self.module.stored_size_of(value.ty());
+        self.taints.require_sound(builder, &[pointer]);
+        if !self.needs_attention(pointer, Value::u64(bytes)) {
+            return;
+        }
+        let pieces = self.piece_sites(store, bytes, SiteKind::Store);
+        let bounds = self.bounds(pointer, Value::u64(bytes), pieces[0].2);
+        do_within(builder, bounds, |builder| {
+            if !is_watched(pointer) {
+                builder.store(value, pointer).aligned(1);
+                return;
+            }
+            let (slot, uninitialized) =
+                (builder.slot(value.ty()), builder.resize(self.taints.stored(builder, value), 32));
+            builder.store(value, slot);
+            for &(offset, bytes, site) in &pieces {
+                let bits = builder
+                    .freeze(builder.load(Type::int(bytes * 8), builder.offset(slot, offset)).aligned(1));
+                let arguments = [
+                    builder.offset(builder.generic(pointer), offset),
+                    builder.resize(bits, 64),
+                    uninitialized,
+                ];
+                hook(builder, offset_of!(CheckHooks, store), Type::void(), site, &arguments);
+            }
+        });
+        store.erase();
+    }
+
+    /// The site and bounds of one side of a `memcpy` or `memset`.
+    fn range(
+        &mut self,
+        call: Value,
+        side: u32,
+        bytes: Value,
+        kind: fn(Access) -> SiteKind,
+    ) -> (u32, Option<Bounds>) {
+        let length = bytes.as_int().and_then(|bytes| u32::try_from(bytes).ok()).unwrap_or(0);
+        let access = Access {
+            bytes: length,
+            align: call.argument_alignment(side),
+            volatile: !call.operand(3).is_zero(),
+        };
+        let site = self.sites.add(call, kind(access));
+        (site, self.bounds(call.operand(side), bytes, site))
+    }
+
+    fn copy(&mut self, builder: &Builder, call: Value) {
+        let (to, from, bytes) = (call.operand(0), call.operand(1), builder.resize(call.operand(2), 64));
+        self.taints.require_sound(builder, &[to, from, call.operand(2)]);
+        if !self.needs_attention(to, bytes) && !self.needs_attention(from, bytes) {
+            return;
+        }
+        let (load_site, source) = self.range(call, 1, bytes, SiteKind::Load);
+        let (store_site, destination) = self.range(call, 0, bytes, SiteKind::Store);
+        do_within(builder, source, |builder| {
+            do_within(builder, destination, |builder| {
+                let arguments = [Value::u32(store_site), builder.generic(to), builder.generic(from), bytes];
+                hook(builder, offset_of!(CheckHooks, copy), Type::void(), load_site, &arguments);
+            });
+        });
+        call.erase();
+    }
+
+    fn fill(&mut self, builder: &Builder, call: Value) {
+        let (to, bytes) = (call.operand(0), builder.resize(call.operand(2), 64));
+        self.taints.require_sound(builder, &call.arguments());
+        if !self.needs_attention(to, bytes) {
+            return;
+        }
+        let (site, bounds) = self.range(call, 0, bytes, SiteKind::Store);
+        do_within(builder, bounds, |builder| {
+            let arguments = [builder.generic(to), builder.resize(call.operand(1), 32), bytes];
+            hook(builder, offset_of!(CheckHooks, fill), Type::void(), site, &arguments);
+        });
+        call.erase();
+    }
+
+    fn atomic(&mut self, builder: &Builder, atomic: AtomicCall) {
+        let AtomicCall { call, site, cell, operand, expected, order, failure_order, scope } = atomic;
+        self.taints.require_sound(builder, &[cell, operand, expected]);
+        let bounds = self.bounds(cell, Value::u64(self.module.size_of(operand.ty())), site);
+        let fields = [
+            (offset_of!(Modes, order), order),
+            (offset_of!(Modes, failure_order), failure_order),
+            (offset_of!(Modes, scope), scope),
+        ];
+        let (modes, values) = (modes(builder, &fields), builder.slot(Type::int(128).array(2)));
+        let perform = |builder: &Builder| {
+            builder.store(builder.resize(builder.freeze(operand), 128), values);
+            builder.store(builder.resize(builder.freeze(expected), 128), builder.offset(values, 16));
+            let exchanged =
+                hook(builder, offset_of!(CheckHooks, atomic), Type::int(32), site, &[cell, values, modes]);
+            builder.pair(builder.load(operand.ty(), values), builder.nonzero(exchanged))
+        };
+        // A skipped compare-exchange succeeds, so that its retry loop ends.
+        let old = if atomic.described(&self.sites.sites).operation.op.is_cas() {
+            expected
+        } else {
+            expected.ty().zero()
+        };
+        let result = within(builder, bounds, builder.pair(old, Value::bool(true)), perform);
+        call.replace_with(result);
+    }
+}

@@ -1,0 +1,143 @@
+//! Replaces the normal form, and the C library calls that we provide, with CPU code.
+
+use std::mem::offset_of;
+
+use atomscope_atomics::{Order, Scope, Space, Target};
+use atomscope_image::SiteKind;
+use atomscope_image::abi::{Group, Hooks, Item, LaunchExtras, Wait};
+
+use super::context::{self, EXIT, call_hook, call_site_hook, group_field, hook};
+use super::{atomics, yields};
+use crate::analysis::pointers::object_size;
+use crate::form::{Marker, Query, WaveCall};
+use crate::ir::{Builder, Opcode, Type, Value};
+use crate::shared_layout::Layout;
+use crate::sites::Sites;
+
+pub fn run(function: Value, target: Target, plan: &yields::Plan, layout: &Layout, sites: &mut Sites) {
+    for (call, marker) in Marker::all_in(function) {
+        let builder = &Builder::before(call);
+        let result = match marker {
+            Marker::Atomic(atomic) => {
+                Some(atomics::lower(builder, atomic, atomic.described(&sites.sites), target, layout))
+            }
+            Marker::Fence { site, .. } => {
+                if let SiteKind::Fence { order, scope } = sites.sites[site as usize].kind {
+                    atomics::fence(builder, order.unwrap_or(Order::SeqCst), scope.unwrap_or(Scope::System));
+                }
+                None
+            }
+            Marker::Barrier { site, predicate, spaces, scope } => {
+                if scope.as_int().is_none_or(|scope| scope > Scope::Cluster as i64) {
+                    atomics::fence(builder, Order::AcqRel, Scope::System);
+                }
+                let count = context::exchange(
+                    builder,
+                    Wait::Barrier,
+                    site,
+                    scope,
+                    builder.nonzero(predicate),
+                    spaces,
+                );
+                Some(builder.resize(count, 32))
+            }
+            Marker::Wave(WaveCall { site, mask, value, lane }) => {
+                let masked = matches!(sites.sites[site as usize].kind, SiteKind::Wave { masked: true, .. });
+                let mask = if masked { mask } else { Value::u64(plan.rank_of(site)) };
+                Some(context::exchange(builder, Wait::Wave, site, mask, value, lane))
+            }
+            Marker::Query { query, dimension } => {
+                Some(builder.resize(answer(builder, query, dimension as usize, target), 64))
+            }
+            Marker::SpaceOf(pointer) => Some(space_of(builder, pointer, layout)),
+            Marker::Trap { site, assertion } => {
+                call_site_hook(
+                    builder,
+                    hook(offset_of!(Hooks, trap)),
+                    Type::void(),
+                    Value::u32(site),
+                    &[assertion],
+                );
+                builder.call_named(Type::void(), EXIT, &[]);
+                None
+            }
+            Marker::Opaque(pointer) => Some(pointer),
+            Marker::Sleep(_) | Marker::Unsupported(_) => None,
+        };
+        call.replace_with(result.unwrap_or(call));
+    }
+    for call in function.instructions() {
+        lower_library_call(call, sites);
+    }
+}
+
+fn lower_library_call(call: Value, sites: &mut Sites) {
+    let Some(callee) = call.callee().filter(|callee| callee.is_function() && callee.is_declaration()) else {
+        return;
+    };
+    let (builder, arguments) = (&Builder::before(call), call.arguments());
+    let mut heap = |offset| {
+        call_site_hook(
+            builder,
+            hook(offset),
+            call.ty(),
+            Value::u32(sites.add(call, SiteKind::Call)),
+            &arguments,
+        )
+    };
+    call.replace_with(match callee.name().as_str() {
+        "malloc" => heap(offset_of!(Hooks, allocate)),
+        "free" => heap(offset_of!(Hooks, free)),
+        "vprintf" => {
+            let arguments = [&[context::group(builder)], &arguments[..]].concat();
+            call_hook(builder, hook(offset_of!(Hooks, print)), call.ty(), &arguments)
+        }
+        _ => return,
+    });
+}
+
+fn answer(builder: &Builder, query: Query, dimension: usize, target: Target) -> Value {
+    let (int32, int64) = (Type::int(32), Type::int(64));
+    let extra = |offset| group_field(builder, int64, offset_of!(Group, extras) + offset);
+    match query {
+        Query::LocalId => context::item_field(builder, int32, offset_of!(Item, id) + 4 * dimension),
+        Query::GroupId => group_field(builder, int32, offset_of!(Group, id) + 4 * dimension),
+        Query::GroupSize => group_field(builder, int32, offset_of!(Group, size) + 4 * dimension),
+        Query::GroupCount => group_field(builder, int32, offset_of!(Group, count) + 4 * dimension),
+        Query::GlobalOffset => extra(offset_of!(LaunchExtras, global_offset) + 8 * dimension),
+        Query::Dimensions => extra(offset_of!(LaunchExtras, dimensions)),
+        Query::GridCell => extra(offset_of!(LaunchExtras, grid_cell)),
+        Query::Lane => builder.and(context::item_index(builder), Value::u32(target.wave_width() - 1)),
+        Query::DynamicSharedBytes => group_field(builder, int32, offset_of!(Group, dynamic_shared_bytes)),
+        Query::Clock => {
+            // Keeping each reading in the work-item's state shows that a wait on the clock is no hang.
+            let (now, slot) = (builder.intrinsic("llvm.readcyclecounter", &[], &[]), builder.slot(int64));
+            builder.load(int64, slot).volatile();
+            builder.store(now, slot).volatile();
+            now
+        }
+    }
+}
+
+fn lies_in(builder: &Builder, pointer: Value, start: Value, bytes: Value) -> Value {
+    builder.below(builder.sub(builder.address(pointer), builder.address(start)), bytes)
+}
+
+pub fn is_shared(builder: &Builder, pointer: Value, layout: &Layout) -> Value {
+    let dynamic = group_field(builder, Type::int(32), offset_of!(Group, dynamic_shared_bytes));
+    let bytes = builder.add(builder.resize(dynamic, 64), Value::u64(layout.dynamic_offset.into()));
+    lies_in(builder, pointer, context::shared_memory(builder), bytes)
+}
+
+fn space_of(builder: &Builder, pointer: Value, layout: &Layout) -> Value {
+    let number = |space: Space| Value::u32(space as u32);
+    let mut space =
+        builder.select(is_shared(builder, pointer, layout), number(Space::Shared), number(Space::Global));
+    for slot in
+        builder.block().function().instructions().into_iter().filter(|each| each.is_op(Opcode::LLVMAlloca))
+    {
+        let bytes = Value::u64(object_size(builder.module(), slot).unwrap_or_default());
+        space = builder.select(lies_in(builder, pointer, slot, bytes), number(Space::Private), space);
+    }
+    space
+}

@@ -1,0 +1,100 @@
+//! The CPU back end, plain and checked. A group runs on one thread, and its work-items take turns.
+
+mod atomics;
+mod context;
+mod define_behaviour;
+mod entry;
+mod instrument;
+mod link;
+mod lower;
+mod place_shared;
+mod taint;
+mod yields;
+
+use atomscope_image::{Code, CodeKind, CpuLevel, KernelCode};
+
+use crate::analysis::calls::CallGraph;
+use crate::analysis::pointers::object_size;
+use crate::derive::Unit;
+use crate::ir::{Machine, Module, Opcode, Type, Value};
+use crate::normalise::is_library;
+use crate::{Error, shared_layout};
+
+/// The unused bytes around checked variables, where a stray pointer lands instead of in a neighbour.
+const GUARD_BYTES: u32 = 256;
+
+pub fn compile(mut unit: Unit, kind: CodeKind, level: CpuLevel) -> Result<Code, Error> {
+    let (module, target) = (unit.module, unit.manifest.target);
+    let checked = matches!(kind, CodeKind::Checked(_));
+    let mut layouts = shared_layout::plan(module, if checked { GUARD_BYTES } else { 0 });
+    let functions: Vec<Value> =
+        module.defined_functions().into_iter().filter(|&each| !is_library(each)).collect();
+    let callees_poll = functions.iter().any(|&function| !function.is_kernel() && yields::polls(function));
+
+    for &function in &functions {
+        let plan = yields::Plan::new(function, checked, callees_poll);
+        if checked {
+            instrument::run(function, &mut unit.sites);
+        }
+        plan.insert(&mut unit.sites);
+        lower::run(function, target, &plan, &layouts[&function], &mut unit.sites);
+        place_shared::run(function, &layouts[&function]);
+        define_behaviour::run(function, unit.manifest);
+    }
+    module
+        .variables()
+        .into_iter()
+        .filter(|&variable| shared_layout::is_shared(variable))
+        .for_each(Value::delete);
+    let variables = unit.export_variables(|_| true);
+    if checked {
+        variables.into_iter().for_each(|variable| add_guard(module, variable));
+    }
+
+    module.strip_debug_info();
+    let graph = CallGraph::new(module);
+    let mut kernels = Vec::new();
+    for (index, kernel) in unit.kernels.iter().enumerate() {
+        kernels.push(kernel.clone().map(|function| {
+            let (layout, reached) =
+                (layouts.remove(&function).unwrap_or_default(), graph.reachable(function));
+            let private_bytes = private_bytes(module, &reached);
+            let kernel = entry::Kernel { index, described: &unit.manifest.kernels[index], reached: &reached };
+            let execution = kernel.build(layout.dynamic_offset, checked);
+            KernelCode {
+                execution,
+                shared: layout.variables,
+                dynamic_shared_offset: layout.dynamic_offset,
+                private_bytes,
+            }
+        }));
+    }
+    context::bind_callees(module);
+
+    let machine = Machine::cpu(level)?;
+    machine.adopt(module);
+    module.verify("cpu-lowered")?;
+    machine.optimise(module, if checked { "default<O1>" } else { "default<O2>" })?;
+    entry::finish_coroutines(module, &mut kernels);
+    link::add_runtime_functions(module)?;
+    module.verify("cpu-optimised")?;
+    Ok(Code { kind, kernels, sites: unit.sites.sites, bytes: link::shared_object(&machine.emit(module)?)? })
+}
+
+fn private_bytes(module: Module, functions: &[Value]) -> u64 {
+    let slots = functions
+        .iter()
+        .flat_map(|function| function.instructions())
+        .filter(|each| each.is_op(Opcode::LLVMAlloca));
+    slots.filter_map(|slot| object_size(module, slot)).sum()
+}
+
+fn add_guard(module: Module, variable: Value) {
+    let (Some(content), name) = (variable.initializer(), variable.name()) else { return };
+    let padded = Value::structure(&[content, Type::int(8).array(GUARD_BYTES.into()).zero()]);
+    variable.set_name("");
+    let guarded = module.add_private_variable(&name, padded, variable.ty().space());
+    guarded.aligned(variable.alignment().max(module.alignment_of(content.ty()))).export();
+    variable.replace_uses_with(guarded);
+    variable.delete();
+}

@@ -1,0 +1,176 @@
+//! Where a work-item gives way in a loop, and in which order unmasked wave calls go.
+
+use std::collections::HashMap;
+
+use atomscope_atomics::Space;
+use atomscope_image::abi::Wait;
+use atomscope_image::{SiteKind, WaveOp};
+
+use super::context;
+use crate::analysis::calls::is_indirect_call;
+use crate::analysis::flow::dependents;
+use crate::analysis::loops::{Loop, Loops};
+use crate::analysis::pointers::space_of;
+use crate::form::{Marker, WaveCall};
+use crate::ir::{Builder, Opcode, Type, Value};
+use crate::normalise::is_library;
+use crate::sites::Sites;
+
+/// Checked code gives way after this many iterations, in case a plain read is what it spins on.
+const ITERATIONS_BEFORE_PREEMPTION: u32 = 1024;
+
+/// A called function's wave calls go before its caller's.
+const KERNEL_RANK: u64 = 1 << 32;
+
+struct BackEdge {
+    terminator: Value,
+    /// The value of a two-way branch's condition that takes the edge.
+    taken_if: Option<bool>,
+    wait: Option<Wait>,
+    /// Where lanes meet before the next iteration, if any of these sites is unmasked.
+    rank: u64,
+    wave_sites: Vec<u32>,
+}
+
+/// Made before any pass changes the function's blocks.
+pub struct Plan {
+    function: Value,
+    edges: Vec<BackEdge>,
+    ranks: HashMap<u32, u64>,
+}
+
+pub fn polls(function: Value) -> bool {
+    function.instructions().into_iter().any(is_poll)
+}
+
+/// Whether the instruction can tell a work-item that another has made progress.
+fn is_poll(instruction: Value) -> bool {
+    let can_change = match Marker::of(instruction) {
+        Some(marker) => matches!(marker, Marker::Atomic(_)),
+        None => {
+            instruction.is_op(Opcode::LLVMLoad)
+                && instruction.is_volatile()
+                && space_of(instruction.operand(0)) != Space::Private
+        }
+    };
+    can_change && !dependents(instruction).consumers.is_empty()
+}
+
+/// A plain read in a loop with a fence or a sleep is repeated on hardware, so programs wait that way too.
+fn forces_rereading(instruction: Value) -> bool {
+    matches!(Marker::of(instruction), Some(Marker::Fence { .. } | Marker::Sleep(_)))
+        || instruction.callee().is_some_and(Value::is_inline_assembly)
+}
+
+fn calls_program_code(instruction: Value) -> bool {
+    is_indirect_call(instruction)
+        || instruction
+            .callee()
+            .is_some_and(|callee| callee.is_function() && !callee.is_declaration() && !is_library(callee))
+}
+
+fn wave_site(instruction: Value) -> Option<u32> {
+    match Marker::of(instruction)? {
+        Marker::Wave(WaveCall { site, .. }) => Some(site),
+        _ => None,
+    }
+}
+
+impl Plan {
+    pub fn new(function: Value, checked: bool, callees_poll: bool) -> Self {
+        let Loops { loops, order } = Loops::new(function);
+        let mut next_rank = if function.is_kernel() { KERNEL_RANK } else { 0 }..;
+        let (mut ranks, mut loop_ranks) = (HashMap::new(), vec![0; loops.len()]);
+        for block in order {
+            ranks.extend(block.instructions().into_iter().filter_map(wave_site).zip(&mut next_rank));
+            // Each loop keeps the rank that follows its last block; inner loops end first.
+            let enclosing = (0..loops.len()).rev().filter(|&index| loops[index].body.contains(&block));
+            enclosing.zip(&mut next_rank).for_each(|(index, rank)| loop_ranks[index] = rank);
+        }
+
+        let may_wait =
+            |each: Value| is_poll(each) || forces_rereading(each) || callees_poll && calls_program_code(each);
+        let wait_in = |each: &Loop| match each {
+            _ if each.is_counted() => None,
+            _ if each.instructions().any(may_wait) => Some(Wait::Poll),
+            _ => (checked && function.is_kernel()).then_some(Wait::Preempted),
+        };
+        let mut edges = Vec::new();
+        for (each, rank) in loops.iter().zip(loop_ranks).rev() {
+            let (wait, wave_sites) =
+                (wait_in(each), each.instructions().filter_map(wave_site).collect::<Vec<_>>());
+            for latch in &each.latches {
+                let (terminator, sides) = (latch.terminator(), latch.successors());
+                let is_two_way = terminator.is_op(Opcode::LLVMBr) && sides.len() == 2 && sides[0] != sides[1];
+                let taken_if = is_two_way.then(|| sides[0] == each.header);
+                edges.push(BackEdge { terminator, taken_if, wait, rank, wave_sites: wave_sites.clone() });
+            }
+        }
+        Self { function, edges, ranks }
+    }
+
+    pub fn rank_of(&self, wave_site: u32) -> u64 {
+        self.ranks.get(&wave_site).copied().unwrap_or_default()
+    }
+
+    pub fn insert(&self, sites: &mut Sites) {
+        let mut countdown = None;
+        for edge in &self.edges {
+            let is_unmasked =
+                |&site: &u32| matches!(sites.sites[site as usize].kind, SiteKind::Wave { masked: false, .. });
+            let reconverges = edge.wave_sites.iter().any(is_unmasked);
+            if edge.wait.is_none() && !reconverges {
+                continue;
+            }
+            let mut give_way = |builder: &Builder| {
+                if let Some(wait) = edge.wait {
+                    let site = sites.add(edge.terminator, SiteKind::Loop);
+                    if wait == Wait::Poll {
+                        context::wait(builder, wait, site);
+                    } else {
+                        preempt(
+                            builder,
+                            *countdown.get_or_insert_with(|| new_countdown(self.function)),
+                            site,
+                        );
+                    }
+                }
+                if reconverges {
+                    let site =
+                        sites.add(edge.terminator, SiteKind::Wave { op: WaveOp::Reconverge, masked: false });
+                    context::exchange(
+                        builder,
+                        Wait::Wave,
+                        site,
+                        Value::u64(edge.rank),
+                        Value::u64(0),
+                        Value::u32(0),
+                    );
+                }
+            };
+            let builder = Builder::before(edge.terminator);
+            match edge.taken_if.zip(edge.terminator.condition()) {
+                Some((taken_if, condition)) => {
+                    builder.when(builder.equal(condition, Value::bool(taken_if)), give_way)
+                }
+                None => give_way(&builder),
+            }
+        }
+    }
+}
+
+fn new_countdown(function: Value) -> Value {
+    let builder = Builder::at_entry(function);
+    let slot = builder.slot(Type::int(32));
+    builder.store(Value::u32(ITERATIONS_BEFORE_PREEMPTION), slot);
+    slot
+}
+
+fn preempt(builder: &Builder, countdown: Value, site: u32) {
+    let left = builder.sub(builder.load(Type::int(32), countdown), Value::u32(1));
+    builder.store(left, countdown);
+    builder.when(builder.equal(left, Value::u32(0)), |builder| {
+        context::wait(builder, Wait::Preempted, site);
+        builder.store(Value::u32(ITERATIONS_BEFORE_PREEMPTION), countdown);
+    });
+}

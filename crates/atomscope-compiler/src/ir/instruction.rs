@@ -1,0 +1,173 @@
+use llvm_sys::debuginfo::*;
+
+use super::*;
+
+/// One step of an instruction's chain of inlined calls.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Frame {
+    pub path: String,
+    pub line: u32,
+    pub column: u32,
+}
+
+fn path_of(scope: LLVMMetadataRef) -> String {
+    let file = llvm!(LLVMDIScopeGetFile(scope));
+    if file.is_null() {
+        return String::new();
+    }
+    let mut length = 0;
+    let start = llvm!(LLVMDIFileGetFilename(file, &mut length));
+    borrowed_text(start, length as usize)
+}
+
+impl Value {
+    pub fn block(self) -> Block {
+        Block(llvm!(LLVMGetInstructionParent(self.0)))
+    }
+
+    pub fn next_instruction(self) -> Option<Self> {
+        Self::nullable(llvm!(LLVMGetNextInstruction(self.0)))
+    }
+
+    pub fn erase(self) {
+        llvm!(LLVMInstructionEraseFromParent(self.0));
+    }
+
+    /// Erases this instruction, giving its users `replacement`.
+    pub fn replace_with(self, replacement: Self) {
+        if self.is_used() {
+            self.replace_uses_with(replacement);
+        }
+        self.erase();
+    }
+
+    /// What a call calls: a function, inline assembly or any pointer. `None` if this is no call.
+    pub fn callee(self) -> Option<Self> {
+        (self.is_instruction() && self.is_op(Opcode::LLVMCall))
+            .then(|| Self(llvm!(LLVMGetCalledValue(self.0))))
+    }
+
+    /// The name of the function called directly.
+    pub fn callee_name(self) -> Option<String> {
+        self.callee().filter(|callee| callee.is_function()).map(Self::name)
+    }
+
+    pub fn calls(self, prefix: &str) -> bool {
+        self.callee_name().is_some_and(|name| name.starts_with(prefix))
+    }
+
+    pub fn arguments(self) -> Vec<Self> {
+        (0..llvm!(LLVMGetNumArgOperands(self.0))).map(|index| self.operand(index)).collect()
+    }
+
+    pub fn prefer_tail_call(self) {
+        llvm!(LLVMSetTailCall(self.0, 1));
+    }
+
+    pub fn assembly_text(self) -> String {
+        let mut length = 0;
+        let start = llvm!(LLVMGetInlineAsmAsmString(self.0, &mut length));
+        borrowed_text(start, length)
+    }
+
+    pub fn is_volatile(self) -> bool {
+        llvm!(LLVMGetVolatile(self.0)) != 0
+    }
+
+    pub fn volatile(self) -> Self {
+        llvm!(LLVMSetVolatile(self.0, 1));
+        self
+    }
+
+    pub fn ordering(self) -> Ordering {
+        llvm!(LLVMGetOrdering(self.0))
+    }
+
+    pub fn ordered(self, ordering: Ordering) -> Self {
+        llvm!(LLVMSetOrdering(self.0, ordering));
+        self
+    }
+
+    /// A `cmpxchg`'s orderings on success and on failure.
+    pub fn exchange_orderings(self) -> (Ordering, Ordering) {
+        llvm!((LLVMGetCmpXchgSuccessOrdering(self.0), LLVMGetCmpXchgFailureOrdering(self.0)))
+    }
+
+    pub fn is_weak(self) -> bool {
+        llvm!(LLVMGetWeak(self.0)) != 0
+    }
+
+    pub fn is_single_thread(self) -> bool {
+        llvm!(LLVMIsAtomicSingleThread(self.0)) != 0
+    }
+
+    pub fn rmw_op(self) -> RmwOp {
+        llvm!(LLVMGetAtomicRMWBinOp(self.0))
+    }
+
+    pub fn allocated_type(self) -> Type {
+        Type(llvm!(LLVMGetAllocatedType(self.0)))
+    }
+
+    /// The type that a `getelementptr` indexes.
+    pub fn indexed_type(self) -> Type {
+        Type(llvm!(LLVMGetGEPSourceElementType(self.0)))
+    }
+
+    /// Lets a `getelementptr` leave its object without becoming poison.
+    pub fn allow_out_of_bounds(self) {
+        llvm!(LLVMGEPSetNoWrapFlags(self.0, 0));
+    }
+
+    pub fn add_incoming(self, value: Self, from: Block) {
+        llvm!(LLVMAddIncoming(self.0, &mut { value.0 }, &mut { from.0 }, 1));
+    }
+
+    pub fn incoming(self) -> Vec<(Self, Block)> {
+        let pair = |index| {
+            llvm!((Self(LLVMGetIncomingValue(self.0, index)), Block(LLVMGetIncomingBlock(self.0, index))))
+        };
+        (0..llvm!(LLVMCountIncoming(self.0))).map(pair).collect()
+    }
+
+    /// What a conditional branch or a switch tests.
+    pub fn condition(self) -> Option<Self> {
+        match self.opcode()? {
+            Opcode::LLVMSwitch => Some(self.operand(0)),
+            Opcode::LLVMBr if llvm!(LLVMIsConditional(self.0)) != 0 => {
+                Some(Self(llvm!(LLVMGetCondition(self.0))))
+            }
+            _ => None,
+        }
+    }
+
+    /// Marks a load of memory that does not change while the function runs.
+    pub fn invariant(self) -> Self {
+        let name = "invariant.load";
+        let kind = llvm!(LLVMGetMDKindIDInContext(context(), name.as_ptr().cast(), name.len() as u32));
+        let empty =
+            llvm!(LLVMMetadataAsValue(context(), LLVMMDNodeInContext2(context(), std::ptr::null_mut(), 0)));
+        llvm!(LLVMSetMetadata(self.0, kind, empty));
+        self
+    }
+
+    /// Where an instruction comes from, innermost first; for a function, where it is defined.
+    pub fn frames(self) -> Vec<Frame> {
+        if self.is_function() {
+            let subprogram = llvm!(LLVMGetSubprogram(self.0));
+            let frame = || Frame {
+                path: path_of(subprogram),
+                line: llvm!(LLVMDISubprogramGetLine(subprogram)),
+                column: 1,
+            };
+            return (!subprogram.is_null()).then(frame).into_iter().collect();
+        }
+        let locations = collect_list(llvm!(LLVMInstructionGetDebugLoc(self.0)), LLVMDILocationGetInlinedAt);
+        let frame = |location| Frame {
+            path: path_of(llvm!(LLVMDILocationGetScope(location))),
+            line: llvm!(LLVMDILocationGetLine(location)),
+            column: llvm!(LLVMDILocationGetColumn(location)),
+        };
+        locations.into_iter().map(frame).collect()
+    }
+}

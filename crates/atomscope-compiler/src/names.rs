@@ -1,0 +1,40 @@
+//! Symbols as people wrote them.
+
+use cpp_demangle::{DemangleOptions, Symbol};
+
+/// A function's qualified name with its template arguments, or the symbol if it is not mangled.
+pub fn readable(symbol: &str) -> String {
+    let options = DemangleOptions::new().no_params().no_return_type();
+    let demangle = || Symbol::new(symbol).ok()?.demangle(&options).ok();
+    // The demangler also reads bare type codes, so that a kernel named `f` would become `float`.
+    symbol.starts_with("_Z").then(demangle).flatten().unwrap_or_else(|| symbol.to_owned())
+}
+
+/// A variable's own name, without the function or namespace around it.
+pub fn variable(symbol: &str) -> String {
+    if symbol.starts_with("_Z") {
+        return readable(symbol).rsplit("::").next().unwrap_or(symbol).to_owned();
+    }
+    // OpenCL C names a kernel's variable `kernel.name`; LLVM tells copies apart with `.1`.
+    let is_name = |part: &&str| part.starts_with(|first: char| !first.is_ascii_digit());
+    symbol.rsplit('.').find(is_name).unwrap_or(symbol).to_owned()
+}
+
+/// A stack slot's name, without the suffixes that inlining adds.
+pub fn local(name: &str) -> String {
+    name.split('.').next().filter(|name| !name.is_empty()).unwrap_or("a private variable").to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_read_as_in_the_source() {
+        assert_eq!(readable("_Z6reduceILi64EEvPf"), "reduce<64>");
+        assert_eq!(readable("f"), "f");
+        assert_eq!(variable("_ZZ7reversePiE4tile"), "tile");
+        assert_eq!(variable("tree_sum.partial.1"), "partial");
+        assert_eq!(local("bins.i.i"), "bins");
+    }
+}

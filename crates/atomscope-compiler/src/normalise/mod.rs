@@ -1,0 +1,58 @@
+//! From clang's unoptimised IR to an image: everything inlined, and every device operation in the
+//! one form of [`crate::form`]. No pass here moves, merges or invents an access to memory that
+//! another work-item can see, so that the checker sees the program as it was written.
+
+mod describe;
+mod inline;
+mod link;
+mod math;
+mod read_markers;
+mod read_native_atomics;
+mod split_vector_stores;
+
+use std::path::PathBuf;
+
+use atomscope_atomics::Target;
+use atomscope_image::{Image, Language, Manifest, SourceFile};
+
+use crate::Error;
+use crate::ir::{Module, Value};
+use crate::sites::Sites;
+
+/// Marks a math library function that touches no memory of the program's.
+const LIBRARY_ATTRIBUTE: &str = "atomscope-library";
+
+pub fn is_library(function: Value) -> bool {
+    function.has_attribute(LIBRARY_ATTRIBUTE)
+}
+
+pub struct Options<'a> {
+    pub language: Language,
+    pub target: Target,
+    /// Bitcode files to take undefined functions from, ahead of libclc.
+    pub libraries: &'a [PathBuf],
+    /// Source text that is in no file.
+    pub in_memory: &'a [SourceFile],
+}
+
+pub fn normalise(module: Module, options: &Options) -> Result<Image, Error> {
+    module.clear_name();
+    link::run(module, options.libraries)?;
+    inline::run(module)?;
+    split_vector_stores::run(module);
+
+    let mut sites = Sites::new(module, options.in_memory);
+    read_markers::run(module, &mut sites)?;
+    inline::tidy(module)?;
+    module.verify("normalised")?;
+
+    let manifest = Manifest {
+        language: options.language,
+        target: options.target,
+        kernels: describe::kernels(module, &sites),
+        variables: describe::variables(module),
+        sites: sites.sites,
+        files: sites.files,
+    };
+    Ok(Image { manifest, bitcode: module.bitcode() })
+}

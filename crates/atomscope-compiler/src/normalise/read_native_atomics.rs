@@ -1,0 +1,105 @@
+//! Reads the atomic instructions that clang's own builtins produce. Clang drops their scope on this
+//! triple, so the headers pass it by a tag on the pointer; with no tag, the scope is the system.
+
+use atomscope_atomics::{Flavor, Op, Operation, Order, Scope, Spaces, Type as Cell};
+
+use super::read_markers::{AtomicOperands, Reader};
+use crate::Error;
+use crate::ir::{Opcode, Ordering, RmwOp, Type, Value};
+
+pub const SCOPE_TAG: &str = "__atomscope_scoped";
+
+/// The replacement for the reader's instruction, if that is an atomic or a fence.
+pub fn read(reader: &mut Reader) -> Result<Option<Value>, Error> {
+    let source = reader.source;
+    let is_atomic = || source.ordering() != Ordering::LLVMAtomicOrderingNotAtomic;
+    let (op, signed, pointer, operand) = match source.opcode() {
+        Some(Opcode::LLVMFence) => {
+            let scope = if source.is_single_thread() { Scope::Thread } else { Scope::System };
+            let (scope, spaces) = (Value::u32(scope as u32), Value::u32(Spaces::ALL.flags()));
+            return reader.fence(order_number(source.ordering()), scope, spaces).map(Some);
+        }
+        Some(Opcode::LLVMLoad) if is_atomic() => (Op::Load, false, source.operand(0), source.ty().zero()),
+        Some(Opcode::LLVMStore) if is_atomic() => (Op::Store, false, source.operand(1), source.operand(0)),
+        Some(Opcode::LLVMAtomicCmpXchg) => (
+            if source.is_weak() { Op::WeakCas } else { Op::Cas },
+            false,
+            source.operand(0),
+            source.operand(2),
+        ),
+        Some(Opcode::LLVMAtomicRMW) => {
+            let unknown =
+                || reader.error(format!("the atomic operation {:?} is not supported", source.rmw_op()));
+            let (op, signed) = operation_of(source.rmw_op()).ok_or_else(unknown)?;
+            (op, signed, source.operand(0), source.operand(1))
+        }
+        _ => return Ok(None),
+    };
+    let bits = reader.builder.module().stored_size_of(operand.ty()) as u32 * 8;
+    let ty = float_cell(operand.ty()).or_else(|| Cell::integer(bits, signed));
+    let ty = ty.ok_or_else(|| reader.error(format!("an atomic of {bits} bits is not supported")))?;
+
+    let (cell, scope) = untag(pointer);
+    let as_bits = |value| reader.builder.reinterpret(value, Type::int(bits));
+    let (order, failure_order) =
+        if op.is_cas() { source.exchange_orderings() } else { (source.ordering(), source.ordering()) };
+    let operands = AtomicOperands {
+        cell: reader.builder.generic(cell),
+        operand: as_bits(operand),
+        expected: if op.is_cas() { as_bits(source.operand(1)) } else { Type::int(bits).zero() },
+        order: order_number(order),
+        failure_order: order_number(failure_order),
+        scope,
+    };
+    let result = reader.atomic(Operation { op, ty, flavor: Flavor::Plain }, operands)?;
+    let builder = &reader.builder;
+    let old = builder.reinterpret(builder.extract(result, 0), operand.ty());
+    Ok(Some(if op.is_cas() { builder.pair(old, builder.extract(result, 1)) } else { old }))
+}
+
+fn untag(pointer: Value) -> (Value, Value) {
+    if pointer.calls(SCOPE_TAG) {
+        (pointer.operand(0), pointer.operand(1))
+    } else {
+        (pointer, Value::u32(Scope::System as u32))
+    }
+}
+
+fn order_number(ordering: Ordering) -> Value {
+    Value::u32(match ordering {
+        Ordering::LLVMAtomicOrderingAcquire => Order::Acquire,
+        Ordering::LLVMAtomicOrderingRelease => Order::Release,
+        Ordering::LLVMAtomicOrderingAcquireRelease => Order::AcqRel,
+        Ordering::LLVMAtomicOrderingSequentiallyConsistent => Order::SeqCst,
+        _ => Order::Relaxed,
+    } as u32)
+}
+
+/// The operation, and whether it is a signed one.
+fn operation_of(op: RmwOp) -> Option<(Op, bool)> {
+    use RmwOp::*;
+    Some(match op {
+        LLVMAtomicRMWBinOpXchg => (Op::Exchange, false),
+        LLVMAtomicRMWBinOpAdd | LLVMAtomicRMWBinOpFAdd => (Op::Add, false),
+        LLVMAtomicRMWBinOpSub | LLVMAtomicRMWBinOpFSub => (Op::Sub, false),
+        LLVMAtomicRMWBinOpAnd => (Op::And, false),
+        LLVMAtomicRMWBinOpNand => (Op::Nand, false),
+        LLVMAtomicRMWBinOpOr => (Op::Or, false),
+        LLVMAtomicRMWBinOpXor => (Op::Xor, false),
+        LLVMAtomicRMWBinOpMax => (Op::Max, true),
+        LLVMAtomicRMWBinOpMin => (Op::Min, true),
+        LLVMAtomicRMWBinOpUMax | LLVMAtomicRMWBinOpFMax => (Op::Max, false),
+        LLVMAtomicRMWBinOpUMin | LLVMAtomicRMWBinOpFMin => (Op::Min, false),
+        LLVMAtomicRMWBinOpUIncWrap => (Op::Inc, false),
+        LLVMAtomicRMWBinOpUDecWrap => (Op::Dec, false),
+        _ => return None,
+    })
+}
+
+fn float_cell(ty: Type) -> Option<Cell> {
+    Cell::ALL
+        .iter()
+        .copied()
+        .filter(|cell| cell.is_float())
+        .find(|&cell| crate::arithmetic::value_type(cell) == ty)
+}

@@ -1,0 +1,204 @@
+//! One source file to one host object, with its device code embedded.
+//!
+//! CUDA and HIP are both compiled as HIP for the NVPTX triple: that gives one host ABI, 64-bit
+//! pointers in every address space, and IR that both back ends can take.
+
+use std::path::Path;
+use std::process::Command;
+
+use atomscope_atomics::{Target, Vendor};
+use atomscope_image::protocol::{Dialect, ObjectRequest, Reply, Variant};
+use atomscope_image::{Bundle, CpuLevel, Key, Language, Toolchain};
+use object::{Object, ObjectSymbol};
+
+use crate::Error;
+use crate::clang::{self, CLANG, LLD};
+use crate::derive::derive;
+use crate::ir::{Machine, Module, Type, Value, address_space};
+use crate::normalise::{Options, normalise};
+
+/// What nvcc lets pass and clang would not.
+const LENIENCE: [&str; 4] =
+    ["-Wno-c++11-narrowing", "-Wno-register", "-Wno-writable-strings", "-Wno-reserved-user-defined-literal"];
+
+pub fn compile(toolchain: &Toolchain, request: &ObjectRequest) -> Result<Reply, Error> {
+    let scratch = tempfile::tempdir()?;
+    let unit = Unit { toolchain, request, scratch: scratch.path() };
+    let Dialect::Device(language) = request.dialect else {
+        return unit.host_pass(&request.output);
+    };
+    let host_object = scratch.path().join("host.o");
+    let (host, devices) = std::thread::scope(|threads| {
+        let host = threads.spawn(|| unit.host_pass(&host_object));
+        let devices: Result<Vec<Reply>, Error> =
+            request.variants.iter().map(|variant| unit.device_pass(language, variant)).collect();
+        (host.join(), devices)
+    });
+    // Both passes parse the whole file, so one log says it all.
+    let mut reply = host.map_err(|_| Error::Internal("the host pass panicked".into()))??;
+    for device in devices? {
+        if reply.log.is_empty() {
+            reply.log = device.log;
+        }
+        reply.bundles.extend(device.bundles);
+        reply.dependencies.extend(device.dependencies);
+    }
+    reply.dependencies.sort();
+    reply.dependencies.dedup();
+
+    let device_object = scratch.path().join("device.o");
+    std::fs::write(&device_object, wrap_bundles(&std::fs::read(&host_object)?, &reply.bundles)?)?;
+    LLD.run(LLD.command().arg("-r").args([&host_object, &device_object]).arg("-o").arg(&request.output))?;
+    Ok(reply)
+}
+
+struct Unit<'a> {
+    toolchain: &'a Toolchain,
+    request: &'a ObjectRequest,
+    scratch: &'a Path,
+}
+
+impl Unit<'_> {
+    /// What both passes share. The user's flags come after, and so win.
+    fn command(&self, target: Option<Target>) -> Result<Command, Error> {
+        let mut command = clang::with_headers(self.toolchain);
+        let (Dialect::Device(language) | Dialect::Cxx(language) | Dialect::C(language)) =
+            self.request.dialect;
+        command.arg(if language == Language::Cuda { "-D__ATOMSCOPE_CUDA__" } else { "-D__ATOMSCOPE_HIP__" });
+        match self.request.dialect {
+            Dialect::C(_) => command.args(["-x", "c"]),
+            Dialect::Cxx(_) => command.args(["-x", "c++", "-std=gnu++17"]).args(LENIENCE),
+            Dialect::Device(_) => {
+                command.args([
+                    "-x",
+                    "hip",
+                    "--offload=nvptx64-nvidia-cuda",
+                    "--offload-arch=sm_90",
+                    "--cuda-feature=+ptx80",
+                ]);
+                command
+                    .args(["-nogpuinc", "-nogpulib", "-std=gnu++17", "-include", "atomscope/prelude.h"])
+                    .args(LENIENCE);
+                // Both passes must give a file's static variables the same names, and no other file's.
+                let source = &self.request.source;
+                let content = std::fs::read(source).map_err(|error| {
+                    Error::Source(format!("error: cannot read {}: {error}\n", source.display()))
+                })?;
+                command
+                    .arg(format!("-cuid={}", Key::of_value(&(source, &self.request.flags)).with(&content)));
+                let target = target.unwrap_or(language.default_target(false));
+                command.args(dialect_macros(language, target))
+            }
+        };
+        Ok(command)
+    }
+
+    /// C has no C++ standard, though one command line may name both kinds of file.
+    fn user_flags(&self) -> impl Iterator<Item = &String> {
+        let is_c = matches!(self.request.dialect, Dialect::C(_));
+        self.request
+            .flags
+            .iter()
+            .filter(move |flag| !flag.starts_with("-std=") || flag.contains("++") != is_c)
+    }
+
+    fn host_pass(&self, output: &Path) -> Result<Reply, Error> {
+        let mut command = self.command(self.request.variants.first().map(|variant| variant.target))?;
+        // The line tables let a report say where an allocation was made.
+        command
+            .args(["--cuda-host-only", "-O2", "-fPIC", "-gline-tables-only", "-c"])
+            .args(self.user_flags());
+        let list = self.scratch.join("host.d");
+        clang::list_dependencies(&mut command, &list);
+        let log =
+            CLANG.run(command.arg("-o").arg(output).arg(&self.request.source)).map_err(hide_triple)?.log;
+        Ok(Reply {
+            log: without_triple(&log),
+            bundles: Vec::new(),
+            dependencies: clang::read_dependencies(&list)?,
+        })
+    }
+
+    fn device_pass(&self, language: Language, variant: &Variant) -> Result<Reply, Error> {
+        let target = variant.target;
+        let mut command = self.command(Some(target))?;
+        command.args(["--cuda-device-only", "-D__ATOMSCOPE_DEVICE__"]).args(device_macros(target));
+        command.args(self.user_flags()).args(clang::RAW_BITCODE);
+        let list = self.scratch.join("device.d");
+        clang::list_dependencies(&mut command, &list);
+        let output = CLANG.run(command.args(["-o", "-"]).arg(&self.request.source)).map_err(hide_triple)?;
+
+        let options = Options { language, target, libraries: &[], in_memory: &[] };
+        let image = normalise(Module::parse(&output.stdout)?, &options)?;
+        let codes = variant.codes.iter().map(|&kind| derive(&image, kind)).collect::<Result<_, _>>()?;
+        let (log, dependencies) = (without_triple(&output.log), clang::read_dependencies(&list)?);
+        Ok(Reply { log, bundles: vec![Bundle { image, codes }], dependencies })
+    }
+}
+
+/// Clang's last line names the chip that we parse for, which is not the user's target.
+fn without_triple(log: &str) -> String {
+    log.replace(" when compiling for sm_90.", " when compiling for the device.")
+}
+
+fn hide_triple(error: Error) -> Error {
+    match error {
+        Error::Source(log) => Error::Source(without_triple(&log)),
+        other => other,
+    }
+}
+
+fn dialect_macros(language: Language, target: Target) -> Vec<String> {
+    let mut flags = vec![format!("-D__ATOMSCOPE_WAVE__={}", target.wave_width())];
+    let mut undefine = |names: &[&str]| flags.extend(names.iter().map(|name| format!("-U{name}")));
+    if language == Language::Cuda {
+        undefine(&["__HIP__", "__HIPCC__", "__HIP_DEVICE_COMPILE__"]);
+    }
+    if target.vendor() == Some(Vendor::Amd) {
+        undefine(&["__NVPTX__", "__PTX__"]);
+    }
+    flags
+}
+
+fn device_macros(target: Target) -> Vec<String> {
+    let (major, minor) = target.version();
+    let definitions = if target.vendor() == Some(Vendor::Amd) {
+        let width = target.wave_width();
+        vec![
+            format!("__{target}__"),
+            format!("__GFX{major}__"),
+            format!("__amdgcn_processor__=\"{target}\""),
+            "__AMDGCN__".into(),
+            "__AMDGPU__".into(),
+            format!("__AMDGCN_WAVEFRONT_SIZE={width}"),
+            format!("__AMDGCN_WAVEFRONT_SIZE__={width}"),
+        ]
+    } else {
+        vec![format!("__CUDA_ARCH__={}", major * 100 + minor * 10)]
+    };
+    ["-U__CUDA_ARCH__".into()]
+        .into_iter()
+        .chain(definitions.iter().map(|definition| format!("-D{definition}")))
+        .collect()
+}
+
+/// An object that defines the two symbols through which the host pass expects its device code.
+fn wrap_bundles(host_object: &[u8], bundles: &[Bundle]) -> Result<Vec<u8>, Error> {
+    let host = object::File::parse(host_object).map_err(|error| Error::Internal(error.to_string()))?;
+    let (module, machine) = (Module::new(), Machine::cpu(CpuLevel::V2)?);
+    machine.adopt(module);
+    for name in host.symbols().filter(|symbol| symbol.is_undefined()).filter_map(|symbol| symbol.name().ok())
+    {
+        let (content, read_only) = if name.starts_with("__hip_fatbin") {
+            (Value::bytes(&Bundle::encode(bundles)), true)
+        } else if name.starts_with("__hip_gpubin_handle") {
+            (Type::pointer().zero(), false)
+        } else {
+            continue;
+        };
+        let variable = module.add_private_variable(name, content, address_space::GENERIC).aligned(16);
+        variable.set_read_only(read_only);
+        variable.export();
+    }
+    machine.emit(module)
+}

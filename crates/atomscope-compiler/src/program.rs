@@ -1,0 +1,75 @@
+//! Links a program. It names no library of ours: each API function is a jump through a table that
+//! `support/loader.c` fills at start-up, so the program can move between machines and caches.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use atomscope_image::Toolchain;
+use atomscope_image::protocol::{ProgramRequest, Reply};
+use object::{Object, ObjectSymbol, SymbolKind};
+
+use crate::Error;
+use crate::clang::{self, CLANG, LLD};
+
+pub fn link(toolchain: &Toolchain, request: &ProgramRequest) -> Result<Reply, Error> {
+    let library = toolchain.root().join(Toolchain::LIBRARY);
+    let carried = request.self_contained.then_some(library.as_path());
+    let stubs = stubs(&exported_functions(&std::fs::read(&library)?)?, carried);
+
+    // Without lld, clang would only say that the linker's name is invalid.
+    LLD.run(LLD.command().arg("--version"))?;
+    let mut command = CLANG.command();
+    command.args([
+        "--driver-mode=g++",
+        "-fuse-ld=lld-22",
+        "-fPIC",
+        "-pthread",
+        "-Wno-unused-command-line-argument",
+    ]);
+    command.args(&request.arguments).args(["-x", "assembler", "-", "-x", "c"]);
+    command.arg(toolchain.root().join(Toolchain::SUPPORT).join("loader.c"));
+    command.arg(format!("-DTOOLCHAIN_VARIABLE=\"{}\"", Toolchain::VARIABLE));
+    command.arg(format!("-DLIBRARY=\"{}\"", Toolchain::LIBRARY));
+    command.args(["-ldl", "-o"]).arg(&request.output).stdin(clang::input(stubs.as_bytes())?);
+    Ok(Reply { log: CLANG.run(&mut command)?.log, ..Reply::default() })
+}
+
+/// OpenCL's entry points are left to the system's loader.
+fn exported_functions(library: &[u8]) -> Result<Vec<String>, Error> {
+    let library = object::File::parse(library).map_err(|error| Error::Internal(error.to_string()))?;
+    let functions = library
+        .dynamic_symbols()
+        .filter(|symbol| symbol.is_definition() && symbol.kind() == SymbolKind::Text);
+    Ok(functions
+        .filter_map(|symbol| symbol.name().ok())
+        .filter(|name| !name.starts_with("cl"))
+        .map(String::from)
+        .collect())
+}
+
+fn stubs(functions: &[String], carried: Option<&Path>) -> String {
+    let label = |name: &str| format!(".weak {name}\n.hidden {name}\n{name}:");
+    let mut text = String::from(".text\n");
+    for (index, name) in functions.iter().enumerate() {
+        let _ = writeln!(
+            text,
+            ".type {name},@function\n{} jmp *__atomscope_table+{}(%rip)",
+            label(name),
+            index * 8
+        );
+    }
+    let _ = writeln!(text, ".bss\n.balign 8\n{} .zero {}", label("__atomscope_table"), functions.len() * 8);
+    let _ = writeln!(
+        text,
+        ".section .rodata\n{} .asciz \"{}\\0\"",
+        label("__atomscope_names"),
+        functions.join("\\0")
+    );
+    let _ = writeln!(text, "{}", label("__atomscope_carried"));
+    if let Some(library) = carried {
+        let octal: String =
+            library.as_os_str().as_encoded_bytes().iter().map(|byte| format!("\\{byte:03o}")).collect();
+        let _ = writeln!(text, ".incbin \"{octal}\"");
+    }
+    text + &label("__atomscope_carried_end") + "\n.section .note.GNU-stack,\"\",@progbits\n"
+}

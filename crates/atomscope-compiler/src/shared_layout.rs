@@ -1,0 +1,75 @@
+//! Where each kernel's shared variables lie in a group's shared memory.
+
+use std::collections::HashMap;
+
+use atomscope_image::{SharedVariable, abi};
+
+use crate::analysis::calls::{CallGraph, variables_used_by};
+use crate::ir::{Module, Value, address_space};
+use crate::names;
+use crate::normalise::is_library;
+
+#[derive(Clone, Default)]
+pub struct Layout {
+    pub variables: Vec<SharedVariable>,
+    offsets: HashMap<Value, u32>,
+    end: u32,
+    pub dynamic_offset: u32,
+}
+
+impl Layout {
+    /// Every `extern __shared__` array starts where dynamic shared memory does.
+    pub fn offset_of(&self, variable: Value) -> u32 {
+        self.offsets.get(&variable).copied().unwrap_or(self.dynamic_offset)
+    }
+
+    fn place(&mut self, module: Module, functions: &[Value], gap: u32) {
+        for variable in variables_used_by(functions) {
+            if !is_shared(variable) || variable.is_declaration() || self.offsets.contains_key(&variable) {
+                continue;
+            }
+            let ty = variable.content_type();
+            // Programs cast shared arrays to wider types and get away with it on hardware.
+            let alignment = variable.alignment().max(module.alignment_of(ty)).max(16);
+            let offset = self.end.saturating_add(gap).checked_next_multiple_of(alignment).unwrap_or(u32::MAX);
+            let bytes = u32::try_from(module.size_of(ty)).unwrap_or(u32::MAX);
+            self.offsets.insert(variable, offset);
+            self.variables.push(SharedVariable { name: names::variable(&variable.name()), offset, bytes });
+            self.end = offset.saturating_add(bytes);
+        }
+        let start = self.end.saturating_add(gap).checked_next_multiple_of(abi::ALIGNMENT as u32);
+        self.dynamic_offset = start.unwrap_or(u32::MAX);
+    }
+}
+
+pub fn is_shared(variable: Value) -> bool {
+    variable.ty().space() == address_space::SHARED
+}
+
+/// A layout for every function, with `gap` unused bytes before each variable. A function that was
+/// not inlined serves many kernels, so all that call such functions agree on what those use.
+pub fn plan(module: Module, gap: u32) -> HashMap<Value, Layout> {
+    let graph = CallGraph::new(module);
+    let (kernels, callees): (Vec<Value>, Vec<Value>) =
+        module.defined_functions().into_iter().partition(|each| each.is_kernel());
+    let mut common = Layout::default();
+    common.place(module, &callees, gap);
+
+    let (mut layouts, mut callers) = (HashMap::new(), Vec::new());
+    for kernel in kernels {
+        let has_callees = graph.reachable(kernel)[1..].iter().any(|&callee| !is_library(callee));
+        let mut layout = if has_callees { common.clone() } else { Layout::default() };
+        layout.place(module, &[kernel], gap);
+        if has_callees {
+            callers.push(kernel);
+        }
+        layouts.insert(kernel, layout);
+    }
+    common.dynamic_offset =
+        callers.iter().map(|kernel| layouts[kernel].dynamic_offset).fold(common.dynamic_offset, u32::max);
+    for kernel in callers {
+        layouts.entry(kernel).and_modify(|layout| layout.dynamic_offset = common.dynamic_offset);
+    }
+    layouts.extend(callees.into_iter().map(|callee| (callee, common.clone())));
+    layouts
+}

@@ -201,11 +201,8 @@ impl Group {
 
     pub fn fence(&mut self, lane: u32, sync: Sync, timeline: &mut Timeline, joiner: &mut Joiner) {
         let levels = levels(self.narrowest(), sync.scope);
-        if levels.is_empty() {
-            return;
-        }
         self.lanes_know = true;
-        for plane in sync.planes.iter() {
+        for plane in sync.planes.iter().filter(|_| !levels.is_empty()) {
             if sync.order.acquires() {
                 let own = &mut Self::knowledge_mut(&mut self.lanes[lane as usize])[plane];
                 own.commit(levels.clone(), joiner);

@@ -313,10 +313,9 @@ impl Search<'_> {
     fn signal(&mut self, entry: &Entry, actor: Actor, effect: Effect, used: bool) {
         let mut holding = self.holding(actor);
         let blamable = entry.subject != self.question.cell;
-        let carriers = self.carriers.get_mut(&entry.subject);
         if effect == Effect::Store {
-            carriers.into_iter().for_each(|carriers| carriers.retain(|carrier| carrier.writer == actor));
-        } else if carriers.is_some() {
+            self.carriers.remove(&entry.subject);
+        } else if self.carriers.contains_key(&entry.subject) {
             self.receive(entry, actor, used && blamable, &mut holding);
             self.keep(actor, holding.clone());
         }

@@ -1,0 +1,314 @@
+//! Random runs. Most random accesses race, so the plain checker vets each: one that would race is
+//! set aside, and the run goes on without it, deep into correct synchronisation.
+
+use atomscope_atomics::{Order, Scope, Spaces};
+use atomscope_checker::{Atomic, Command, Effect, Language, Launch, Usage};
+use proptest::prelude::Rng;
+use proptest::test_runner::{RngAlgorithm, TestRng};
+
+use crate::plain::{Conflict, Plain};
+use crate::trace::{Bytes, Does, GLOBAL_BYTES, Step, Touch, Who};
+
+const WAVE_WIDTH: u32 = 2;
+
+/// An access that would race if it followed the first `at` steps.
+pub struct Racer {
+    pub at: usize,
+    pub step: Step,
+    pub races: Vec<(usize, Conflict)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum LaneState {
+    Running,
+    Waiting,
+    Exited,
+}
+
+struct LiveGroup {
+    number: usize,
+    command: usize,
+    lanes: Vec<LaneState>,
+    /// What its next barrier orders.
+    spaces: Spaces,
+}
+
+#[derive(Default)]
+struct Queued {
+    after: Vec<usize>,
+    launch: Option<Launch>,
+    begun: bool,
+    groups_left: usize,
+    ended: bool,
+}
+
+pub struct Generator {
+    pub steps: Vec<Step>,
+    pub racers: Vec<Racer>,
+    random: TestRng,
+    plain: Plain,
+    language: Language,
+    keeps_warnings: bool,
+    commands: Vec<Queued>,
+    live: Vec<LiveGroup>,
+    groups: usize,
+    last: Option<Who>,
+    // Each run has a temper of its own, as percentages and bounds.
+    devices: usize,
+    words: usize,
+    most_items: usize,
+    writing: usize,
+    synchronising: usize,
+    stopping: usize,
+    staying: usize,
+}
+
+impl Generator {
+    pub fn run(seed: u64, language: Language, keeps_warnings: bool) -> Self {
+        let seed: Vec<u8> = seed.to_le_bytes().repeat(4);
+        let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &seed);
+        let mut pick = |choices: &[usize]| choices[random.next_u32() as usize % choices.len()];
+        let mut generator = Self {
+            devices: pick(&[1, 1, 2]),
+            words: pick(&[1, 2, 6]),
+            most_items: pick(&[1, 3, 5, 16]),
+            writing: pick(&[3, 30, 60]),
+            synchronising: pick(&[0, 25, 50, 85]),
+            stopping: pick(&[4, 12, 35]),
+            staying: pick(&[30, 75, 100]),
+            random,
+            steps: Vec::new(),
+            racers: Vec::new(),
+            plain: Plain::default(),
+            language,
+            keeps_warnings,
+            commands: Vec::new(),
+            live: Vec::new(),
+            groups: 0,
+            last: None,
+        };
+        for _ in 0..generator.pick(&[60, 150, 300]) {
+            if generator.live.is_empty() || generator.chance(8) {
+                generator.host_step();
+            } else {
+                generator.item_step();
+            }
+        }
+        generator
+    }
+
+    fn below(&mut self, bound: usize) -> usize {
+        self.random.next_u32() as usize % bound
+    }
+
+    fn chance(&mut self, percent: usize) -> bool {
+        self.below(100) < percent
+    }
+
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len())]
+    }
+
+    fn commands_where(&self, test: impl Fn(&Queued) -> bool) -> Vec<usize> {
+        (0..self.commands.len()).filter(|&command| test(&self.commands[command])).collect()
+    }
+
+    fn push(&mut self, step: Step) {
+        self.plain.step(&step);
+        self.steps.push(step);
+    }
+
+    fn host_step(&mut self) {
+        let ready =
+            self.commands_where(|new| !new.begun && new.after.iter().all(|&old| self.commands[old].ended));
+        let unfinished = self.commands_where(|command| command.groups_left > 0);
+        let ended = self.commands_where(|command| command.ended);
+        if !ended.is_empty() && self.chance(15) {
+            let command = self.pick(&ended);
+            self.push(Step::Waited(command));
+        } else if !unfinished.is_empty() && self.chance(80) {
+            let command = self.pick(&unfinished);
+            self.begin_group(command);
+        } else if !ready.is_empty() && self.chance(80) {
+            let command = self.pick(&ready);
+            self.begin_command(command);
+        } else {
+            let after: Vec<usize> =
+                (0..self.commands.len()).rev().take(3).filter(|_| self.chance(40)).collect();
+            self.commands.push(Queued { after: after.clone(), ..Queued::default() });
+            self.push(Step::Submit { after });
+        }
+    }
+
+    fn begin_command(&mut self, command: usize) {
+        let launch = self.chance(80).then(|| Launch {
+            group_size: [1 + self.below(self.most_items) as u32, 1, 1],
+            wave_width: WAVE_WIDTH,
+            narrowest_scope: self.pick(&[
+                Scope::Thread,
+                Scope::Wave,
+                Scope::Group,
+                Scope::Device,
+                Scope::Device,
+            ]),
+            syncs_waves: self.chance(40),
+        });
+        let groups_left = if launch.is_some() { self.pick(&[1, 2, 4, 12]) } else { 1 };
+        self.commands[command] = Queued { launch, begun: true, groups_left, ..Queued::default() };
+        let device = self.below(self.devices) as u32;
+        self.push(Step::Begin(
+            command,
+            Command { device, language: self.language, launch, ..Command::default() },
+        ));
+    }
+
+    fn begin_group(&mut self, command: usize) {
+        let items = self.commands[command].launch.map_or(1, |launch| launch.group_size[0]);
+        self.commands[command].groups_left -= 1;
+        let (lanes, spaces) = (vec![LaneState::Running; items as usize], self.spaces());
+        self.live.push(LiveGroup { number: self.groups, command, lanes, spaces });
+        self.groups += 1;
+        self.push(Step::BeginGroup { command, items });
+    }
+
+    fn spaces(&mut self) -> Spaces {
+        match self.language {
+            Language::OpenCl => {
+                self.pick(&[Spaces::ALL, Spaces::ALL, Spaces::GLOBAL, Spaces::SHARED, Spaces::NONE])
+            }
+            _ => Spaces::ALL,
+        }
+    }
+
+    fn scope(&mut self, launch: Launch) -> Scope {
+        let wide = if self.devices > 1 { Scope::System } else { Scope::Device };
+        let scopes = [Scope::Thread, Scope::Wave, Scope::Group, Scope::Group, Scope::Device, Scope::System];
+        if self.chance(50) { wide } else { self.pick(&scopes).max(launch.narrowest_scope) }
+    }
+
+    fn item_step(&mut self) {
+        let running = self.live.iter().flat_map(|group| {
+            let lanes = (0..).zip(&group.lanes).filter(|(_, state)| **state == LaneState::Running);
+            lanes.map(|(lane, _)| Who { group: group.number, lane })
+        });
+        let running: Vec<Who> = running.collect();
+        let who = match self.last.filter(|who| running.contains(who)) {
+            Some(who) if self.chance(self.staying) => who,
+            _ => self.pick(&running),
+        };
+        self.last = Some(who);
+        let live = self.live.iter().position(|group| group.number == who.group).expect("it runs");
+        let Some(launch) = self.commands[self.live[live].command].launch else {
+            let (offset, count) =
+                self.pick(&[(0, GLOBAL_BYTES), (0, 4096), (4096, 64), (0, 8), (2, 7), (4, 4096)]);
+            let does = if self.chance(self.writing) { Does::Write { unchanged: false } } else { Does::Read };
+            let bytes = Bytes { shared: false, offset, count };
+            self.attempt(who, Touch { does, bytes, volatile: false, usage: Usage::default() });
+            return self.stop(live, who, LaneState::Exited);
+        };
+        if self.chance(self.stopping) {
+            let state = self.pick(&[LaneState::Waiting, LaneState::Exited]);
+            self.stop(live, who, state);
+        } else if !self.chance(self.synchronising) {
+            let touch = self.data_access(launch);
+            self.attempt(who, touch);
+        } else if launch.syncs_waves && self.chance(20) {
+            self.sync_wave(live, who, launch);
+        } else if self.chance(35) {
+            let order = self.pick(&[Order::Acquire, Order::Release, Order::SeqCst, Order::SeqCst]);
+            let step = Step::Fence(who, order, self.scope(launch), self.spaces());
+            self.push(step);
+        } else {
+            let bytes = Bytes { shared: self.chance(15), offset: self.pick(&[48, 48, 56]), count: 4 };
+            let touch = self.atomic(launch, bytes);
+            self.attempt(who, touch);
+        }
+    }
+
+    fn sync_wave(&mut self, live: usize, who: Who, launch: Launch) {
+        let (wave, partner) = (who.lane / WAVE_WIDTH, who.lane ^ 1);
+        let is_free = self.live[live].lanes.get(partner as usize) != Some(&LaneState::Waiting);
+        let mask = if is_free { u64::MAX } else { 1 << (who.lane % WAVE_WIDTH) };
+        let scope = if self.chance(15) { self.scope(launch).max(Scope::Wave) } else { Scope::Wave };
+        let spaces = self.spaces();
+        self.push(Step::SyncWave { group: who.group, wave, mask, scope, spaces });
+    }
+
+    fn stop(&mut self, live: usize, who: Who, state: LaneState) {
+        let LiveGroup { command, spaces, ref mut lanes, .. } = self.live[live];
+        lanes[who.lane as usize] = state;
+        let (runs, waits) = (lanes.contains(&LaneState::Running), lanes.contains(&LaneState::Waiting));
+        self.push(if state == LaneState::Exited { Step::Exit(who) } else { Step::Arrive(who, spaces) });
+        if !runs && waits {
+            let scope = if self.chance(10) { Scope::Device } else { Scope::Group };
+            self.push(Step::Barrier(who.group, scope, spaces));
+            self.live[live].spaces = self.spaces();
+            let waiting = self.live[live].lanes.iter_mut().filter(|state| **state == LaneState::Waiting);
+            waiting.for_each(|state| *state = LaneState::Running);
+        } else if !runs {
+            self.live.remove(live);
+            self.push(Step::EndGroup(who.group));
+            if self.commands[command].groups_left == 0
+                && self.live.iter().all(|group| group.command != command)
+            {
+                self.commands[command].ended = true;
+                self.push(Step::End(command));
+            }
+        }
+    }
+
+    fn atomic(&mut self, launch: Launch, bytes: Bytes) -> Touch {
+        let effect = self.pick(&[
+            Effect::Load,
+            Effect::Load,
+            Effect::Store,
+            Effect::Update,
+            Effect::Update,
+            Effect::Update,
+        ]);
+        let order = if self.chance(self.synchronising) { self.pick(Order::ALL) } else { Order::Relaxed };
+        let order = match effect {
+            Effect::Load => order.for_read(),
+            Effect::Store => order.for_write(),
+            Effect::Update => order,
+        };
+        let does = Does::Atomic(Atomic { effect, order, scope: self.scope(launch) });
+        Touch { does, bytes, volatile: false, usage: Usage { used: self.chance(65), ..Usage::default() } }
+    }
+
+    fn data_access(&mut self, launch: Launch) -> Touch {
+        let count = self.pick(&[4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 8, 2, 1]);
+        let offset = if self.chance(8) { 48 } else { self.below(4 * self.words) as u64 / count * count };
+        let bytes = Bytes { shared: self.chance(20), offset, count };
+        if self.chance(20) {
+            return self.atomic(launch, bytes);
+        }
+        let volatile = self.chance(if self.keeps_warnings { 50 } else { 15 });
+        if self.chance(self.writing) {
+            return Touch {
+                does: Does::Write { unchanged: self.chance(15) },
+                bytes,
+                volatile,
+                usage: Usage::default(),
+            };
+        }
+        let (decides_branch, guards_atomic, seeds_cas) = (self.chance(40), self.chance(8), self.chance(3));
+        Touch {
+            does: Does::Read,
+            bytes,
+            volatile,
+            usage: Usage { used: true, decides_branch, guards_atomic, seeds_cas },
+        }
+    }
+
+    fn attempt(&mut self, who: Who, touch: Touch) {
+        let (step, mut plain) = (Step::Touch(who, touch), self.plain.clone());
+        let races = plain.step(&step);
+        if races.iter().all(|(_, conflict)| self.keeps_warnings && matches!(conflict, Conflict::Warning(_))) {
+            self.plain = plain;
+            self.steps.push(step);
+        } else {
+            self.racers.push(Racer { at: self.steps.len(), step, races });
+        }
+    }
+}

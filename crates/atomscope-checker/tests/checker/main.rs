@@ -1,0 +1,9 @@
+//! The checker against named litmus tests, and against a plain checker on random programs.
+
+mod generator;
+mod litmus;
+mod plain;
+mod properties;
+mod scale;
+mod script;
+mod trace;

@@ -1,0 +1,423 @@
+//! The rules of docs/memory-model.md, written down plainly: a full vector clock for every work-item,
+//! every access kept, and every pair compared. It names a race by running the whole trace again.
+
+use std::collections::BTreeMap;
+
+use atomscope_atomics::{Order, Scope, Spaces};
+use atomscope_checker::{Atomic, Command, Effect, Kind, Language, Severity};
+
+use crate::trace::{Bytes, Does, Step, Touch, Who};
+
+/// For each work-item and command, the latest of its steps that is known.
+#[derive(Clone, Default)]
+struct Clock(Vec<usize>);
+
+impl Clock {
+    fn get(&self, index: usize) -> usize {
+        self.0.get(index).copied().unwrap_or(0)
+    }
+
+    fn raise(&mut self, index: usize, time: usize) {
+        self.0.resize(self.0.len().max(index + 1), 0);
+        self.0[index] = self.0[index].max(time);
+    }
+
+    fn join(&mut self, other: &Self) {
+        other.0.iter().enumerate().for_each(|(index, &time)| self.raise(index, time));
+    }
+}
+
+/// A work-item's view of global or of shared memory.
+#[derive(Clone, Default)]
+struct View {
+    known: Clock,
+    /// By their scope, the release fences behind it.
+    fences: BTreeMap<Scope, Clock>,
+    /// By the scope that it must have, what an acquire fence would learn.
+    staged: BTreeMap<Scope, Clock>,
+}
+
+impl View {
+    fn join(&mut self, other: &Self) {
+        self.known.join(&other.known);
+        other.fences.iter().for_each(|(&scope, clock)| self.fences.entry(scope).or_default().join(clock));
+        other.staged.iter().for_each(|(&scope, clock)| self.staged.entry(scope).or_default().join(clock));
+    }
+
+    fn fence(&mut self, order: Order, scope: Scope) {
+        if order.acquires() {
+            self.staged.range(..=scope).for_each(|(_, clock)| self.known.join(clock));
+        }
+        if order.releases() {
+            self.fences.insert(scope, self.known.clone());
+        }
+    }
+}
+
+#[derive(Clone)]
+struct Worker {
+    index: usize,
+    views: [View; 2],
+    fenced: bool,
+}
+
+#[derive(Clone)]
+struct Release {
+    writer: Who,
+    scope: Scope,
+    space: usize,
+    clock: Clock,
+    supposed: bool,
+}
+
+#[derive(Clone, Default)]
+struct Sequence {
+    releases: Vec<Release>,
+    publishers: Vec<Who>,
+}
+
+#[derive(Clone, Default)]
+struct CommandState {
+    index: usize,
+    info: Command,
+    after: Vec<usize>,
+    start: Clock,
+    end: Clock,
+}
+
+#[derive(Clone, Copy)]
+struct Past {
+    time: usize,
+    who: Who,
+    touch: Touch,
+    fenced: bool,
+}
+
+impl Past {
+    fn atomic(&self) -> Option<Atomic> {
+        if let Does::Atomic(atomic) = self.touch.does { Some(atomic) } else { None }
+    }
+
+    fn writes(&self) -> bool {
+        !matches!(self.touch.does, Does::Read | Does::Atomic(Atomic { effect: Effect::Load, .. }))
+    }
+
+    fn observes(&self) -> bool {
+        match self.touch.does {
+            Does::Read => self.touch.volatile && self.touch.usage.decides_branch,
+            Does::Write { .. } => false,
+            Does::Atomic(atomic) => atomic.effect != Effect::Store && self.touch.usage.used,
+        }
+    }
+
+    fn is_fenced_write(&self) -> bool {
+        self.writes() && self.fenced && (self.touch.volatile || self.atomic().is_some())
+    }
+
+    /// The atomic that it is, or that it stands for.
+    fn as_atomic(&self) -> Option<Atomic> {
+        let flag = |effect| Atomic { effect, order: Order::Relaxed, scope: Scope::System };
+        let volatile = self
+            .observes()
+            .then(|| flag(Effect::Load))
+            .or(self.is_fenced_write().then(|| flag(Effect::Store)));
+        self.atomic().or(volatile)
+    }
+
+    fn cell(&self) -> Cell {
+        (self.touch.bytes.shared.then_some(self.who.group), self.touch.bytes.offset)
+    }
+
+    fn covers(&self, (group, offset): Cell) -> bool {
+        let Bytes { offset: start, count, .. } = self.touch.bytes;
+        self.cell().0 == group && (start..start + count).contains(&offset)
+    }
+}
+
+/// The group whose shared memory it is in, if any, and the offset.
+type Cell = (Option<usize>, u64);
+
+/// Changes to the program to suppose, in order to name a race on the cell `raced`.
+#[derive(Clone, Copy, Default)]
+struct Suppose {
+    widen: bool,
+    acquire: bool,
+    release: bool,
+    raced: Option<Cell>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Conflict {
+    Warning(Kind),
+    Atomics,
+    Other,
+}
+
+#[derive(Clone, Default)]
+pub struct Plain {
+    suppose: Suppose,
+    /// The number of the present step, from 1.
+    time: usize,
+    indices: usize,
+    host: Clock,
+    commands: Vec<CommandState>,
+    /// Each group's command and work-items.
+    groups: Vec<(usize, Vec<Worker>)>,
+    sequences: BTreeMap<Cell, Sequence>,
+    past: Vec<Past>,
+}
+
+impl Plain {
+    fn worker(&mut self, who: Who) -> &mut Worker {
+        &mut self.groups[who.group].1[who.lane as usize]
+    }
+
+    fn command(&self, group: usize) -> &CommandState {
+        &self.commands[self.groups[group].0]
+    }
+
+    fn wave_width(&self, group: usize) -> u32 {
+        self.command(group).info.launch.map_or(1, |launch| launch.wave_width)
+    }
+
+    fn distance(&self, first: Who, second: Who) -> Scope {
+        let width = self.wave_width(first.group);
+        match () {
+            () if self.command(first.group).info.device != self.command(second.group).info.device => {
+                Scope::System
+            }
+            () if first.group != second.group => Scope::Device,
+            () if first.lane / width != second.lane / width => Scope::Group,
+            () if first.lane != second.lane => Scope::Wave,
+            () => Scope::Thread,
+        }
+    }
+
+    /// The indices of the views that these flags order.
+    fn ordered(&self, group: usize, spaces: Spaces) -> Vec<usize> {
+        let is_split = self.command(group).info.language == Language::OpenCl;
+        let named = |flag| if is_split { spaces.contains(flag) } else { spaces != Spaces::NONE };
+        (0..2).filter(|&space| named([Spaces::GLOBAL, Spaces::SHARED][space])).collect()
+    }
+
+    fn widened(&self, scope: Scope) -> Scope {
+        if self.suppose.widen { Scope::System } else { scope }
+    }
+
+    /// Returns the earlier steps that this one races with, by index.
+    pub fn step(&mut self, step: &Step) -> Vec<(usize, Conflict)> {
+        self.time += 1;
+        match *step {
+            Step::Submit { ref after } => {
+                let (index, start) = (self.indices, self.host.clone());
+                self.commands.push(CommandState { index, after: after.clone(), start, ..Default::default() });
+                self.indices += 1;
+            }
+            Step::Begin(command, ref info) => {
+                for earlier in self.commands[command].after.clone() {
+                    let end = self.commands[earlier].end.clone();
+                    self.commands[command].start.join(&end);
+                }
+                self.commands[command].info = info.clone();
+            }
+            Step::End(command) => {
+                let command = &mut self.commands[command];
+                command.end.join(&command.start);
+                command.end.raise(command.index, self.time);
+            }
+            Step::Waited(command) => self.host.join(&self.commands[command].end),
+            Step::BeginGroup { command, items } => {
+                let view = View { known: self.commands[command].start.clone(), ..View::default() };
+                let worker = |index| Worker { index, views: [view.clone(), view.clone()], fenced: false };
+                self.groups.push((command, (self.indices..).take(items as usize).map(worker).collect()));
+                self.indices += items as usize;
+            }
+            Step::EndGroup(group) => {
+                let (command, workers) = &self.groups[group];
+                workers.iter().for_each(|worker| self.commands[*command].end.join(&worker.views[0].known));
+            }
+            Step::Touch(who, touch) => return self.touch(who, touch),
+            Step::Fence(who, order, scope, spaces) => {
+                let scope = self.widened(scope);
+                for space in self.ordered(who.group, spaces).into_iter().filter(|_| scope > Scope::Thread) {
+                    self.worker(who).views[space].fence(order, scope);
+                    self.worker(who).fenced |= order.releases() && !self.suppose.widen;
+                }
+            }
+            Step::Arrive(..) | Step::Exit(_) => {}
+            Step::Barrier(group, scope, spaces) => {
+                let lanes = (0..self.groups[group].1.len() as u32).collect();
+                self.meet(group, lanes, (scope > Scope::Group).then_some(scope), spaces);
+            }
+            Step::SyncWave { group, wave, mask, scope, spaces } => {
+                let width = self.wave_width(group);
+                let lanes = (0..self.groups[group].1.len() as u32)
+                    .filter(|lane| lane / width == wave && mask >> (lane % width) & 1 != 0);
+                self.meet(group, lanes.collect(), (scope > Scope::Wave).then_some(scope), spaces);
+            }
+        }
+        Vec::new()
+    }
+
+    fn meet(&mut self, group: usize, lanes: Vec<u32>, fence: Option<Scope>, spaces: Spaces) {
+        let members: Vec<Who> = lanes.into_iter().map(|lane| Who { group, lane }).collect();
+        for space in self.ordered(group, spaces) {
+            let mut met = View::default();
+            members.iter().for_each(|&who| met.join(&self.worker(who).views[space]));
+            fence.into_iter().for_each(|scope| met.fence(Order::AcqRel, scope));
+            let fenced = fence.is_some() || members.iter().any(|&who| self.worker(who).fenced);
+            for &who in &members {
+                (self.worker(who).views[space], self.worker(who).fenced) = (met.clone(), fenced);
+            }
+        }
+    }
+
+    fn touch(&mut self, who: Who, touch: Touch) -> Vec<(usize, Conflict)> {
+        if matches!(touch.does, Does::Read) && touch.usage.seeds_cas {
+            return Vec::new();
+        }
+        let (time, worker) = (self.time, self.worker(who));
+        worker.views.iter_mut().for_each(|view| view.known.raise(worker.index, time));
+        let fenced = worker.fenced || matches!(touch.does, Does::Atomic(atomic) if atomic.order.releases());
+        let new = Past { time, who, touch, fenced };
+        match new.as_atomic() {
+            Some(atomic) => self.signal(&new, atomic),
+            // A log of synchronisation holds no plain stores, so a supposed sequence survives them.
+            None if new.writes() && self.suppose.raced.is_none() => {
+                self.sequences.retain(|&cell, _| !new.covers(cell))
+            }
+            None => {}
+        }
+        let races =
+            self.past.iter().filter_map(|old| Some((old.time - 1, self.conflict(old, &new)?))).collect();
+        self.past.push(new);
+        races
+    }
+
+    fn signal(&mut self, new: &Past, atomic: Atomic) {
+        let (who, scope) = (new.who, self.widened(atomic.scope));
+        let own_space = if new.touch.bytes.shared { Spaces::SHARED } else { Spaces::GLOBAL };
+        let ordered =
+            self.ordered(who.group, if atomic.order == Order::SeqCst { Spaces::ALL } else { own_space });
+        let elsewhere = self.suppose.raced != Some(new.cell());
+        let blamable = elsewhere && new.observes();
+        let mut sequence = self.sequences.remove(&new.cell()).unwrap_or_default();
+        let is_own = self.suppose.raced.is_none() && sequence.publishers.iter().all(|&other| other == who);
+        if atomic.effect == Effect::Store && !is_own {
+            sequence = Sequence::default();
+        }
+        for release in sequence.releases.iter().filter(|_| atomic.effect != Effect::Store) {
+            let distance = self.distance(release.writer, who);
+            if distance <= scope.min(release.scope) && (blamable || !release.supposed) {
+                let acquires = atomic.order.acquires() && ordered.contains(&release.space);
+                let acquires = acquires || self.suppose.acquire && blamable;
+                let view = &mut self.worker(who).views[release.space];
+                if acquires { &mut view.known } else { view.staged.entry(distance).or_default() }
+                    .join(&release.clock);
+            }
+        }
+        for space in (0..2).filter(|_| new.writes()) {
+            let view = self.worker(who).views[space].clone();
+            let mut release = |reach: Scope, clock: &Clock, supposed| {
+                sequence.releases.push(Release {
+                    writer: who,
+                    scope: reach.min(scope),
+                    space,
+                    clock: clock.clone(),
+                    supposed,
+                });
+            };
+            view.fences.iter().for_each(|(&reach, clock)| release(reach, clock, false));
+            if atomic.order.releases() && ordered.contains(&space) {
+                release(scope, &view.known, false);
+            } else if self.suppose.release && elsewhere {
+                release(scope, &view.known, true);
+            }
+        }
+        sequence.publishers.extend(new.is_fenced_write().then_some(who));
+        self.sequences.insert(new.cell(), sequence);
+    }
+
+    fn precedes(&self, old: &Past, new: &Past) -> bool {
+        let worker = |who: Who| &self.groups[who.group].1[who.lane as usize];
+        worker(new.who).views[usize::from(new.touch.bytes.shared)].known.get(worker(old.who).index)
+            >= old.time
+    }
+
+    /// The ticket rule, for one byte.
+    fn is_observed(&self, old: &Past, new: &Past, byte: Cell) -> bool {
+        let by_stream =
+            |seer: &Past| self.command(new.who.group).start.get(self.command(seer.who.group).index) > 0;
+        let sees = |seer: &Past| {
+            seer.observes() && seer.covers(byte) && self.precedes(seer, new) && !by_stream(seer)
+        };
+        old.writes()
+            && old.as_atomic().is_some()
+            && self.past.iter().any(|seer| seer.time > old.time && sees(seer))
+    }
+
+    fn conflict(&self, old: &Past, new: &Past) -> Option<Conflict> {
+        let (group, start) = new.cell();
+        let end = |past: &Past| past.touch.bytes.offset + past.touch.bytes.count;
+        let overlap = start.max(old.cell().1)..end(old).min(end(new));
+        if old.cell().0 != group
+            || !(old.writes() || new.writes())
+            || self.precedes(old, new)
+            || overlap.into_iter().all(|offset| self.is_observed(old, new, (group, offset)))
+        {
+            return None;
+        }
+        let either = |rule: fn(&Past, &Past) -> bool| rule(old, new) || rule(new, old);
+        Some(match (old.touch.does, new.touch.does) {
+            (Does::Atomic(first), Does::Atomic(second)) => {
+                return (first.scope.min(second.scope) < self.distance(old.who, new.who))
+                    .then_some(Conflict::Atomics);
+            }
+            (Does::Write { .. }, Does::Write { unchanged: true }) => Conflict::Warning(Kind::SameValueWrite),
+            _ if either(|read, write| read.touch.usage.guards_atomic && write.atomic().is_some()) => {
+                Conflict::Warning(Kind::GuardRead)
+            }
+            _ if either(|read, write| read.observes() && write.is_fenced_write()) => {
+                Conflict::Warning(Kind::VolatileSync)
+            }
+            _ => Conflict::Other,
+        })
+    }
+
+    /// Names the race between the step at `earlier` and the last.
+    pub fn name(steps: &[Step], earlier: usize, conflict: Conflict) -> (Kind, Severity) {
+        let mut real = Self::default();
+        steps.iter().for_each(|step| drop(real.step(step)));
+        let later = real.past[real.past.len() - 1];
+        let old = *real.past.iter().find(|past| past.time == earlier + 1).expect("an access");
+        let orders = |widen, acquire, release| {
+            let suppose = Suppose { widen, acquire, release, raced: Some(later.cell()) };
+            let mut plain = Self { suppose, ..Self::default() };
+            for (time, step) in (1..).zip(&steps[..steps.len() - 1]) {
+                // Whether a volatile write is a flag's is a fact of the real run.
+                if let Some(past) = real.past.iter().find(|past| past.time == time) {
+                    plain.worker(past.who).fenced = past.fenced;
+                }
+                plain.step(step);
+            }
+            plain.precedes(&old, &later)
+        };
+        let (error, warning) = (|kind| (kind, Severity::Error), |kind| (kind, Severity::Warning));
+        let needs_repair = !orders(false, false, false);
+        match conflict {
+            Conflict::Warning(kind) => warning(kind),
+            Conflict::Atomics if needs_repair && orders(false, true, false) => warning(Kind::MissingAcquire),
+            Conflict::Atomics => error(Kind::NarrowScope),
+            Conflict::Other if !needs_repair => error(Kind::DataRace),
+            Conflict::Other if orders(true, false, false) => error(Kind::NarrowScope),
+            Conflict::Other if later.touch.volatile && orders(false, true, false) => {
+                warning(Kind::MissingAcquire)
+            }
+            Conflict::Other if orders(true, true, false) => {
+                error(if later.touch.volatile { Kind::NarrowScope } else { Kind::MissingAcquire })
+            }
+            Conflict::Other if orders(true, true, true) => error(Kind::MissingRelease),
+            Conflict::Other => error(Kind::DataRace),
+        }
+    }
+}

@@ -63,8 +63,12 @@ __AS_DEVICE grid_group this_grid() { return {}; }
 
 template <class Group> __AS_DEVICE void sync(const Group &group) { group.sync(); }
 template <class Group> __AS_DEVICE void synchronize(const Group &group) { group.sync(); }
-template <class Group> __AS_DEVICE auto thread_rank(const Group &group) -> decltype(group.thread_rank()) { return group.thread_rank(); }
-template <class Group> __AS_DEVICE auto group_size(const Group &group) -> decltype(group.size()) { return group.size(); }
+template <class Group> __AS_DEVICE auto thread_rank(const Group &group) -> decltype(group.thread_rank()) {
+    return group.thread_rank();
+}
+template <class Group> __AS_DEVICE auto group_size(const Group &group) -> decltype(group.size()) {
+    return group.size();
+}
 } // namespace cooperative_groups
 
 #include <atomscope/groups/lanes.h>

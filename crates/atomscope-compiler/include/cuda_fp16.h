@@ -4,8 +4,12 @@
 
 #include <atomscope/qualifiers.h>
 
-typedef struct __half_raw { unsigned short x; } __half_raw;
-typedef struct __align__(4) __half2_raw { unsigned short x, y; } __half2_raw;
+typedef struct __half_raw {
+    unsigned short x;
+} __half_raw;
+typedef struct __align__(4) __half2_raw {
+    unsigned short x, y;
+} __half2_raw;
 
 #ifdef __cplusplus
 #define __CUDA_FP16_TYPES_EXIST__

@@ -51,7 +51,8 @@ typedef enum cudaError {
     cudaErrorCooperativeLaunchTooLarge = 720,
     cudaErrorNotSupported = 801,
     cudaErrorUnknown = 999
-} cudaError, cudaError_t;
+} cudaError,
+    cudaError_t;
 
 typedef struct CUstream_st *cudaStream_t;
 typedef struct CUevent_st *cudaEvent_t;
@@ -68,8 +69,15 @@ typedef struct CUevent_st *cudaEvent_t;
 
 enum { cudaSharedmemCarveoutDefault = -1, cudaSharedmemCarveoutMaxL1 = 0, cudaSharedmemCarveoutMaxShared = 100 };
 
-typedef enum cudaMemLocationType { cudaMemLocationTypeInvalid, cudaMemLocationTypeDevice, cudaMemLocationTypeHost } cudaMemLocationType;
-typedef struct cudaMemLocation { cudaMemLocationType type; int id; } cudaMemLocation;
+typedef enum cudaMemLocationType {
+    cudaMemLocationTypeInvalid,
+    cudaMemLocationTypeDevice,
+    cudaMemLocationTypeHost
+} cudaMemLocationType;
+typedef struct cudaMemLocation {
+    cudaMemLocationType type;
+    int id;
+} cudaMemLocation;
 
 // Older names.
 enum { cudaDeviceBlockingSync = cudaDeviceScheduleBlockingSync };
@@ -78,18 +86,22 @@ __AS_INLINE cudaError_t cudaThreadExit(void) { return cudaDeviceReset(); }
 
 #ifdef __cplusplus
 __AS_INLINE int __atomscope_ordinal(cudaMemLocation place) {
-    return place.type == cudaMemLocationTypeDevice ? place.id : place.type == cudaMemLocationTypeHost ? cudaCpuDeviceId : cudaInvalidDeviceId;
+    return place.type == cudaMemLocationTypeDevice ? place.id
+           : place.type == cudaMemLocationTypeHost ? cudaCpuDeviceId
+                                                   : cudaInvalidDeviceId;
 }
-__AS_INLINE cudaError_t cudaMemPrefetchAsync(const void *address, size_t bytes, cudaMemLocation place, unsigned, cudaStream_t stream = 0) {
+__AS_INLINE cudaError_t cudaMemPrefetchAsync(const void *address, size_t bytes, cudaMemLocation place, unsigned,
+                                             cudaStream_t stream = 0) {
     return cudaMemPrefetchAsync(address, bytes, __atomscope_ordinal(place), stream);
 }
-__AS_INLINE cudaError_t cudaMemAdvise(const void *address, size_t bytes, cudaMemoryAdvise advice, cudaMemLocation place) {
+__AS_INLINE cudaError_t cudaMemAdvise(const void *address, size_t bytes, cudaMemoryAdvise advice,
+                                      cudaMemLocation place) {
     return cudaMemAdvise(address, bytes, advice, __atomscope_ordinal(place));
 }
 
 template <class Kernel>
-__AS_INLINE cudaError_t cudaLaunchKernel(Kernel *kernel, dim3 grid, dim3 block, void **arguments, size_t shared_bytes = 0,
-                                         cudaStream_t stream = 0) {
+__AS_INLINE cudaError_t cudaLaunchKernel(Kernel *kernel, dim3 grid, dim3 block, void **arguments,
+                                         size_t shared_bytes = 0, cudaStream_t stream = 0) {
     return cudaLaunchKernel((const void *)kernel, grid, block, arguments, shared_bytes, stream);
 }
 #endif

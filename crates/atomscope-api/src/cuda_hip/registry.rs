@@ -1,5 +1,6 @@
 //! What each object file registers as it starts: its device code, and the host addresses that stand
 //! for its kernels and variables. Code is loaded on a device when it is first used there.
+//! Everything is registered twice: see `include/atomscope/device/launch.h`.
 
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char};
@@ -207,13 +208,17 @@ entry_points! {
     __hipRegisterVar(binary: Handle, address: Address, symbol: *const c_char) => |_| unsafe {
         VARIABLES.register(binary, address, symbol)
     };
-    __hipRegisterManagedVar(binary: Handle, pointer: Address, initial: *const u8, symbol: *const c_char, bytes: usize) => |_| {
-        // SAFETY: clang passes the variable's pointer, its initial bytes and its name.
-        let variable = unsafe {
-            let symbol = CStr::from_ptr(symbol).to_string_lossy().into();
-            Managed::new(symbol, pointer, std::slice::from_raw_parts(initial, bytes))?
-        };
-        lock(&BINARIES.get(binary)?.managed).push(variable);
+    __hipRegisterManagedVar(binary: Handle, pointer: Address, initial: *const u8, symbol: *const c_char,
+        bytes: usize) => |_| {
+        let binary = BINARIES.get(binary)?;
+        let mut managed = lock(&binary.managed);
+        if managed.iter().all(|known| known.host_pointer != Some(pointer)) {
+            // SAFETY: clang passes the variable's pointer, its initial bytes and its name.
+            managed.push(unsafe {
+                let symbol = CStr::from_ptr(symbol).to_string_lossy().into();
+                Managed::new(symbol, pointer, std::slice::from_raw_parts(initial, bytes))?
+            });
+        }
         Ok(())
     };
 }

@@ -5,7 +5,9 @@
 #include <stddef.h>
 
 namespace __atomscope {
-template <class Value> struct Same { using type = Value; };
+template <class Value> struct Same {
+    using type = Value;
+};
 template <class Value> struct Same<const Value> : Same<Value> {};
 template <class Value> struct Same<volatile Value> : Same<Value> {};
 template <class Value> struct Same<const volatile Value> : Same<Value> {};
@@ -13,16 +15,28 @@ template <class Value> struct Same<const volatile Value> : Same<Value> {};
 template <class Value> using Plain = typename Same<Value>::type;
 
 template <bool, class Result = int> struct If {};
-template <class Result> struct If<true, Result> { using type = Result; };
+template <class Result> struct If<true, Result> {
+    using type = Result;
+};
 #define __AS_IF(...) typename __atomscope::If<(__VA_ARGS__)>::type = 0
 #define __AS_IF_SCALAR(Scalar) __AS_IF(__is_arithmetic(Scalar) || __is_enum(Scalar))
 
 template <size_t Bytes> struct Unsigned;
-template <> struct Unsigned<1> { using type = unsigned char; };
-template <> struct Unsigned<2> { using type = unsigned short; };
-template <> struct Unsigned<4> { using type = unsigned; };
-template <> struct Unsigned<8> { using type = unsigned long; };
-template <> struct Unsigned<16> { using type = unsigned __int128; };
+template <> struct Unsigned<1> {
+    using type = unsigned char;
+};
+template <> struct Unsigned<2> {
+    using type = unsigned short;
+};
+template <> struct Unsigned<4> {
+    using type = unsigned;
+};
+template <> struct Unsigned<8> {
+    using type = unsigned long;
+};
+template <> struct Unsigned<16> {
+    using type = unsigned __int128;
+};
 template <class Value> using Bits = typename Unsigned<sizeof(Value)>::type;
 
 template <class Value> __AS_BOTH Bits<Value> bits_of(Value value) { return __builtin_bit_cast(Bits<Value>, value); }

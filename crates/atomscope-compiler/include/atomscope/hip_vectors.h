@@ -5,13 +5,13 @@
 
 template <class Element, unsigned Count> struct HIP_vector_type;
 
-#define __AS_HIP_VECTOR_MEMBERS(count)                                                                     \
-    typedef Element value_type;                                                                            \
-    HIP_vector_type() = default;                                                                           \
-    template <class Other> __AS_BOTH explicit HIP_vector_type(const HIP_vector_type<Other, count> &other) {\
-        _Pragma("unroll") for (unsigned index = 0; index < count; ++index) (*this)[index] = other[index];  \
-    }                                                                                                      \
-    __AS_BOTH Element &operator[](unsigned long index) { return (&x)[index]; }                             \
+#define __AS_HIP_VECTOR_MEMBERS(count)                                                                      \
+    typedef Element value_type;                                                                             \
+    HIP_vector_type() = default;                                                                            \
+    template <class Other> __AS_BOTH explicit HIP_vector_type(const HIP_vector_type<Other, count> &other) { \
+        for (unsigned index = 0; index < count; ++index) (*this)[index] = other[index];                     \
+    }                                                                                                       \
+    __AS_BOTH Element &operator[](unsigned long index) { return (&x)[index]; }                              \
     __AS_BOTH const Element &operator[](unsigned long index) const { return (&x)[index]; }
 
 template <class Element> struct HIP_vector_type<Element, 1> {
@@ -56,17 +56,23 @@ template <class Element> struct __AS_VECTOR_ALIGN(Element, 4) HIP_vector_type<El
 };
 
 #define __AS_VECTOR HIP_vector_type<Element, Count>
-#define __AS_VECTOR_OPERATOR(op)                                                                           \
-    template <class Element, unsigned Count>                                                               \
-    __AS_BOTH __AS_VECTOR operator op(const __AS_VECTOR &left, const __AS_VECTOR &right) {                 \
+#define __AS_VECTOR_OPERATOR(op)                                                                                       \
+    template <class Element, unsigned Count>                                                                           \
+    __AS_BOTH __AS_VECTOR operator op(const __AS_VECTOR &left, const __AS_VECTOR &right) {                             \
         return left.__zip(right, [](Element a, Element b) __attribute__((always_inline, nodebug)) { return a op b; }); \
-    }                                                                                                      \
-    template <class Element, unsigned Count, class Scalar, __AS_IF_SCALAR(Scalar)>                         \
-    __AS_BOTH __AS_VECTOR operator op(const __AS_VECTOR &left, Scalar right) { return left op __AS_VECTOR(right); } \
-    template <class Element, unsigned Count, class Scalar, __AS_IF_SCALAR(Scalar)>                         \
-    __AS_BOTH __AS_VECTOR operator op(Scalar left, const __AS_VECTOR &right) { return __AS_VECTOR(left) op right; } \
-    template <class Element, unsigned Count, class Right>                                                  \
-    __AS_BOTH __AS_VECTOR &operator op##=(__AS_VECTOR &left, const Right &right) { return left = left op __AS_VECTOR(right); }
+    }                                                                                                                  \
+    template <class Element, unsigned Count, class Scalar, __AS_IF_SCALAR(Scalar)>                                     \
+    __AS_BOTH __AS_VECTOR operator op(const __AS_VECTOR &left, Scalar right) {                                         \
+        return left op __AS_VECTOR(right);                                                                             \
+    }                                                                                                                  \
+    template <class Element, unsigned Count, class Scalar, __AS_IF_SCALAR(Scalar)>                                     \
+    __AS_BOTH __AS_VECTOR operator op(Scalar left, const __AS_VECTOR &right) {                                         \
+        return __AS_VECTOR(left) op right;                                                                             \
+    }                                                                                                                  \
+    template <class Element, unsigned Count, class Right>                                                              \
+    __AS_BOTH __AS_VECTOR &operator op##=(__AS_VECTOR &left, const Right &right) {                                  \
+        return left = left op __AS_VECTOR(right);                                                                      \
+    }
 
 __AS_VECTOR_OPERATOR(+)
 __AS_VECTOR_OPERATOR(-)
@@ -79,8 +85,12 @@ __AS_VECTOR_OPERATOR(^)
 __AS_VECTOR_OPERATOR(<<)
 __AS_VECTOR_OPERATOR(>>)
 
-template <class Element, unsigned Count> __AS_BOTH __AS_VECTOR operator-(const __AS_VECTOR &vector) { return vector * -1; }
-template <class Element, unsigned Count> __AS_BOTH __AS_VECTOR operator~(const __AS_VECTOR &vector) { return vector ^ -1; }
+template <class Element, unsigned Count> __AS_BOTH __AS_VECTOR operator-(const __AS_VECTOR &vector) {
+    return vector * -1;
+}
+template <class Element, unsigned Count> __AS_BOTH __AS_VECTOR operator~(const __AS_VECTOR &vector) {
+    return vector ^ -1;
+}
 template <class Element, unsigned Count> __AS_BOTH __AS_VECTOR &operator++(__AS_VECTOR &vector) { return vector += 1; }
 template <class Element, unsigned Count> __AS_BOTH __AS_VECTOR &operator--(__AS_VECTOR &vector) { return vector -= 1; }
 

@@ -28,14 +28,18 @@ template <class Value, int Scope> struct LibcuCell {
         return __atomscope::compare_exchange(cell, expected, desired, order, failure_order, scope());
     }
     static constexpr int extreme = TypeOf<Value>::value > __AS_TYPE_B128 ? __AS_FLAVOR_COMPARED : __AS_FLAVOR_PLAIN;
-#define __AS_CELL_UPDATE(name, op, flavor, expression)                                                     \
-    static __AS_BOTH Value name(Value *cell, Value y, int order) { return apply<__AS_OP_##op, flavor>(cell, y, order, scope()); }
+#define __AS_CELL_UPDATE(name, op, flavor, expression)               \
+    static __AS_BOTH Value name(Value *cell, Value y, int order) {   \
+        return apply<__AS_OP_##op, flavor>(cell, y, order, scope()); \
+    }
 #else
 __AS_BOTH void libcu_fence(int order, int) { __atomic_thread_fence(order); }
 
 template <class Value, int Scope> struct LibcuCell {
     using Word = Bits<Value>;
-    static __AS_BOTH Value load(Value *cell, int order) { return from_bits<Value>(__atomic_load_n((Word *)cell, order)); }
+    static __AS_BOTH Value load(Value *cell, int order) {
+        return from_bits<Value>(__atomic_load_n((Word *)cell, order));
+    }
     static __AS_BOTH bool compare_exchange(Value *cell, Value *expected, Value desired, int order, int failure_order) {
         Word old = bits_of(*expected);
         if (__atomic_compare_exchange_n((Word *)cell, &old, bits_of(desired), false, order, failure_order)) return true;
@@ -44,11 +48,12 @@ template <class Value, int Scope> struct LibcuCell {
     }
     template <class Number> static __AS_BOTH Number number(Number value) { return value; }
     template <class Element> static __AS_BOTH uintptr_t number(Element *value) { return (uintptr_t)value; }
-#define __AS_CELL_UPDATE(name, op, flavor, expression)                                                     \
-    static __AS_BOTH Value name(Value *cell, Value y, int order) {                                         \
-        Value x = load(cell, __ATOMIC_RELAXED);                                                            \
-        while (!compare_exchange(cell, &x, Value(expression), order, __ATOMIC_RELAXED)) {}                 \
-        return x;                                                                                          \
+#define __AS_CELL_UPDATE(name, op, flavor, expression)                                    \
+    static __AS_BOTH Value name(Value *cell, Value y, int order) {                        \
+        Value x = load(cell, __ATOMIC_RELAXED);                                           \
+        while (!compare_exchange(cell, &x, Value(expression), order, __ATOMIC_RELAXED)) { \
+        }                                                                                 \
+        return x;                                                                         \
     }
 #endif
     __AS_CELL_UPDATE(store, STORE, __AS_FLAVOR_PLAIN, y)

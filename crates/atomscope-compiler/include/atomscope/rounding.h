@@ -4,10 +4,10 @@
 
 #include <atomscope/bits.h>
 
-#define __AS_EACH_MODE(FORM, ...)                                                                          \
-    FORM(_rn, __atomscope::nearest, __VA_ARGS__)                                                           \
-    FORM(_rz, __atomscope::to_zero, __VA_ARGS__)                                                           \
-    FORM(_ru, __atomscope::up, __VA_ARGS__)                                                                \
+#define __AS_EACH_MODE(FORM, ...)                \
+    FORM(_rn, __atomscope::nearest, __VA_ARGS__) \
+    FORM(_rz, __atomscope::to_zero, __VA_ARGS__) \
+    FORM(_ru, __atomscope::up, __VA_ARGS__)      \
     FORM(_rd, __atomscope::down, __VA_ARGS__)
 
 namespace __atomscope {
@@ -35,9 +35,10 @@ template <class Real, Mode Direction, class From> __AS_BOTH Real to_real(From x)
     Real rounded = Real(x);
     if (Direction == nearest) return rounded;
     double wide = double(rounded), near = double(x);
-    if (!__is_integral(From) || wide != near) return redirect<Direction>(rounded, wide < near, wide > near);
+    if (!__is_integral(From) || wide != near) return redirect<Direction>(rounded, wide<near, wide> near);
     // A double cannot hold every 64-bit integer, so compare as integers.
-    if (wide >= (__is_signed(From) ? 9223372036854775808.0 : 18446744073709551616.0)) return redirect<Direction>(rounded, false, true);
+    if (wide >= (__is_signed(From) ? 9223372036854775808.0 : 18446744073709551616.0))
+        return redirect<Direction>(rounded, false, true);
     return redirect<Direction>(rounded, From(wide) < x, From(wide) > x);
 }
 
@@ -51,7 +52,9 @@ template <Mode Direction, class Real> __AS_BOTH Real add(Real x, Real y) {
     Real sum = x + y;
     if (Direction == nearest || !__builtin_isfinite(x) || !__builtin_isfinite(y)) return sum;
     if (sum == 0) return Direction == down ? -(-x - y) : sum;
-    Real error = __builtin_isinf(sum) ? -sum : __builtin_elementwise_abs(x) > __builtin_elementwise_abs(y) ? y - (sum - x) : x - (sum - y);
+    Real error = __builtin_isinf(sum)                                          ? -sum
+                 : __builtin_elementwise_abs(x) > __builtin_elementwise_abs(y) ? y - (sum - x)
+                                                                               : x - (sum - y);
     return redirect<Direction>(sum, error > 0, error < 0);
 }
 

@@ -7,30 +7,39 @@
 
 #if defined(__ATOMSCOPE_HIP__) && defined(__cplusplus)
 #include <atomscope/hip_vectors.h>
-#define __AS_VECTOR_TYPES(name, Element)                                                                   \
-    typedef HIP_vector_type<Element, 1> name##1;                                                           \
-    typedef HIP_vector_type<Element, 2> name##2;                                                           \
-    typedef HIP_vector_type<Element, 3> name##3;                                                           \
+#define __AS_VECTOR_TYPES(name, Element)         \
+    typedef HIP_vector_type<Element, 1> name##1; \
+    typedef HIP_vector_type<Element, 2> name##2; \
+    typedef HIP_vector_type<Element, 3> name##3; \
     typedef HIP_vector_type<Element, 4> name##4;
 #else
-#define __AS_VECTOR_TYPES(name, Element)                                                                   \
-    typedef struct name##1 { Element x; } name##1;                                                         \
-    typedef struct __AS_VECTOR_ALIGN(Element, 2) name##2 { Element x, y; } name##2;                        \
-    typedef struct name##3 { Element x, y, z; } name##3;                                                   \
-    typedef struct __AS_VECTOR_ALIGN(Element, 4) name##4 { Element x, y, z, w; } name##4;
+#define __AS_VECTOR_TYPES(name, Element)                                         \
+    typedef struct name##1 { Element x; }                                        \
+    name##1;                                                                     \
+    typedef struct __AS_VECTOR_ALIGN(Element, 2) name##2 { Element x, y; }       \
+    name##2;                                                                     \
+    typedef struct name##3 { Element x, y, z; }                                  \
+    name##3;                                                                     \
+    typedef struct __AS_VECTOR_ALIGN(Element, 4) name##4 { Element x, y, z, w; } \
+    name##4;
 #endif
 
 #ifdef __cplusplus
-#define __AS_MAKE(Vector, parameters, ...) __AS_BOTH constexpr Vector make_##Vector parameters { return Vector{__VA_ARGS__}; }
+#define __AS_MAKE(Vector, parameters, ...) \
+    __AS_BOTH constexpr Vector make_##Vector parameters { return Vector{__VA_ARGS__}; }
 #else
-#define __AS_MAKE(Vector, parameters, ...) __AS_BOTH Vector make_##Vector parameters { Vector made = {__VA_ARGS__}; return made; }
+#define __AS_MAKE(Vector, parameters, ...)      \
+    __AS_BOTH Vector make_##Vector parameters { \
+        Vector made = {__VA_ARGS__};            \
+        return made;                            \
+    }
 #endif
 
-#define __AS_VECTORS(name, Element)                                                                        \
-    __AS_VECTOR_TYPES(name, Element)                                                                       \
-    __AS_MAKE(name##1, (Element x), x)                                                                     \
-    __AS_MAKE(name##2, (Element x, Element y), x, y)                                                       \
-    __AS_MAKE(name##3, (Element x, Element y, Element z), x, y, z)                                         \
+#define __AS_VECTORS(name, Element)                                \
+    __AS_VECTOR_TYPES(name, Element)                               \
+    __AS_MAKE(name##1, (Element x), x)                             \
+    __AS_MAKE(name##2, (Element x, Element y), x, y)               \
+    __AS_MAKE(name##3, (Element x, Element y, Element z), x, y, z) \
     __AS_MAKE(name##4, (Element x, Element y, Element z, Element w), x, y, z, w)
 
 #ifdef __ATOMSCOPE_HIP__

@@ -122,14 +122,18 @@ hipError_t hipMemcpyWithStream(void *to, const void *from, size_t bytes, hipMemc
 }
 #endif
 
-__AS_INLINE hipError_t hipHostMalloc(void **address, size_t bytes, unsigned flags __AS_DEFAULT(0)) { return hipHostAlloc(address, bytes, flags); }
+__AS_INLINE hipError_t hipHostMalloc(void **address, size_t bytes, unsigned flags __AS_DEFAULT(0)) {
+    return hipHostAlloc(address, bytes, flags);
+}
 __AS_INLINE hipError_t hipHostFree(void *address) { return hipFreeHost(address); }
-__AS_INLINE hipError_t hipMemsetD8(hipDeviceptr_t to, unsigned char value, size_t count) { return hipMemset(to, value, count); }
+__AS_INLINE hipError_t hipMemsetD8(hipDeviceptr_t to, unsigned char value, size_t count) {
+    return hipMemset(to, value, count);
+}
 
-#define __AS_DIRECTED_COPY(name, kind)                                                                     \
+#define __AS_DIRECTED_COPY(name, kind)                                                                                 \
     __AS_INLINE hipError_t name(void *to, const void *from, size_t bytes) { return hipMemcpy(to, from, bytes, kind); } \
-    __AS_INLINE hipError_t name##Async(void *to, const void *from, size_t bytes, hipStream_t stream) {     \
-        return hipMemcpyAsync(to, from, bytes, kind, stream);                                              \
+    __AS_INLINE hipError_t name##Async(void *to, const void *from, size_t bytes, hipStream_t stream) {                 \
+        return hipMemcpyAsync(to, from, bytes, kind, stream);                                                          \
     }
 __AS_DIRECTED_COPY(hipMemcpyHtoD, hipMemcpyHostToDevice)
 __AS_DIRECTED_COPY(hipMemcpyDtoH, hipMemcpyDeviceToHost)

@@ -8,12 +8,13 @@ __AS_DEVICE void __builtin_amdgcn_fence(int order, const char *scope, const char
     __atomscope_fence(order, __atomscope_scope_named(scope), __atomscope_spaces_named(space));
 }
 __AS_DEVICE void __builtin_amdgcn_fence(int order, const char *scope, const char *space, const char *other_space) {
-    __atomscope_fence(order, __atomscope_scope_named(scope), __atomscope_spaces_named(space) | __atomscope_spaces_named(other_space));
+    __atomscope_fence(order, __atomscope_scope_named(scope),
+                      __atomscope_spaces_named(space) | __atomscope_spaces_named(other_space));
 }
 
-#define __AS_WRAPPING(name, op, Value)                                                                     \
-    __AS_DEVICE Value name(volatile Value *cell, Value bound, int order, const char *scope) {              \
-        return __atomscope::apply<__AS_OP_##op>(cell, bound, order, __atomscope_scope_named(scope));       \
+#define __AS_WRAPPING(name, op, Value)                                                               \
+    __AS_DEVICE Value name(volatile Value *cell, Value bound, int order, const char *scope) {        \
+        return __atomscope::apply<__AS_OP_##op>(cell, bound, order, __atomscope_scope_named(scope)); \
     }
 __AS_WRAPPING(__builtin_amdgcn_atomic_inc32, INC, unsigned)
 __AS_WRAPPING(__builtin_amdgcn_atomic_dec32, DEC, unsigned)
@@ -32,8 +33,12 @@ __AS_DEVICE unsigned long __lanemask_eq() { return 1ul << __lane_id(); }
 __AS_DEVICE unsigned long __lanemask_lt() { return __lanemask_eq() - 1; }
 __AS_DEVICE unsigned long __lanemask_gt() { return __atomscope::all_lanes & ~(__lanemask_lt() | __lanemask_eq()); }
 __AS_DEVICE unsigned long long __ballot64(int vote) { return __ballot(vote); }
-__AS_DEVICE unsigned __builtin_amdgcn_mbcnt_lo(unsigned mask, unsigned sum) { return sum + __popcll(mask & __lanemask_lt()); }
-__AS_DEVICE unsigned __builtin_amdgcn_mbcnt_hi(unsigned mask, unsigned sum) { return sum + __popcll(mask & __lanemask_lt() >> 32); }
+__AS_DEVICE unsigned __builtin_amdgcn_mbcnt_lo(unsigned mask, unsigned sum) {
+    return sum + __popcll(mask & __lanemask_lt());
+}
+__AS_DEVICE unsigned __builtin_amdgcn_mbcnt_hi(unsigned mask, unsigned sum) {
+    return sum + __popcll(mask & __lanemask_lt() >> 32);
+}
 __AS_DEVICE int __builtin_amdgcn_readlane(int value, int source) { return __shfl(value, source); }
 __AS_DEVICE int __builtin_amdgcn_readfirstlane(int value) { return __shfl(value, __ffsll(__activemask()) - 1); }
 

@@ -9,13 +9,15 @@ template <int Family, class Value> __AS_BOTH Value *scoped(Value *cell, int scop
 }
 } // namespace __atomscope
 
-#define __AS_HIP(builtin, scope, cell, ...)                                                                \
+#define __AS_HIP(builtin, scope, cell, ...) \
     builtin(::__atomscope::scoped<__AS_FAMILY_HIP>(cell, scope), __VA_ARGS__, __HIP_MEMORY_SCOPE_SYSTEM)
 #define __hip_atomic_load(p, o, s) __AS_HIP(__hip_atomic_load, s, p, o)
 #define __hip_atomic_store(p, v, o, s) __AS_HIP(__hip_atomic_store, s, p, v, o)
 #define __hip_atomic_exchange(p, v, o, s) __AS_HIP(__hip_atomic_exchange, s, p, v, o)
-#define __hip_atomic_compare_exchange_strong(p, e, v, o, f, s) __AS_HIP(__hip_atomic_compare_exchange_strong, s, p, e, v, o, f)
-#define __hip_atomic_compare_exchange_weak(p, e, v, o, f, s) __AS_HIP(__hip_atomic_compare_exchange_weak, s, p, e, v, o, f)
+#define __hip_atomic_compare_exchange_strong(p, e, v, o, f, s) \
+    __AS_HIP(__hip_atomic_compare_exchange_strong, s, p, e, v, o, f)
+#define __hip_atomic_compare_exchange_weak(p, e, v, o, f, s) \
+    __AS_HIP(__hip_atomic_compare_exchange_weak, s, p, e, v, o, f)
 #define __hip_atomic_fetch_add(p, v, o, s) __AS_HIP(__hip_atomic_fetch_add, s, p, v, o)
 #define __hip_atomic_fetch_sub(p, v, o, s) __AS_HIP(__hip_atomic_fetch_sub, s, p, v, o)
 #define __hip_atomic_fetch_and(p, v, o, s) __AS_HIP(__hip_atomic_fetch_and, s, p, v, o)
@@ -24,7 +26,7 @@ template <int Family, class Value> __AS_BOTH Value *scoped(Value *cell, int scop
 #define __hip_atomic_fetch_min(p, v, o, s) __AS_HIP(__hip_atomic_fetch_min, s, p, v, o)
 #define __hip_atomic_fetch_max(p, v, o, s) __AS_HIP(__hip_atomic_fetch_max, s, p, v, o)
 
-#define __AS_SCOPED(builtin, scope, cell, ...)                                                             \
+#define __AS_SCOPED(builtin, scope, cell, ...) \
     builtin(::__atomscope::scoped<__AS_FAMILY_SCOPED>(cell, scope), __VA_ARGS__, __MEMORY_SCOPE_SYSTEM)
 #define __scoped_atomic_load_n(p, o, s) __AS_SCOPED(__scoped_atomic_load_n, s, p, o)
 #define __scoped_atomic_load(p, r, o, s) __AS_SCOPED(__scoped_atomic_load, s, p, r, o)
@@ -32,8 +34,10 @@ template <int Family, class Value> __AS_BOTH Value *scoped(Value *cell, int scop
 #define __scoped_atomic_store(p, v, o, s) __AS_SCOPED(__scoped_atomic_store, s, p, v, o)
 #define __scoped_atomic_exchange_n(p, v, o, s) __AS_SCOPED(__scoped_atomic_exchange_n, s, p, v, o)
 #define __scoped_atomic_exchange(p, v, r, o, s) __AS_SCOPED(__scoped_atomic_exchange, s, p, v, r, o)
-#define __scoped_atomic_compare_exchange_n(p, e, v, w, o, f, s) __AS_SCOPED(__scoped_atomic_compare_exchange_n, s, p, e, v, w, o, f)
-#define __scoped_atomic_compare_exchange(p, e, v, w, o, f, s) __AS_SCOPED(__scoped_atomic_compare_exchange, s, p, e, v, w, o, f)
+#define __scoped_atomic_compare_exchange_n(p, e, v, w, o, f, s) \
+    __AS_SCOPED(__scoped_atomic_compare_exchange_n, s, p, e, v, w, o, f)
+#define __scoped_atomic_compare_exchange(p, e, v, w, o, f, s) \
+    __AS_SCOPED(__scoped_atomic_compare_exchange, s, p, e, v, w, o, f)
 #define __scoped_atomic_fetch_add(p, v, o, s) __AS_SCOPED(__scoped_atomic_fetch_add, s, p, v, o)
 #define __scoped_atomic_add_fetch(p, v, o, s) __AS_SCOPED(__scoped_atomic_add_fetch, s, p, v, o)
 #define __scoped_atomic_fetch_sub(p, v, o, s) __AS_SCOPED(__scoped_atomic_fetch_sub, s, p, v, o)
@@ -52,20 +56,34 @@ template <int Family, class Value> __AS_BOTH Value *scoped(Value *cell, int scop
 #define __scoped_atomic_max_fetch(p, v, o, s) __AS_SCOPED(__scoped_atomic_max_fetch, s, p, v, o)
 #define __scoped_atomic_fetch_uinc(p, v, o, s) __AS_SCOPED(__scoped_atomic_fetch_uinc, s, p, v, o)
 #define __scoped_atomic_fetch_udec(p, v, o, s) __AS_SCOPED(__scoped_atomic_fetch_udec, s, p, v, o)
-#define __scoped_atomic_thread_fence(o, s) __atomscope_fence(o, __atomscope_scope(__AS_FAMILY_SCOPED, s), __AS_ORDERS_ALL)
+#define __scoped_atomic_thread_fence(o, s) \
+    __atomscope_fence(o, __atomscope_scope(__AS_FAMILY_SCOPED, s), __AS_ORDERS_ALL)
 #endif
 
 #ifdef __ATOMSCOPE_CUDA__
-enum { __NV_ATOMIC_RELAXED, __NV_ATOMIC_CONSUME, __NV_ATOMIC_ACQUIRE, __NV_ATOMIC_RELEASE, __NV_ATOMIC_ACQ_REL, __NV_ATOMIC_SEQ_CST };
-enum { __NV_THREAD_SCOPE_THREAD, __NV_THREAD_SCOPE_BLOCK, __NV_THREAD_SCOPE_CLUSTER, __NV_THREAD_SCOPE_DEVICE, __NV_THREAD_SCOPE_SYSTEM };
+enum {
+    __NV_ATOMIC_RELAXED,
+    __NV_ATOMIC_CONSUME,
+    __NV_ATOMIC_ACQUIRE,
+    __NV_ATOMIC_RELEASE,
+    __NV_ATOMIC_ACQ_REL,
+    __NV_ATOMIC_SEQ_CST
+};
+enum {
+    __NV_THREAD_SCOPE_THREAD,
+    __NV_THREAD_SCOPE_BLOCK,
+    __NV_THREAD_SCOPE_CLUSTER,
+    __NV_THREAD_SCOPE_DEVICE,
+    __NV_THREAD_SCOPE_SYSTEM
+};
 
 #define __AS_NV_MODES int order, int scope = __NV_THREAD_SCOPE_SYSTEM
 #define __AS_NV_SCOPE __atomscope_scope(__AS_FAMILY_NV, scope)
-#define __AS_NV_UPDATE(Result, name, op) \
+#define __AS_NV_UPDATE(Result, name, op)                                                                            \
     template <class Value> __AS_DEVICE Result name(Value *cell, __atomscope::Plain<Value> operand, __AS_NV_MODES) { \
-        return (Result)__atomscope::apply<__AS_OP_##op>(cell, operand, order, __AS_NV_SCOPE); \
+        return (Result)__atomscope::apply<__AS_OP_##op>(cell, operand, order, __AS_NV_SCOPE);                       \
     }
-#define __AS_NV_PAIR(name, op) \
+#define __AS_NV_PAIR(name, op)                                              \
     __AS_NV_UPDATE(__atomscope::Plain<Value>, __nv_atomic_fetch_##name, op) \
     __AS_NV_UPDATE(void, __nv_atomic_##name, op)
 
@@ -89,10 +107,12 @@ __AS_DEVICE bool __nv_atomic_compare_exchange_n(Value *cell, __atomscope::Plain<
     return __atomscope::compare_exchange(cell, expected, desired, order, failure_order, __AS_NV_SCOPE);
 }
 
-template <class Value> __AS_DEVICE void __nv_atomic_load(Value *cell, __atomscope::Plain<Value> *result, __AS_NV_MODES) {
+template <class Value>
+__AS_DEVICE void __nv_atomic_load(Value *cell, __atomscope::Plain<Value> *result, __AS_NV_MODES) {
     *result = __nv_atomic_load_n(cell, order, scope);
 }
-template <class Value> __AS_DEVICE void __nv_atomic_store(Value *cell, const __atomscope::Plain<Value> *value, __AS_NV_MODES) {
+template <class Value>
+__AS_DEVICE void __nv_atomic_store(Value *cell, const __atomscope::Plain<Value> *value, __AS_NV_MODES) {
     __nv_atomic_store_n(cell, *value, order, scope);
 }
 template <class Value>

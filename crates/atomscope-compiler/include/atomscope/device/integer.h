@@ -18,12 +18,16 @@ __AS_DEVICE unsigned __fns(unsigned mask, unsigned base, int offset) {
     return ~0u;
 }
 
-__AS_DEVICE int __mul24(int x, int y) { return (unsigned)((int)((unsigned)x << 8) >> 8) * ((int)((unsigned)y << 8) >> 8); }
+__AS_DEVICE int __mul24(int x, int y) {
+    return (unsigned)((int)((unsigned)x << 8) >> 8) * ((int)((unsigned)y << 8) >> 8);
+}
 __AS_DEVICE unsigned __umul24(unsigned x, unsigned y) { return (x & 0xffffff) * (y & 0xffffff); }
 __AS_DEVICE int __mulhi(int x, int y) { return (long)x * y >> 32; }
 __AS_DEVICE unsigned __umulhi(unsigned x, unsigned y) { return (unsigned long)x * y >> 32; }
 __AS_DEVICE long long __mul64hi(long long x, long long y) { return (__int128)x * y >> 64; }
-__AS_DEVICE unsigned long long __umul64hi(unsigned long long x, unsigned long long y) { return (unsigned __int128)x * y >> 64; }
+__AS_DEVICE unsigned long long __umul64hi(unsigned long long x, unsigned long long y) {
+    return (unsigned __int128)x * y >> 64;
+}
 
 __AS_DEVICE int __rhadd(int x, int y) { return ((long)x + y + 1) >> 1; }
 __AS_DEVICE int __hadd(int x, int y) { return ((long)x + y) >> 1; }
@@ -36,10 +40,18 @@ namespace __atomscope {
 __AS_DEVICE unsigned long join(unsigned high, unsigned low) { return (unsigned long)high << 32 | low; }
 } // namespace __atomscope
 
-__AS_DEVICE unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) { return __atomscope::join(high, low) << (shift & 31) >> 32; }
-__AS_DEVICE unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) { return __atomscope::join(high, low) >> (shift & 31); }
-__AS_DEVICE unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned shift) { return shift < 32 ? __funnelshift_l(low, high, shift) : low; }
-__AS_DEVICE unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned shift) { return shift < 32 ? __funnelshift_r(low, high, shift) : high; }
+__AS_DEVICE unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) {
+    return __atomscope::join(high, low) << (shift & 31) >> 32;
+}
+__AS_DEVICE unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
+    return __atomscope::join(high, low) >> (shift & 31);
+}
+__AS_DEVICE unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned shift) {
+    return shift < 32 ? __funnelshift_l(low, high, shift) : low;
+}
+__AS_DEVICE unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned shift) {
+    return shift < 32 ? __funnelshift_r(low, high, shift) : high;
+}
 
 __AS_DEVICE unsigned __byte_perm(unsigned low, unsigned high, unsigned selectors) {
     unsigned result = 0;
@@ -59,13 +71,13 @@ __AS_DEVICE int __double2loint(double x) { return __double_as_longlong(x); }
 __AS_DEVICE double __hiloint2double(int high, int low) { return __longlong_as_double(__atomscope::join(high, low)); }
 
 // Mixed operands are converted as arithmetic converts them.
-#define __AS_EXTREMES(least, most, Result, Left, Right)                                                    \
-    __AS_BOTH Result least(Left x, Right y) { return __builtin_elementwise_min((Result)x, (Result)y); }    \
+#define __AS_EXTREMES(least, most, Result, Left, Right)                                                 \
+    __AS_BOTH Result least(Left x, Right y) { return __builtin_elementwise_min((Result)x, (Result)y); } \
     __AS_BOTH Result most(Left x, Right y) { return __builtin_elementwise_max((Result)x, (Result)y); }
-#define __AS_MIN_MAX(Narrow, Wide)                                                                         \
-    __AS_EXTREMES(min, max, Narrow, Narrow, Narrow)                                                        \
-    __AS_EXTREMES(min, max, Wide, Wide, Wide)                                                              \
-    __AS_EXTREMES(min, max, Wide, Narrow, Wide)                                                            \
+#define __AS_MIN_MAX(Narrow, Wide)                  \
+    __AS_EXTREMES(min, max, Narrow, Narrow, Narrow) \
+    __AS_EXTREMES(min, max, Wide, Wide, Wide)       \
+    __AS_EXTREMES(min, max, Wide, Narrow, Wide)     \
     __AS_EXTREMES(min, max, Wide, Wide, Narrow)
 
 __AS_MIN_MAX(int, unsigned)

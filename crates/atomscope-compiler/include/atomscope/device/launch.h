@@ -9,6 +9,21 @@ extern "C" cudaError_t hipLaunchKernel(const void *, dim3, dim3, void **, size_t
 extern "C" int __hipPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes = 0, hipStream_t stream = 0);
 #endif
 
+// clang registers a file's kernels and variables after the file's static objects are built, but nvcc's
+// programs may use them in a constructor. So register early too. Only assembly can name clang's
+// function, which is local to the object and absent when there is nothing to register.
+#ifndef __ATOMSCOPE_DEVICE__
+asm(".weakref __atomscope_module_constructor, __hip_module_ctor\n"
+    ".pushsection .data.rel.ro, \"aw\"\n"
+    ".balign 8\n"
+    "__atomscope_register: .quad __atomscope_module_constructor\n"
+    ".popsection");
+extern "C" __attribute__((visibility("hidden"))) void (*const __atomscope_register)();
+__attribute__((constructor(101))) static void __atomscope_register_early() {
+    if (__atomscope_register) __atomscope_register();
+}
+#endif
+
 namespace __atomscope {
 template <int Query> struct Index {
     __declspec(property(get = read_x)) unsigned x;
@@ -48,8 +63,8 @@ static constexpr int warpSize = __ATOMSCOPE_WAVE__;
 #define HIP_DYNAMIC_SHARED(Element, name) extern __shared__ Element name[];
 // Two steps, so that the commas of a HIP_KERNEL_NAME end up inside parentheses.
 #define hipLaunchKernelGGL(kernel, ...) __AS_LAUNCH((kernel), __VA_ARGS__)
-#define __AS_LAUNCH(kernel, grid, block, shared_bytes, stream, ...)                                        \
-    do {                                                                                                   \
-        kernel<<<(grid), (block), (shared_bytes), (stream)>>>(__VA_ARGS__);                                \
+#define __AS_LAUNCH(kernel, grid, block, shared_bytes, stream, ...)         \
+    do {                                                                    \
+        kernel<<<(grid), (block), (shared_bytes), (stream)>>>(__VA_ARGS__); \
     } while (0)
 #endif

@@ -5,28 +5,29 @@
 #include <atomscope/markers.h>
 #include <stddef.h>
 
-#define __AS_LIBM(Real, suffix)                                                                            \
-    __device__ Real acos##suffix(Real), acosh##suffix(Real), asin##suffix(Real), asinh##suffix(Real),      \
-        atan##suffix(Real), atanh##suffix(Real), cbrt##suffix(Real), ceil##suffix(Real), cos##suffix(Real),\
-        cosh##suffix(Real), erf##suffix(Real), erfc##suffix(Real), exp##suffix(Real), exp2##suffix(Real),  \
-        exp10##suffix(Real), expm1##suffix(Real), fabs##suffix(Real), floor##suffix(Real),                 \
-        lgamma##suffix(Real), log##suffix(Real), log10##suffix(Real), log1p##suffix(Real),                 \
-        log2##suffix(Real), logb##suffix(Real), nearbyint##suffix(Real), rint##suffix(Real),               \
-        round##suffix(Real), sin##suffix(Real), sinh##suffix(Real), sqrt##suffix(Real), tan##suffix(Real), \
-        tanh##suffix(Real), tgamma##suffix(Real), trunc##suffix(Real);                                     \
-    __device__ Real atan2##suffix(Real, Real), copysign##suffix(Real, Real), fdim##suffix(Real, Real),     \
-        fmax##suffix(Real, Real), fmin##suffix(Real, Real), fmod##suffix(Real, Real),                      \
-        hypot##suffix(Real, Real), nextafter##suffix(Real, Real), pow##suffix(Real, Real),                 \
-        remainder##suffix(Real, Real), fma##suffix(Real, Real, Real), frexp##suffix(Real, int *),          \
-        ldexp##suffix(Real, int), modf##suffix(Real, Real *), remquo##suffix(Real, Real, int *);           \
-    __device__ int ilogb##suffix(Real);                                                                    \
-    __AS_DEVICE Real scalbn##suffix(Real x, int exponent) { return ldexp##suffix(x, exponent); }           \
-    __AS_DEVICE Real nan##suffix(const char *) { return __builtin_nan##suffix(""); }                       \
-    __AS_DEVICE long lrint##suffix(Real x) { return rint##suffix(x); }                                     \
-    __AS_DEVICE long lround##suffix(Real x) { return round##suffix(x); }                                   \
-    __AS_DEVICE long long llrint##suffix(Real x) { return rint##suffix(x); }                               \
-    __AS_DEVICE long long llround##suffix(Real x) { return round##suffix(x); }                             \
-    __AS_DEVICE void sincos##suffix(Real x, Real *sine, Real *cosine) { *sine = sin##suffix(x), *cosine = cos##suffix(x); }
+#define __AS_LIBM(Real, suffix)                                                                                  \
+    __device__ Real acos##suffix(Real), acosh##suffix(Real), asin##suffix(Real), asinh##suffix(Real),            \
+        atan##suffix(Real), atanh##suffix(Real), cbrt##suffix(Real), ceil##suffix(Real), cos##suffix(Real),      \
+        cosh##suffix(Real), erf##suffix(Real), erfc##suffix(Real), exp##suffix(Real), exp2##suffix(Real),        \
+        exp10##suffix(Real), expm1##suffix(Real), fabs##suffix(Real), floor##suffix(Real), lgamma##suffix(Real), \
+        log##suffix(Real), log10##suffix(Real), log1p##suffix(Real), log2##suffix(Real), logb##suffix(Real),     \
+        nearbyint##suffix(Real), rint##suffix(Real), round##suffix(Real), sin##suffix(Real), sinh##suffix(Real), \
+        sqrt##suffix(Real), tan##suffix(Real), tanh##suffix(Real), tgamma##suffix(Real), trunc##suffix(Real);    \
+    __device__ Real atan2##suffix(Real, Real), copysign##suffix(Real, Real), fdim##suffix(Real, Real),           \
+        fmax##suffix(Real, Real), fmin##suffix(Real, Real), fmod##suffix(Real, Real), hypot##suffix(Real, Real), \
+        nextafter##suffix(Real, Real), pow##suffix(Real, Real), remainder##suffix(Real, Real),                   \
+        fma##suffix(Real, Real, Real), frexp##suffix(Real, int *), ldexp##suffix(Real, int),                     \
+        modf##suffix(Real, Real *), remquo##suffix(Real, Real, int *);                                           \
+    __device__ int ilogb##suffix(Real);                                                                          \
+    __AS_DEVICE Real scalbn##suffix(Real x, int exponent) { return ldexp##suffix(x, exponent); }                 \
+    __AS_DEVICE Real nan##suffix(const char *) { return __builtin_nan##suffix(""); }                             \
+    __AS_DEVICE long lrint##suffix(Real x) { return rint##suffix(x); }                                           \
+    __AS_DEVICE long lround##suffix(Real x) { return round##suffix(x); }                                         \
+    __AS_DEVICE long long llrint##suffix(Real x) { return rint##suffix(x); }                                     \
+    __AS_DEVICE long long llround##suffix(Real x) { return round##suffix(x); }                                   \
+    __AS_DEVICE void sincos##suffix(Real x, Real *sine, Real *cosine) {                                          \
+        *sine = sin##suffix(x), *cosine = cos##suffix(x);                                                        \
+    }
 
 extern "C" {
 __AS_LIBM(float, f)

@@ -9,21 +9,25 @@ __device__ float sinpi(float) asm("_Z5sinpif"), cospi(float) asm("_Z5cospif");
 __device__ double sinpi(double) asm("_Z5sinpid"), cospi(double) asm("_Z5cospid");
 } // namespace __atomscope
 
-#define __AS_MATH(Real, suffix)                                                                            \
-    __AS_BOTH Real rsqrt##suffix(Real x) { return 1 / __builtin_sqrt##suffix(x); }                         \
-    __AS_BOTH Real rcbrt##suffix(Real x) { return 1 / cbrt##suffix(x); }                                   \
-    __AS_DEVICE Real sinpi##suffix(Real x) { return __atomscope::sinpi(x); }                               \
-    __AS_DEVICE Real cospi##suffix(Real x) { return __atomscope::cospi(x); }                               \
-    __AS_DEVICE void sincospi##suffix(Real x, Real *sine, Real *cosine) { *sine = sinpi##suffix(x), *cosine = cospi##suffix(x); } \
-    __AS_DEVICE Real rhypot##suffix(Real x, Real y) { return 1 / hypot##suffix(x, y); }                    \
-    __AS_DEVICE Real norm3d##suffix(Real x, Real y, Real z) { return hypot##suffix(hypot##suffix(x, y), z); } \
-    __AS_DEVICE Real rnorm3d##suffix(Real x, Real y, Real z) { return 1 / norm3d##suffix(x, y, z); }       \
-    __AS_DEVICE Real norm4d##suffix(Real x, Real y, Real z, Real w) { return hypot##suffix(norm3d##suffix(x, y, z), w); } \
+#define __AS_MATH(Real, suffix)                                                                                 \
+    __AS_BOTH Real rsqrt##suffix(Real x) { return 1 / __builtin_sqrt##suffix(x); }                              \
+    __AS_BOTH Real rcbrt##suffix(Real x) { return 1 / cbrt##suffix(x); }                                        \
+    __AS_DEVICE Real sinpi##suffix(Real x) { return __atomscope::sinpi(x); }                                    \
+    __AS_DEVICE Real cospi##suffix(Real x) { return __atomscope::cospi(x); }                                    \
+    __AS_DEVICE void sincospi##suffix(Real x, Real *sine, Real *cosine) {                                       \
+        *sine = sinpi##suffix(x), *cosine = cospi##suffix(x);                                                   \
+    }                                                                                                           \
+    __AS_DEVICE Real rhypot##suffix(Real x, Real y) { return 1 / hypot##suffix(x, y); }                         \
+    __AS_DEVICE Real norm3d##suffix(Real x, Real y, Real z) { return hypot##suffix(hypot##suffix(x, y), z); }   \
+    __AS_DEVICE Real rnorm3d##suffix(Real x, Real y, Real z) { return 1 / norm3d##suffix(x, y, z); }            \
+    __AS_DEVICE Real norm4d##suffix(Real x, Real y, Real z, Real w) {                                           \
+        return hypot##suffix(norm3d##suffix(x, y, z), w);                                                       \
+    }                                                                                                           \
     __AS_DEVICE Real rnorm4d##suffix(Real x, Real y, Real z, Real w) { return 1 / norm4d##suffix(x, y, z, w); } \
-    __AS_BOTH Real normcdf##suffix(Real x) { return erfc(x * -M_SQRT1_2) / 2; }                            \
-    __AS_DEVICE int __isnan##suffix(Real x) { return __builtin_isnan(x); }                                 \
-    __AS_DEVICE int __isinf##suffix(Real x) { return __builtin_isinf(x); }                                 \
-    __AS_DEVICE int __finite##suffix(Real x) { return __builtin_isfinite(x); }                             \
+    __AS_BOTH Real normcdf##suffix(Real x) { return erfc(x * -M_SQRT1_2) / 2; }                                 \
+    __AS_DEVICE int __isnan##suffix(Real x) { return __builtin_isnan(x); }                                      \
+    __AS_DEVICE int __isinf##suffix(Real x) { return __builtin_isinf(x); }                                      \
+    __AS_DEVICE int __finite##suffix(Real x) { return __builtin_isfinite(x); }                                  \
     __AS_DEVICE int __signbit##suffix(Real x) { return __builtin_signbit(x); }
 __AS_MATH(float, f)
 __AS_MATH(double, )

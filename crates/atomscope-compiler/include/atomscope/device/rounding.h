@@ -3,12 +3,12 @@
 
 #include <atomscope/rounding.h>
 
-#define __AS_TO_INTEGER(suffix, mode, name, Integer, Real)                                                 \
+#define __AS_TO_INTEGER(suffix, mode, name, Integer, Real) \
     __AS_DEVICE Integer name##suffix(Real x) { return __atomscope::to_integer<Integer, mode>(x); }
-#define __AS_TO_REAL(suffix, mode, name, Real, From)                                                       \
+#define __AS_TO_REAL(suffix, mode, name, Real, From) \
     __AS_DEVICE Real name##suffix(From x) { return __atomscope::to_real<Real, mode>(x); }
-#define __AS_CONVERSIONS(Real, integer, Integer)                                                           \
-    __AS_EACH_MODE(__AS_TO_INTEGER, __##Real##2##integer, Integer, Real)                                   \
+#define __AS_CONVERSIONS(Real, integer, Integer)                         \
+    __AS_EACH_MODE(__AS_TO_INTEGER, __##Real##2##integer, Integer, Real) \
     __AS_EACH_MODE(__AS_TO_REAL, __##integer##2##Real, Real, Integer)
 
 __AS_CONVERSIONS(float, int, int)
@@ -22,23 +22,24 @@ __AS_CONVERSIONS(double, ull, unsigned long long)
 __AS_EACH_MODE(__AS_TO_REAL, __double2float, float, double)
 
 // A double holds the product of two floats exactly, and a quotient or root well enough to round again.
-#define __AS_ARITHMETIC(suffix, mode, ...)                                                                 \
-    __AS_DEVICE float __fadd##suffix(float x, float y) { return __atomscope::add<mode>(x, y); }            \
-    __AS_DEVICE float __fsub##suffix(float x, float y) { return __atomscope::add<mode>(x, -y); }           \
-    __AS_DEVICE double __dadd##suffix(double x, double y) { return __atomscope::add<mode>(x, y); }         \
-    __AS_DEVICE double __dsub##suffix(double x, double y) { return __atomscope::add<mode>(x, -y); }        \
-    __AS_DEVICE float __fmul##suffix(float x, float y) {                                                   \
+#define __AS_ARITHMETIC(suffix, mode, ...)                                                                         \
+    __AS_DEVICE float __fadd##suffix(float x, float y) { return __atomscope::add<mode>(x, y); }                    \
+    __AS_DEVICE float __fsub##suffix(float x, float y) { return __atomscope::add<mode>(x, -y); }                   \
+    __AS_DEVICE double __dadd##suffix(double x, double y) { return __atomscope::add<mode>(x, y); }                 \
+    __AS_DEVICE double __dsub##suffix(double x, double y) { return __atomscope::add<mode>(x, -y); }                \
+    __AS_DEVICE float __fmul##suffix(float x, float y) {                                                           \
         return mode == __atomscope::nearest ? __atomscope::multiply(x, y) : __double2float##suffix((double)x * y); \
-    }                                                                                                      \
-    __AS_DEVICE float __fdiv##suffix(float x, float y) {                                                   \
-        return mode == __atomscope::nearest ? x / y : __double2float##suffix((double)x / y);               \
-    }                                                                                                      \
-    __AS_DEVICE float __frcp##suffix(float x) { return __fdiv##suffix(1, x); }                             \
-    __AS_DEVICE float __fsqrt##suffix(float x) {                                                           \
-        return mode == __atomscope::nearest ? sqrtf(x) : __double2float##suffix(sqrt((double)x));          \
-    }                                                                                                      \
-    __AS_DEVICE float __fmaf##suffix(float x, float y, float z) {                                          \
-        return mode == __atomscope::nearest ? fmaf(x, y, z) : __double2float##suffix(__dadd##suffix((double)x * y, z)); \
+    }                                                                                                              \
+    __AS_DEVICE float __fdiv##suffix(float x, float y) {                                                           \
+        return mode == __atomscope::nearest ? x / y : __double2float##suffix((double)x / y);                       \
+    }                                                                                                              \
+    __AS_DEVICE float __frcp##suffix(float x) { return __fdiv##suffix(1, x); }                                     \
+    __AS_DEVICE float __fsqrt##suffix(float x) {                                                                   \
+        return mode == __atomscope::nearest ? sqrtf(x) : __double2float##suffix(sqrt((double)x));                  \
+    }                                                                                                              \
+    __AS_DEVICE float __fmaf##suffix(float x, float y, float z) {                                                  \
+        return mode == __atomscope::nearest ? fmaf(x, y, z)                                                        \
+                                            : __double2float##suffix(__dadd##suffix((double)x * y, z));            \
     }
 __AS_EACH_MODE(__AS_ARITHMETIC, )
 

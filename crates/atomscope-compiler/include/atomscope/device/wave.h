@@ -28,8 +28,12 @@ template <int Op, class Who> __AS_DEVICE unsigned long wave(Who who, unsigned lo
 }
 
 template <class Who> __AS_DEVICE Lanes ballot(Who who, bool vote) { return wave<__AS_WAVE_BALLOT>(who, vote); }
-template <class Who> __AS_DEVICE bool uniform(Who who, bool vote) { return ballot(who, vote) == 0 | ballot(who, !vote) == 0; }
-template <class Who, class Value> __AS_DEVICE Lanes match(Who who, Value value) { return wave<__AS_WAVE_MATCH>(who, bits_of(value)); }
+template <class Who> __AS_DEVICE bool uniform(Who who, bool vote) {
+    return ballot(who, vote) == 0 | ballot(who, !vote) == 0;
+}
+template <class Who, class Value> __AS_DEVICE Lanes match(Who who, Value value) {
+    return wave<__AS_WAVE_MATCH>(who, bits_of(value));
+}
 
 template <class Who, class Value> __AS_DEVICE Lanes match_all(Who who, Value value, int *all_equal) {
     Lanes members = ballot(who, true);
@@ -53,9 +57,15 @@ template <class Who, class Value> __AS_DEVICE Value read_lane(Who who, Value val
 // The source lane of each kind of shuffle. `width` cuts the wave into segments, and a lane whose source
 // lies past its segment reads itself. An xor may still reach into an earlier segment.
 __AS_DEVICE unsigned source_at(int index, int width) { return (lane() & -width) | (index & (width - 1)); }
-__AS_DEVICE unsigned source_up(unsigned delta, int width) { return (lane() & (width - 1)) >= delta ? lane() - delta : lane(); }
-__AS_DEVICE unsigned source_down(unsigned delta, int width) { return delta < width - (lane() & (width - 1)) ? lane() + delta : lane(); }
-__AS_DEVICE unsigned source_xor(int bits, int width) { return (lane() ^ bits) <= (lane() | (width - 1)) ? lane() ^ bits : lane(); }
+__AS_DEVICE unsigned source_up(unsigned delta, int width) {
+    return (lane() & (width - 1)) >= delta ? lane() - delta : lane();
+}
+__AS_DEVICE unsigned source_down(unsigned delta, int width) {
+    return delta < width - (lane() & (width - 1)) ? lane() + delta : lane();
+}
+__AS_DEVICE unsigned source_xor(int bits, int width) {
+    return (lane() ^ bits) <= (lane() | (width - 1)) ? lane() ^ bits : lane();
+}
 
 // Combines every member's value, for a commutative `combine`, and gives each member the result.
 template <class Value, class Combine> __AS_DEVICE Value reduce(Masked who, Value value, Combine combine) {
@@ -76,21 +86,24 @@ template <class Value, class Combine> __AS_DEVICE Value reduce(Masked who, Value
 #else
 #define __AS_SHUFFLE_OPERAND operand
 #endif
-#define __AS_SHUFFLE(name, Operand, source)                                                                \
-    template <class Value> __AS_DEVICE Value name(Value value, Operand operand, int width = warpSize) {    \
+#define __AS_SHUFFLE(name, Operand, source)                                                                            \
+    template <class Value> __AS_DEVICE Value name(Value value, Operand operand, int width = warpSize) {                \
         return __atomscope::read_lane(__atomscope::Active(), value, __atomscope::source(__AS_SHUFFLE_OPERAND, width)); \
-    }                                                                                                      \
-    template <class Value>                                                                                 \
-    __AS_DEVICE Value name##_sync(__atomscope::Masked mask, Value value, Operand operand, int width = warpSize) { \
-        return __atomscope::read_lane(mask, value, __atomscope::source(__AS_SHUFFLE_OPERAND, width));      \
+    }                                                                                                                  \
+    template <class Value>                                                                                             \
+    __AS_DEVICE Value name##_sync(__atomscope::Masked mask, Value value, Operand operand, int width = warpSize) {      \
+        return __atomscope::read_lane(mask, value, __atomscope::source(__AS_SHUFFLE_OPERAND, width));                  \
     }
 __AS_SHUFFLE(__shfl, int, source_at)
 __AS_SHUFFLE(__shfl_up, unsigned, source_up)
 __AS_SHUFFLE(__shfl_down, unsigned, source_down)
 __AS_SHUFFLE(__shfl_xor, int, source_xor)
 
-#define __AS_VOTE(Result, name, expression)                                                                \
-    __AS_DEVICE Result name(int vote) { __atomscope::Active who; return expression; }                      \
+#define __AS_VOTE(Result, name, expression) \
+    __AS_DEVICE Result name(int vote) {     \
+        __atomscope::Active who;            \
+        return expression;                  \
+    }                                       \
     __AS_DEVICE Result name##_sync(__atomscope::Masked who, int vote) { return expression; }
 __AS_VOTE(__atomscope::Lanes, __ballot, __atomscope::ballot(who, vote))
 __AS_VOTE(int, __any, __atomscope::ballot(who, vote) != 0)
@@ -99,18 +112,24 @@ __AS_VOTE(int, __uni, __atomscope::uniform(who, vote))
 
 __AS_DEVICE __atomscope::Lanes __activemask() { return __ballot(true); }
 
-template <class Value> __AS_DEVICE __atomscope::Lanes __match_any(Value value) { return __atomscope::match(__atomscope::Active(), value); }
-template <class Value> __AS_DEVICE __atomscope::Lanes __match_any_sync(__atomscope::Masked mask, Value value) { return __atomscope::match(mask, value); }
+template <class Value> __AS_DEVICE __atomscope::Lanes __match_any(Value value) {
+    return __atomscope::match(__atomscope::Active(), value);
+}
+template <class Value> __AS_DEVICE __atomscope::Lanes __match_any_sync(__atomscope::Masked mask, Value value) {
+    return __atomscope::match(mask, value);
+}
 template <class Value> __AS_DEVICE __atomscope::Lanes __match_all(Value value, int *all_equal) {
     return __atomscope::match_all(__atomscope::Active(), value, all_equal);
 }
-template <class Value> __AS_DEVICE __atomscope::Lanes __match_all_sync(__atomscope::Masked mask, Value value, int *all_equal) {
+template <class Value>
+__AS_DEVICE __atomscope::Lanes __match_all_sync(__atomscope::Masked mask, Value value, int *all_equal) {
     return __atomscope::match_all(mask, value, all_equal);
 }
 
-#define __AS_REDUCE(name, expression)                                                                      \
-    template <class Value> __AS_DEVICE Value name(__atomscope::Masked mask, Value value) {                 \
-        return __atomscope::reduce(mask, value, [](Value x, Value y) __attribute__((always_inline, nodebug)) { return Value(expression); }); \
+#define __AS_REDUCE(name, expression)                                                                                 \
+    template <class Value> __AS_DEVICE Value name(__atomscope::Masked mask, Value value) {                            \
+        return __atomscope::reduce(                                                                                   \
+            mask, value, [](Value x, Value y) __attribute__((always_inline, nodebug)) { return Value(expression); }); \
     }
 __AS_REDUCE(__reduce_add_sync, x + y)
 __AS_REDUCE(__reduce_min_sync, y < x ? y : x)

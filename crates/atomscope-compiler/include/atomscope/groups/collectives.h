@@ -2,9 +2,9 @@
 #pragma once
 
 namespace cooperative_groups {
-#define __AS_COMBINER(name, expression)                                                                    \
-    template <class Value> struct name {                                                                   \
-        __AS_DEVICE Value operator()(Value x, Value y) const { return expression; }                        \
+#define __AS_COMBINER(name, expression)                                             \
+    template <class Value> struct name {                                            \
+        __AS_DEVICE Value operator()(Value x, Value y) const { return expression; } \
     };
 __AS_COMBINER(plus, x + y)
 __AS_COMBINER(less, y < x ? y : x)
@@ -41,8 +41,10 @@ __AS_DEVICE void invoke_one(const Group &group, Function &&function, Arguments &
 }
 
 // The copy is done at once, each thread taking its share, and wait() is the group's barrier.
-template <class Group, class Element> __AS_DEVICE void memcpy_async(const Group &group, Element *to, const Element *from, size_t bytes) {
-    for (size_t index = group.thread_rank(); index < bytes; index += group.size()) ((char *)to)[index] = ((const char *)from)[index];
+template <class Group, class Element>
+__AS_DEVICE void memcpy_async(const Group &group, Element *to, const Element *from, size_t bytes) {
+    for (size_t index = group.thread_rank(); index < bytes; index += group.size())
+        ((char *)to)[index] = ((const char *)from)[index];
 }
 template <class Group> __AS_DEVICE void wait(const Group &group) { group.sync(); }
 } // namespace cooperative_groups

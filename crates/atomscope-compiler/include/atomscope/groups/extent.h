@@ -23,10 +23,12 @@ __AS_DEVICE void sync_grid() {
     __syncthreads();
     if (rank_in_block() == 0) {
         unsigned phase = load(&cell->phase, __ATOMIC_RELAXED, __AS_SCOPE_DEVICE);
-        if (apply<__AS_OP_INC>(&cell->arrived, grid_blocks() - 1, __ATOMIC_ACQ_REL, __AS_SCOPE_DEVICE) == grid_blocks() - 1)
+        if (apply<__AS_OP_INC>(&cell->arrived, grid_blocks() - 1, __ATOMIC_ACQ_REL, __AS_SCOPE_DEVICE) ==
+            grid_blocks() - 1)
             apply<__AS_OP_STORE>(&cell->phase, phase + 1, __ATOMIC_RELEASE, __AS_SCOPE_DEVICE);
         else
-            while (load(&cell->phase, __ATOMIC_ACQUIRE, __AS_SCOPE_DEVICE) == phase) {}
+            while (load(&cell->phase, __ATOMIC_ACQUIRE, __AS_SCOPE_DEVICE) == phase) {
+            }
     }
     __syncthreads();
 }

@@ -16,11 +16,13 @@ template <unsigned Size> class __lane_group : public thread_group {
     __AS_DEVICE Lanes by_rank(Lanes lanes) const {
         if (Size) return lanes >> lane_of(0);
         Lanes ranks = 0;
-        for (Lanes rest = __lanes, rank = 0; rest; rest &= rest - 1, ++rank) ranks |= Lanes((lanes & rest & -rest) != 0) << rank;
+        for (Lanes rest = __lanes, rank = 0; rest; rest &= rest - 1, ++rank)
+            ranks |= Lanes((lanes & rest & -rest) != 0) << rank;
         return ranks;
     }
     template <class Value> __AS_DEVICE Value read(Value value, unsigned rank) const {
-        return __atomscope::read_lane(__atomscope::Masked(__lanes), value, lane_of(rank < size() ? rank : thread_rank()));
+        return __atomscope::read_lane(__atomscope::Masked(__lanes), value,
+                                      lane_of(rank < size() ? rank : thread_rank()));
     }
 
 public:
@@ -28,21 +30,33 @@ public:
         : thread_group(wave_kind, lanes), __index(index), __siblings(siblings) {}
 
     __AS_DEVICE void sync() const { __syncwarp(__lanes); }
-    __AS_DEVICE unsigned thread_rank() const { return Size ? __atomscope::lane() & (Size - 1) : __atomscope::rank_among(__lanes); }
+    __AS_DEVICE unsigned thread_rank() const {
+        return Size ? __atomscope::lane() & (Size - 1) : __atomscope::rank_among(__lanes);
+    }
     __AS_DEVICE unsigned num_threads() const { return Size ? Size : __popcll(__lanes); }
     __AS_DEVICE unsigned size() const { return num_threads(); }
     __AS_DEVICE unsigned meta_group_rank() const { return __index; }
     __AS_DEVICE unsigned meta_group_size() const { return __siblings; }
 
-    template <class Value> __AS_DEVICE Value shfl(Value value, unsigned rank) const { return read(value, rank % size()); }
-    template <class Value> __AS_DEVICE Value shfl_up(Value value, unsigned delta) const { return read(value, thread_rank() - delta); }
-    template <class Value> __AS_DEVICE Value shfl_down(Value value, unsigned delta) const { return read(value, thread_rank() + delta); }
-    template <class Value> __AS_DEVICE Value shfl_xor(Value value, unsigned bits) const { return read(value, thread_rank() ^ bits); }
+    template <class Value> __AS_DEVICE Value shfl(Value value, unsigned rank) const {
+        return read(value, rank % size());
+    }
+    template <class Value> __AS_DEVICE Value shfl_up(Value value, unsigned delta) const {
+        return read(value, thread_rank() - delta);
+    }
+    template <class Value> __AS_DEVICE Value shfl_down(Value value, unsigned delta) const {
+        return read(value, thread_rank() + delta);
+    }
+    template <class Value> __AS_DEVICE Value shfl_xor(Value value, unsigned bits) const {
+        return read(value, thread_rank() ^ bits);
+    }
 
     __AS_DEVICE int any(int vote) const { return __any_sync(__lanes, vote); }
     __AS_DEVICE int all(int vote) const { return __all_sync(__lanes, vote); }
     __AS_DEVICE Lanes ballot(int vote) const { return by_rank(__ballot_sync(__lanes, vote)); }
-    template <class Value> __AS_DEVICE Lanes match_any(Value value) const { return by_rank(__match_any_sync(__lanes, value)); }
+    template <class Value> __AS_DEVICE Lanes match_any(Value value) const {
+        return by_rank(__match_any_sync(__lanes, value));
+    }
     template <class Value> __AS_DEVICE Lanes match_all(Value value, int &all_equal) const {
         return by_rank(__match_all_sync(__lanes, value, &all_equal));
     }
@@ -58,7 +72,8 @@ template <unsigned Size, class Parent = void> struct thread_block_tile : __lane_
 
     __AS_DEVICE thread_block_tile(unsigned index, unsigned siblings)
         : __lane_group<Size>(~0ull >> (64 - Size) << (__atomscope::lane() & -Size), index, siblings) {}
-    template <class Other> __AS_DEVICE thread_block_tile(const thread_block_tile<Size, Other> &tile) : __lane_group<Size>(tile) {}
+    template <class Other>
+    __AS_DEVICE thread_block_tile(const thread_block_tile<Size, Other> &tile) : __lane_group<Size>(tile) {}
     static __AS_DEVICE constexpr unsigned num_threads() { return Size; }
     static __AS_DEVICE constexpr unsigned size() { return Size; }
 };
@@ -66,12 +81,14 @@ template <unsigned Size, class Parent = void> struct thread_block_tile : __lane_
 __AS_DEVICE coalesced_group coalesced_threads() { return {__activemask(), 0, 1}; }
 __AS_DEVICE thread_block_tile<1> this_thread() { return {0, 1}; }
 
-template <unsigned Size, class Parent> __AS_DEVICE thread_block_tile<Size, Parent> tiled_partition(const Parent &parent) {
+template <unsigned Size, class Parent>
+__AS_DEVICE thread_block_tile<Size, Parent> tiled_partition(const Parent &parent) {
     return {unsigned(parent.thread_rank() / Size), unsigned((parent.size() + Size - 1) / Size)};
 }
 
 template <class Parent> __AS_DEVICE coalesced_group tiled_partition(const Parent &parent, unsigned size) {
-    if (!size || size > warpSize || size & (size - 1)) __atomscope_trap("a tile's size is a power of two, up to one wave");
+    if (!size || size > warpSize || size & (size - 1))
+        __atomscope_trap("a tile's size is a power of two, up to one wave");
     unsigned index = parent.thread_rank() / size, siblings = (parent.size() + size - 1) / size;
     __atomscope::Lanes lanes = 0;
     if (parent.__within_wave()) {
@@ -83,7 +100,8 @@ template <class Parent> __AS_DEVICE coalesced_group tiled_partition(const Parent
     return {lanes, index, siblings};
 }
 
-template <unsigned Size, class Label> __AS_DEVICE coalesced_group labeled_partition(const __lane_group<Size> &parent, Label label) {
+template <unsigned Size, class Label>
+__AS_DEVICE coalesced_group labeled_partition(const __lane_group<Size> &parent, Label label) {
     __atomscope::Lanes lanes = __match_any_sync(parent.__lanes, label);
     __atomscope::Lanes leaders = __ballot_sync(parent.__lanes, __atomscope::rank_among(lanes) == 0);
     return {lanes, unsigned(__popcll(leaders & ((lanes & -lanes) - 1))), unsigned(__popcll(leaders))};

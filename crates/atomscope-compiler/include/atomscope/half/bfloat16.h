@@ -3,8 +3,12 @@
 
 #include <atomscope/qualifiers.h>
 
-typedef struct __bfloat16_raw { unsigned short x; } __bfloat16_raw;
-typedef struct __align__(4) __bfloat162_raw { unsigned short x, y; } __bfloat162_raw;
+typedef struct __bfloat16_raw {
+    unsigned short x;
+} __bfloat16_raw;
+typedef struct __align__(4) __bfloat162_raw {
+    unsigned short x, y;
+} __bfloat162_raw;
 
 #ifdef __cplusplus
 #include <atomscope/half/narrow.h>

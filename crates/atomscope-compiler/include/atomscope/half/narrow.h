@@ -28,5 +28,7 @@ __AS_BOTH float widen_f16(unsigned short bits) { return from_bits<_Float16>(bits
 __AS_BOTH unsigned short narrow_f16(float x) { return bits_of(_Float16(x)); }
 
 __AS_BOTH float widen_bf16(unsigned short bits) { return from_bits<float>(unsigned(bits) << 16); }
-__AS_BOTH unsigned short narrow_bf16(float x) { return x != x ? 0x7fff : (bits_of(x) + 0x7fff + (bits_of(x) >> 16 & 1)) >> 16; }
+__AS_BOTH unsigned short narrow_bf16(float x) {
+    return x != x ? 0x7fff : (bits_of(x) + 0x7fff + (bits_of(x) >> 16 & 1)) >> 16;
+}
 } // namespace __atomscope

@@ -9,7 +9,8 @@ struct __AS_HALF {
     __AS_HALF() = default;
     __AS_BOTH constexpr __AS_HALF(__AS_HALF_RAW raw) : __x(raw.x) {}
     __AS_BOTH __AS_HALF(float x) : __x(__AS_NARROW(x)) {}
-    template <class Number, __AS_IF_SCALAR(Number)> __AS_BOTH __AS_HALF(Number x) : __AS_HALF(__atomscope::to_odd(+x)) {}
+    template <class Number, __AS_IF_SCALAR(Number)>
+    __AS_BOTH __AS_HALF(Number x) : __AS_HALF(__atomscope::to_odd(+x)) {}
 
     __AS_BOTH operator __AS_HALF_RAW() const { return {__x}; }
     __AS_BOTH operator float() const { return __AS_WIDEN(__x); }
@@ -36,12 +37,12 @@ __AS_BOTH unsigned short __AS_NAME(__, _as_ushort)(__AS_HALF x) { return x.__x; 
 __AS_BOTH __AS_HALF __AS_NAME(__ushort_as_, )(unsigned short bits) { return __AS_HALF_RAW{bits}; }
 __AS_BOTH __AS_HALF __AS_NAME(__short_as_, )(short bits) { return __AS_HALF_RAW{(unsigned short)bits}; }
 
-#define __AS_TO_HALF(suffix, mode, from, From)                                                             \
+#define __AS_TO_HALF(suffix, mode, from, From) \
     __AS_BOTH __AS_HALF __AS_NAME(__##from##2, suffix)(From x) { return __atomscope::to_narrow<__AS_HALF, mode>(x); }
-#define __AS_FROM_HALF(suffix, mode, to, To)                                                               \
+#define __AS_FROM_HALF(suffix, mode, to, To) \
     __AS_BOTH To __AS_NAME(__, 2##to##suffix)(__AS_HALF x) { return __atomscope::to_integer<To, mode>(float(x)); }
-#define __AS_HALF_CONVERSIONS(name, Integer)                                                               \
-    __AS_EACH_MODE(__AS_TO_HALF, name, Integer)                                                            \
+#define __AS_HALF_CONVERSIONS(name, Integer)    \
+    __AS_EACH_MODE(__AS_TO_HALF, name, Integer) \
     __AS_EACH_MODE(__AS_FROM_HALF, name, Integer)
 __AS_EACH_MODE(__AS_TO_HALF, float, float)
 __AS_HALF_CONVERSIONS(short, short)

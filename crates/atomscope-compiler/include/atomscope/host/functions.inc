@@ -55,13 +55,15 @@ __AS_CALL(StreamAttachMemAsync)(__AS_STREAM, void *address, size_t bytes __AS_DE
 
 __AS_CALL(Memcpy)(void *to, const void *from, size_t bytes, __AS_KIND);
 __AS_CALL(MemcpyAsync)(void *to, const void *from, size_t bytes, __AS_KIND, __AS_STREAM __AS_DEFAULT(0));
-__AS_CALL(Memcpy2D)(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height, __AS_KIND);
+__AS_CALL(Memcpy2D)(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height,
+                    __AS_KIND);
 __AS_CALL(Memcpy2DAsync)(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height,
                          __AS_KIND, __AS_STREAM __AS_DEFAULT(0));
 __AS_CALL(Memcpy3D)(const __AS_API(Memcpy3DParms) *copy);
 __AS_CALL(Memcpy3DAsync)(const __AS_API(Memcpy3DParms) *copy, __AS_STREAM __AS_DEFAULT(0));
 __AS_CALL(MemcpyPeer)(void *to, int to_device, const void *from, int from_device, size_t bytes);
-__AS_CALL(MemcpyPeerAsync)(void *to, int to_device, const void *from, int from_device, size_t bytes, __AS_STREAM __AS_DEFAULT(0));
+__AS_CALL(MemcpyPeerAsync)(void *to, int to_device, const void *from, int from_device, size_t bytes,
+                           __AS_STREAM __AS_DEFAULT(0));
 __AS_CALL(Memset)(void *to, int byte, size_t bytes);
 __AS_CALL(MemsetAsync)(void *to, int byte, size_t bytes, __AS_STREAM __AS_DEFAULT(0));
 __AS_CALL(Memset2D)(void *to, size_t pitch, int byte, size_t width, size_t height);
@@ -69,8 +71,10 @@ __AS_CALL(Memset2DAsync)(void *to, size_t pitch, int byte, size_t width, size_t 
 __AS_CALL(Memset3D)(__AS_API(PitchedPtr) to, int byte, __AS_API(Extent) extent);
 __AS_CALL(Memset3DAsync)(__AS_API(PitchedPtr) to, int byte, __AS_API(Extent) extent, __AS_STREAM __AS_DEFAULT(0));
 
-#define __AS_TO_SYMBOL const void *from, size_t bytes, size_t offset __AS_DEFAULT(0), __AS_KIND __AS_DEFAULT(__AS_API(MemcpyHostToDevice))
-#define __AS_FROM_SYMBOL size_t bytes, size_t offset __AS_DEFAULT(0), __AS_KIND __AS_DEFAULT(__AS_API(MemcpyDeviceToHost))
+#define __AS_TO_SYMBOL \
+    const void *from, size_t bytes, size_t offset __AS_DEFAULT(0), __AS_KIND __AS_DEFAULT(__AS_API(MemcpyHostToDevice))
+#define __AS_FROM_SYMBOL \
+    size_t bytes, size_t offset __AS_DEFAULT(0), __AS_KIND __AS_DEFAULT(__AS_API(MemcpyDeviceToHost))
 __AS_CALL(MemcpyToSymbol)(const void *symbol, __AS_TO_SYMBOL);
 __AS_CALL(MemcpyToSymbolAsync)(const void *symbol, __AS_TO_SYMBOL, __AS_STREAM __AS_DEFAULT(0));
 __AS_CALL(MemcpyFromSymbol)(void *to, const void *symbol, __AS_FROM_SYMBOL);
@@ -98,12 +102,14 @@ __AS_CALL(EventQuery)(__AS_EVENT);
 __AS_CALL(EventSynchronize)(__AS_EVENT);
 __AS_CALL(EventElapsedTime)(float *milliseconds, __AS_API(Event_t) start, __AS_API(Event_t) end);
 
-#define __AS_LAUNCH_SHAPE dim3 grid, dim3 block, void **arguments, size_t shared_bytes __AS_DEFAULT(0), __AS_STREAM __AS_DEFAULT(0)
+#define __AS_LAUNCH_SHAPE \
+    dim3 grid, dim3 block, void **arguments, size_t shared_bytes __AS_DEFAULT(0), __AS_STREAM __AS_DEFAULT(0)
 __AS_CALL(LaunchKernel)(const void *kernel, __AS_LAUNCH_SHAPE);
 __AS_CALL(LaunchCooperativeKernel)(const void *kernel, __AS_LAUNCH_SHAPE);
 __AS_CALL(FuncGetAttributes)(__AS_API(FuncAttributes) *attributes, const void *kernel);
 __AS_CALL(FuncSetAttribute)(const void *kernel, __AS_API(FuncAttribute) attribute, int value);
-__AS_CALL(OccupancyMaxActiveBlocksPerMultiprocessor)(int *blocks, const void *kernel, int block_size, size_t shared_bytes);
+__AS_CALL(OccupancyMaxActiveBlocksPerMultiprocessor)(int *blocks, const void *kernel, int block_size,
+                                                     size_t shared_bytes);
 __AS_CALL(OccupancyMaxPotentialBlockSize)(int *grid_size, int *block_size, const void *kernel,
                                           size_t shared_bytes __AS_DEFAULT(0), int block_size_limit __AS_DEFAULT(0));
 
@@ -117,7 +123,9 @@ __AS_CALL(ProfilerStop)(void);
 
 #if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM) || defined(HIP_API_PER_THREAD_DEFAULT_STREAM)
 void __atomscope_default_to_per_thread_streams(void);
-__attribute__((constructor(101))) static void __AS_API(__per_thread)(void) { __atomscope_default_to_per_thread_streams(); }
+__attribute__((constructor(101))) static void __AS_API(__per_thread)(void) {
+    __atomscope_default_to_per_thread_streams();
+}
 #endif
 
 #ifdef __cplusplus
@@ -126,21 +134,29 @@ __attribute__((constructor(101))) static void __AS_API(__per_thread)(void) { __a
 // The C++ forms, which take typed pointers, variables and kernels.
 #define __AS_TYPED(name) template <class Type> __AS_INLINE __AS_CALL(name)
 __AS_TYPED(Malloc)(Type **address, size_t bytes) { return __AS_API(Malloc)((void **)address, bytes); }
-__AS_TYPED(MallocAsync)(Type **address, size_t bytes, __AS_STREAM) { return __AS_API(MallocAsync)((void **)address, bytes, stream); }
+__AS_TYPED(MallocAsync)(Type **address, size_t bytes, __AS_STREAM) {
+    return __AS_API(MallocAsync)((void **)address, bytes, stream);
+}
 __AS_TYPED(MallocPitch)(Type **address, size_t *pitch, size_t width, size_t height) {
     return __AS_API(MallocPitch)((void **)address, pitch, width, height);
 }
 __AS_TYPED(MallocManaged)(Type **address, size_t bytes, unsigned flags = __AS_API(MemAttachGlobal)) {
     return __AS_API(MallocManaged)((void **)address, bytes, flags);
 }
-__AS_TYPED(MallocHost)(Type **address, size_t bytes, unsigned flags = 0) { return __AS_API(HostAlloc)((void **)address, bytes, flags); }
-__AS_TYPED(HostAlloc)(Type **address, size_t bytes, unsigned flags = 0) { return __AS_API(HostAlloc)((void **)address, bytes, flags); }
+__AS_TYPED(MallocHost)(Type **address, size_t bytes, unsigned flags = 0) {
+    return __AS_API(HostAlloc)((void **)address, bytes, flags);
+}
+__AS_TYPED(HostAlloc)(Type **address, size_t bytes, unsigned flags = 0) {
+    return __AS_API(HostAlloc)((void **)address, bytes, flags);
+}
 __AS_TYPED(HostGetDevicePointer)(Type **on_device, void *on_host, unsigned flags) {
     return __AS_API(HostGetDevicePointer)((void **)on_device, on_host, flags);
 }
 
 #define __AS_ADDRESS (const void *)__builtin_addressof(symbol)
-__AS_TYPED(MemcpyToSymbol)(const Type &symbol, __AS_TO_SYMBOL) { return __AS_API(MemcpyToSymbol)(__AS_ADDRESS, from, bytes, offset, kind); }
+__AS_TYPED(MemcpyToSymbol)(const Type &symbol, __AS_TO_SYMBOL) {
+    return __AS_API(MemcpyToSymbol)(__AS_ADDRESS, from, bytes, offset, kind);
+}
 __AS_TYPED(MemcpyToSymbolAsync)(const Type &symbol, __AS_TO_SYMBOL, __AS_STREAM = 0) {
     return __AS_API(MemcpyToSymbolAsync)(__AS_ADDRESS, from, bytes, offset, kind, stream);
 }
@@ -150,10 +166,14 @@ __AS_TYPED(MemcpyFromSymbol)(void *to, const Type &symbol, __AS_FROM_SYMBOL) {
 __AS_TYPED(MemcpyFromSymbolAsync)(void *to, const Type &symbol, __AS_FROM_SYMBOL, __AS_STREAM = 0) {
     return __AS_API(MemcpyFromSymbolAsync)(to, __AS_ADDRESS, bytes, offset, kind, stream);
 }
-__AS_TYPED(GetSymbolAddress)(void **address, const Type &symbol) { return __AS_API(GetSymbolAddress)(address, __AS_ADDRESS); }
+__AS_TYPED(GetSymbolAddress)(void **address, const Type &symbol) {
+    return __AS_API(GetSymbolAddress)(address, __AS_ADDRESS);
+}
 __AS_TYPED(GetSymbolSize)(size_t *bytes, const Type &symbol) { return __AS_API(GetSymbolSize)(bytes, __AS_ADDRESS); }
 
-__AS_INLINE __AS_CALL(EventCreate)(__AS_API(Event_t) *event, unsigned flags) { return __AS_API(EventCreateWithFlags)(event, flags); }
+__AS_INLINE __AS_CALL(EventCreate)(__AS_API(Event_t) *event, unsigned flags) {
+    return __AS_API(EventCreateWithFlags)(event, flags);
+}
 
 __AS_TYPED(LaunchCooperativeKernel)(Type *kernel, __AS_LAUNCH_SHAPE) {
     return __AS_API(LaunchCooperativeKernel)((const void *)kernel, grid, block, arguments, shared_bytes, stream);
@@ -173,10 +193,13 @@ __AS_TYPED(FuncSetSharedMemConfig)(Type *kernel, __AS_API(SharedMemConfig) banks
 __AS_TYPED(OccupancyMaxActiveBlocksPerMultiprocessor)(int *blocks, Type *kernel, int block_size, size_t shared_bytes) {
     return __AS_API(OccupancyMaxActiveBlocksPerMultiprocessor)(blocks, (const void *)kernel, block_size, shared_bytes);
 }
-__AS_TYPED(OccupancyMaxActiveBlocksPerMultiprocessorWithFlags)(int *blocks, Type *kernel, int block_size, size_t shared_bytes, unsigned) {
+__AS_TYPED(OccupancyMaxActiveBlocksPerMultiprocessorWithFlags)(int *blocks, Type *kernel, int block_size,
+                                                               size_t shared_bytes, unsigned) {
     return __AS_API(OccupancyMaxActiveBlocksPerMultiprocessor)(blocks, kernel, block_size, shared_bytes);
 }
-__AS_TYPED(OccupancyMaxPotentialBlockSize)(int *grid_size, int *block_size, Type *kernel, size_t shared_bytes = 0, int block_size_limit = 0) {
-    return __AS_API(OccupancyMaxPotentialBlockSize)(grid_size, block_size, (const void *)kernel, shared_bytes, block_size_limit);
+__AS_TYPED(OccupancyMaxPotentialBlockSize)(int *grid_size, int *block_size, Type *kernel, size_t shared_bytes = 0,
+                                           int block_size_limit = 0) {
+    return __AS_API(OccupancyMaxPotentialBlockSize)(grid_size, block_size, (const void *)kernel, shared_bytes,
+                                                    block_size_limit);
 }
 #endif

@@ -143,7 +143,8 @@ typedef struct __AS_PROPERTIES {
     size_t totalGlobalMem, sharedMemPerBlock, sharedMemPerBlockOptin, totalConstMem, memPitch, textureAlignment;
     union { size_t sharedMemPerMultiprocessor, maxSharedMemoryPerMultiProcessor; };
     int maxThreadsPerBlock, maxThreadsDim[3], maxGridSize[3], warpSize, major, minor;
-    int multiProcessorCount, maxThreadsPerMultiProcessor, maxBlocksPerMultiProcessor, regsPerBlock, regsPerMultiprocessor;
+    int multiProcessorCount, maxThreadsPerMultiProcessor, maxBlocksPerMultiProcessor;
+    int regsPerBlock, regsPerMultiprocessor;
     int clockRate, memoryClockRate, memoryBusWidth, l2CacheSize, pciBusID, pciDeviceID, pciDomainID;
     int deviceOverlap, asyncEngineCount, concurrentKernels, kernelExecTimeoutEnabled, integrated, computeMode;
     int ECCEnabled, tccDriver, isMultiGpuBoard, streamPrioritiesSupported, computePreemptionSupported;
@@ -163,7 +164,8 @@ typedef struct __AS_POINTER_ATTRIBUTES {
 
 typedef struct __AS_API(FuncAttributes) {
     size_t sharedSizeBytes, constSizeBytes, localSizeBytes;
-    int maxThreadsPerBlock, numRegs, ptxVersion, binaryVersion, cacheModeCA, maxDynamicSharedSizeBytes, preferredShmemCarveout;
+    int maxThreadsPerBlock, numRegs, ptxVersion, binaryVersion, cacheModeCA;
+    int maxDynamicSharedSizeBytes, preferredShmemCarveout;
 } __AS_API(FuncAttributes);
 
 typedef struct __AS_API(Extent) { size_t width, height, depth; } __AS_API(Extent);

@@ -18,6 +18,7 @@ mod event;
 mod group;
 mod memory;
 mod module;
+mod nvidia;
 mod plain;
 mod properties;
 pub mod report;

@@ -36,7 +36,7 @@ impl Runtime {
 
     /// Whatever the back end setting is. [`Error::NoDevice`] says why there is none.
     pub fn nvidia_devices(&self) -> Result<&[Device]> {
-        let start = || Err(Error::NoDevice("no NVIDIA driver".into()));
+        let start = || Ok(Device::all(DeviceId::Nvidia, crate::nvidia::start()?));
         self.nvidia.get_or_init(start).as_deref().map_err(Error::clone)
     }
 

@@ -1,0 +1,195 @@
+//! A PTX module, and launches of its kernels.
+
+use std::ffi::{CStr, CString, c_void};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use atomscope_image::abi::{self, LaunchExtras};
+use atomscope_image::{Code, Execution, Manifest};
+use cudarc::driver::sys::{self, CUfunction_attribute::*, CUjit_option::*};
+
+use super::context::{Context, Handle};
+use crate::driver::Program;
+use crate::sync::lock;
+use crate::{Address, Error, Launch, Properties, Resources, Result};
+
+const LOG_BYTES: usize = 16 << 10;
+/// Unloading has to wait for the device, so modules are let pile up this high first.
+const MOST_RETIRED: usize = 256;
+
+pub struct Ptx {
+    context: Arc<Context>,
+    handle: Handle<sys::CUmodule>,
+    manifest: Arc<Manifest>,
+    limits: Properties,
+    variables: Vec<Option<Address>>,
+    functions: Vec<OnceLock<Result<Function>>>,
+}
+
+struct Function {
+    handle: Handle<sys::CUfunction>,
+    resources: Resources,
+    /// The most dynamic shared memory that it has been allowed.
+    allowed_shared_bytes: Mutex<u32>,
+}
+
+fn c_name(name: String) -> CString {
+    CString::new(name).unwrap_or_default()
+}
+
+impl Ptx {
+    pub fn load(
+        context: &Arc<Context>,
+        limits: &Properties,
+        manifest: &Arc<Manifest>,
+        code: &Code,
+    ) -> Result<Self> {
+        let text = [&code.bytes[..], &[0]].concat();
+        let mut log = vec![0u8; LOG_BYTES + 1];
+        let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+        let mut values = [log.as_mut_ptr().cast(), LOG_BYTES as *mut c_void];
+        // SAFETY: the text is terminated, and each of the two options has its value.
+        let loaded = context.get(|module| unsafe {
+            sys::cuModuleLoadDataEx(
+                module,
+                text.as_ptr().cast(),
+                2,
+                options.as_mut_ptr(),
+                values.as_mut_ptr(),
+            )
+        });
+        let handle = loaded.map_err(|error| match error {
+            Error::Driver(why) | Error::InvalidValue(why) => {
+                let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
+                let (device, target) = (&limits.name, manifest.target);
+                Error::Refused(
+                    format!("{device} cannot load the code for {target}: {why}\n{log}").trim_end().into(),
+                )
+            }
+            other => other,
+        })?;
+        let variable = |index| {
+            let name = c_name(abi::variable_symbol(index));
+            // SAFETY: the module is loaded, the name is terminated, and the outputs are valid.
+            let found = context
+                .get(|address| unsafe { sys::cuModuleGetGlobal_v2(address, &mut 0, handle, name.as_ptr()) });
+            found.ok().map(|address| address as Address)
+        };
+        Ok(Self {
+            context: context.clone(),
+            handle: Handle(handle),
+            manifest: manifest.clone(),
+            limits: limits.clone(),
+            variables: (0..manifest.variables.len()).map(variable).collect(),
+            functions: manifest.kernels.iter().map(|_| OnceLock::new()).collect(),
+        })
+    }
+
+    fn function(&self, kernel: usize) -> Result<&Function> {
+        let find = || {
+            let name = c_name(abi::entry_symbol(kernel, &self.manifest.kernels[kernel].name));
+            // SAFETY: the module is loaded, the name is terminated, and the output is valid.
+            let handle = self
+                .context
+                .get(|found| unsafe { sys::cuModuleGetFunction(found, self.handle.0, name.as_ptr()) })?;
+            let number = |attribute| {
+                // SAFETY: the function is the loaded module's, and the output is valid.
+                let value =
+                    self.context.get(|value| unsafe { sys::cuFuncGetAttribute(value, attribute, handle) });
+                value.map(|value| value as u32)
+            };
+            let resources = Resources {
+                max_group_items: number(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+                static_shared_bytes: number(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?.into(),
+                private_bytes: number(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?.into(),
+                registers: number(CU_FUNC_ATTRIBUTE_NUM_REGS)?,
+            };
+            let allowed_shared_bytes = Mutex::new(number(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)?);
+            Ok(Function { handle: Handle(handle), resources, allowed_shared_bytes })
+        };
+        self.functions[kernel].get_or_init(find).as_ref().map_err(Error::clone)
+    }
+
+    /// The kernel, opted in to this much dynamic shared memory.
+    fn function_with_shared(&self, kernel: usize, bytes: u32) -> Result<sys::CUfunction> {
+        let function = self.function(kernel)?;
+        let mut allowed = lock(&function.allowed_shared_bytes);
+        if bytes > *allowed {
+            let attribute = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            // SAFETY: the function is the loaded module's.
+            self.context
+                .call(|| unsafe { sys::cuFuncSetAttribute(function.handle.0, attribute, bytes as i32) })?;
+            *allowed = bytes;
+        }
+        Ok(function.handle.0)
+    }
+
+    pub fn launch(&self, launch: &Launch, stream: sys::CUstream, grid_cell: u64) -> Result<()> {
+        let (count, size, shared) = (launch.group_count, launch.group_size, launch.dynamic_shared_bytes);
+        let signature = launch.kernel.signature();
+        if count.iter().zip(self.limits.max_group_count).any(|(count, most)| *count > most) {
+            return Err(Error::InvalidConfiguration(format!(
+                "`{}` cannot have {count:?} groups",
+                signature.name
+            )));
+        }
+        let function = self.function_with_shared(launch.kernel.index(), shared)?;
+        let extras = LaunchExtras {
+            global_offset: launch.global_offset,
+            dimensions: launch.dimensions.into(),
+            grid_cell,
+        };
+        let arguments = launch.arguments.as_ptr();
+        let mut values: Vec<*const u8> = signature
+            .parameters
+            .iter()
+            .map(|parameter| arguments.wrapping_add(parameter.offset as usize))
+            .collect();
+        if launch.kernel.code()?.execution == (Execution::Gpu { takes_extras: true }) {
+            values.push((&raw const extras).cast());
+        }
+        let values = if values.is_empty() { std::ptr::null_mut() } else { values.as_mut_ptr().cast() };
+        let ([x, y, z], [i, j, k]) = (count, size);
+        // SAFETY: there is a value for each parameter, which the driver copies before it returns; the
+        // submitter vouches for the kernel.
+        self.context.call(|| unsafe {
+            if launch.cooperative {
+                sys::cuLaunchCooperativeKernel(function, x, y, z, i, j, k, shared, stream, values)
+            } else {
+                sys::cuLaunchKernel(function, x, y, z, i, j, k, shared, stream, values, std::ptr::null_mut())
+            }
+        })
+    }
+}
+
+impl Program for Ptx {
+    fn variable(&self, index: usize) -> Option<Address> {
+        self.variables[index]
+    }
+
+    fn resources(&self, kernel: usize) -> Result<Resources> {
+        Ok(self.function(kernel)?.resources)
+    }
+
+    fn occupancy(&self, kernel: usize, group_items: u32, dynamic_shared_bytes: u32) -> Result<u32> {
+        let shared = self.resources(kernel)?.static_shared_bytes + u64::from(dynamic_shared_bytes);
+        if shared > self.limits.max_shared_bytes.into() {
+            return Ok(0);
+        }
+        let function = self.function_with_shared(kernel, dynamic_shared_bytes)?;
+        let (items, bytes) = (group_items as i32, dynamic_shared_bytes as usize);
+        // SAFETY: the function is the loaded module's, and the output is valid.
+        let groups = self.context.get(|groups| unsafe {
+            sys::cuOccupancyMaxActiveBlocksPerMultiprocessor(groups, function, items, bytes)
+        });
+        Ok(groups? as u32)
+    }
+}
+
+impl Drop for Ptx {
+    fn drop(&mut self) {
+        if self.context.retire(self.handle) > MOST_RETIRED {
+            // A fault is remembered for the next call.
+            _ = self.context.synchronize();
+        }
+    }
+}

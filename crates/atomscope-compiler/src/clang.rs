@@ -77,13 +77,22 @@ pub fn input(text: &[u8]) -> io::Result<Stdio> {
     Ok(file.into())
 }
 
-/// Asks clang to list in `list` the files that it reads, system headers aside.
+/// Asks clang to list in `list` the files that it reads. The driver ignores `-MD` in a device pass.
 pub fn list_dependencies(command: &mut Command, list: &Path) {
-    command.args(["-MMD", "-MT", "object", "-MF"]).arg(list);
+    for flag in ["-sys-header-deps", "-MT", "object", "-dependency-file"] {
+        command.args(["-Xclang", flag]);
+    }
+    command.arg("-Xclang").arg(list);
 }
 
-pub fn read_dependencies(list: &Path) -> io::Result<Vec<PathBuf>> {
-    Ok(parse_dependencies(&std::fs::read(list)?))
+/// Leaves out our own headers and the distribution's, which a machine with a warm cache need not have.
+pub fn read_dependencies(toolchain: &Toolchain, list: &Path) -> io::Result<Vec<PathBuf>> {
+    const SYSTEM: [&str; 5] = ["/usr/include", "/usr/lib", "/usr/bin", "/lib", "/bin"];
+    let mut paths = parse_dependencies(&std::fs::read(list)?);
+    paths.retain(|path| {
+        !path.starts_with(toolchain.root()) && !SYSTEM.iter().any(|system| path.starts_with(system))
+    });
+    Ok(paths)
 }
 
 /// Reads a make rule, in which `\ `, `\#` and `$$` are escapes.

@@ -21,6 +21,8 @@ use crate::normalise::{Options, normalise};
 const LENIENCE: [&str; 4] =
     ["-Wno-c++11-narrowing", "-Wno-register", "-Wno-writable-strings", "-Wno-reserved-user-defined-literal"];
 
+const HOST_ONLY_FLAGS: [&str; 7] = ["-m", "-g", "-fopenmp", "-fsanitize", "-fstack-", "-fprofile", "-flto"];
+
 pub fn compile(toolchain: &Toolchain, request: &ObjectRequest) -> Result<Reply, Error> {
     let scratch = tempfile::tempdir()?;
     let unit = Unit { toolchain, request, scratch: scratch.path() };
@@ -115,7 +117,7 @@ impl Unit<'_> {
         Ok(Reply {
             log: without_triple(&log),
             bundles: Vec::new(),
-            dependencies: clang::read_dependencies(&list)?,
+            dependencies: clang::read_dependencies(self.toolchain, &list)?,
         })
     }
 
@@ -123,7 +125,8 @@ impl Unit<'_> {
         let target = variant.target;
         let mut command = self.command(Some(target))?;
         command.args(["--cuda-device-only", "-D__ATOMSCOPE_DEVICE__"]).args(device_macros(target));
-        command.args(self.user_flags()).args(clang::RAW_BITCODE);
+        let is_for_host = |flag: &&String| HOST_ONLY_FLAGS.iter().any(|prefix| flag.starts_with(prefix));
+        command.args(self.user_flags().filter(|flag| !is_for_host(flag))).args(clang::RAW_BITCODE);
         let list = self.scratch.join("device.d");
         clang::list_dependencies(&mut command, &list);
         let output = CLANG.run(command.args(["-o", "-"]).arg(&self.request.source)).map_err(hide_triple)?;
@@ -131,7 +134,8 @@ impl Unit<'_> {
         let options = Options { language, target, libraries: &[], in_memory: &[] };
         let image = normalise(Module::parse(&output.stdout)?, &options)?;
         let codes = variant.codes.iter().map(|&kind| derive(&image, kind)).collect::<Result<_, _>>()?;
-        let (log, dependencies) = (without_triple(&output.log), clang::read_dependencies(&list)?);
+        let (log, dependencies) =
+            (without_triple(&output.log), clang::read_dependencies(self.toolchain, &list)?);
         Ok(Reply { log, bundles: vec![Bundle { image, codes }], dependencies })
     }
 }

@@ -349,7 +349,13 @@ impl Plain {
         let by_stream =
             |seer: &Past| self.command(new.who.group).start.get(self.command(seer.who.group).index) > 0;
         let sees = |seer: &Past| {
-            seer.observes() && seer.covers(byte) && self.precedes(seer, new) && !by_stream(seer)
+            {
+                // A store that the rule has put after the write passes that order on.
+                let is_store = matches!(seer.touch.does, Does::Write { .. });
+                seer.covers(byte)
+                    && self.precedes(seer, new)
+                    && (is_store || seer.observes() && !by_stream(seer))
+            }
         };
         old.writes()
             && old.as_atomic().is_some()

@@ -43,8 +43,9 @@ static void *open_runtime(void) {
     return dlopen(path, RESOLVE_NOW);
 }
 
-// Runs before the constructors that register device code.
-__attribute__((constructor(101))) static void load_runtime(void) {
+// Runs before any constructor of the program or our headers, whose priorities start at 101.
+#pragma clang diagnostic ignored "-Wprio-ctor-dtor"
+__attribute__((constructor(100))) static void load_runtime(void) {
     void *runtime = open_runtime();
     if (!runtime) give_up(dlerror());
     void **slot = __atomscope_table;

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use atomscope_image::Language;
 use atomscope_image::protocol::{ObjectRequest, ProgramRequest, Reply, Request};
 
-use crate::compile::{self, Input, LINE_TABLES};
+use crate::compile::{self, Input};
 use crate::failure::{Context, Failure, Result, say};
 use crate::payload::Installation;
 use flags::{Invocation, LinkItem};
@@ -55,11 +55,10 @@ pub fn cc(arguments: Vec<String>, called_as: Option<Language>) -> Result<u8> {
     let Installation { toolchain, .. } = Installation::open()?;
     let scratch = tempfile::tempdir().or_cannot("make a temporary directory")?;
     let requests = sources.iter().zip(dialects).enumerate().map(|(index, (source, dialect))| {
-        let flags = invocation.compile_flags.iter().filter(|flag| compile::suits(flag, dialect)).cloned();
         ObjectRequest {
             source: source.path.clone(),
             dialect,
-            flags: [LINE_TABLES.to_owned()].into_iter().chain(flags).collect(),
+            flags: invocation.compile_flags.clone(),
             variants: architectures::variants(&targets, compile::language_of(dialect)),
             output: compile::object_path(scratch.path(), index),
         }

@@ -12,7 +12,7 @@ use atomscope_image::protocol::{Dialect, ObjectRequest, ProgramRequest, Request,
 use atomscope_image::{Image, Key};
 use serde::{Deserialize, Serialize};
 
-use super::{LINE_TABLES, is_vendor_runtime, object_path, objects};
+use super::{is_vendor_runtime, object_path, objects};
 use crate::failure::{Context, Result};
 use crate::payload::Installation;
 
@@ -95,7 +95,7 @@ impl Recipe {
             self.sources.iter().enumerate().map(|(index, (source, dialect, target))| ObjectRequest {
                 source: source.clone(),
                 dialect: *dialect,
-                flags: self.compile_flags(*dialect),
+                flags: self.compile_flags(),
                 variants: vec![Variant { target: *target, codes: Vec::new() }],
                 output: object_path(scratch.path(), index),
             });
@@ -116,10 +116,9 @@ impl Recipe {
         Ok(Entry { inputs, executable, images, log })
     }
 
-    fn compile_flags(&self, dialect: Dialect) -> Vec<String> {
+    fn compile_flags(&self) -> Vec<String> {
         let includes = self.include_directories.iter().map(|directory| format!("-I{}", directory.display()));
-        let own = self.flags.iter().filter(|flag| super::suits(flag, dialect)).cloned();
-        [LINE_TABLES.to_owned()].into_iter().chain(includes).chain(own).collect()
+        includes.chain(self.flags.clone()).collect()
     }
 
     fn link_arguments(&self, scratch: &Path) -> Vec<String> {

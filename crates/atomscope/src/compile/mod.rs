@@ -14,17 +14,9 @@ pub use language::{Input, Stated, dialects};
 
 use crate::failure::{Failure, Result, say};
 
-/// Lets reports name the host line that made an allocation. It comes first, so `-g0` overrides it.
-pub const LINE_TABLES: &str = "-gline-tables-only";
-
 /// Libraries of the vendors' runtimes, whose place ours takes.
 pub fn is_vendor_runtime(library: &str) -> bool {
     matches!(library, "cudart" | "cudart_static" | "cudadevrt" | "cuda" | "amdhip64" | "hip_hcc")
-}
-
-/// A C++ standard does not apply to a program's C files, nor a C standard to its other files.
-pub fn suits(flag: &str, dialect: Dialect) -> bool {
-    !flag.starts_with("-std=") || flag.contains("++") != matches!(dialect, Dialect::C(_))
 }
 
 pub fn language_of(dialect: Dialect) -> Language {

@@ -5,7 +5,7 @@ use atomscope_image::{Location, Site, SiteKind, SourceFile, Usage};
 use crate::ir::{Frame, Module, Value};
 
 /// Stands for the toolchain's directory in debug locations.
-pub const TOOLCHAIN_PATH: &str = "<atomscope>";
+pub const TOOLCHAIN_PATH: &str = atomscope_image::Toolchain::SHOWN_AS;
 
 pub struct Sites {
     pub files: Vec<SourceFile>,

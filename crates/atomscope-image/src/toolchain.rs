@@ -31,6 +31,8 @@ impl Toolchain {
     pub const INCLUDE: &str = "include";
     /// Source code that the helper compiles itself.
     pub const SUPPORT: &str = "support";
+    /// What stands for the root in debug information, which must hold no absolute path of ours.
+    pub const SHOWN_AS: &str = "<atomscope>";
 
     pub fn at(root: PathBuf) -> Self {
         Self { root }

@@ -11,7 +11,7 @@ use crate::failure::{Context, Result};
 
 static CONTENTS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/payload.bin"));
 static INDEX: &[(&str, usize)] = include!(concat!(env!("OUT_DIR"), "/payload_index.rs"));
-pub const DIGEST: &str = env!("ATOMSCOPE_PAYLOAD_DIGEST");
+const DIGEST: &str = env!("ATOMSCOPE_PAYLOAD_DIGEST");
 
 /// The user's cache, with our toolchain unpacked in it.
 pub struct Installation {

@@ -54,14 +54,12 @@ pub fn cc(arguments: Vec<String>, called_as: Option<Language>) -> Result<u8> {
 
     let Installation { toolchain, .. } = Installation::open()?;
     let scratch = tempfile::tempdir().or_cannot("make a temporary directory")?;
-    let requests = sources.iter().zip(dialects).enumerate().map(|(index, (source, dialect))| {
-        ObjectRequest {
-            source: source.path.clone(),
-            dialect,
-            flags: invocation.compile_flags.clone(),
-            variants: architectures::variants(&targets, compile::language_of(dialect)),
-            output: compile::object_path(scratch.path(), index),
-        }
+    let requests = sources.iter().zip(dialects).enumerate().map(|(index, (source, dialect))| ObjectRequest {
+        source: source.path.clone(),
+        dialect,
+        flags: invocation.compile_flags.clone(),
+        variants: architectures::variants(&targets, compile::language_of(dialect)),
+        output: compile::object_path(scratch.path(), index),
     });
     let replies = compile::objects(&toolchain, requests.collect())?;
     replies.iter().for_each(|reply| compile::show_warnings(&reply.log));

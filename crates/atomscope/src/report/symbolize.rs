@@ -5,6 +5,7 @@ use std::io::{Seek, Write};
 use std::path::Path;
 use std::process::Command;
 
+use atomscope_image::Toolchain;
 use atomscope_runtime::report::{Frame, Place, Site};
 use serde::Deserialize;
 
@@ -97,8 +98,9 @@ fn ask(tool: &str, questions: &str) -> std::io::Result<String> {
 
 /// The system's libraries and headers, and ours.
 fn is_system(path: &str) -> bool {
-    ["/usr/include/", "/usr/lib", "/lib", "/usr/bin/../lib"].iter().any(|prefix| path.starts_with(prefix))
-        || path.split_once("toolchains/").is_some_and(|(_, rest)| rest.starts_with(crate::payload::DIGEST))
+    let prefixes =
+        ["/usr/include/", "/usr/lib/", "/lib/", "/lib64/", "/usr/bin/../lib/", Toolchain::SHOWN_AS];
+    prefixes.iter().any(|prefix| path.starts_with(prefix))
 }
 
 fn place(Line { file_name, line, column }: Line) -> Place {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::arena::{Arena, Cell, Stored};
 use crate::checker::Checker;
 use crate::event::{Access, Item, RegionId};
 use crate::group::Group;
@@ -9,7 +10,8 @@ use crate::history::{Race, add_inline};
 use crate::log::Log;
 use crate::record::{Conflict, Formed, Forms, Record};
 use crate::reporter::{Reporter, Spot};
-use crate::shadow::{Cell, PAGE_BYTES, Page, Spills};
+use crate::shadow::{PAGE_BYTES, Page, Spills};
+use crate::shortcut::{Shape, shortcut};
 use crate::timeline::Timeline;
 use crate::viewpoint::Viewpoint;
 
@@ -34,25 +36,39 @@ fn viewpoint<'a>(
 }
 
 impl Checker {
-    /// The usual access: to one whole cell, whose history is inline and holds nothing to report.
-    /// Returns false, having done nothing, for any other.
+    /// The stored cell and the view of it, for an access to one whole cell with an inline history.
     #[inline(always)]
-    pub(crate) fn record_quickly(&mut self, item: Item, access: Access, formed: Formed) -> bool {
+    fn inline_cell(
+        &mut self,
+        item: Item,
+        access: Access,
+        formed: Formed,
+    ) -> Option<(&mut Stored, Viewpoint<'_>)> {
         let group = &self.groups[item.group.0 as usize];
-        let region = &mut self.shadow.regions[access.region.0 as usize];
-        let Some(page) = region.pages.get_mut((access.offset / PAGE_BYTES) as usize) else { return false };
+        let region = &self.shadow.regions[access.region.0 as usize];
+        let page = region.pages.get((access.offset / PAGE_BYTES) as usize)?;
         let width = 1 << page.shift;
         if access.bytes != width || access.offset & (width - 1) != 0 || page.whole_tick >= group.horizon {
-            return false;
+            return None;
         }
-        let Some(cell) = page.cells.get_mut((access.offset % PAGE_BYTES) as usize >> page.shift) else {
-            return false;
-        };
-        cell.spill().is_none()
-            && add_inline(
-                &mut cell.0,
-                &viewpoint(&self.timeline, &self.forms, group, region.shared, item.index, formed),
-            )
+        let stored =
+            self.shadow.arena.cell(page.cells, (access.offset % PAGE_BYTES) as usize >> page.shift)?;
+        let view = viewpoint(&self.timeline, &self.forms, group, region.shared, item.index, formed);
+        Cell::load(stored).spill().is_none().then_some((stored, view))
+    }
+
+    /// Records the usual access. Returns false, having done nothing, for any other.
+    #[inline(always)]
+    pub(crate) fn record_usual(&mut self, item: Item, access: Access, formed: Formed, shape: Shape) -> bool {
+        let Some((stored, view)) = self.inline_cell(item, access, formed) else { return false };
+        shortcut(Cell::load(stored), &view, shape).map(|cell| cell.store(stored)).is_some()
+    }
+
+    /// The same for every access to one cell that has no race, and whose history stays inline.
+    #[inline(never)]
+    pub(crate) fn record_inline(&mut self, item: Item, access: Access, formed: Formed) -> bool {
+        let Some((stored, view)) = self.inline_cell(item, access, formed) else { return false };
+        Cell::update(stored, |cell| add_inline(&mut cell.0, &view))
     }
 
     #[inline(never)]
@@ -83,9 +99,9 @@ impl Checker {
                 && page_bytes >= WHOLE_PAGE_BYTES
                 && !formed.class.is_signal()
             {
-                visit.whole_page(page, bytes);
+                visit.whole_page(page, &mut self.shadow.arena, bytes);
             } else {
-                visit.part_of_page(page, page_bytes, bytes);
+                visit.part_of_page(page, &mut self.shadow.arena, page_bytes, bytes);
             }
         }
         self.groups[item.group.0 as usize].spilled.append(&mut self.spilled);
@@ -94,7 +110,7 @@ impl Checker {
     /// Once a group has ended, one record can often stand for all of its items'.
     pub(crate) fn tidy(&mut self, group: usize, region: RegionId, offset: u64) {
         let Some((cell, spills)) = self.shadow.cell(region, offset) else { return };
-        let Some(history) = spills.get(*cell).filter(|history| history.is_short()) else { return };
+        let Some(history) = spills.get(Cell::load(cell)).filter(|history| history.is_short()) else { return };
         let view = Viewpoint {
             timeline: &self.timeline,
             forms: &self.forms,
@@ -106,7 +122,7 @@ impl Checker {
         };
         history.refresh(&view);
         history.compact(&view, false);
-        spills.close(cell);
+        Cell::update(cell, |cell| spills.close(cell));
     }
 }
 
@@ -123,44 +139,47 @@ struct Visit<'a> {
 }
 
 impl Visit<'_> {
-    fn part_of_page(&mut self, page: &mut Page, page_bytes: u64, bytes: Range<u64>) {
+    fn part_of_page(&mut self, page: &mut Page, arena: &mut Arena, page_bytes: u64, bytes: Range<u64>) {
         if page.whole_tick >= self.view.group.horizon.max(self.view.stale) {
             self.check(&mut page.whole, bytes.clone());
         }
         let start = bytes.start % PAGE_BYTES;
         let end = start + (bytes.end - bytes.start);
-        self.spills.fit(page, page_bytes, start, end);
-        let cells = &mut page.cells[(start >> page.shift) as usize..(end >> page.shift) as usize];
+        page.fit(page_bytes, start | end, arena, self.spills);
+        let cells =
+            &mut arena.cells(page.cells)[(start >> page.shift) as usize..(end >> page.shift) as usize];
         let width = 1 << page.shift;
         for (cell, offset) in cells.iter_mut().zip(bytes.step_by(width)) {
-            let was_inline = cell.spill().is_none();
-            if was_inline && add_inline(&mut cell.0, &self.view) {
-                continue;
-            }
-            self.check_and_add(cell, offset..offset + width as u64);
-            if was_inline && cell.spill().is_some() && !self.spot.shared {
-                self.spilled.push((self.spot.region, offset));
-            }
+            Cell::update(cell, |cell| {
+                let was_inline = cell.spill().is_none();
+                if was_inline && add_inline(&mut cell.0, &self.view) {
+                    return;
+                }
+                self.check_and_add(cell, offset..offset + width as u64);
+                if was_inline && cell.spill().is_some() && !self.spot.shared {
+                    self.spilled.push((self.spot.region, offset));
+                }
+            });
         }
     }
 
-    fn whole_page(&mut self, page: &mut Page, bytes: Range<u64>) {
+    fn whole_page(&mut self, page: &mut Page, arena: &mut Arena, bytes: Range<u64>) {
         let group = self.view.group;
         let follows_everything = group.items() == 1
             && group.horizon == group.first_tick
             && group.index as usize + 1 == self.view.timeline.groups.len();
         if !follows_everything {
             let width = 1 << page.shift;
-            for (cell, offset) in page.cells.iter_mut().zip(bytes.clone().step_by(width)) {
-                if cell.0.iter().any(|record| record.tick() >= group.horizon) {
-                    self.check(cell, offset..bytes.end.min(offset + width as u64));
+            for (cell, offset) in arena.cells(page.cells).iter_mut().zip(bytes.clone().step_by(width)) {
+                if Cell::load(cell).0.iter().any(|record| record.tick() >= group.horizon) {
+                    Cell::update(cell, |cell| self.check(cell, offset..bytes.end.min(offset + width as u64)));
                 }
             }
         }
         self.check_and_add(&mut page.whole, bytes);
         page.whole_tick = page.whole_tick.max(self.view.new.tick());
         if self.view.class.is_store() {
-            self.spills.clear_cells(page);
+            page.clear_cells(arena, self.spills);
         }
     }
 

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use atomscope_atomics::{Order, Scope, Spaces};
 
+use crate::access::Unchanged;
+use crate::arena::Cell;
 use crate::clock::{Joiner, Tick};
 use crate::event::{
     Access, Atomic, Barrier, Command, CommandId, Effect, Fence, GroupId, Item, MAX_GROUP_ITEMS, RegionId,
@@ -17,6 +19,7 @@ use crate::log::{Entry, Log, What, cell_key};
 use crate::record::{Formed, Forms, Operation};
 use crate::reporter::Reporter;
 use crate::shadow::Shadow;
+use crate::shortcut::Shape;
 use crate::timeline::Timeline;
 
 /// A volatile flag synchronises as PTX has it.
@@ -107,18 +110,25 @@ impl Checker {
         assert!(items <= MAX_GROUP_ITEMS, "a group of {items} items");
         let command = self.timeline.index_of(command).expect("the command is running");
         let (index, tick) = self.timeline.begin_group(command, id, self.log.end());
-        let id = self.free_groups.pop().unwrap_or_else(|| {
-            self.groups.push(Group::default());
-            GroupId(self.groups.len() as u32 - 1)
-        });
-        let group = &mut self.groups[id.0 as usize];
-        group.begin(index, tick, items, shared_bytes > 0, &self.timeline);
+        let id = self.free_groups.pop().unwrap_or(GroupId(self.groups.len() as u32));
+        let mut group = Group::new(
+            index,
+            tick,
+            items,
+            shared_bytes > 0,
+            self.groups.get_mut(id.0 as usize),
+            &self.timeline,
+        );
         // A former group's records are stale, so its shadow serves as it is.
         if let Some(unfit) = group.shared.take_if(|region| self.shadow.region(*region).bytes != shared_bytes)
         {
             self.shadow.free(unfit);
         }
         group.shared.get_or_insert_with(|| self.shadow.create(shared_bytes, 0, true));
+        match self.groups.get_mut(id.0 as usize) {
+            Some(former) => *former = group,
+            None => self.groups.push(group),
+        }
         id
     }
 
@@ -147,7 +157,8 @@ impl Checker {
         if formed.class.observes() {
             return self.signal(item, access, FLAG, formed, &|_| false);
         }
-        if !self.record_quickly(item, access, formed) {
+        if !self.record_usual(item, access, formed, Shape::Read) && !self.record_inline(item, access, formed)
+        {
             self.record(item, access, formed, &|_| false);
         }
     }
@@ -161,7 +172,8 @@ impl Checker {
         if formed.class.is_fenced() {
             return self.signal(item, access, Atomic { effect: Effect::Store, ..FLAG }, formed, &unchanged);
         }
-        if !self.record_quickly(item, access, formed) {
+        if !self.record_usual(item, access, formed, Shape::Store) && !self.record_inline(item, access, formed)
+        {
             self.record(item, access, formed, &unchanged);
         }
     }
@@ -175,14 +187,7 @@ impl Checker {
     }
 
     /// An atomic, or a volatile access that plays the part of one.
-    fn signal(
-        &mut self,
-        item: Item,
-        access: Access,
-        atomic: Atomic,
-        formed: Formed,
-        unchanged: crate::access::Unchanged,
-    ) {
+    fn signal(&mut self, item: Item, access: Access, atomic: Atomic, formed: Formed, unchanged: Unchanged) {
         let (slot, lane, effect) = (item.group.0 as usize, item.index, atomic.effect);
         let shared = self.shadow.region(access.region).shared;
         // In OpenCL an atomic orders its own space, and both only if it is sequentially consistent.
@@ -193,8 +198,9 @@ impl Checker {
         };
         let sync =
             Sync { order: atomic.order, scope: atomic.scope, planes: self.groups[slot].planes(spaces) };
+        let shape = if formed.class.is_store() { Shape::Store } else { Shape::Signal };
         // A cell with a release sequence is never inline.
-        if !self.record_quickly(item, access, formed) {
+        if !self.record_usual(item, access, formed, shape) && !self.record_inline(item, access, formed) {
             self.meet_sequence(item, access, effect, sync, shared);
             self.record(item, access, formed, unchanged);
         }
@@ -218,12 +224,13 @@ impl Checker {
     }
 
     /// A read takes what the cell's release sequence holds; a store may end the sequence.
+    #[inline(never)]
     fn meet_sequence(&mut self, item: Item, access: Access, effect: Effect, sync: Sync, shared: bool) {
         let group = &mut self.groups[item.group.0 as usize];
         let stale = if shared { group.first_tick } else { self.timeline.settled };
         self.shadow.split_at(access.region, access.offset);
         let cell = self.shadow.cell(access.region, access.offset);
-        let Some(history) = cell.and_then(|(cell, spills)| spills.get(*cell)) else { return };
+        let Some(history) = cell.and_then(|(cell, spills)| spills.get(Cell::load(cell))) else { return };
         let Some(channel) = history.channel.as_ref().filter(|channel| channel.tick >= stale) else { return };
         if effect != Effect::Store {
             group.receive(item.index, sync, channel, &self.timeline, &mut self.joiner);
@@ -232,11 +239,12 @@ impl Checker {
         }
     }
 
+    #[inline(never)]
     fn publish(&mut self, item: Item, access: Access, sync: Sync, shared: bool) {
         let (group, lane) = (&mut self.groups[item.group.0 as usize], item.index);
         let Some((cell, spills)) = self.shadow.cell(access.region, access.offset) else { return };
         let new_channel = || Box::new(Channel::new(group.tick(lane), group.actor(lane)));
-        let channel = spills.open(cell).channel.get_or_insert_with(new_channel);
+        let channel = Cell::update(cell, |cell| spills.open(cell)).channel.get_or_insert_with(new_channel);
         group.publish(lane, sync, channel, &mut self.timeline, &mut self.joiner);
         if !shared {
             group.note_publication(&mut self.timeline);

@@ -103,6 +103,8 @@ pub struct Joiner {
 struct Remembered {
     operands: [Rc<Node>; 2],
     result: Rc<Node>,
+    /// Rises with each use and falls with each rival for the place, so that passing joins evict no lasting one.
+    credit: u8,
 }
 
 const REMEMBERED_BITS: u32 = 13;
@@ -159,18 +161,24 @@ impl Joiner {
             }
             (Node::Inner(left), Node::Inner(right)) => {
                 let place = remembered_place(ours, theirs);
-                if let Some(Some(Remembered { operands, result })) = self.remembered.get(place)
+                if let Some(Some(Remembered { operands, result, credit })) = self.remembered.get_mut(place)
                     && Rc::ptr_eq(&operands[0], ours)
                     && Rc::ptr_eq(&operands[1], theirs)
                 {
+                    *credit = credit.saturating_add(1);
                     return result.clone();
                 }
                 let start = self.visited;
                 let result = self.merge_children([ours, theirs], left, right);
                 if self.visited - start >= COSTLY_VISITS {
                     self.remembered.resize_with(1 << REMEMBERED_BITS, || None);
-                    let operands = [ours.clone(), theirs.clone()];
-                    self.remembered[place] = Some(Remembered { operands, result: result.clone() });
+                    match &mut self.remembered[place] {
+                        Some(Remembered { credit: credit @ 1.., .. }) => *credit /= 2,
+                        place => {
+                            let operands = [ours.clone(), theirs.clone()];
+                            *place = Some(Remembered { operands, result: result.clone(), credit: 0 });
+                        }
+                    }
                 }
                 result
             }

@@ -26,7 +26,6 @@ pub struct Lane {
     knowledge: Option<Rc<[Knowledge; PLANES]>>,
 }
 
-#[derive(Default)]
 pub struct Group {
     pub index: GroupIndex,
     pub command: CommandIndex,
@@ -38,7 +37,7 @@ pub struct Group {
     pub shared_plane: usize,
     pub shared: Option<RegionId>,
     /// The launch's promise, but at most `Device`.
-    pub narrowest: Option<Scope>,
+    pub narrowest: Scope,
     /// Cells that this group has moved out of line, as region and offset.
     pub spilled: Vec<(RegionId, u64)>,
     lanes: Vec<Lane>,
@@ -54,36 +53,44 @@ pub struct Group {
 }
 
 impl Group {
-    /// Starts a new group in the place of an ended one.
-    pub fn begin(
-        &mut self,
+    /// `former` is an ended group, whose allocations this one takes over.
+    pub fn new(
         index: GroupIndex,
         tick: Tick,
         items: u32,
         has_shared: bool,
+        former: Option<&mut Self>,
         timeline: &Timeline,
-    ) {
+    ) -> Self {
         let command = timeline.command_of(index);
         let split = command.info.language == Language::OpenCl;
         let launch = command.info.launch;
-        let mut lanes = std::mem::take(&mut self.lanes);
+        let (mut lanes, shared) =
+            former.map(|former| (std::mem::take(&mut former.lanes), former.shared)).unwrap_or_default();
         lanes.resize(items as usize, Lane::default());
-        *self = Self {
+        Self {
             index,
             command: timeline.group(index).command,
             horizon: command.horizon,
             first_tick: tick,
+            floor: [0; PLANES],
             shared_plane: usize::from(split && has_shared),
-            shared: self.shared,
-            narrowest: launch.map(|launch| normal_scope(launch.narrowest_scope).min(Scope::Device)),
+            shared,
+            narrowest: launch
+                .map_or(Scope::Thread, |launch| normal_scope(launch.narrowest_scope).min(Scope::Device)),
+            spilled: Vec::new(),
             lanes,
             phase: tick,
             latest: tick,
+            common: [
+                Knowledge { known: command.known.clone(), ..Knowledge::default() },
+                Knowledge::default(),
+            ],
+            lanes_know: false,
+            fenced: false,
             split,
             syncs_waves: launch.is_none_or(|launch| launch.syncs_waves),
-            ..Self::default()
-        };
-        self.common[0].known = command.known.clone();
+        }
     }
 
     pub fn end(&mut self, timeline: &mut Timeline, joiner: &mut Joiner) {
@@ -100,11 +107,6 @@ impl Group {
 
     pub fn items(&self) -> u32 {
         self.lanes.len() as u32
-    }
-
-    #[inline]
-    pub fn narrowest(&self) -> Scope {
-        self.narrowest.unwrap_or(Scope::Thread)
     }
 
     #[inline]
@@ -200,7 +202,7 @@ impl Group {
     }
 
     pub fn fence(&mut self, lane: u32, sync: Sync, timeline: &mut Timeline, joiner: &mut Joiner) {
-        let levels = levels(self.narrowest(), sync.scope);
+        let levels = levels(self.narrowest, sync.scope);
         self.lanes_know = true;
         for plane in sync.planes.iter().filter(|_| !levels.is_empty()) {
             if sync.order.acquires() {
@@ -231,7 +233,7 @@ impl Group {
         timeline: &Timeline,
         joiner: &mut Joiner,
     ) {
-        for level in levels(self.narrowest(), sync.scope) {
+        for level in levels(self.narrowest, sync.scope) {
             let Some(clocks) = channel.get(Instance::around(self.actor(lane), level, timeline)) else {
                 continue;
             };
@@ -259,7 +261,7 @@ impl Group {
             let releases = sync.order.releases() && sync.planes.contains(plane);
             let now = releases.then(|| self.snapshot(lane, plane, timeline, joiner));
             let own = self.lanes[lane as usize].knowledge.as_ref().map(|knowledge| &knowledge[plane]);
-            for level in levels(self.narrowest(), sync.scope) {
+            for level in levels(self.narrowest, sync.scope) {
                 let fences = [own.map(|own| &own.released[level]), Some(&self.common[plane].released[level])];
                 let snapshots = if now.is_some() { [now.as_ref(), None] } else { fences };
                 for snapshot in snapshots.into_iter().flatten().filter(|snapshot| !snapshot.is_empty()) {
@@ -291,7 +293,7 @@ impl Group {
         for plane in planes.iter() {
             self.floor[plane] = self.phase;
             if scope > Scope::Group {
-                let (levels, common) = (levels(self.narrowest(), scope), &mut self.common[plane]);
+                let (levels, common) = (levels(self.narrowest, scope), &mut self.common[plane]);
                 common.commit(levels.clone(), joiner);
                 let own = [(timeline.slots_for(self.index, self.lanes.len() as u32), self.phase), (0, 0)];
                 common.released[levels].fill(Snapshot { clock: common.known.clone(), own });
@@ -349,7 +351,7 @@ impl Group {
             let met = &mut met[plane];
             members.clone().for_each(|lane| met.known.raise(slots + 1 + lane, tick));
             if scope > Scope::Wave {
-                let levels = levels(self.narrowest(), scope);
+                let levels = levels(self.narrowest, scope);
                 met.share(&self.common[plane], WAVE, joiner);
                 met.commit(levels.clone(), joiner);
                 let own = [(slots, self.floor[plane]), (0, 0)];

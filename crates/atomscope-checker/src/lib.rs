@@ -36,9 +36,11 @@ mod timeline;
 
 // Who accessed what.
 mod access;
+mod arena;
 mod history;
 mod record;
 mod shadow;
+mod shortcut;
 mod viewpoint;
 
 // From a race to a finding.

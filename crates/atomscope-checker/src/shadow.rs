@@ -1,32 +1,20 @@
 //! Shadow memory: sixteen bytes for each cell, in pages that appear when they are first touched.
 //!
-//! A page's cells are four bytes wide until an access splits one; then they become two bytes or one.
+//! A page's cells are as wide as its accesses allow, up to sixteen bytes, and split when a narrower one comes.
 //! An access to a whole page is recorded once, for the page, so copies and fills cost little.
 
+use crate::arena::{Arena, Cell, Span, Stored};
 use crate::clock::Tick;
 use crate::event::RegionId;
 use crate::history::History;
 use crate::record::Record;
 
 pub const PAGE_BYTES: u64 = 4096;
-const WIDEST_SHIFT: u32 = 2;
-
-/// Two records, the newer last; or a marker and the number of a [`History`].
-#[derive(Clone, Copy, Default)]
-pub struct Cell(pub [Record; 2]);
-
-impl Cell {
-    const SPILLED: Record = Record(u64::MAX);
-
-    #[inline]
-    pub fn spill(self) -> Option<usize> {
-        (self.0[0] == Self::SPILLED).then_some(self.0[1].0 as usize)
-    }
-}
+const WIDEST_SHIFT: u32 = 4;
 
 pub struct Page {
     /// Empty until an access touches a part of the page.
-    pub cells: Box<[Cell]>,
+    pub cells: Span,
     /// A cell is `1 << shift` bytes wide.
     pub shift: u32,
     /// The newest tick in `whole`.
@@ -37,7 +25,37 @@ pub struct Page {
 
 impl Default for Page {
     fn default() -> Self {
-        Self { cells: Box::default(), shift: WIDEST_SHIFT, whole_tick: 0, whole: Cell::default() }
+        Self { cells: Span::default(), shift: WIDEST_SHIFT, whole_tick: 0, whole: Cell::default() }
+    }
+}
+
+impl Page {
+    /// Gives the page cells, so narrow that `boundaries`, the union of some offsets' bits, is a multiple of their width.
+    #[inline]
+    pub fn fit(&mut self, page_bytes: u64, boundaries: u64, arena: &mut Arena, spills: &mut Spills) {
+        let shift = boundaries.trailing_zeros().min(self.shift);
+        if shift == self.shift && self.cells.len() > 0 {
+            return;
+        }
+        let old = arena.cells(self.cells).to_vec();
+        arena.release(self.cells);
+        self.cells = arena.allocate(page_bytes.div_ceil(1 << shift) as usize);
+        for (parts, cell) in arena.cells(self.cells).chunks_mut(1 << (self.shift - shift)).zip(old) {
+            parts.fill(cell);
+            if Cell::load(&cell).spill().is_some() {
+                parts[1..].iter_mut().for_each(|part| spills.duplicate(Cell::load(&cell)).store(part));
+            }
+        }
+        self.shift = shift;
+    }
+
+    /// Forgets the accesses to parts of the page.
+    pub fn clear_cells(&mut self, arena: &mut Arena, spills: &mut Spills) {
+        if spills.free.len() < spills.histories.len() {
+            arena.cells(self.cells).iter().for_each(|cell| spills.release(Cell::load(cell)));
+        }
+        arena.release(std::mem::take(&mut self.cells));
+        self.shift = WIDEST_SHIFT;
     }
 }
 
@@ -77,7 +95,7 @@ impl Spills {
         let number = cell.spill().unwrap_or_else(|| {
             let number = self.allocate();
             self.histories[number].records.extend(cell.0.iter().filter(|record| record.tick() != 0));
-            *cell = Cell([Cell::SPILLED, Record(number as u64)]);
+            *cell = Cell::spilled(number);
             number
         });
         &mut self.histories[number]
@@ -114,39 +132,14 @@ impl Spills {
         let Some(copy) = self.get(cell).map(|history| history.copy_records()) else { return cell };
         let number = self.allocate();
         self.histories[number] = copy;
-        Cell([Cell::SPILLED, Record(number as u64)])
-    }
-
-    /// Gives the page cells, so narrow that none straddles `start` or `end`.
-    pub fn fit(&mut self, page: &mut Page, page_bytes: u64, start: u64, end: u64) {
-        let shift = (start | end).trailing_zeros().min(page.shift);
-        let count = page_bytes.div_ceil(1 << shift) as usize;
-        if page.cells.is_empty() {
-            page.cells = vec![Cell::default(); count].into();
-        } else if shift < page.shift {
-            let parts = 1 << (page.shift - shift);
-            let part = |index: usize| {
-                let cell = page.cells[index / parts];
-                if index.is_multiple_of(parts) { cell } else { self.duplicate(cell) }
-            };
-            page.cells = (0..count).map(part).collect();
-        }
-        page.shift = shift;
-    }
-
-    /// Forgets the accesses to parts of the page.
-    pub fn clear_cells(&mut self, page: &mut Page) {
-        let cells = std::mem::take(&mut page.cells);
-        if self.free.len() < self.histories.len() {
-            cells.iter().for_each(|&cell| self.release(cell));
-        }
-        page.shift = WIDEST_SHIFT;
+        Cell::spilled(number)
     }
 }
 
 #[derive(Default)]
 pub struct Shadow {
     pub regions: Vec<Region>,
+    pub arena: Arena,
     pub spills: Spills,
     free: Vec<RegionId>,
 }
@@ -168,7 +161,7 @@ impl Shadow {
 
     pub fn free(&mut self, id: RegionId) {
         for mut page in std::mem::take(&mut self.regions[id.0 as usize].pages) {
-            self.spills.clear_cells(&mut page);
+            page.clear_cells(&mut self.arena, &mut self.spills);
             self.spills.release(page.whole);
         }
         self.free.push(id);
@@ -177,19 +170,19 @@ impl Shadow {
     /// Forgets every access.
     pub fn clear(&mut self) {
         self.regions.iter_mut().for_each(|region| region.pages.clear());
-        self.spills = Spills::default();
+        (self.arena, self.spills) = Default::default();
     }
 
     /// The cell that holds this byte, if its page has cells.
     #[inline]
-    pub fn cell(&mut self, id: RegionId, offset: u64) -> Option<(&mut Cell, &mut Spills)> {
+    pub fn cell(&mut self, id: RegionId, offset: u64) -> Option<(&mut Stored, &mut Spills)> {
         let page = self.regions[id.0 as usize].pages.get_mut((offset / PAGE_BYTES) as usize)?;
-        Some((page.cells.get_mut((offset % PAGE_BYTES) as usize >> page.shift)?, &mut self.spills))
+        Some((self.arena.cell(page.cells, (offset % PAGE_BYTES) as usize >> page.shift)?, &mut self.spills))
     }
 
     /// Makes sure that a cell begins at this byte.
     pub fn split_at(&mut self, id: RegionId, offset: u64) {
         let (page, page_bytes) = self.regions[id.0 as usize].page(offset);
-        self.spills.fit(page, page_bytes, offset % PAGE_BYTES, 0);
+        page.fit(page_bytes, offset, &mut self.arena, &mut self.spills);
     }
 }

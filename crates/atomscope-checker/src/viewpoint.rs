@@ -4,6 +4,7 @@ use atomscope_atomics::Scope;
 
 use crate::clock::{Clock, Tick};
 use crate::group::Group;
+use crate::knowledge::PLANES;
 use crate::record::{Class, Forms, Record};
 use crate::timeline::{Actor, Timeline};
 
@@ -30,24 +31,32 @@ pub struct Viewpoint<'a> {
 }
 
 impl Viewpoint<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn is_stale(&self, record: Record) -> bool {
         record.tick() < self.stale
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn me(&self) -> Actor {
         self.group.actor(self.new.lane())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn actor(&self, record: Record) -> Actor {
         Actor { group: self.timeline.group_at(record.tick()), lane: record.lane() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn distance(&self, record: Record) -> Scope {
         self.timeline.distance(self.actor(record), self.me())
+    }
+
+    /// Whether streams, barriers or program order alone make the record known.
+    #[inline(always)]
+    pub fn plainly_knows(&self, record: Record) -> bool {
+        record.tick() < self.group.horizon
+            || self.timeline.group_at(record.tick()) == self.group.index
+                && (record.tick() < self.group.floor[self.plane % PLANES] || record.lane() == self.new.lane())
     }
 
     #[inline(always)]
@@ -97,40 +106,40 @@ impl Viewpoint<'_> {
     }
 
     /// Whether an atomic's scope and this one's each include the other's work-item.
-    #[inline]
+    #[inline(always)]
     pub fn scopes_match(&self, record: Record, class: Class) -> bool {
         let reach = class.scope().min(self.class.scope());
         reach >= Scope::Device && self.is_in_my_command(record) || reach >= self.distance(record)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_in_my_command(&self, record: Record) -> bool {
         self.timeline.group(self.timeline.group_at(record.tick())).command == self.group.command
     }
 
     /// Whether the record's group has ended without releasing it: only its command's end can order it.
-    #[inline]
+    #[inline(always)]
     pub fn is_buried(&self, record: Record) -> bool {
         let group = self.timeline.group(self.timeline.group_at(record.tick()));
         !group.live && record.tick() >= group.published
     }
 
     /// Whether whoever comes to know the record will know this group's accesses so far, too.
-    #[inline]
+    #[inline(always)]
     pub fn is_sealed_in_group(&self, record: Record, class: Class) -> bool {
         self.timeline.group_at(record.tick()) == self.group.index
             && self.group.is_sealed(record.lane(), record.tick(), self.plane)
-            && (!class.is_atomic() || self.group.narrowest() >= Scope::Group)
+            && (!class.is_atomic() || self.group.narrowest >= Scope::Group)
     }
 
     /// Whether whatever races with the new access will race with this record of the same class.
-    #[inline]
+    #[inline(always)]
     pub fn is_covered_by(&self, record: Record) -> bool {
         self.is_sealed_in_group(record, self.class) || self.is_buried(record) && self.is_in_my_command(record)
     }
 
     /// Whether whatever races with the record will race with the new access, which is not a store.
-    #[inline]
+    #[inline(always)]
     pub fn supersedes(&self, record: Record, class: Class, known: Known) -> bool {
         let follows = class == self.class && known != Known::No;
         if !class.is_atomic() {
@@ -144,7 +153,7 @@ impl Viewpoint<'_> {
             && class.scope() >= self.class.scope()
             && self.is_in_my_command(record);
         // An atomic of a narrow scope could reach the new access and not the record.
-        let alike = if follows && known >= Known::ToGroup { Scope::Device } else { self.group.narrowest() };
+        let alike = if follows && known >= Known::ToGroup { Scope::Device } else { self.group.narrowest };
         (follows || chains) && self.distance(record) <= alike
     }
 }

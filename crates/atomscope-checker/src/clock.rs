@@ -95,7 +95,7 @@ impl Clock {
 /// clocks made of different nodes; without this memory, each reader of both would compare them whole.
 #[derive(Default)]
 pub struct Joiner {
-    remembered: Vec<Option<Remembered>>,
+    remembered: Vec<[Option<Remembered>; 4]>,
     visited: u64,
 }
 
@@ -107,7 +107,7 @@ struct Remembered {
     credit: u8,
 }
 
-const REMEMBERED_BITS: u32 = 13;
+const REMEMBERED_BITS: u32 = 11;
 const COSTLY_VISITS: u64 = 16;
 
 impl Joiner {
@@ -161,28 +161,40 @@ impl Joiner {
             }
             (Node::Inner(left), Node::Inner(right)) => {
                 let place = remembered_place(ours, theirs);
-                if let Some(Some(Remembered { operands, result, credit })) = self.remembered.get_mut(place)
-                    && Rc::ptr_eq(&operands[0], ours)
-                    && Rc::ptr_eq(&operands[1], theirs)
+                let is_this_join = |known: &&mut Remembered| {
+                    Rc::ptr_eq(&known.operands[0], ours) && Rc::ptr_eq(&known.operands[1], theirs)
+                };
+                if let Some(known) =
+                    self.remembered.get_mut(place).and_then(|set| set.iter_mut().flatten().find(is_this_join))
                 {
-                    *credit = credit.saturating_add(1);
-                    return result.clone();
+                    known.credit = known.credit.saturating_add(1);
+                    return known.result.clone();
                 }
                 let start = self.visited;
                 let result = self.merge_children([ours, theirs], left, right);
                 if self.visited - start >= COSTLY_VISITS {
-                    self.remembered.resize_with(1 << REMEMBERED_BITS, || None);
-                    match &mut self.remembered[place] {
-                        Some(Remembered { credit: credit @ 1.., .. }) => *credit /= 2,
-                        place => {
-                            let operands = [ours.clone(), theirs.clone()];
-                            *place = Some(Remembered { operands, result: result.clone(), credit: 0 });
-                        }
-                    }
+                    self.remember(
+                        place,
+                        Remembered {
+                            operands: [ours.clone(), theirs.clone()],
+                            result: result.clone(),
+                            credit: 0,
+                        },
+                    );
                 }
                 result
             }
             _ => unreachable!("the nodes of one height are of one kind"),
+        }
+    }
+
+    fn remember(&mut self, place: usize, join: Remembered) {
+        self.remembered.resize_with(1 << REMEMBERED_BITS, Default::default);
+        let set = &mut self.remembered[place];
+        set.iter_mut().flatten().for_each(|known| known.credit /= 2);
+        if let Some(least_used) = set.iter_mut().min_by_key(|known| known.as_ref().map(|known| known.credit))
+        {
+            *least_used = Some(join);
         }
     }
 

@@ -9,6 +9,7 @@
 //! [`Event`], and a `query` that finds the work complete. Nothing else does: not the `_unobserved`
 //! calls, timestamps, or a [`Command::Host`] callback. All host threads count as one.
 
+mod checked;
 mod command;
 mod cpu;
 mod device;

@@ -52,7 +52,7 @@ pub struct CheckSettings {
     /// Only kernels whose name matches one of these are checked; `*` and `?` are wildcards. With
     /// none, all are.
     pub kernels: Vec<String>,
-    /// The most memory that the process may use, beyond the program's own allocations.
+    /// The process is ended once its resident memory passes this.
     pub memory_limit_bytes: u64,
 }
 

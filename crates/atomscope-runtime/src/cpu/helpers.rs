@@ -8,8 +8,9 @@ use crate::sync::lock;
 use crate::{Error, Result};
 
 type Callback = Box<dyn FnOnce(Result<()>) -> Result<()> + Send>;
+type Call = (Arc<Task>, Callback);
 
-static IDLE: Mutex<Vec<Sender<(Arc<Task>, Callback)>>> = Mutex::new(Vec::new());
+static IDLE: Mutex<Vec<Sender<Call>>> = Mutex::new(Vec::new());
 
 /// Runs the callback, then finishes its task.
 pub fn call(task: Arc<Task>, callback: Callback) {
@@ -21,8 +22,8 @@ pub fn call(task: Arc<Task>, callback: Callback) {
     _ = helper.send((task, callback));
 }
 
-fn spawn() -> Option<Sender<(Arc<Task>, Callback)>> {
-    let (sender, receiver) = channel::<(Arc<Task>, Callback)>();
+fn spawn() -> Option<Sender<Call>> {
+    let (sender, receiver) = channel::<Call>();
     let own = sender.clone();
     let serve = move || {
         for (task, callback) in receiver {

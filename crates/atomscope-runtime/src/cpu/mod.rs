@@ -64,8 +64,8 @@ pub trait Engine: Send + Sync {
     fn registered(&self, _address: Address, _bytes: usize, _grain: Grain) {}
     fn loaded(&self, _library: &Arc<Library>) {}
     fn unloaded(&self, _library: &Arc<Library>) {}
-    /// Calls of this and `observed` come in the host's own order.
-    fn submitted(&self, _task: &Arc<Task>, _after: &[Arc<Task>], _touches_memory: bool) {}
+    /// Called for each task by rising id. Calls of this and `observed` come in the host's own order.
+    fn submitted(&self, _after: &[Arc<Task>], _touches_memory: bool) {}
     fn observed(&self, _task: &Task) {}
     fn exiting(&self) {}
 }
@@ -78,7 +78,7 @@ pub struct Backend {
 
 pub fn start(settings: &Settings) -> Result<Vec<Box<dyn Driver>>> {
     let engine: &'static dyn Engine = match &settings.check {
-        Some(_) => return Err(Error::Refused("the checked engine is not built yet".into())),
+        Some(check) => crate::checked::Checked::start(check.clone())?,
         None => crate::plain::Pool::start()?,
     };
     let backend = Backend { engine, streams: Streams::default(), allocated_bytes: AtomicU64::new(0) };

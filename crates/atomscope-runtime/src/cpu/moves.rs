@@ -3,8 +3,7 @@
 use crate::{Address, Extent, Fill, Strided, Transfer};
 
 pub enum Move {
-    /// A staged source lies in the buffer.
-    Copy(Transfer, Option<Vec<u8>>),
+    Copy { copy: Transfer, _staged_source: Vec<u8> },
     Fill(Fill),
 }
 
@@ -14,7 +13,7 @@ impl Move {
     pub unsafe fn copy(mut copy: Transfer) -> Self {
         let [width, rows, slices] = copy.extent;
         if !copy.stages_source || copy.extent.contains(&0) {
-            return Self::Copy(copy, None);
+            return Self::Copy { copy, _staged_source: Vec::new() };
         }
         let mut staged = Vec::with_capacity(width * rows * slices);
         for row in copy.from.rows(copy.extent) {
@@ -23,12 +22,12 @@ impl Move {
         }
         copy.from =
             Strided { address: staged.as_ptr() as Address, row_pitch: width, slice_pitch: width * rows };
-        Self::Copy(copy, Some(staged))
+        Self::Copy { copy, _staged_source: staged }
     }
 
     fn extent(&self) -> Extent {
         match self {
-            Self::Copy(copy, _) => copy.extent,
+            Self::Copy { copy, .. } => copy.extent,
             Self::Fill(fill) => fill.extent,
         }
     }
@@ -38,7 +37,7 @@ impl Move {
         let extent = self.extent();
         match self {
             _ if extent.contains(&0) => {}
-            Self::Copy(copy, _) => {
+            Self::Copy { copy, .. } => {
                 copy.to
                     .rows(extent)
                     .zip(copy.from.rows(extent))
@@ -56,7 +55,7 @@ impl Move {
         match (self, from) {
             (Self::Fill(fill), _) => fill.pattern[offset % fill.pattern.len()],
             // SAFETY: the caller vouches for the row.
-            (Self::Copy(..), from) => from.map_or(0, |from| unsafe { *((from + offset) as *const u8) }),
+            (Self::Copy { .. }, from) => from.map_or(0, |from| unsafe { *((from + offset) as *const u8) }),
         }
     }
 
@@ -67,8 +66,8 @@ impl Move {
         // SAFETY: the caller vouches for the row; a fill's is a whole number of patterns.
         unsafe {
             match (self, from) {
-                (Self::Copy(..), Some(from)) => to.copy_from(from as *const u8, bytes),
-                (Self::Copy(..), None) => {}
+                (Self::Copy { .. }, Some(from)) => to.copy_from(from as *const u8, bytes),
+                (Self::Copy { .. }, None) => {}
                 (Self::Fill(Fill { pattern, .. }), _) if pattern.iter().all(|byte| *byte == pattern[0]) => {
                     to.write_bytes(pattern[0], bytes);
                 }

@@ -138,7 +138,7 @@ impl CpuQueue {
         let touches_memory = matches!(work, Work::Move(_) | Work::HostAccess { .. });
         let task = Task::new(ends.tasks_made, self.device.clone(), work, after);
         ends.tasks_made += 1;
-        self.device.engine.submitted(&task, after, touches_memory);
+        self.device.engine.submitted(after, touches_memory);
         task
     }
 

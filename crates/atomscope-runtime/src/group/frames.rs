@@ -98,10 +98,6 @@ impl Frames {
         self.next = 0;
     }
 
-    pub fn addresses(&self) -> Range<usize> {
-        self.arena.start as usize..self.arena.start as usize + self.arena.layout.size()
-    }
-
     /// # Safety
     /// The item belongs to the group, and has not been started since [`Self::rewind`].
     #[inline]
@@ -220,6 +216,13 @@ impl Drop for Stacks {
     fn drop(&mut self) {
         (0..self.running.len()).for_each(|index| self.retire(index));
     }
+}
+
+/// # Safety
+/// The work-item is running, on a stack of its own.
+pub unsafe fn stack_top(item: &Item) -> usize {
+    // SAFETY: `Stacks::start` gave it a link.
+    unsafe { (*item.frame.cast::<Link>()).used.end }
 }
 
 /// [`atomscope_image::abi::Hooks::suspend`].

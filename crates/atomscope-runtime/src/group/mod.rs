@@ -15,10 +15,10 @@ use std::sync::Arc;
 use atomscope_image::Execution;
 use atomscope_image::abi::{CheckHooks, Group, GroupEntry, Hooks, Item, Wait};
 
-pub use frames::{STACK_BYTES, suspend};
+pub use frames::{Digest, STACK_BYTES, stack_top, suspend};
 
 use crate::cpu::Dispatch;
-use frames::{Buffer, Digest, Frames};
+use frames::{Buffer, Frames};
 use wave::{Wave, lanes};
 
 /// A loop that ends this soon, as most compare-exchange loops do, is never set aside.
@@ -149,9 +149,9 @@ impl Runner {
         self.shared.start()
     }
 
-    /// Where the work-items' frames lie.
-    pub fn frame_addresses(&self) -> std::ops::Range<usize> {
-        self.frames.addresses()
+    /// They never move.
+    pub fn items(&self) -> *const Item {
+        self.items.as_ptr()
     }
 
     /// Between turns, the work-items that have not finished.

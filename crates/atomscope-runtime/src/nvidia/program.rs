@@ -116,8 +116,8 @@ impl Ptx {
         if bytes > *allowed {
             let attribute = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
             // SAFETY: the function is the loaded module's.
-            self.context
-                .call(|| unsafe { sys::cuFuncSetAttribute(function.handle.0, attribute, bytes as i32) })?;
+            let allow = || unsafe { sys::cuFuncSetAttribute(function.handle.0, attribute, bytes as i32) };
+            self.context.call(allow)?;
             *allowed = bytes;
         }
         Ok(function.handle.0)

@@ -26,8 +26,8 @@ pub struct GpuQueue {
 
 impl GpuQueue {
     pub fn new(context: &Arc<Context>, kind: Option<StreamKind>) -> Result<Self> {
-        // SAFETY: the output is valid.
         let create = |flags: CUstream_flags| {
+            // SAFETY: the output is valid.
             context.get(|stream| unsafe { sys::cuStreamCreate(stream, flags as u32) })
         };
         let stream = match kind {
@@ -122,8 +122,8 @@ impl GpuQueue {
         match <[u8; 4]>::try_from(&pattern[..]).map(u32::from_ne_bytes) {
             Ok(word) if to.address.is_multiple_of(4) => {
                 // SAFETY: the row lies in an allocation, and is aligned.
-                self.context
-                    .call(|| unsafe { sys::cuMemsetD32Async(to.address as u64, word, width / 4, stream) })?;
+                let set = || unsafe { sys::cuMemsetD32Async(to.address as u64, word, width / 4, stream) };
+                self.context.call(set)?;
             }
             _ => {
                 self.copy_row(to.address, pattern.as_ptr() as Address, pattern.len())?;

@@ -18,7 +18,7 @@ pub struct Frame {
 }
 
 /// Return addresses, innermost first. Taking one costs a few microseconds.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct HostStack(Box<[usize]>);
 
 impl HostStack {

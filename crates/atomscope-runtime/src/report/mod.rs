@@ -11,6 +11,6 @@ mod session;
 pub use finding::{Allocation, Finding, Kind, Place, Severity, Site, WorkItem};
 pub use host_stack::{Frame, HostStack};
 pub use session::{
-    FindingId, Launch, Record, SESSION_VARIABLE, SessionReader, finding, limit, recount, refusal, stopped,
-    unchecked,
+    FindingId, Launch, Record, SESSION_VARIABLE, SessionReader, finding, limit, recount, refusal, revise,
+    stopped, unchecked,
 };

@@ -42,6 +42,11 @@ pub fn finding(finding: Finding) -> FindingId {
     FindingId(id)
 }
 
+/// Replaces a finding, when more has been learnt about it.
+pub fn revise(FindingId(id): FindingId, finding: Finding) {
+    write(&Record::Finding { id, finding: Box::new(finding) });
+}
+
 /// Replaces a finding's count. It costs a system call, so call it once a launch, not once an access.
 pub fn recount(FindingId(id): FindingId, count: u64) {
     write(&Record::Recount { id, count });

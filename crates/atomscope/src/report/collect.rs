@@ -48,11 +48,13 @@ impl Collector {
         let summary = &mut self.summary;
         match record {
             Record::Finding { id, finding } => {
-                self.positions.insert((process, id), self.findings.len());
-                self.findings.push(Found {
-                    finding: *finding,
-                    seed: summary.seeds.last().copied().unwrap_or_default(),
-                });
+                let found =
+                    Found { finding: *finding, seed: summary.seeds.last().copied().unwrap_or_default() };
+                let position = *self.positions.entry((process, id)).or_insert(self.findings.len());
+                match self.findings.get_mut(position) {
+                    Some(revised) => *revised = found,
+                    None => self.findings.push(found),
+                }
             }
             Record::Recount { id, count } => {
                 if let Some(position) = self.positions.get(&(process, id)) {

@@ -1,0 +1,117 @@
+//! Tells the checker of a group's barriers, and finds those that diverge.
+
+use std::collections::BTreeMap;
+
+use atomscope_atomics::{Scope, Spaces};
+use atomscope_checker::{self as checker, Barrier, GroupId, SiteId};
+use atomscope_image::Language;
+use atomscope_image::abi::{Item, Wait};
+
+use super::access::scope;
+use super::machine::{Live, Machine};
+use crate::group::Observer;
+use crate::report::{Finding, Kind, Severity};
+
+/// Pointers, because the hooks borrow the same state between its calls.
+pub struct Watcher(pub *mut Live);
+
+impl Watcher {
+    /// `None` in a kernel that the user left out.
+    #[inline]
+    fn parts(&mut self) -> Option<(&mut Machine, &Live, GroupId)> {
+        // SAFETY: the group is live, and no hook runs while the runner calls its observer.
+        let (live, machine) = unsafe { (&*self.0, &mut *(*self.0).machine) };
+        Some((machine, live, live.ids?.0))
+    }
+
+    /// Reports a group whose masked wave calls can never fill.
+    pub fn deadlocked<'a>(&mut self, waiting: impl Iterator<Item = &'a Item>) {
+        if let Some((machine, live, _)) = self.parts() {
+            let message = "a wave call's mask names lanes that wait somewhere else";
+            let help = "give the call the mask of the lanes that reach it, or make all of them reach it";
+            report_divergence(machine, live, waiting, message, help);
+        }
+    }
+}
+
+impl Observer for Watcher {
+    #[inline]
+    fn exited(&mut self, item: &Item) {
+        if let Some((machine, _, group)) = self.parts() {
+            machine.checker.exit(checker::Item { group, index: item.index });
+        }
+    }
+
+    #[inline]
+    fn arrived(&mut self, item: &Item) {
+        if let Some((machine, _, group)) = self.parts() {
+            machine
+                .checker
+                .arrive(checker::Item { group, index: item.index }, Spaces::from_flags(item.operand));
+        }
+    }
+
+    fn barrier(&mut self, items: &[Item]) {
+        let Some((machine, live, group)) = self.parts() else { return };
+        let waiting = items.iter().filter(|item| item.wait == Wait::Barrier);
+        let Some(first) = waiting.clone().next() else { return };
+        let dispatch = &live.plan.dispatch;
+        if waiting.clone().any(|item| item.site != first.site) {
+            let message = "work-items of one group wait at different barriers";
+            let help = "move the barrier out of the branch, so that the whole group reaches the same one";
+            report_divergence(machine, live, waiting, message, help);
+        } else if dispatch.language() == Language::OpenCl && items.iter().any(|item| item.wait == Wait::Done)
+        {
+            let message = "some work-items of a group finish without reaching a barrier that others wait at";
+            let help = "make every work-item reach the barrier: guard the work, not the barrier";
+            report_divergence(machine, live, waiting, message, help);
+        }
+        let site = SiteId(live.site_base + first.site);
+        let barrier =
+            Barrier { site, scope: scope(first.mask as u32), spaces: Spaces::from_flags(first.operand) };
+        machine.checker.barrier(group, barrier);
+    }
+
+    fn wave_synced(&mut self, wave: u32, lanes: u64, item: &Item) {
+        if let Some((machine, live, group)) = self.parts() {
+            // The operand holds the spaces that the call leaves unordered.
+            let (site, spaces) = (SiteId(live.site_base + item.site), Spaces::from_flags(!item.operand));
+            machine.checker.sync_wave(group, wave, lanes, Barrier { site, scope: Scope::Wave, spaces });
+        }
+    }
+}
+
+/// By site: the first work-item that waits there, and how many do.
+pub fn tally<'a>(live: &Live, waiting: impl Iterator<Item = &'a Item>) -> BTreeMap<SiteId, (u32, u64)> {
+    let mut places = BTreeMap::new();
+    for item in waiting {
+        places.entry(SiteId(live.site_base + item.site)).or_insert((item.index, 0)).1 += 1;
+    }
+    places
+}
+
+#[cold]
+fn report_divergence<'a>(
+    machine: &mut Machine,
+    live: &Live,
+    waiting: impl Iterator<Item = &'a Item>,
+    message: &str,
+    help: &str,
+) {
+    let (places, plan) = (tally(live, waiting), &live.plan);
+    let Some(&first) = places.keys().next() else { return };
+    let cause = (Kind::BarrierDivergence, Severity::Error, first);
+    // Work-items that a trap has ended are no further fault.
+    if plan.dispatch.has_failed() || machine.findings.repeats(cause) {
+        return;
+    }
+    let site = |(site, (item, count))| {
+        let label = format!("{count} of {} work-items wait here, first", plan.dispatch.group_items);
+        machine.sites.for_report(site, label, Some(plan.work_item(live.position, item)))
+    };
+    let sites = places.into_iter().map(site).collect();
+    machine.findings.add(
+        cause,
+        Finding { sites, ..Finding::new(Kind::BarrierDivergence, plan.dispatch.name(), message, help) },
+    );
+}

@@ -1,0 +1,80 @@
+//! The entry points that checked code calls.
+
+use atomscope_checker::SiteId;
+use atomscope_image::abi::{CheckHooks, Group, Hooks, Loaded, Modes};
+
+use super::access::Probe;
+use super::machine::Live;
+use crate::cpu::dispatch;
+use crate::group::{self, Header};
+
+pub static HOOKS: Hooks =
+    Hooks { print: dispatch::print, trap: dispatch::trap, allocate, free, suspend: group::suspend };
+
+pub static CHECK_HOOKS: CheckHooks =
+    CheckHooks { load, store, copy, fill, atomic, fence, out_of_object, uninitialized_use };
+
+/// Defines hooks that start with the group, the work-item and the site, which the body gets as a probe.
+macro_rules! hooks {
+    ($(fn $name:ident($probe:ident $(, $argument:ident: $type:ty)*) $(-> $result:ty)? $body:block)*) => {$(
+        unsafe extern "C" fn $name(group: *const Group, item: u32, site: u32 $(, $argument: $type)*) $(-> $result)? {
+            // SAFETY: checked code passes its group, whose header points to a `Live`. While a work-item
+            // runs, nothing else borrows that or the machine.
+            let $probe = &mut unsafe {
+                let live = &mut *(*group.cast::<Header>()).engine.cast::<Live>();
+                Probe { machine: &mut *live.machine, site: SiteId(live.site_base + site), live, item }
+            };
+            $body
+        }
+    )*};
+}
+
+hooks! {
+    fn load(probe, address: *const u8) -> Loaded {
+        probe.load(address as usize)
+    }
+
+    fn store(probe, address: *mut u8, bits: u64, uninitialized: u32) {
+        probe.store(address as usize, bits, uninitialized == 0);
+    }
+
+    fn copy(probe, store_site: u32, to: *mut u8, from: *const u8, bytes: u64) {
+        let store_site = SiteId(probe.live.site_base + store_site);
+        probe.copy(store_site, to as usize, from as usize, bytes as usize);
+    }
+
+    fn fill(probe, to: *mut u8, byte: u32, bytes: u64) {
+        probe.fill(to as usize, byte as u8, bytes as usize);
+    }
+
+    fn atomic(probe, address: *mut u8, values: *mut [u128; 2], modes: Modes) -> u32 {
+        // SAFETY: the code passes two values of its own, perhaps less aligned than Rust's.
+        unsafe {
+            let [operand, expected] = values.read_unaligned();
+            let (old, exchanged) = probe.atomic(address as usize, operand, expected, modes);
+            values.cast::<u128>().write_unaligned(old);
+            exchanged.into()
+        }
+    }
+
+    fn fence(probe, modes: Modes) {
+        probe.fence(modes);
+    }
+
+    fn out_of_object(probe, offset: i64, bytes: u64) {
+        probe.report_out_of_object(offset, bytes);
+    }
+
+    fn uninitialized_use(probe) {
+        let address = probe.machine.unwritten_reads.get(&probe.site).copied();
+        probe.report_uninitialized(address);
+    }
+
+    fn allocate(probe, bytes: u64) -> *mut u8 {
+        probe.allocate(bytes as usize).unwrap_or(0) as *mut u8
+    }
+
+    fn free(probe, address: *mut u8) {
+        probe.free(address as usize);
+    }
+}

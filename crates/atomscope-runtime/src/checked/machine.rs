@@ -1,0 +1,218 @@
+//! The state that checked code's hooks work on: one machine, a plan for each launch, and each live group.
+
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use atomscope_checker::{Checker, GroupId, RegionId, SiteId};
+use atomscope_image::abi::Item;
+use atomscope_image::{KernelCode, Language, VariableKind};
+
+use super::arena::{self, Arena};
+use super::bits::{Bits, Written};
+use super::findings::Findings;
+use super::regions::{Regions, Source};
+use super::schedule::Random;
+use super::sites::{Program, Sites};
+use super::{Checked, GAP_BYTES, Message};
+use crate::cpu::{Dispatch, Library};
+use crate::group::unflatten;
+use crate::report::WorkItem;
+use crate::sync::lock;
+use crate::{Address, CheckSettings, Grain, MemoryKind};
+
+/// The least room between a kernel's own allocations, of which there may be millions.
+pub const HEAP_GAP_BYTES: usize = 64;
+
+pub struct Machine {
+    pub engine: &'static Checked,
+    pub settings: CheckSettings,
+    pub checker: Checker,
+    pub regions: Regions,
+    pub sites: Sites,
+    pub findings: Findings,
+    pub heap: Arena,
+    pub random: Random,
+    /// By library.
+    pub programs: HashMap<u64, Rc<Program>>,
+    pub layouts: Vec<SharedLayout>,
+    layout_of_kernel: HashMap<(u64, usize), usize>,
+    /// Counts whatever could end a wait: above all, writes that change a byte.
+    pub changes: u64,
+    pub accesses: u64,
+    /// With `accesses`, what paces the looks at the memory in use.
+    pub other_work: u64,
+    pub next_look: u64,
+    /// While a hang is being confirmed: each site that reads memory, with one reader and what it reads.
+    pub watched: Option<BTreeMap<SiteId, (WorkItem, String)>>,
+    /// What each site last read that was uninitialised.
+    pub unwritten_reads: HashMap<SiteId, Address>,
+    /// Just above the frames of a kernel that runs on the executor's own stack.
+    pub stack_top: Address,
+}
+
+/// Names the bytes of a kernel's shared memory.
+pub struct SharedLayout {
+    pub code: KernelCode,
+    pub language: Language,
+}
+
+impl SharedLayout {
+    pub fn space_word(&self) -> &'static str {
+        if self.language == Language::OpenCl { "local" } else { "shared" }
+    }
+
+    /// The variable closest to an offset: its name, start and size.
+    pub fn nearest(&self, offset: i64, dynamic_bytes: u32) -> (String, i64, u64) {
+        let word = self.space_word();
+        let variables = self
+            .code
+            .shared
+            .iter()
+            .map(|each| (format!("{word} variable `{}`", each.name), each.offset, each.bytes));
+        let name =
+            if self.language == Language::OpenCl { "the `local` arguments" } else { "dynamic shared memory" };
+        let dynamic = (name.to_string(), self.code.dynamic_shared_offset, dynamic_bytes);
+        let distance = |(_, start, bytes): &(String, u32, u32)| {
+            (i64::from(*start) - offset).max(offset + 1 - i64::from(start + bytes)).max(0)
+        };
+        let (name, start, bytes) = variables.chain([dynamic.clone()]).min_by_key(distance).unwrap_or(dynamic);
+        (name, start.into(), bytes.into())
+    }
+}
+
+pub struct Plan {
+    pub dispatch: Arc<Dispatch>,
+    pub program: Rc<Program>,
+    pub device: u32,
+    pub layout: usize,
+    /// The bytes of shared memory that belong to a variable.
+    pub shared_variables: Bits,
+}
+
+impl Plan {
+    /// What the checker hands back in a finding: all that is needed to name a shared variable.
+    pub fn tag(&self) -> u64 {
+        (self.layout as u64) << 32 | u64::from(self.dispatch.launch.dynamic_shared_bytes)
+    }
+
+    pub fn work_item(&self, group: [u32; 3], item: u32) -> WorkItem {
+        let local = unflatten(item.into(), self.dispatch.launch.group_size);
+        WorkItem { kernel: self.dispatch.name().into(), device: self.device, group, local }
+    }
+}
+
+/// One live group.
+pub struct Live {
+    pub machine: *mut Machine,
+    pub plan: Rc<Plan>,
+    /// The group and its shared memory, in the checker. `None` in a kernel that the user left out.
+    pub ids: Option<(GroupId, RegionId)>,
+    pub position: [u32; 3],
+    pub site_base: u32,
+    pub shared_start: Address,
+    pub shared_bytes: usize,
+    pub shared_written: Written,
+    pub items: *const Item,
+}
+
+impl Machine {
+    pub fn new(engine: &'static Checked, settings: CheckSettings, stack_top: Address) -> Self {
+        Self {
+            engine,
+            random: Random::new(settings.schedule.seed()),
+            settings,
+            checker: Checker::new(),
+            regions: Regions::default(),
+            sites: Sites::default(),
+            findings: Findings::default(),
+            heap: Arena::new(HEAP_GAP_BYTES),
+            programs: HashMap::new(),
+            layouts: Vec::new(),
+            layout_of_kernel: HashMap::new(),
+            changes: 0,
+            accesses: 0,
+            other_work: 0,
+            next_look: 0,
+            watched: None,
+            unwritten_reads: HashMap::new(),
+            stack_top,
+        }
+    }
+
+    /// Applies a message about memory or code, and hands back any other.
+    pub fn apply(&mut self, message: Message) -> Option<Message> {
+        match message {
+            Message::Allocated { address, bytes, kind, grain, stack } => {
+                let made = Some(self.sites.host_call(&mut self.checker, stack));
+                self.regions.add(&mut self.checker, address, bytes, Source::Host(kind), grain).made = made;
+            }
+            Message::Released { address, stack } => {
+                let site = Some(self.sites.host_call(&mut self.checker, stack));
+                let region = self.regions.remove(&mut self.checker, address, site)?;
+                if !matches!(region.source, Source::Host(MemoryKind::Registered)) {
+                    // SAFETY: the host's arena made it.
+                    unsafe { arena::discard(address, region.bytes, GAP_BYTES) };
+                }
+            }
+            Message::Loaded(library) => self.load(&library),
+            Message::Unloaded(library) => {
+                self.programs.remove(&library.id);
+                for address in library.variables.iter().flatten() {
+                    self.regions.remove(&mut self.checker, *address, None);
+                }
+            }
+            other => return Some(other),
+        }
+        None
+    }
+
+    /// Applies allocations that the host has made since the running commands were submitted: it may
+    /// have passed one through memory. Returns whether there were any.
+    pub fn catch_up_on_allocations(&mut self) -> bool {
+        let mut inbox = lock(&self.engine.inbox);
+        // Registered ranges can come round again, so they must wait for earlier releases.
+        let is_fresh = |message: &Message| {
+            matches!(message, Message::Allocated { kind, address, .. }
+                if *kind != MemoryKind::Registered || self.regions.at(*address).is_none())
+        };
+        let Some(position) = inbox.messages.iter().position(is_fresh) else { return false };
+        let message = inbox.messages.remove(position);
+        drop(inbox);
+        message.and_then(|message| self.apply(message));
+        true
+    }
+
+    fn load(&mut self, library: &Library) {
+        self.programs.insert(library.id, self.sites.add_library(&mut self.checker, library));
+        for (variable, address) in library.manifest.variables.iter().zip(&library.variables) {
+            // Constants with equal contents may share an address.
+            let Some(address) =
+                address.filter(|address| variable.bytes > 0 && self.regions.at(*address).is_none())
+            else {
+                continue;
+            };
+            let is_writable = variable.kind == VariableKind::Global;
+            let source = Source::Variable { name: variable.name.as_str().into(), is_writable };
+            self.regions.add(&mut self.checker, address, variable.bytes as usize, source, Grain::Coarse);
+        }
+    }
+
+    pub fn plan(&mut self, dispatch: &Arc<Dispatch>, device: usize) -> Option<Plan> {
+        let (kernel, library) = (&dispatch.launch.kernel, dispatch.library.id);
+        let code = kernel.code().ok()?;
+        let layout = *self.layout_of_kernel.entry((library, kernel.index())).or_insert_with(|| {
+            self.layouts.push(SharedLayout { code: code.clone(), language: dispatch.language() });
+            self.layouts.len() - 1
+        });
+        let mut shared_variables = Bits::new(dispatch.shared_bytes, false);
+        let dynamic = (code.dynamic_shared_offset, dispatch.launch.dynamic_shared_bytes);
+        for (start, bytes) in
+            code.shared.iter().map(|variable| (variable.offset, variable.bytes)).chain([dynamic])
+        {
+            shared_variables.fill(start as usize, bytes as usize, true);
+        }
+        let program = self.programs.get(&library)?.clone();
+        Some(Plan { dispatch: dispatch.clone(), program, device: device as u32, layout, shared_variables })
+    }
+}

@@ -1,3 +1,11 @@
 //! The C entry points, one module for each vendor API.
 
 mod cuda_hip;
+mod opencl;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Ignores poisoning: a panic in one call must not fail every later one.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

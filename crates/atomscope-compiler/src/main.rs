@@ -14,6 +14,7 @@ mod ir;
 mod names;
 mod normalise;
 mod object;
+mod opencl;
 mod program;
 mod ptx;
 mod shared_layout;
@@ -44,6 +45,7 @@ fn serve(request: Request) -> Result<Reply, Error> {
     match request {
         Request::Object(request) => object::compile(&toolchain, &request),
         Request::Program(request) => program::link(&toolchain, &request),
+        Request::OpenCl(build) => opencl::build(&toolchain, &build),
         Request::Derive { image, kind } => {
             let codes = vec![derive::derive(&image, kind)?];
             Ok(Reply { bundles: vec![Bundle { image, codes }], ..Reply::default() })

@@ -115,6 +115,7 @@ impl Unit<'_> {
         let log =
             CLANG.run(command.arg("-o").arg(output).arg(&self.request.source)).map_err(hide_triple)?.log;
         Ok(Reply {
+            object: None,
             log: without_triple(&log),
             bundles: Vec::new(),
             dependencies: clang::read_dependencies(self.toolchain, &list)?,
@@ -136,7 +137,7 @@ impl Unit<'_> {
         let codes = variant.codes.iter().map(|&kind| derive(&image, kind)).collect::<Result<_, _>>()?;
         let (log, dependencies) =
             (without_triple(&output.log), clang::read_dependencies(self.toolchain, &list)?);
-        Ok(Reply { log, bundles: vec![Bundle { image, codes }], dependencies })
+        Ok(Reply { object: None, log, bundles: vec![Bundle { image, codes }], dependencies })
     }
 }
 

@@ -109,7 +109,7 @@ impl Bundle {
     }
 }
 
-fn take<const N: usize>(bytes: &mut &[u8]) -> Result<[u8; N], FormatError> {
+pub(crate) fn take<const N: usize>(bytes: &mut &[u8]) -> Result<[u8; N], FormatError> {
     let (head, rest) = bytes.split_first_chunk().ok_or(FormatError::Damaged)?;
     *bytes = rest;
     Ok(*head)

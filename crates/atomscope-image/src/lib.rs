@@ -8,6 +8,7 @@ mod bundle;
 mod cache;
 mod code;
 mod manifest;
+pub mod opencl;
 pub mod protocol;
 mod site;
 mod toolchain;

@@ -83,6 +83,9 @@ pub struct Kernel {
     pub parameters: Vec<Parameter>,
     /// From `__launch_bounds__`.
     pub max_group_size: Option<u32>,
+    /// Empty in other languages.
+    #[serde(default)]
+    pub opencl: crate::opencl::KernelInfo,
 }
 
 impl Kernel {

@@ -8,7 +8,7 @@ use atomscope_atomics::Target;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Bundle, CodeKind, Image, Language};
+use crate::{Bundle, CodeKind, Image, Language, opencl};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
@@ -19,6 +19,8 @@ pub enum Request {
         image: Image,
         kind: CodeKind,
     },
+    /// The reply has one bundle, or an object.
+    OpenCl(opencl::Build),
 }
 
 /// Compiles one source file to a host object file with its device code embedded.
@@ -65,6 +67,7 @@ pub struct Reply {
     /// Warnings, as clang wrote them.
     pub log: String,
     pub bundles: Vec<Bundle>,
+    pub object: Option<opencl::Object>,
     /// The files read, apart from system headers and our own.
     pub dependencies: Vec<PathBuf>,
 }

@@ -73,9 +73,13 @@ impl Toolchain {
         })
     }
 
+    pub(crate) fn code_key(&self, image: &Image, kind: CodeKind) -> Key {
+        Key::of_value(&(self.key(), image.key(), kind))
+    }
+
     /// An image's code, from the cache or else from the helper.
     pub fn derive(&self, cache: &Cache, image: &Image, kind: CodeKind) -> Result<Code, CompileError> {
-        let key = Key::of_value(&(self.key(), image.key(), kind));
+        let key = self.code_key(image, kind);
         if let Some(code) = cache.get(key) {
             return Ok(code);
         }

@@ -16,16 +16,11 @@ mod properties;
 mod registry;
 mod stream;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use crate::lock;
 
 /// Whose name a function was called by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Api {
     Cuda,
     Hip,
-}
-
-/// Ignores poisoning: a panic in one call must not fail every later one.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

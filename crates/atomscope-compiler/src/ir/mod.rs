@@ -22,6 +22,7 @@ mod control;
 mod function;
 mod instruction;
 mod machine;
+mod metadata;
 mod module;
 mod types;
 mod value;

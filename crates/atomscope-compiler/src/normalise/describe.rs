@@ -13,6 +13,7 @@ pub fn kernels(module: Module, sites: &Sites) -> Vec<Kernel> {
         location: sites.location(kernel),
         parameters: parameters(module, kernel),
         max_group_size: kernel.attribute_text("nvvm.maxntid").and_then(|size| size.parse().ok()),
+        opencl: Default::default(),
     };
     module.defined_functions().into_iter().filter(|function| function.is_kernel()).map(describe).collect()
 }

@@ -8,4 +8,5 @@ mod cc;
 mod command;
 mod documents;
 mod matrix;
+mod opencl;
 mod reports;

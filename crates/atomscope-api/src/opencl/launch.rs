@@ -1,0 +1,158 @@
+//! Enqueuing kernels.
+
+use std::sync::Arc;
+
+use atomscope_runtime::{Command, Launch};
+use opencl_sys::*;
+
+use super::device::BASE_ALIGNMENT;
+use super::event::Events;
+use super::kernel::{Argument, Kernel};
+use super::pointers::Input;
+use super::progress::Kept;
+use super::queue::{Queue, Work};
+use super::{Result, lock, require, svm};
+
+/// The most work-items in a group whose size is left to us.
+const PREFERRED_GROUP_ITEMS: usize = 256;
+
+struct Range {
+    dimensions: u32,
+    offset: [usize; 3],
+    global: [usize; 3],
+    local: Option<[usize; 3]>,
+}
+
+/// The largest sizes that divide the range evenly, from the first dimension on.
+fn choose_group(global: [usize; 3], limits: [usize; 3], mut room: usize) -> [usize; 3] {
+    [0, 1, 2].map(|axis| {
+        let size =
+            (1..=room.min(limits[axis])).rev().find(|size| global[axis].is_multiple_of(*size)).unwrap_or(1);
+        room /= size;
+        size
+    })
+}
+
+impl Range {
+    fn group_size(&self, queue: &Queue, kernel: &Kernel, most_items: usize) -> Result<[usize; 3]> {
+        let limits = queue.device.max_group_size();
+        let required = kernel.described().required_group_size.map(|sizes| sizes.map(|size| size as usize));
+        let chosen = || choose_group(self.global, limits, most_items.min(PREFERRED_GROUP_ITEMS));
+        let local = self.local.or(required).unwrap_or_else(chosen);
+        let items = local.into_iter().fold(1, usize::saturating_mul);
+        let even = (0..3).all(|axis| self.global[axis].is_multiple_of(local[axis]));
+        let as_required = required.is_none_or(|required| required == local);
+        require((1..=most_items).contains(&items) && even && as_required, CL_INVALID_WORK_GROUP_SIZE)?;
+        require((0..3).all(|axis| local[axis] <= limits[axis]), CL_INVALID_WORK_ITEM_SIZE)?;
+        Ok(local)
+    }
+}
+
+/// A kernel's arguments, as they are when it is enqueued.
+#[derive(Default)]
+struct Packed {
+    bytes: Vec<u8>,
+    local_bytes: usize,
+    kept: Vec<Kept>,
+}
+
+fn pack(kernel: &Kernel) -> Result<Packed> {
+    let mut packed = Packed { bytes: vec![0; kernel.signature().argument_bytes()], ..Packed::default() };
+    let arguments = lock(&kernel.arguments).clone();
+    for (parameter, argument) in kernel.signature().parameters.iter().zip(arguments) {
+        let value = match argument.ok_or(CL_INVALID_KERNEL_ARGS)? {
+            Argument::Bytes(bytes) => bytes,
+            Argument::Buffer(buffer) => {
+                let buffer = buffer.upgrade().ok_or(CL_INVALID_MEM_OBJECT)?;
+                packed.kept.push(buffer.clone());
+                buffer.address.to_ne_bytes().into()
+            }
+            Argument::Pointer(address) => {
+                packed.kept.extend(svm::kept(&kernel.program.context, address));
+                address.to_ne_bytes().into()
+            }
+            Argument::Local(bytes) => {
+                // No type in it can need more alignment than it has bytes.
+                let alignment = bytes.min(BASE_ALIGNMENT).next_power_of_two();
+                let offset =
+                    packed.local_bytes.checked_next_multiple_of(alignment).ok_or(CL_OUT_OF_RESOURCES)?;
+                packed.local_bytes = offset.saturating_add(bytes);
+                offset.to_ne_bytes().into()
+            }
+        };
+        packed.bytes[parameter.offset as usize..][..value.len()].copy_from_slice(&value);
+    }
+    Ok(packed)
+}
+
+fn launch(
+    kind: cl_command_type,
+    queue: Arc<Queue>,
+    kernel: &Kernel,
+    range: Range,
+    events: Events,
+) -> Result<()> {
+    kernel.program.context.must_be(&queue.context)?;
+    let instance = kernel.on(&queue.device).ok_or(CL_INVALID_PROGRAM_EXECUTABLE)?;
+    let packed = pack(kernel)?;
+    require(
+        (0..3).all(|axis| range.offset[axis].checked_add(range.global[axis]).is_some()),
+        CL_INVALID_GLOBAL_OFFSET,
+    )?;
+    if range.global.contains(&0) {
+        return queue.enqueue(Work::new(kind, Command::Marker), events);
+    }
+    let resources = kernel.resources(&queue.device)?;
+    let size = range.group_size(&queue, kernel, resources.max_group_items as usize)?;
+    let mut count = [0; 3];
+    for axis in 0..3 {
+        count[axis] =
+            u32::try_from(range.global[axis] / size[axis]).map_err(|_| CL_INVALID_GLOBAL_WORK_SIZE)?;
+    }
+    let local_bytes = resources.static_shared_bytes.saturating_add(packed.local_bytes as u64);
+    require(local_bytes <= queue.device.runtime.properties().max_shared_bytes.into(), CL_OUT_OF_RESOURCES)?;
+
+    let mut launch = Launch::new(instance.clone(), count, size.map(|size| size as u32), packed.bytes);
+    launch.dynamic_shared_bytes = packed.local_bytes as u32;
+    launch.global_offset = range.offset.map(|offset| offset as u64);
+    launch.dimensions = range.dimensions;
+    queue.enqueue(Work::new(kind, Command::Launch(launch)).keeping(packed.kept), events)
+}
+
+pub fn range(
+    queue: Arc<Queue>,
+    kernel: Arc<Kernel>,
+    dimensions: u32,
+    offset: Input<usize>,
+    global: Input<usize>,
+    local: Input<usize>,
+    events: Events,
+) -> Result<()> {
+    require((1..=3).contains(&dimensions), CL_INVALID_WORK_DIMENSION)?;
+    let padded = |given: Input<usize>, rest: usize| {
+        let given = given.take(dimensions as usize)?;
+        Some([0, 1, 2].map(|axis| given.get(axis).copied().unwrap_or(rest)))
+    };
+    // Since OpenCL 2.1, a null global size is an empty range.
+    let (offset, global) = (padded(offset, 0).unwrap_or_default(), padded(global, 1).unwrap_or_default());
+    let range = Range { dimensions, offset, global, local: padded(local, 1) };
+    launch(CL_COMMAND_NDRANGE_KERNEL, queue, &kernel, range, events)
+}
+
+pub fn task(queue: Arc<Queue>, kernel: Arc<Kernel>, events: Events) -> Result<()> {
+    let range = Range { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
+    launch(CL_COMMAND_TASK, queue, &kernel, range, events)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_chosen_group_divides_the_range_and_fits() {
+        let choose = |global| choose_group(global, [1024, 1024, 64], 256);
+        assert_eq!(choose([1000, 1, 1]), [250, 1, 1]);
+        assert_eq!(choose([257, 512, 1]), [1, 256, 1]);
+        assert_eq!(choose([1, 2, 512]), [1, 2, 64]);
+    }
+}

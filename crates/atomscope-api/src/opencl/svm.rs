@@ -1,0 +1,165 @@
+//! Shared virtual memory, coarse- and fine-grained.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use atomscope_runtime::{Address, Allocation, Command, Fill, Grain, Transfer};
+use opencl_sys::*;
+
+use super::buffer::KERNEL_ACCESS;
+use super::context::Context;
+use super::entry::guarded;
+use super::event::Events;
+use super::handle::{self, Object, Pin};
+use super::map::Mapping;
+use super::pointers::Input;
+use super::progress::Kept;
+use super::queue::{Queue, Work};
+use super::storage::{Purpose, Storage};
+use super::transfer::{check_migration, overlap, read_pattern};
+use super::{Result, lock, require};
+
+pub extern "C" fn allocate(
+    context: cl_context,
+    flags: cl_svm_mem_flags,
+    bytes: usize,
+    alignment: u32,
+) -> *mut c_void {
+    let allocate = || {
+        let context = handle::find::<Context>(context as usize)?;
+        let grain = match flags & !KERNEL_ACCESS {
+            0 => Grain::Coarse,
+            rest if rest & !CL_MEM_SVM_ATOMICS == CL_MEM_SVM_FINE_GRAIN_BUFFER => Grain::Fine,
+            _ => return Err(CL_INVALID_VALUE),
+        };
+        let supported =
+            grain == Grain::Coarse || context.devices.iter().all(|device| device.has_fine_grained_svm());
+        require(supported && (flags & KERNEL_ACCESS).count_ones() <= 1, CL_INVALID_VALUE)?;
+        require(
+            alignment == 0 || Allocation::ALIGNMENT.is_multiple_of(alignment as usize),
+            CL_INVALID_VALUE,
+        )?;
+        require((1..=context.max_allocation_bytes()).contains(&bytes), CL_INVALID_VALUE)?;
+        let storage = Storage::allocate(&context, bytes, Purpose::Svm(grain))?;
+        lock(&context.svm).insert(storage.address, storage.clone());
+        Ok(storage.address)
+    };
+    guarded(allocate).unwrap_or(0) as _
+}
+
+pub extern "C" fn free(context: cl_context, pointer: *mut c_void) {
+    // It has no way to report a bad context or pointer.
+    _ = guarded(|| {
+        handle::find::<Context>(context as usize).map(|context| free_in(&context, pointer as Address))
+    });
+}
+
+fn free_in(context: &Context, address: Address) {
+    let storage = lock(&context.svm).remove(&address);
+    drop(storage);
+}
+
+/// The allocation that an address lies in, for a command to keep.
+pub fn kept(context: &Context, address: Address) -> Option<Kept> {
+    Storage::find_svm(context, address, 1).map(|storage| storage as Kept)
+}
+
+fn find(queue: &Queue, address: Address, bytes: usize) -> Result<Arc<Storage>> {
+    Storage::find_svm(&queue.context, address, bytes).ok_or(CL_INVALID_VALUE)
+}
+
+type FreeFunction = Option<unsafe extern "C" fn(cl_command_queue, u32, *mut *mut c_void, *mut c_void)>;
+
+pub fn enqueue_free(
+    queue: Arc<Queue>,
+    count: u32,
+    pointers: Input<*mut c_void>,
+    function: FreeFunction,
+    user_data: usize,
+    events: Events,
+) -> Result<()> {
+    let mut addresses: Vec<Address> =
+        pointers.optional_list(count)?.into_iter().map(|pointer| pointer as _).collect();
+    let (context, pin, handle) = (queue.context.clone(), Pin::new(queue.handle()), queue.handle().address());
+    let free = move || {
+        match function {
+            // SAFETY: the application gave this function for these pointers, with this user data.
+            Some(function) => unsafe {
+                function(handle as _, count, addresses.as_mut_ptr().cast(), user_data as _)
+            },
+            None => addresses.into_iter().for_each(|address| free_in(&context, address)),
+        }
+        drop(pin);
+    };
+    queue.enqueue(Work::new(CL_COMMAND_SVM_FREE, Command::Marker).then(free), events)
+}
+
+pub fn copy(
+    queue: Arc<Queue>,
+    blocks: cl_bool,
+    to: usize,
+    from: usize,
+    bytes: usize,
+    events: Events,
+) -> Result<()> {
+    require(to != 0 && from != 0 && to.max(from).checked_add(bytes).is_some(), CL_INVALID_VALUE)?;
+    let copy = Transfer::linear(to, from, bytes);
+    require(!overlap(copy.to, copy.from, copy.extent), CL_MEM_COPY_OVERLAP)?;
+    let command = if bytes == 0 { Command::Marker } else { Command::Copy(copy) };
+    let kept = [to, from].into_iter().filter_map(|address| kept(&queue.context, address));
+    queue.enqueue(Work::new(CL_COMMAND_SVM_MEMCPY, command).keeping(kept).blocking(blocks), events)
+}
+
+pub fn fill(
+    queue: Arc<Queue>,
+    address: usize,
+    pattern: Input<c_void>,
+    pattern_bytes: usize,
+    bytes: usize,
+    events: Events,
+) -> Result<()> {
+    let pattern = read_pattern(pattern, pattern_bytes, address, bytes)?;
+    let storage = find(&queue, address, bytes)?;
+    let command =
+        if bytes == 0 { Command::Marker } else { Command::Fill(Fill::linear(address, bytes, &pattern)) };
+    queue.enqueue(Work::new(CL_COMMAND_SVM_MEMFILL, command).keeping([storage as Kept]), events)
+}
+
+pub fn map(
+    queue: Arc<Queue>,
+    blocks: cl_bool,
+    flags: cl_map_flags,
+    address: usize,
+    bytes: usize,
+    events: Events,
+) -> Result<()> {
+    require(bytes > 0, CL_INVALID_VALUE)?;
+    let (storage, mapping) = (find(&queue, address, bytes)?, Mapping::new(address, address, bytes, flags)?);
+    let work = Work::new(CL_COMMAND_SVM_MAP, mapping.begin()).keeping([storage.clone() as Kept]);
+    queue.enqueue(work.blocking(blocks), events)?;
+    storage.mappings.add(mapping);
+    Ok(())
+}
+
+pub fn unmap(queue: Arc<Queue>, address: usize, events: Events) -> Result<()> {
+    let storage = find(&queue, address, 1)?;
+    // Fine-grained memory need not have been mapped.
+    let command = storage.mappings.take(address).map_or(Command::Marker, Mapping::end);
+    queue.enqueue(Work::new(CL_COMMAND_SVM_UNMAP, command).keeping([storage as Kept]), events)
+}
+
+pub fn migrate(
+    queue: Arc<Queue>,
+    count: u32,
+    pointers: Input<*const c_void>,
+    sizes: Input<usize>,
+    flags: cl_mem_migration_flags,
+    events: Events,
+) -> Result<()> {
+    let sizes = sizes.take(count as usize).unwrap_or_default();
+    for (index, pointer) in pointers.list(count)?.into_iter().enumerate() {
+        find(&queue, pointer as Address, sizes.get(index).copied().unwrap_or(0))?;
+    }
+    check_migration(flags)?;
+    queue.enqueue(Work::new(CL_COMMAND_SVM_MIGRATE_MEM, Command::Marker), events)
+}

@@ -1,0 +1,27 @@
+use super::*;
+
+impl Value {
+    /// The strings and constants in a function's metadata node of this kind; none if it has no such node.
+    pub fn attached(self, kind: &str) -> Vec<Self> {
+        let wanted = llvm!(LLVMGetMDKindIDInContext(context(), kind.as_ptr().cast(), kind.len() as u32));
+        let mut count = 0;
+        let entries = llvm!(LLVMGlobalCopyAllMetadata(self.0, &mut count));
+        let found =
+            (0..count as u32).find(|index| llvm!(LLVMValueMetadataEntriesGetKind(entries, *index)) == wanted);
+        let node = found.map(|index| {
+            llvm!(LLVMMetadataAsValue(context(), LLVMValueMetadataEntriesGetMetadata(entries, index)))
+        });
+        llvm!(LLVMDisposeValueMetadataEntries(entries));
+        let Some(node) = node else { return Vec::new() };
+        let mut operands = vec![std::ptr::null_mut(); llvm!(LLVMGetMDNodeNumOperands(node)) as usize];
+        llvm!(LLVMGetMDNodeOperands(node, operands.as_mut_ptr()));
+        operands.into_iter().map(Self).collect()
+    }
+
+    /// Empty if this is not a metadata string.
+    pub fn metadata_text(self) -> String {
+        let mut length = 0;
+        let start = llvm!(LLVMGetMDString(self.0, &mut length));
+        borrowed_text(start, length as usize)
+    }
+}

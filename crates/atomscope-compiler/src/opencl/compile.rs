@@ -1,0 +1,95 @@
+//! From OpenCL source to unoptimised IR.
+
+use std::fs;
+use std::path::{Component, Path};
+use std::process::Command;
+
+use atomscope_atomics::Target;
+use atomscope_image::opencl::{EXTENSIONS, Options, Source, features};
+use atomscope_image::protocol::Reply;
+use atomscope_image::{SourceFile, Toolchain};
+
+use super::gate;
+use crate::Error;
+use crate::clang::{self, CLANG, RAW_BITCODE};
+use crate::ir::Module;
+
+/// clang, set up for a language version and with the extensions and features on offer.
+pub fn command(toolchain: &Toolchain, options: &Options, target: Target) -> Command {
+    let extensions =
+        EXTENSIONS.iter().map(|name| name.to_string()).filter(|name| !options.without.contains(name));
+    let has_double = !options.without.iter().any(|name| name == "cl_khr_fp64");
+    let features = features(target).into_iter().filter(|name| has_double || !name.contains("fp64"));
+    let offered: String = extensions.chain(features).map(|name| format!(",+{name}")).collect();
+    let mut clang = clang::with_headers(toolchain);
+    clang.args(["-x", "cl", "--target=nvptx64-nvidia-cuda", "-nogpulib", "-cl-kernel-arg-info"]);
+    clang.args([&format!("-cl-std={}", options.standard), "-Xclang", &format!("-cl-ext=-all{offered}")]);
+    // Programs would take NVIDIA's macros as leave to use its inline assembly.
+    clang.args(["-D__OPENCL_VERSION__=300", "-U__NVPTX__", "-U__PTX__"]);
+    clang.arg("-ferror-limit=100").args(&options.flags);
+    clang
+}
+
+/// Its text, under its own name wherever clang reads it from.
+fn named(file: &SourceFile) -> String {
+    let path = file.path.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
+    format!("#line 1 \"{path}\"\n{}", file.text.trim_start_matches('\u{feff}'))
+}
+
+fn write_headers(headers: &[SourceFile], directory: &Path) -> Result<(), Error> {
+    // Of two with one name, the first counts.
+    for header in headers.iter().rev() {
+        let stays_inside = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+        let path = directory.join(&header.path);
+        let written = Path::new(&header.path).components().all(stays_inside)
+            && path.parent().is_some_and(|parent| fs::create_dir_all(parent).is_ok())
+            && fs::write(path, named(header)).is_ok();
+        if !written {
+            let name = &header.path;
+            return Err(Error::Source(format!(
+                "error: `{name}` cannot name a header: it must be a relative path without `..`\n"
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// Adds its warnings, and the files that it read, to the reply.
+pub fn run(
+    toolchain: &Toolchain,
+    source: &Source,
+    target: Target,
+    reply: &mut Reply,
+) -> Result<Module, Error> {
+    let scratch = tempfile::tempdir()?;
+    let (headers, dependency_file) = (scratch.path().join("headers"), scratch.path().join("dependencies"));
+    write_headers(&source.headers, &headers)?;
+    let text = named(&source.file);
+    let start = || {
+        let mut command = command(toolchain, &source.options, target);
+        for directory in [headers.clone()].into_iter().chain(source.search_path()) {
+            command.arg("-I").arg(directory);
+        }
+        command.args(["-", "-o", "-"]).stdin(clang::input(text.as_bytes())?);
+        Ok::<_, Error>(command)
+    };
+
+    let mut compiler = start()?;
+    clang::list_dependencies(&mut compiler, &dependency_file);
+    let output = CLANG.run(compiler.args(RAW_BITCODE))?;
+    let module = Module::parse(&output.stdout)?;
+    let mut files = clang::read_dependencies(toolchain, &dependency_file)?;
+    files.retain(|file| !file.starts_with(scratch.path()));
+
+    let may_disable = |text: &str| text.contains("disable");
+    if gate::calls_an_extension(module)
+        && (may_disable(&text)
+            || source.headers.iter().any(|header| may_disable(&header.text))
+            || files.iter().any(|file| fs::read_to_string(file).is_ok_and(|text| may_disable(&text))))
+    {
+        gate::run(module, &String::from_utf8_lossy(&CLANG.run(start()?.arg("-E"))?.stdout))?;
+    }
+    reply.log += &output.log;
+    reply.dependencies.extend(files);
+    Ok(module)
+}

@@ -1,0 +1,153 @@
+//! One call of the compiler for an OpenCL program, and its cache.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use atomscope_atomics::Target;
+use serde::{Deserialize, Serialize};
+
+use super::{Object, Options};
+use crate::protocol::{Reply, Request};
+use crate::{Bundle, Cache, Code, CodeKind, CompileError, Key, SourceFile, Toolchain};
+
+/// Compiles the units that are source, and links them all.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Build {
+    pub units: Vec<Unit>,
+    pub target: Target,
+    pub product: Product,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Unit {
+    Source(Source),
+    Object(Object),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Source {
+    pub file: SourceFile,
+    pub options: Options,
+    /// Found by `#include` before any file is.
+    pub headers: Vec<SourceFile>,
+}
+
+impl Source {
+    /// Source that has no file. Its name comes from its text, so that reports tell programs apart.
+    pub fn unnamed(text: String, options: Options, headers: Vec<SourceFile>) -> Self {
+        let path = format!("program-{:.8}.cl", Key::of(text.as_bytes()).to_string());
+        Self { file: SourceFile { path, text }, options, headers }
+    }
+
+    /// Where `#include` looks for files, in order.
+    pub fn search_path(&self) -> Vec<PathBuf> {
+        let beside = Path::new(&self.file.path).parent().filter(|parent| *parent != Path::new(""));
+        let given = self.options.include_directories.iter().cloned();
+        beside.map(Into::into).into_iter().chain(given).chain([".".into()]).collect()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Product {
+    Object,
+    Library,
+    /// An image, with this code derived from it.
+    Executable(Vec<CodeKind>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Built {
+    Object(Object),
+    Executable(Bundle),
+}
+
+/// A reply, and the files that it holds for: each one's digest, or that it must not exist.
+type Entry = (Vec<(PathBuf, Option<Key>)>, Reply);
+
+fn digest(path: &Path) -> Option<Key> {
+    fs::read(path).ok().map(|bytes| Key::of(&bytes))
+}
+
+impl Build {
+    /// Returns the product and the compiler's warnings. The image is cached apart from its code, so
+    /// that one image serves every back end.
+    pub fn run(&self, toolchain: &Toolchain, cache: &Cache) -> Result<(Built, String), CompileError> {
+        let (product, kinds) = match &self.product {
+            Product::Executable(kinds) => (Product::Executable(Vec::new()), kinds.clone()),
+            other => (other.clone(), Vec::new()),
+        };
+        let key = Key::of_value(&("opencl", toolchain.key(), &self.units, self.target, product));
+        let current = |entry: &Entry| entry.0.iter().all(|(path, known)| digest(path) == *known);
+        let (mut reply, mut codes) = match cache.get(key).filter(current) {
+            Some((_, reply)) => (reply, Vec::new()),
+            None => self.compile(toolchain, cache, key)?,
+        };
+        let built = match (reply.object, reply.bundles.pop()) {
+            (Some(object), _) => Built::Object(object),
+            (None, Some(Bundle { image, .. })) => {
+                if codes.is_empty() {
+                    codes = kinds
+                        .iter()
+                        .map(|kind| toolchain.derive(cache, &image, *kind))
+                        .collect::<Result<_, _>>()?;
+                }
+                Built::Executable(Bundle { image, codes })
+            }
+            (None, None) => return Err(CompileError::Helper("it returned no program".into())),
+        };
+        Ok((built, reply.log))
+    }
+
+    fn compile(
+        &self,
+        toolchain: &Toolchain,
+        cache: &Cache,
+        key: Key,
+    ) -> Result<(Reply, Vec<Code>), CompileError> {
+        let mut reply = toolchain.call(&Request::OpenCl(self.clone()))?;
+        let mut codes = Vec::new();
+        // A cache that cannot be written only costs time.
+        for bundle in &mut reply.bundles {
+            for code in std::mem::take(&mut bundle.codes) {
+                let _ = cache.put(toolchain.code_key(&bundle.image, code.kind), &code);
+                codes.push(code);
+            }
+        }
+        let entry: Entry = (self.files_that_matter(&reply.dependencies), reply);
+        if self.is_repeatable(&entry.1.dependencies) {
+            let _ = cache.put(key, &entry);
+        }
+        Ok((entry.1, codes))
+    }
+
+    fn sources(&self) -> impl Iterator<Item = &Source> {
+        self.units.iter().filter_map(|unit| match unit {
+            Unit::Source(source) => Some(source),
+            Unit::Object(_) => None,
+        })
+    }
+
+    /// The files that were included, and those that would be found in their place if they appeared.
+    fn files_that_matter(&self, included: &[PathBuf]) -> Vec<(PathBuf, Option<Key>)> {
+        let directories: Vec<PathBuf> = self.sources().flat_map(Source::search_path).collect();
+        let mut paths = included.to_vec();
+        for path in included {
+            let spellings = directories.iter().filter_map(|directory| path.strip_prefix(directory).ok());
+            for spelling in spellings.chain([path.as_path()]) {
+                paths.extend(directories.iter().map(|directory| directory.join(spelling)));
+            }
+        }
+        paths.sort();
+        paths.dedup();
+        paths.into_iter().map(|path| (path.clone(), digest(&path))).collect()
+    }
+
+    /// Whether the result depends only on the request and on the files that were included.
+    fn is_repeatable(&self, included: &[PathBuf]) -> bool {
+        let is_volatile =
+            |text: &str| ["__has_include", "__DATE__", "__TIME"].iter().any(|name| text.contains(name));
+        let mut given = self.sources().flat_map(|source| source.headers.iter().chain([&source.file]));
+        !given.any(|file| is_volatile(&file.text))
+            && !included.iter().any(|path| fs::read_to_string(path).is_ok_and(|text| is_volatile(&text)))
+    }
+}

@@ -1,0 +1,53 @@
+use std::fs;
+
+use super::{application, kernels_at, on_this_machine};
+
+fn runs_and_is_clean(name: &str) {
+    assert_eq!(application(name).run().exits(0).stdout, "");
+    application(name).check().clean();
+}
+
+#[test]
+fn handles_are_validated() {
+    runs_and_is_clean("handles");
+}
+
+#[test]
+fn memory_objects_work() {
+    runs_and_is_clean("memory");
+}
+
+#[test]
+fn events_order_commands() {
+    runs_and_is_clean("events");
+}
+
+#[test]
+fn programs_compile_link_and_reload() {
+    runs_and_is_clean("programs");
+}
+
+#[test]
+fn failures_return_errors_and_logs() {
+    assert_eq!(on_this_machine(application("failures")).run().exits(0).stdout, "");
+}
+
+#[test]
+fn a_context_spans_devices() {
+    application("all_devices").run().exits(0);
+    assert_eq!(application("all_devices").flags(["--devices", "3"]).check().clean().stdout, "3 devices\n");
+}
+
+#[test]
+fn the_cache_follows_included_files() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = |name: &str| directory.path().join(name);
+    fs::write(path("k.cl"), "#include \"value.h\"\nTEST(k, 1, 1, 1) { printf(\"%d\", VALUE); }").unwrap();
+    ["first", "second"].iter().for_each(|name| fs::create_dir(path(name)).unwrap());
+    let options = format!("-I {} -I {}", path("first").display(), path("second").display());
+    // The header changes, and then another hides it.
+    for (header, value) in [("second/value.h", "1"), ("second/value.h", "2"), ("first/value.h", "3")] {
+        fs::write(path(header), format!("#define VALUE {value}")).unwrap();
+        assert_eq!(on_this_machine(kernels_at(&path("k.cl"), 1, &options)).run().exits(0).stdout, value);
+    }
+}

@@ -1,0 +1,60 @@
+//! The checker sees the order that OpenCL guarantees, no more and no less.
+
+use super::{application, kernels, on_this_machine};
+use crate::harness::FOUND_ERRORS;
+
+#[test]
+fn commands_are_ordered_by_queues_events_and_the_host() {
+    for order in ["in-order", "event", "barrier", "finish", "poll"] {
+        application("order").args([order]).check().clean();
+    }
+}
+
+#[test]
+fn nothing_else_orders_commands() {
+    for order in ["two-queues", "out-of-order", "marker", "one-user-event", "sleep", "map"] {
+        assert_eq!(
+            application("order").args([order]).check().exits(FOUND_ERRORS).kinds(),
+            ["data-race"],
+            "{order}"
+        );
+    }
+}
+
+#[test]
+fn source_from_a_string_is_quoted_and_line_directives_count() {
+    application("order")
+        .args(["two-queues"])
+        .check()
+        .says("a[0] = 1;")
+        .says("generated.cl:41")
+        .says("a[1] = a[0];");
+}
+
+#[test]
+fn only_a_barrier_that_names_the_space_orders_it() {
+    let check = |space: &str, between: &str| {
+        let cells = if space == "local" { "shared" } else { "data" };
+        kernels(
+            "unordered.cl",
+            1,
+            &format!("-cl-std=CL3.0 -DSPACE={space} -DCELLS={cells} -DBETWEEN={between}"),
+        )
+        .check()
+    };
+    check("global", "sub_group_barrier(CLK_GLOBAL_MEM_FENCE)").clean();
+    for (space, between) in [
+        ("local", "work_group_reduce_add(lane)+work_group_any(lane)+work_group_broadcast(lane,0)"),
+        ("global", "sub_group_barrier(CLK_LOCAL_MEM_FENCE)"),
+    ] {
+        assert_eq!(check(space, between).kinds(), ["data-race"], "{between}");
+    }
+}
+
+#[test]
+fn a_binary_saved_under_run_is_checked() {
+    let directory = tempfile::tempdir().unwrap();
+    let program = application("saved_binary").args([directory.path().join("binary").display()]);
+    on_this_machine(program.clone()).run().exits(0);
+    assert_eq!(program.check().says("*total += 1;").kinds(), ["data-race"]);
+}

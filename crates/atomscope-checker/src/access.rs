@@ -2,16 +2,16 @@
 
 use std::ops::Range;
 
-use crate::arena::{Arena, Cell, Stored};
+use crate::arena::{Arena, Cell};
 use crate::checker::Checker;
-use crate::event::{Access, Item, RegionId};
+use crate::event::{Access, RegionId};
 use crate::group::Group;
 use crate::history::{Race, add_inline};
 use crate::log::Log;
 use crate::record::{Conflict, Formed, Forms, Record};
 use crate::reporter::{Reporter, Spot};
 use crate::shadow::{PAGE_BYTES, Page, Spills};
-use crate::shortcut::{Shape, shortcut};
+
 use crate::timeline::Timeline;
 use crate::viewpoint::Viewpoint;
 
@@ -30,52 +30,30 @@ fn viewpoint<'a>(
     lane: u32,
     formed: Formed,
 ) -> Viewpoint<'a> {
-    let (plane, stale) = if shared { (group.shared_plane, group.first_tick) } else { (0, timeline.settled) };
+    let (plane, stale) = group.space(shared, timeline);
     let new = Record::new(group.tick(lane), lane, formed.form);
     Viewpoint { timeline, forms, group, plane, stale, new, class: formed.class }
 }
 
+/// These act on the selected group.
 impl Checker {
-    /// The stored cell and the view of it, for an access to one whole cell with an inline history.
-    #[inline(always)]
-    fn inline_cell(
-        &mut self,
-        item: Item,
-        access: Access,
-        formed: Formed,
-    ) -> Option<(&mut Stored, Viewpoint<'_>)> {
-        let group = &self.groups[item.group.0 as usize];
-        let region = &self.shadow.regions[access.region.0 as usize];
-        let page = region.pages.get((access.offset / PAGE_BYTES) as usize)?;
-        let width = 1 << page.shift;
-        if access.bytes != width || access.offset & (width - 1) != 0 || page.whole_tick >= group.horizon {
-            return None;
-        }
-        let stored =
-            self.shadow.arena.cell(page.cells, (access.offset % PAGE_BYTES) as usize >> page.shift)?;
-        let view = viewpoint(&self.timeline, &self.forms, group, region.shared, item.index, formed);
-        Cell::load(stored).spill().is_none().then_some((stored, view))
+    /// Records an access to one cell, if it has no race and the history stays inline. Returns whether it did.
+    pub(crate) fn record_inline(&mut self, lane: u32, access: Access, formed: Formed) -> bool {
+        let (group, region) = (&self.groups.current, &self.shadow.regions[access.region.0 as usize]);
+        let page = region.pages.get((access.offset / PAGE_BYTES) as usize);
+        let page =
+            page.filter(|page| page.has_cell(access.offset, access.bytes) && page.whole_tick < group.horizon);
+        let Some(stored) = page.and_then(|page| self.shadow.arena.cell(page.cell_at(access.offset))) else {
+            return false;
+        };
+        let view = viewpoint(&self.timeline, &self.forms, group, region.shared, lane, formed);
+        Cell::update(stored, |cell| cell.spill().is_none() && add_inline(&mut cell.0, &view))
     }
 
-    /// Records the usual access. Returns false, having done nothing, for any other.
-    #[inline(always)]
-    pub(crate) fn record_usual(&mut self, item: Item, access: Access, formed: Formed, shape: Shape) -> bool {
-        let Some((stored, view)) = self.inline_cell(item, access, formed) else { return false };
-        shortcut(Cell::load(stored), &view, shape).map(|cell| cell.store(stored)).is_some()
-    }
-
-    /// The same for every access to one cell that has no race, and whose history stays inline.
-    #[inline(never)]
-    pub(crate) fn record_inline(&mut self, item: Item, access: Access, formed: Formed) -> bool {
-        let Some((stored, view)) = self.inline_cell(item, access, formed) else { return false };
-        Cell::update(stored, |cell| add_inline(&mut cell.0, &view))
-    }
-
-    #[inline(never)]
-    pub(crate) fn record(&mut self, item: Item, access: Access, formed: Formed, unchanged: Unchanged) {
-        let group = &self.groups[item.group.0 as usize];
+    pub(crate) fn record(&mut self, lane: u32, access: Access, formed: Formed, unchanged: Unchanged) {
+        let group = &self.groups.current;
         let region = &mut self.shadow.regions[access.region.0 as usize];
-        let view = viewpoint(&self.timeline, &self.forms, group, region.shared, item.index, formed);
+        let view = viewpoint(&self.timeline, &self.forms, group, region.shared, lane, formed);
         let (tag, shared, start) = (region.tag, region.shared, access.offset);
         self.reporter.begin_access();
         let mut visit = Visit {
@@ -104,17 +82,17 @@ impl Checker {
                 visit.part_of_page(page, &mut self.shadow.arena, page_bytes, bytes);
             }
         }
-        self.groups[item.group.0 as usize].spilled.append(&mut self.spilled);
+        self.groups.current.spilled.append(&mut self.spilled);
     }
 
     /// Once a group has ended, one record can often stand for all of its items'.
-    pub(crate) fn tidy(&mut self, group: usize, region: RegionId, offset: u64) {
+    pub(crate) fn tidy(&mut self, region: RegionId, offset: u64) {
         let Some((cell, spills)) = self.shadow.cell(region, offset) else { return };
         let Some(history) = spills.get(Cell::load(cell)).filter(|history| history.is_short()) else { return };
         let view = Viewpoint {
             timeline: &self.timeline,
             forms: &self.forms,
-            group: &self.groups[group],
+            group: &self.groups.current,
             plane: 0,
             stale: self.timeline.settled,
             new: Record::default(),

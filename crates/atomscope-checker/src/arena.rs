@@ -1,15 +1,17 @@
 //! Storage for shadow cells. Page faults on fresh shadow would cost as much as the checking does, so
-//! it comes in large mappings that may use huge pages, and is reused rather than given back.
+//! it comes from one large mapping that may use huge pages, and is reused rather than given back.
 
 use std::alloc::{Layout, handle_alloc_error};
 
-use memmap2::{Advice, MmapMut};
+use memmap2::{Advice, MmapMut, MmapOptions};
 
 use crate::record::Record;
 
 const CELL_BYTES: usize = 16;
-const FIRST_CHUNK_CELLS: usize = 1 << 14;
-const LARGEST_CHUNK_CELLS: usize = 1 << 21;
+/// Address space only: memory comes as cells are touched.
+const RESERVED_BYTES: usize = 1 << 36;
+/// A program with less shadow than this takes no huge page.
+const SMALL_BYTES: usize = 1 << 20;
 
 /// Two records, the newer last; or a marker and the number of a [`History`](crate::history::History).
 #[derive(Clone, Copy, Default)]
@@ -52,79 +54,92 @@ pub type Stored = [[u8; 8]; 2];
 /// A run of cells in the arena.
 #[derive(Clone, Copy, Default)]
 pub struct Span {
-    start: u32,
-    chunk: u16,
-    cells: u16,
+    pub start: usize,
+    pub cells: u16,
 }
 
-impl Span {
-    #[inline]
-    pub fn len(self) -> usize {
-        self.cells.into()
-    }
-}
-
-#[derive(Default)]
 pub struct Arena {
-    chunks: Vec<MmapMut>,
-    /// How many cells of the last chunk have been handed out.
+    mapping: MmapMut,
+    /// How many cells have been handed out.
     used: usize,
     /// By the logarithm of their capacity.
     free: [Vec<Span>; u16::BITS as usize],
 }
 
-fn size_class(cells: usize) -> usize {
+fn size_class(cells: u16) -> usize {
     cells.next_power_of_two().ilog2() as usize
+}
+
+/// Reserves so many bytes, or as few as `least` if address space is short.
+fn reserve(bytes: usize, least: usize) -> MmapMut {
+    match MmapOptions::new().len(bytes).no_reserve_swap().map_anon() {
+        Ok(mapping) => {
+            // Where there are no huge pages, small ones serve.
+            let _ = mapping.advise_range(Advice::HugePage, SMALL_BYTES, bytes - SMALL_BYTES);
+            mapping
+        }
+        Err(_) if bytes > least => reserve((bytes / 16).max(least), least),
+        Err(_) => handle_alloc_error(Layout::array::<u8>(bytes).unwrap_or(Layout::new::<u8>())),
+    }
+}
+
+impl Default for Arena {
+    fn default() -> Self {
+        Self { mapping: reserve(RESERVED_BYTES, 2 * SMALL_BYTES), used: 0, free: Default::default() }
+    }
 }
 
 impl Arena {
     /// The cells are empty.
-    pub fn allocate(&mut self, cells: usize) -> Span {
+    pub fn allocate(&mut self, cells: u16) -> Span {
         if let Some(span) = self.free[size_class(cells)].pop() {
-            let span = Span { cells: cells as u16, ..span };
+            let span = Span { cells, ..span };
             self.cells(span).fill(Stored::default());
             return span;
         }
-        let capacity = 1 << size_class(cells);
-        let last_cells = self.chunks.last().map_or(0, |chunk| chunk.len() / CELL_BYTES);
-        if self.used + capacity > last_cells {
-            self.add_chunk((4 * last_cells).clamp(FIRST_CHUNK_CELLS, LARGEST_CHUNK_CELLS));
+        let start = self.used;
+        self.used += 1 << size_class(cells);
+        if self.used * CELL_BYTES > self.mapping.len() {
+            let mut larger = reserve(2 * self.mapping.len(), 2 * self.mapping.len());
+            larger[..self.mapping.len()].copy_from_slice(&self.mapping);
+            self.mapping = larger;
         }
-        self.used += capacity;
-        Span {
-            start: (self.used - capacity) as u32,
-            chunk: self.chunks.len() as u16 - 1,
-            cells: cells as u16,
-        }
-    }
-
-    fn add_chunk(&mut self, cells: usize) {
-        let Ok(chunk) = MmapMut::map_anon(cells * CELL_BYTES) else {
-            handle_alloc_error(Layout::array::<Cell>(cells).unwrap_or(Layout::new::<Cell>()))
-        };
-        // Where there are no huge pages, small ones serve.
-        let _ = chunk.advise(Advice::HugePage);
-        self.chunks.push(chunk);
-        self.used = 0;
+        Span { start, cells }
     }
 
     pub fn release(&mut self, span: Span) {
         if span.cells > 0 {
-            self.free[size_class(span.len())].push(span);
+            self.free[size_class(span.cells)].push(span);
         }
     }
 
     #[inline]
-    fn chunk(&mut self, span: Span) -> Option<&mut [Stored]> {
-        Some(self.chunks.get_mut(usize::from(span.chunk))?.as_chunks_mut().0.as_chunks_mut().0)
+    fn all(&mut self) -> &mut [Stored] {
+        self.mapping.as_chunks_mut().0.as_chunks_mut().0
     }
 
     pub fn cells(&mut self, span: Span) -> &mut [Stored] {
-        self.chunk(span).map(|chunk| &mut chunk[span.start as usize..][..span.len()]).unwrap_or_default()
+        &mut self.all()[span.start..][..span.cells.into()]
     }
 
     #[inline]
-    pub fn cell(&mut self, span: Span, index: usize) -> Option<&mut Stored> {
-        self.chunk(span).filter(|_| index < span.len())?.get_mut(span.start as usize + index)
+    pub fn cell(&mut self, index: usize) -> Option<&mut Stored> {
+        self.all().get_mut(index)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cells_outlive_a_reservation_that_was_too_small() {
+        let mut arena = Arena { mapping: reserve(2 * SMALL_BYTES, 0), ..Arena::default() };
+        let first = arena.allocate(3);
+        Cell::spilled(7).store(&mut arena.cells(first)[2]);
+        while arena.mapping.len() == 2 * SMALL_BYTES {
+            arena.allocate(4096);
+        }
+        assert_eq!(Cell::load(&arena.cells(first)[2]).spill(), Some(7));
     }
 }

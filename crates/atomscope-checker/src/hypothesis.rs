@@ -208,8 +208,12 @@ fn wave_members(entry: &Entry) -> impl Iterator<Item = u32> {
 }
 
 impl Search<'_> {
+    fn group_of(&self, entry: &Entry) -> GroupIndex {
+        self.question.timeline.group_at(entry.tick)
+    }
+
     fn step(&mut self, entry: &Entry) {
-        let actor = Actor { group: entry.group, lane: entry.lane.into() };
+        let actor = Actor { group: self.group_of(entry), lane: entry.lane.into() };
         if !self.started && self.follows_earlier(entry) {
             self.started = true;
             self.keep(self.question.earlier, Holding { knows: Some(Path::default()), ..Holding::default() });
@@ -222,13 +226,13 @@ impl Search<'_> {
                 self.keep(actor, holding);
             }
             What::Fence => {}
-            What::Barrier | What::WaveSync => self.meet(entry),
+            What::Barrier | What::WaveSync => self.meet(entry, actor.group),
         }
     }
 
     fn follows_earlier(&self, entry: &Entry) -> bool {
         let earlier = self.question.earlier;
-        entry.group == earlier.group
+        self.group_of(entry) == earlier.group
             && entry.tick >= self.question.earlier_tick
             && match entry.what {
                 What::Barrier => true,
@@ -270,17 +274,15 @@ impl Search<'_> {
         }
     }
 
-    fn meet(&mut self, entry: &Entry) {
+    fn meet(&mut self, entry: &Entry, index: GroupIndex) {
         let names_space = entry.sync.planes.contains(self.question.plane);
         let is_barrier = matches!(entry.what, What::Barrier);
         let is_fence = entry.sync.scope > if is_barrier { Scope::Group } else { Scope::Wave };
-        if !(names_space || self.hypothesis.name_space)
-            || !(is_fence || self.groups.contains_key(&entry.group))
-        {
+        if !(names_space || self.hypothesis.name_space) || !(is_fence || self.groups.contains_key(&index)) {
             return;
         }
-        let actor = |lane| Actor { group: entry.group, lane };
-        let members: Vec<u32> = match self.groups.get(&entry.group) {
+        let actor = |lane| Actor { group: index, lane };
+        let members: Vec<u32> = match self.groups.get(&index) {
             Some(group) if is_barrier => group.lanes.keys().copied().collect(),
             _ if is_barrier => Vec::new(),
             _ => wave_members(entry).collect(),
@@ -303,8 +305,8 @@ impl Search<'_> {
                 self.keep(actor(lane), holding);
             }
         } else if !met.is_empty() {
-            self.pass_on(entry.group, &met);
-            let group = self.groups.entry(entry.group).or_default();
+            self.pass_on(index, &met);
+            let group = self.groups.entry(index).or_default();
             group.common = met;
             group.lanes.retain(|_, _| !names_space);
         }

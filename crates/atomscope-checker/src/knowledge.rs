@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use atomscope_atomics::Scope;
+use atomscope_atomics::{Order, Scope};
 
 use crate::clock::{Clock, Joiner, Slot, Tick};
 use crate::timeline::{Actor, Timeline};
@@ -168,4 +168,19 @@ impl Channel {
         });
         &mut self.clocks[index].1
     }
+}
+
+/// The order and reach of a fence or an atomic.
+#[derive(Clone, Copy, Debug)]
+pub struct Sync {
+    pub order: Order,
+    pub scope: Scope,
+    /// The planes that `order` applies to.
+    pub planes: Planes,
+}
+
+/// Launches have no clusters, so a cluster is one group.
+#[inline]
+pub fn normal_scope(scope: Scope) -> Scope {
+    if scope == Scope::Cluster { Scope::Group } else { scope }
 }

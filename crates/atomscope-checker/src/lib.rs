@@ -32,6 +32,7 @@ mod finding;
 mod clock;
 mod group;
 mod knowledge;
+mod residents;
 mod timeline;
 
 // Who accessed what.
@@ -40,7 +41,8 @@ mod arena;
 mod history;
 mod record;
 mod shadow;
-mod shortcut;
+mod signal;
+mod usual;
 mod viewpoint;
 
 // From a race to a finding.

@@ -2,18 +2,18 @@
 
 use crate::clock::Tick;
 use crate::event::{Effect, SiteId};
-use crate::group::Sync;
+use crate::knowledge::Sync;
 use crate::timeline::GroupIndex;
 
-/// 32 MB.
+/// 24 MB.
 const CAPACITY: usize = 1 << 20;
 
 #[derive(Clone, Copy)]
 pub struct Entry {
     /// An atomic's cell, from [`cell_key`]; a wave sync's mask.
     pub subject: u64,
-    pub group: GroupIndex,
-    /// The actor's accesses up to and including this tick came before the event.
+
+    /// The actor's accesses up to and including this tick came before the event. It names the group.
     pub tick: Tick,
     pub site: SiteId,
     /// For a wave sync, the first lane of the wave.

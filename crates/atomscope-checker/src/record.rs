@@ -153,6 +153,11 @@ pub enum Operation {
 }
 
 impl Operation {
+    #[inline]
+    fn way(self) -> usize {
+        usize::from(matches!(self, Self::Atomic { effect: Effect::Load, .. }))
+    }
+
     /// Tells operations apart, and is never 0.
     #[inline]
     fn key(self) -> u8 {
@@ -174,6 +179,8 @@ pub struct Formed {
     /// A plain read that only seeds a compare-exchange, which is checked in its place.
     pub exempt: bool,
     key: u8,
+    /// The key again if the access needs no more than its cell, and otherwise 0.
+    usual_key: u8,
 }
 
 #[derive(Default)]
@@ -208,8 +215,22 @@ impl Forms {
     }
 
     #[inline]
+    pub fn try_class(&self, record: Record) -> Option<Class> {
+        self.classes.get(record.form() as usize).copied()
+    }
+
+    /// The site's latest form, if it is for this operation and is neither exempt nor a volatile flag's.
+    #[inline(always)]
+    pub fn usual(&self, site: SiteId, operation: Operation) -> Option<&Formed> {
+        self.recent
+            .get(site.0 as usize)
+            .map(|recent| &recent[operation.way()])
+            .filter(|formed| formed.usual_key == operation.key())
+    }
+
+    #[inline]
     pub fn form(&mut self, site: SiteId, operation: Operation) -> Formed {
-        let way = usize::from(matches!(operation, Operation::Atomic { effect: Effect::Load, .. }));
+        let way = operation.way();
         let recent = self.recent[site.0 as usize][way];
         if recent.key == operation.key() { recent } else { self.intern(site, operation, way) }
     }
@@ -228,7 +249,13 @@ impl Forms {
             self.classes.len() as Form - 1
         });
         let exempt = operation == Operation::Read && site.usage.seeds_cas;
-        let formed = Formed { form, class, exempt, key: operation.key() };
+        let usual_key = match operation {
+            Operation::Read if exempt || class.observes() => 0,
+            Operation::Write { .. } if site.volatile => 0,
+            Operation::Write { .. } => Operation::Write { fenced: false }.key(),
+            _ => operation.key(),
+        };
+        let formed = Formed { form, class, exempt, key: operation.key(), usual_key };
         self.recent[id.0 as usize][way] = formed;
         formed
     }

@@ -10,13 +10,15 @@ use crate::history::History;
 use crate::record::Record;
 
 pub const PAGE_BYTES: u64 = 4096;
-const WIDEST_SHIFT: u32 = 4;
+const WIDEST_SHIFT: u8 = 4;
 
 pub struct Page {
     /// Empty until an access touches a part of the page.
     pub cells: Span,
     /// A cell is `1 << shift` bytes wide.
-    pub shift: u32,
+    pub shift: u8,
+    /// The same, or 0 while there are no cells.
+    width: u8,
     /// The newest tick in `whole`.
     pub whole_tick: Tick,
     /// The accesses to the whole page.
@@ -25,28 +27,40 @@ pub struct Page {
 
 impl Default for Page {
     fn default() -> Self {
-        Self { cells: Span::default(), shift: WIDEST_SHIFT, whole_tick: 0, whole: Cell::default() }
+        Self { cells: Span::default(), shift: WIDEST_SHIFT, width: 0, whole_tick: 0, whole: Cell::default() }
     }
 }
 
 impl Page {
+    /// Whether these bytes of the region are exactly one cell.
+    #[inline(always)]
+    pub fn has_cell(&self, offset: u64, bytes: u64) -> bool {
+        bytes == self.width.into() && offset & bytes.wrapping_sub(1) == 0 && bytes != 0
+    }
+
+    /// The arena's index for the cell that holds this byte of the region, if the page has cells.
+    #[inline(always)]
+    pub fn cell_at(&self, offset: u64) -> usize {
+        self.cells.start + ((offset % PAGE_BYTES) as usize >> self.shift)
+    }
+
     /// Gives the page cells, so narrow that `boundaries`, the union of some offsets' bits, is a multiple of their width.
     #[inline]
     pub fn fit(&mut self, page_bytes: u64, boundaries: u64, arena: &mut Arena, spills: &mut Spills) {
-        let shift = boundaries.trailing_zeros().min(self.shift);
-        if shift == self.shift && self.cells.len() > 0 {
+        let shift = (boundaries.trailing_zeros() as u8).min(self.shift);
+        if self.width == 1 << shift {
             return;
         }
         let old = arena.cells(self.cells).to_vec();
         arena.release(self.cells);
-        self.cells = arena.allocate(page_bytes.div_ceil(1 << shift) as usize);
+        self.cells = arena.allocate(page_bytes.div_ceil(1 << shift) as u16);
         for (parts, cell) in arena.cells(self.cells).chunks_mut(1 << (self.shift - shift)).zip(old) {
             parts.fill(cell);
             if Cell::load(&cell).spill().is_some() {
                 parts[1..].iter_mut().for_each(|part| spills.duplicate(Cell::load(&cell)).store(part));
             }
         }
-        self.shift = shift;
+        (self.shift, self.width) = (shift, 1 << shift);
     }
 
     /// Forgets the accesses to parts of the page.
@@ -55,7 +69,7 @@ impl Page {
             arena.cells(self.cells).iter().for_each(|cell| spills.release(Cell::load(cell)));
         }
         arena.release(std::mem::take(&mut self.cells));
-        self.shift = WIDEST_SHIFT;
+        (self.shift, self.width) = (WIDEST_SHIFT, 0);
     }
 }
 
@@ -176,8 +190,11 @@ impl Shadow {
     /// The cell that holds this byte, if its page has cells.
     #[inline]
     pub fn cell(&mut self, id: RegionId, offset: u64) -> Option<(&mut Stored, &mut Spills)> {
-        let page = self.regions[id.0 as usize].pages.get_mut((offset / PAGE_BYTES) as usize)?;
-        Some((self.arena.cell(page.cells, (offset % PAGE_BYTES) as usize >> page.shift)?, &mut self.spills))
+        let page = self.regions[id.0 as usize]
+            .pages
+            .get((offset / PAGE_BYTES) as usize)
+            .filter(|page| page.width > 0)?;
+        Some((self.arena.cell(page.cell_at(offset))?, &mut self.spills))
     }
 
     /// Makes sure that a cell begins at this byte.

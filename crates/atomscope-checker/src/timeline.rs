@@ -51,6 +51,14 @@ pub struct GroupState {
     pub log_start: u64,
 }
 
+impl GroupState {
+    /// Whether it has ended without releasing this tick's accesses: only its command's end can order them.
+    #[inline]
+    pub fn has_buried(&self, tick: Tick) -> bool {
+        !self.live && tick >= self.published
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Block {
     group: GroupIndex,
@@ -194,6 +202,11 @@ impl Timeline {
         if !(tick + 1).is_multiple_of(BLOCK_TICKS) {
             return tick + 1;
         }
+        self.block_after(tick)
+    }
+
+    #[cold]
+    fn block_after(&mut self, tick: Tick) -> Tick {
         let block = self.block_of(tick);
         if self.blocks[block].next == 0 {
             self.blocks[block].next = self.allocate_block(self.blocks[block].group);
@@ -220,6 +233,11 @@ impl Timeline {
     #[inline]
     pub fn group_at(&self, tick: Tick) -> GroupIndex {
         self.blocks[self.block_of(tick)].group
+    }
+
+    #[inline]
+    pub fn try_group_at(&self, tick: Tick) -> Option<&GroupState> {
+        self.groups.get(self.blocks.get(self.block_of(tick))?.group as usize)
     }
 
     #[inline]

@@ -4,7 +4,7 @@ use atomscope_atomics::Scope;
 
 use crate::clock::{Clock, Tick};
 use crate::group::Group;
-use crate::knowledge::PLANES;
+
 use crate::record::{Class, Forms, Record};
 use crate::timeline::{Actor, Timeline};
 
@@ -51,14 +51,6 @@ impl Viewpoint<'_> {
         self.timeline.distance(self.actor(record), self.me())
     }
 
-    /// Whether streams, barriers or program order alone make the record known.
-    #[inline(always)]
-    pub fn plainly_knows(&self, record: Record) -> bool {
-        record.tick() < self.group.horizon
-            || self.timeline.group_at(record.tick()) == self.group.index
-                && (record.tick() < self.group.floor[self.plane % PLANES] || record.lane() == self.new.lane())
-    }
-
     #[inline(always)]
     pub fn knows(&self, record: Record) -> Known {
         if record.tick() < self.group.horizon {
@@ -66,7 +58,7 @@ impl Viewpoint<'_> {
         }
         let actor = self.actor(record);
         if actor.group == self.group.index {
-            if record.tick() < self.group.floor[self.plane] {
+            if record.tick() < self.group.floor(self.plane) {
                 return Known::ToGroup;
             }
             if actor.lane == self.new.lane() {
@@ -117,11 +109,9 @@ impl Viewpoint<'_> {
         self.timeline.group(self.timeline.group_at(record.tick())).command == self.group.command
     }
 
-    /// Whether the record's group has ended without releasing it: only its command's end can order it.
     #[inline(always)]
     pub fn is_buried(&self, record: Record) -> bool {
-        let group = self.timeline.group(self.timeline.group_at(record.tick()));
-        !group.live && record.tick() >= group.published
+        self.timeline.group(self.timeline.group_at(record.tick())).has_buried(record.tick())
     }
 
     /// Whether whoever comes to know the record will know this group's accesses so far, too.

@@ -1,0 +1,152 @@
+//! The usual access, in a few comparisons and with no call: it covers one cell, whose history is
+//! inline and is ordered by streams, barriers or program order alone. The outcome agrees with
+//! [`add_inline`](crate::history::add_inline), but may keep a record that that would drop.
+
+use atomscope_atomics::{Order, Scope};
+
+use crate::arena::Cell;
+use crate::checker::Checker;
+use crate::clock::Tick;
+use crate::event::{Access, Atomic, Effect, Item};
+use crate::group::Group;
+use crate::record::{Class, Forms, Operation, Record};
+use crate::shadow::PAGE_BYTES;
+use crate::timeline::Timeline;
+
+impl Checker {
+    /// Does what [`Self::read`] does if that is quick, and otherwise nothing. Returns whether it did.
+    #[inline(always)]
+    pub fn try_read(&mut self, item: Item, access: Access) -> bool {
+        self.try_access(item, access, Operation::Read).is_some()
+    }
+
+    /// The same for [`Self::write`].
+    #[inline(always)]
+    pub fn try_write(&mut self, item: Item, access: Access) -> bool {
+        self.try_access(item, access, Operation::Write { fenced: false }).is_some()
+    }
+
+    /// The same for [`Self::atomic`].
+    #[inline(always)]
+    pub fn try_atomic(&mut self, item: Item, access: Access, atomic: Atomic) -> bool {
+        let Atomic { effect, order, scope } = atomic;
+        if order != Order::Relaxed
+            || item.group != self.groups.selected()
+            || self.groups.current.is_fenced(item.index)
+        {
+            return false;
+        }
+        let done = self.try_access(item, access, Operation::Atomic { effect, scope, fenced: false });
+        done.map(|(class, shared)| self.log_signal(item.index, access, atomic, class, shared)).is_some()
+    }
+
+    /// Returns the access's class, and whether it is in shared memory.
+    #[inline(always)]
+    fn try_access(&mut self, item: Item, access: Access, operation: Operation) -> Option<(Class, bool)> {
+        let formed = self.forms.usual(access.site, operation)?;
+        let group = &self.groups.current;
+        let region = self.shadow.regions.get(access.region.0 as usize)?;
+        let page = region.pages.get((access.offset / PAGE_BYTES) as usize)?;
+        if item.group != self.groups.selected()
+            || !page.has_cell(access.offset, access.bytes)
+            || page.whole_tick >= group.horizon
+        {
+            return None;
+        }
+        let stored = self.shadow.arena.cell(page.cell_at(access.offset))?;
+        let (plane, stale) = group.space(region.shared, &self.timeline);
+        let new = Record::new(group.try_tick(item.index)?, item.index, formed.form);
+        let usual = Usual {
+            timeline: &self.timeline,
+            forms: &self.forms,
+            group,
+            plane,
+            stale,
+            new,
+            class: formed.class,
+        };
+        usual.after(Cell::load(stored), operation)?.store(stored);
+        Some((formed.class, region.shared))
+    }
+}
+
+/// A cheap and partial [`Viewpoint`](crate::viewpoint::Viewpoint).
+struct Usual<'a> {
+    timeline: &'a Timeline,
+    forms: &'a Forms,
+    group: &'a Group,
+    plane: usize,
+    stale: Tick,
+    new: Record,
+    class: Class,
+}
+
+impl Usual<'_> {
+    /// The cell after the access, if it is plain that there is no race.
+    #[inline(always)]
+    fn after(&self, cell: Cell, operation: Operation) -> Option<Cell> {
+        let Cell([older, newer]) = cell;
+        // A spilled cell's marker is neither stale nor known.
+        let has_older = older.tick() >= self.stale;
+        if has_older && !self.knows(older) {
+            return None;
+        }
+        let alone = Cell([Record::default(), self.new]);
+        if newer.tick() < self.stale {
+            return Some(alone);
+        }
+        if matches!(operation, Operation::Write { .. }) {
+            return self.knows(newer).then_some(alone);
+        }
+        if self.forms.try_class(newer)? != self.class {
+            return (!has_older && self.knows(newer)).then_some(Cell([newer, self.new]));
+        }
+        let replaced = Cell([older, self.new]);
+        if let Operation::Atomic { effect, scope, .. } = operation {
+            let observes = self.class.observes();
+            if observes && has_older && self.forms.try_class(older)?.is_signal() {
+                return None;
+            }
+            if !observes && scope >= Scope::Device && self.is_buried_in_my_command(newer) {
+                return Some(cell);
+            }
+            if !self.is_within(newer, scope.min(self.group.narrowest)) {
+                return None;
+            }
+            if observes && effect != Effect::Load {
+                return Some(replaced);
+            }
+        }
+        if self.knows(newer) {
+            return Some(replaced);
+        }
+        let is_covered = if self.group.owns(newer.tick()) {
+            self.group.is_sealed(newer.lane(), newer.tick(), self.plane)
+        } else {
+            self.is_buried_in_my_command(newer)
+        };
+        is_covered.then_some(cell)
+    }
+
+    #[inline(always)]
+    fn knows(&self, record: Record) -> bool {
+        record.tick() < self.group.horizon
+            || self.group.owns(record.tick())
+                && (record.tick() < self.group.floor(self.plane) || record.lane() == self.new.lane())
+    }
+
+    #[inline(always)]
+    fn is_buried_in_my_command(&self, record: Record) -> bool {
+        let Some(group) = self.timeline.try_group_at(record.tick()) else { return false };
+        group.has_buried(record.tick()) && group.command == self.group.command
+    }
+
+    #[inline(always)]
+    fn is_within(&self, record: Record, scope: Scope) -> bool {
+        if self.group.owns(record.tick()) {
+            return scope >= Scope::Group;
+        }
+        let Some(group) = self.timeline.try_group_at(record.tick()) else { return false };
+        scope >= Scope::Device && group.command == self.group.command
+    }
+}

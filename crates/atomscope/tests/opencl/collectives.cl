@@ -1,4 +1,5 @@
 // Sub-group and work-group functions, against loops. The last sub-group of 75 work-items is partial.
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
 
 int value_of(int item) { return (item * 37 + 11) % 23 - 5; }
 

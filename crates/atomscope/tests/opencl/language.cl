@@ -1,4 +1,5 @@
 // Work-item functions, address spaces, copies and arithmetic that must not trap. Runs in 3 groups.
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
 
 TEST(ids, 5, 4, 3) {
     size_t x = get_local_id(0), y = get_local_id(1), z = get_local_id(2), linear = (z * 4 + y) * 5 + x;

@@ -114,6 +114,8 @@ impl Kernel<'_> {
         builder.call_named(Type::void(), FRAME_SIZE, &[Value::u32(self.index as u32), size]);
         let frame = context::item_field(&builder, Type::pointer(), offset_of!(Item, frame));
         let handle = builder.intrinsic("llvm.coro.begin", &[], &[id, frame]);
+        // LLVM takes the frame for fresh memory, and drops every store to it unless it escapes.
+        builder.store(handle, builder.offset(item, offset_of!(Item, frame)));
         Builder::before(leave.terminator()).intrinsic(
             "llvm.coro.end",
             &[],

@@ -20,7 +20,7 @@ const ROOT: &str = "ATOMSCOPE_TEST_ROOT";
 const PACK: &str = "ATOMSCOPE_TEST_PACK";
 
 /// Only so that a hang ends as a failure.
-const PATIENCE: Duration = Duration::from_secs(600);
+const PATIENCE: Duration = Duration::from_secs(180);
 
 pub const FOUND_ERRORS: i32 = 66;
 pub const COULD_NOT: i32 = 125;

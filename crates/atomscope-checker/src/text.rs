@@ -73,7 +73,9 @@ impl Finding {
     pub fn labels(&self) -> Vec<(Place, String)> {
         let language = self.language();
         let sides = [("earlier", &self.earlier), ("later", &self.later)].map(|(when, side)| {
-            (side.place.clone(), format!("{when} {} by {}", side.operation(), self.actor(side)))
+            // A report adds the work-item to its site; a copy has none.
+            let copy = side.command.launch.is_none().then(|| format!(" by {}", self.actor(side)));
+            (side.place.clone(), format!("{when} {}{}", side.operation(), copy.unwrap_or_default()))
         });
         let repairs = self.repairs.iter().map(|repair| {
             let label = match repair.change {

@@ -44,7 +44,6 @@ static void *open_runtime(void) {
 }
 
 // Runs before any constructor of the program or our headers, whose priorities start at 101.
-#pragma clang diagnostic ignored "-Wprio-ctor-dtor"
 __attribute__((constructor(100))) static void load_runtime(void) {
     void *runtime = open_runtime();
     if (!runtime) give_up(dlerror());

@@ -91,7 +91,7 @@ impl Machine {
         let kind = race.kind.name().parse().unwrap_or(Kind::DataRace);
         let message = race.message();
         // The title is one line; the reasons follow it.
-        let (title, reasons) = message.split_once(". ").unwrap_or((&message, ""));
+        let (title, reasons) = message.split_once(": ").unwrap_or((&message, ""));
         Finding {
             severity: if race.severity == checker::Severity::Error {
                 Severity::Error

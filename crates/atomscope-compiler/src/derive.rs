@@ -112,6 +112,9 @@ fn lack(instruction: Value, kind: CodeKind) -> Option<String> {
     if instruction.is_op(Opcode::LLVMAlloca) && instruction.operand(0).as_int().is_none() {
         return Some("a private array whose size is not constant is not supported".into());
     }
+    if kind == CodeKind::Ptx && converts_wide_integer(instruction) {
+        return Some("a conversion between a 128-bit integer and a float is not supported on NVIDIA".into());
+    }
     if let Some(Marker::Unsupported(what)) = Marker::of(instruction) {
         return Some(format!(
             "{} is not supported",
@@ -138,4 +141,10 @@ fn lack(instruction: Value, kind: CodeKind) -> Option<String> {
         (on_cpu && name.starts_with("llvm.nvvm."))
             .then(|| format!("the NVIDIA builtin `{name}` is not supported on the CPU"))
     }
+}
+
+fn converts_wide_integer(instruction: Value) -> bool {
+    use Opcode::*;
+    matches!(instruction.opcode(), Some(LLVMFPToSI | LLVMFPToUI | LLVMSIToFP | LLVMUIToFP))
+        && [instruction, instruction.operand(0)].iter().any(|value| value.ty().int_bits() > Some(64))
 }

@@ -9,4 +9,5 @@ mod command;
 mod documents;
 mod matrix;
 mod opencl;
+mod ptx;
 mod reports;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use atomscope_checker::{self as checker, CommandId};
 use atomscope_image::Language;
-use atomscope_image::abi::GRID_CELL_BYTES;
+use atomscope_image::abi::{GRID_CELL_BYTES, Wait};
 
 use super::barriers::Watcher;
 use super::bits::Written;
@@ -22,7 +22,7 @@ use crate::group::{Runner, Turn, unflatten};
 use crate::{Grain, report};
 
 /// A launch is stalled once its rounds add up to this. One in which work-items only repeat themselves
-/// counts in full; one that changes their state, or memory, counts for less.
+/// counts in full; one in which they poll in new states counts for less, and real work for least.
 const STALLED: u32 = 256;
 const WEIGHT_OF_BUSY: u32 = 16;
 const WEIGHT_OF_WORKING: u32 = 1;
@@ -155,7 +155,7 @@ impl Running {
             return Activity::Working;
         }
         let (changes, before) = (machine.with(|machine| machine.changes), self.residents.len());
-        let mut activity = Activity::Waiting;
+        let (mut activity, mut only_computes) = (Activity::Waiting, true);
         for mut resident in std::mem::replace(&mut self.residents, Vec::with_capacity(before)) {
             match self.turn(machine, &mut resident) {
                 Turn::Done => {
@@ -165,6 +165,8 @@ impl Running {
                 Turn::Busy => activity = Activity::Busy,
                 Turn::Waiting | Turn::Deadlock => {}
             }
+            only_computes =
+                only_computes && resident.runner.waiting_items().all(|item| item.wait != Wait::Poll);
             self.residents.push(resident);
         }
         if self.residents.len() < before {
@@ -176,8 +178,8 @@ impl Running {
         }
         self.stall = self.stall.saturating_add(match activity {
             Activity::Waiting => STALLED,
-            Activity::Busy => WEIGHT_OF_BUSY,
-            Activity::Working => WEIGHT_OF_WORKING,
+            Activity::Busy if !only_computes => WEIGHT_OF_BUSY,
+            Activity::Busy | Activity::Working => WEIGHT_OF_WORKING,
         });
         activity
     }

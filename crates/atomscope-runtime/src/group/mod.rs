@@ -82,6 +82,8 @@ pub struct Runner {
     order: Order,
     predicates: u64,
     busy: bool,
+    /// How many more times in this turn a work-item that polls may be resumed at once.
+    spins_left: usize,
 }
 
 impl Runner {
@@ -123,6 +125,7 @@ impl Runner {
             order: Order::default(),
             predicates: 0,
             busy: false,
+            spins_left: 0,
         }
     }
 
@@ -190,7 +193,7 @@ impl Runner {
             };
             return Turn::Done;
         }
-        self.busy = false;
+        (self.busy, self.spins_left) = (false, self.items.len() * SWEEPS as usize);
         for _ in 0..SWEEPS {
             let before = self.pollers();
             for wave in &mut self.waves {
@@ -303,9 +306,15 @@ impl Runner {
                 matches!((*item).wait, Wait::Poll | Wait::Preempted)
             };
             let last = &mut self.polled_in[(*item).index as usize];
-            if !is_new && self.frames.digest(&*item) == *last {
-                return;
+            if !is_new {
+                let state = self.frames.digest(&*item);
+                if state == std::mem::replace(last, state) {
+                    return;
+                }
             }
+            // A loop with a barrier in it keeps coming back here, and must not keep the turn for ever.
+            let Some(left) = self.spins_left.checked_sub(1) else { return self.busy = true };
+            self.spins_left = left;
             if !polls_on(&mut self.frames, FREE_POLLS) {
                 return;
             }

@@ -78,7 +78,7 @@ fn load(device: &Device, attempt: Attempt) -> std::result::Result<Outcome, Failu
 fn rebuild(
     program: &Program,
     devices: &[Arc<Device>],
-    options: &str,
+    options: Option<&str>,
     codes: Codes,
     attempt: impl Fn(&Arc<Device>, Option<Arc<Built>>) -> Attempt,
 ) -> Result<()> {
@@ -104,7 +104,7 @@ fn rebuild(
             let binary = previous.filter(|_| program.source().is_none());
             Outcome { status: CL_BUILD_ERROR, log, ..Outcome::unbuilt(binary) }
         });
-        lock(&program.builds)[index] = Outcome { options: options.into(), ..outcome };
+        lock(&program.builds)[index] = Outcome { options: options.map(Into::into), ..outcome };
     }
     result
 }
@@ -132,9 +132,9 @@ pub fn build(
     let devices = chosen_devices(&program.devices, devices.optional_list(count)?)?;
     check_callback(callback, user_data)?;
     require(!matches!(program.origin, Origin::Link), CL_INVALID_OPERATION)?;
-    let options = options.text(0).unwrap_or_default();
-    let result = rebuild(&program, &devices, &options, BUILD, |device, binary| {
-        let options = Options::parse(&options).map_err(Failure::Options)?;
+    let options = options.text(0);
+    let result = rebuild(&program, &devices, options.as_deref(), BUILD, |device, binary| {
+        let options = Options::parse(options.as_deref().unwrap_or_default()).map_err(Failure::Options)?;
         let unit = match (program.source(), binary) {
             (None, Some(binary)) => match &*binary {
                 Built::Object(object) => Unit::Object(object.clone()),
@@ -171,9 +171,9 @@ pub fn compile(
         headers.push(SourceFile { path: name.text(0).ok_or(CL_INVALID_VALUE)?, text });
     }
     let source = program.source().ok_or(CL_INVALID_OPERATION)?;
-    let options = options.text(0).unwrap_or_default();
-    let result = rebuild(&program, &devices, &options, COMPILE, |device, _| {
-        let options = Options::parse(&options).map_err(Failure::Options)?;
+    let options = options.text(0);
+    let result = rebuild(&program, &devices, options.as_deref(), COMPILE, |device, _| {
+        let options = Options::parse(options.as_deref().unwrap_or_default()).map_err(Failure::Options)?;
         let source = Source::unnamed(source.into(), options, headers.clone());
         run_compiler(device, vec![Unit::Source(source)], Product::Object)
     });
@@ -203,8 +203,9 @@ pub fn link(
     let devices = chosen_devices(&context.devices, devices.optional_list(count)?)?;
     check_callback(callback, user_data)?;
     let inputs = handle::find_all::<Program>(inputs.list(input_count)?)?;
-    let options = options.text(0).unwrap_or_default();
-    let LinkOptions { creates_library, .. } = LinkOptions::parse(&options).map_err(|_| LINK.0)?;
+    let options = options.text(0);
+    let LinkOptions { creates_library, .. } =
+        LinkOptions::parse(options.as_deref().unwrap_or_default()).map_err(|_| LINK.0)?;
 
     // A device is left out if no input has an object for it, but it is an error if only some have.
     let linkable: Vec<_> =
@@ -213,7 +214,7 @@ pub fn link(
     require(complete && !linkable.is_empty(), CL_INVALID_OPERATION)?;
 
     let program = Arc::new(Program::new(context, Origin::Link, devices));
-    let result = rebuild(&program, &linkable, &options, LINK, |device, _| {
+    let result = rebuild(&program, &linkable, options.as_deref(), LINK, |device, _| {
         let product = if creates_library { Product::Library } else { executable_for(device) };
         run_compiler(device, objects_for(device, &inputs), product)
     });

@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 use std::sync::{Arc, Mutex, Weak};
 
-use atomscope_image::opencl::{AddressSpace, KernelInfo};
+use atomscope_image::opencl::{AddressSpace, KernelInfo, Opaque};
 use atomscope_image::{Parameter, ParameterKind};
 use atomscope_runtime::{self as runtime, Address, Resources};
 use opencl_sys::*;
@@ -127,6 +127,12 @@ pub fn clone(kernel: Arc<Kernel>) -> Result<usize> {
 
 pub fn set_argument(kernel: Arc<Kernel>, index: u32, bytes: usize, value: Input<c_void>) -> Result<()> {
     let parameter = kernel.parameter(index)?;
+    if let Some(opaque) =
+        kernel.described().arguments.get(index as usize).and_then(|argument| argument.opaque)
+    {
+        require(bytes == size_of::<cl_mem>(), CL_INVALID_ARG_SIZE)?;
+        return Err(if opaque == Opaque::Sampler { CL_INVALID_SAMPLER } else { CL_INVALID_MEM_OBJECT });
+    }
     let argument = match parameter.kind {
         ParameterKind::SharedOffset => {
             require(value.cast::<u8>().is_null(), CL_INVALID_ARG_VALUE)?;
@@ -193,6 +199,7 @@ pub fn kernel_info(kernel: Arc<Kernel>, name: cl_kernel_info) -> Result<Info> {
 
 pub fn argument_info(kernel: Arc<Kernel>, index: u32, name: cl_kernel_arg_info) -> Result<Info> {
     let argument = kernel.described().arguments.get(index as usize).ok_or(CL_INVALID_ARG_INDEX)?;
+    require(kernel.program.describes_arguments(), CL_KERNEL_ARG_INFO_NOT_AVAILABLE)?;
     let qualifier = |word| match word {
         "const" => CL_KERNEL_ARG_TYPE_CONST,
         "restrict" => CL_KERNEL_ARG_TYPE_RESTRICT,

@@ -36,7 +36,7 @@ pub struct Program {
 #[derive(Clone)]
 pub struct Outcome {
     pub status: cl_build_status,
-    pub options: String,
+    pub options: Option<String>,
     pub log: String,
     pub binary: Option<Arc<Built>>,
     pub module: Option<Module>,
@@ -44,7 +44,7 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn unbuilt(binary: Option<Arc<Built>>) -> Self {
-        Self { status: CL_BUILD_NONE, options: String::new(), log: String::new(), binary, module: None }
+        Self { status: CL_BUILD_NONE, options: None, log: String::new(), binary, module: None }
     }
 
     fn binary_type(&self) -> cl_program_binary_type {
@@ -106,6 +106,14 @@ impl Program {
         let modules: Vec<_> = lock(&self.builds).iter().filter_map(|build| build.module.clone()).collect();
         require(!modules.is_empty(), CL_INVALID_PROGRAM_EXECUTABLE)?;
         Ok(modules)
+    }
+
+    /// The specification promises this only with the option. Like PoCL, we withhold it only from
+    /// source that was built with an option string which lacks it.
+    pub fn describes_arguments(&self) -> bool {
+        let asks =
+            |build: &Outcome| build.options.as_ref().is_none_or(|text| text.contains("-cl-kernel-arg-info"));
+        self.source().is_none() || lock(&self.builds).iter().filter(|build| build.module.is_some()).any(asks)
     }
 
     pub fn kernel_names(&self) -> Result<Vec<String>> {
@@ -197,7 +205,7 @@ pub fn build_info(program: Arc<Program>, device: Arc<Device>, name: cl_program_b
     let build = &lock(&program.builds)[index];
     Ok(match name {
         CL_PROGRAM_BUILD_STATUS => info(build.status),
-        CL_PROGRAM_BUILD_OPTIONS => info(build.options.as_str()),
+        CL_PROGRAM_BUILD_OPTIONS => info(build.options.as_deref().unwrap_or_default()),
         CL_PROGRAM_BUILD_LOG => info(build.log.as_str()),
         CL_PROGRAM_BINARY_TYPE => info(build.binary_type()),
         CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {

@@ -1,3 +1,5 @@
+use llvm_sys::debuginfo::*;
+
 use super::*;
 
 impl Value {
@@ -16,6 +18,17 @@ impl Value {
         let mut operands = vec![std::ptr::null_mut(); llvm!(LLVMGetMDNodeNumOperands(node)) as usize];
         llvm!(LLVMGetMDNodeOperands(node, operands.as_mut_ptr()));
         operands.into_iter().map(Self).collect()
+    }
+
+    /// Puts an instruction on line 0, which no report shows.
+    pub fn hide_line(self) {
+        let location = llvm!(LLVMInstructionGetDebugLoc(self.0));
+        if !location.is_null() {
+            let scope = llvm!(LLVMDILocationGetScope(location));
+            let hidden =
+                llvm!(LLVMDIBuilderCreateDebugLocation(context(), 0, 0, scope, std::ptr::null_mut()));
+            llvm!(LLVMInstructionSetDebugLoc(self.0, hidden));
+        }
     }
 
     /// Empty if this is not a metadata string.

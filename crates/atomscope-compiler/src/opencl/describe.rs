@@ -2,20 +2,19 @@
 
 use std::collections::HashMap;
 
-use atomscope_image::opencl::{AddressSpace, ArgumentInfo, KernelInfo};
+use atomscope_image::opencl::{AddressSpace, ArgumentInfo, KernelInfo, Opaque};
 
-use crate::Error;
 use crate::ir::{Module, Type, Value};
-use crate::sites::describe;
 
 /// By symbol.
-pub fn kernels(module: Module) -> Result<HashMap<String, KernelInfo>, Error> {
+pub fn kernels(module: Module) -> HashMap<String, KernelInfo> {
     let kernels = module.defined_functions().into_iter().filter(|function| function.is_kernel());
-    let info = |kernel: Value| {
-        let required_group_size = sizes(kernel, "reqd_work_group_size");
-        Ok(KernelInfo { attributes: attributes(kernel), required_group_size, arguments: arguments(kernel)? })
+    let info = |kernel: Value| KernelInfo {
+        attributes: attributes(kernel),
+        required_group_size: sizes(kernel, "reqd_work_group_size"),
+        arguments: arguments(kernel),
     };
-    kernels.map(|kernel| info(kernel).map(|info| (kernel.name(), info))).collect()
+    kernels.map(|kernel| (kernel.name(), info(kernel))).collect()
 }
 
 fn numbers(kernel: Value, kind: &str) -> Vec<u32> {
@@ -46,20 +45,16 @@ fn type_name(ty: Type, signed: bool) -> String {
     scalar + &ty.vector_length().map(|length| length.to_string()).unwrap_or_default()
 }
 
-fn arguments(kernel: Value) -> Result<Vec<ArgumentInfo>, Error> {
+fn arguments(kernel: Value) -> Vec<ArgumentInfo> {
     let text = |kind: &str, index: usize| {
         kernel.attached(kind).get(index).map(|text| text.metadata_text()).unwrap_or_default()
     };
     let argument = |(index, space): (usize, u32)| {
-        let base_type = text("kernel_arg_base_type", index);
-        // Only images and pipes have an access qualifier.
-        if text("kernel_arg_access_qual", index) != "none" || base_type == "sampler_t" {
-            return Err(Error::Source(format!(
-                "{}: error: `{}` has an argument of type {base_type}, and atomscope has no images, samplers or pipes\n",
-                describe(kernel),
-                kernel.name()
-            )));
-        }
+        let opaque = if text("kernel_arg_access_qual", index) != "none" {
+            Some(Opaque::Image)
+        } else {
+            (text("kernel_arg_base_type", index) == "sampler_t").then_some(Opaque::Sampler)
+        };
         // These numbers are SPIR's, whatever the target.
         let space = match space {
             1 => AddressSpace::Global,
@@ -69,7 +64,7 @@ fn arguments(kernel: Value) -> Result<Vec<ArgumentInfo>, Error> {
         };
         let [name, type_name, qualifiers] =
             ["name", "type", "type_qual"].map(|kind| text(&format!("kernel_arg_{kind}"), index));
-        Ok(ArgumentInfo { name, type_name, qualifiers, space })
+        ArgumentInfo { name, type_name, qualifiers, space, opaque }
     };
     numbers(kernel, "kernel_arg_addr_space").into_iter().enumerate().map(argument).collect()
 }

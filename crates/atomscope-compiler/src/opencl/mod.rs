@@ -81,7 +81,8 @@ fn make_image(
             "error: atomscope does not run the constructors of program-scope objects\n".into(),
         ));
     }
-    let mut descriptions = describe::kernels(module)?;
+    let mut descriptions = describe::kernels(module);
+    hide_kernel_stubs(module);
     printf::run(module)?;
     let directory = tempfile::tempdir()?;
     let libraries = library::needed_by(module, toolchain, build.target, directory.path())?;
@@ -97,6 +98,13 @@ fn make_image(
         kernel.opencl = descriptions.remove(&kernel.symbol).unwrap_or_default();
     }
     Ok(image)
+}
+
+/// clang makes each kernel a stub that calls its body. That call is not one of the user's.
+fn hide_kernel_stubs(module: Module) {
+    for kernel in module.defined_functions().into_iter().filter(|function| function.is_kernel()) {
+        kernel.instructions().into_iter().filter(|each| each.callee().is_some()).for_each(Value::hide_line);
+    }
 }
 
 /// In OpenCL this fails the build, and not the launch.

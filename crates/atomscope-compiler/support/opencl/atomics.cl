@@ -65,6 +65,9 @@
     /* The pointer-sized types also take an operand of the other signedness. */                                \
     ARITHMETIC(ulong, long, space) BITWISE(ulong, long, space)                                                 \
     ARITHMETIC(long, ulong, space) BITWISE(long, ulong, space)                                                 \
+    /* The declaration that clang makes on demand has this operand type, by mistake. */                        \
+    SPELLINGS(void, atomic_store, (void)SIMPLE(STORE, half, *(half *)&value), volatile space atomic_half *cell, \
+              atomic_half value)                                                                               \
     SPELLINGS(bool, atomic_flag_test_and_set, return SIMPLE(EXCHANGE, int, 1), volatile space atomic_flag *cell) \
     SPELLINGS(void, atomic_flag_clear, (void)SIMPLE(STORE, int, 0), volatile space atomic_flag *cell)
 

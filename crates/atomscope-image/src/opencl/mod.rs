@@ -98,6 +98,15 @@ pub struct ArgumentInfo {
     /// Those of `const`, `restrict` and `volatile` that apply, separated by spaces.
     pub qualifiers: String,
     pub space: AddressSpace,
+    /// An argument of these types cannot be set, since no such object can be made.
+    pub opaque: Option<Opaque>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Opaque {
+    Image,
+    Sampler,
 }
 
 /// Where a pointer argument points. Any other argument is private.

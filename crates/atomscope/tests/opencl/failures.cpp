@@ -18,7 +18,7 @@ void builds() {
     fails("kernel void k() {}", "invalid option `-fplugin=x`", "-fplugin=x", CL_INVALID_BUILD_OPTIONS);
     fails("int absent(void);\nkernel void k(global int *a) { *a = absent(); }", ".cl:2:37: error: `absent` is not defined");
     fails("extern constant int absent;\nkernel void k(global int *a) { *a = absent; }", "`absent` is not defined");
-    fails("kernel void k(read_only image2d_t picture) {}", "has an argument of type image2d_t");
+    fails("kernel void k(read_only image2d_t picture, global float4 *a) { *a = read_imagef(picture, (int2)0); }", "read_imagef");
     fails("kernel void k() { printf(\"%v4hld\", 1); }", "does not match its argument");
     fails("struct S { int x; S() { x = get_work_dim(); } }; S s; kernel void k(global int *a) { *a = s.x; }", "constructors", "-cl-std=CLC++2021");
 }

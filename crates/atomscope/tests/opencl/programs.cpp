@@ -49,7 +49,8 @@ void languages() {
 void descriptions() {
     cl_program program = built(from_source(
         "kernel __attribute__((reqd_work_group_size(40, 2, 1))) __attribute__((vec_type_hint(uint4)))\n"
-        "void k(global const volatile float4 *restrict values, local int *scratch, unsigned short count) {}"));
+        "void k(global const volatile float4 *restrict values, local int *scratch, unsigned short count, sampler_t how) {}"),
+        "-cl-kernel-arg-info");
     cl_kernel kernel = kernel_of(program, "k");
     EXPECT(!strcmp(ASK_TEXT(clGetKernelInfo, kernel, CL_KERNEL_ATTRIBUTES), "reqd_work_group_size(40,2,1) vec_type_hint(uint4)"));
     EXPECT(!strcmp(ASK_TEXT(clGetKernelArgInfo, kernel, 0, CL_KERNEL_ARG_NAME), "values"));
@@ -58,6 +59,7 @@ void descriptions() {
     EQUAL(ASK(cl_ulong, clGetKernelArgInfo, kernel, 0, CL_KERNEL_ARG_TYPE_QUALIFIER),
           CL_KERNEL_ARG_TYPE_CONST | CL_KERNEL_ARG_TYPE_VOLATILE | CL_KERNEL_ARG_TYPE_RESTRICT);
     EQUAL(ASK(cl_uint, clGetKernelArgInfo, kernel, 1, CL_KERNEL_ARG_ADDRESS_QUALIFIER), CL_KERNEL_ARG_ADDRESS_LOCAL);
+    EQUAL(clSetKernelArg(kernel, 3, sizeof queue, &queue), CL_INVALID_SAMPLER);
     size_t group[] = {40, 2};
     EQUAL(ASK(size_t, clGetKernelSubGroupInfo, kernel, device, CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, sizeof group, group), 3);
 }

@@ -23,12 +23,13 @@ fn nothing_else_orders_commands() {
 
 #[test]
 fn source_from_a_string_is_quoted_and_line_directives_count() {
-    application("order")
+    let outcome = application("order")
         .args(["two-queues"])
         .check()
         .says("a[0] = 1;")
         .says("generated.cl:41")
         .says("a[1] = a[0];");
+    assert!(!outcome.stderr.contains("reached from"), "{outcome}");
 }
 
 #[test]

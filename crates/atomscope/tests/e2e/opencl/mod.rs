@@ -4,7 +4,7 @@ mod api;
 mod atomics;
 mod checking;
 mod language;
-mod piglit;
+mod packages;
 
 use std::path::Path;
 

@@ -43,7 +43,28 @@ def nvcc(atomscope: str, scratch: Path) -> Contest:
     return Contest([atomscope, "run", "--backend", "nvidia", "-O3", "cuda.cu", "--"], [program], 24, 9)
 
 
-PEERS: dict[str, Callable[[str, Path], Contest]] = {"nvcc": nvcc}
+def beside_pocl(source: str, atomscope: str, scratch: Path) -> Contest:
+    program = str(scratch / "opencl")
+    execute(["c++", "-std=c++17", "-O2", source, "-lOpenCL", "-o", program])
+    peer = ["env", "OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd", program]
+    return Contest([atomscope, "run", "--backend", "cpu", "--", program], peer, 22, 5)
+
+
+def pocl(atomscope: str, scratch: Path) -> Contest:
+    """opencl.cpp on the CPU, beside PoCL"""
+    return beside_pocl("opencl.cpp", atomscope, scratch)
+
+
+def pocl_builds(atomscope: str, scratch: Path) -> Contest:
+    """clBuildProgram of small kernels, new and cached, beside PoCL"""
+    return beside_pocl("opencl_builds.cpp", atomscope, scratch)
+
+
+PEERS: dict[str, Callable[[str, Path], Contest]] = {
+    "nvcc": nvcc,
+    "pocl": pocl,
+    "pocl-builds": pocl_builds,
+}
 
 
 def milliseconds(command: Command) -> dict[str, float]:

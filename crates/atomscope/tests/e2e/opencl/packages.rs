@@ -37,14 +37,7 @@ fn pyopencl_is_checked_from_the_binaries_that_it_cached_under_run() {
     // Its scan reads another work-item's global write after a barrier that names only local memory.
     let outcome =
         python("check").exits(FOUND_ERRORS).says("binary cache hit").says("psc_partial_scan_buffer[");
-    let headings: Vec<_> = outcome
-        .stderr
-        .lines()
-        .filter(|line| line.starts_with("error[") || line.starts_with("warning["))
-        .collect();
-    assert!(headings.iter().all(|heading| heading.contains("does not name global memory")), "{outcome}");
-    assert!(
-        !outcome.stderr.contains("binary cache miss") && !outcome.stderr.contains("Traceback"),
-        "{outcome}"
-    );
+    let count = |text: &str| outcome.stderr.matches(text).count();
+    assert_eq!(count("error[") + count("warning["), count("add `CLK_GLOBAL_MEM_FENCE`"), "{outcome}");
+    assert_eq!(count("binary cache miss") + count("Traceback"), 0, "{outcome}");
 }

@@ -1,7 +1,7 @@
 //! From OpenCL source to unoptimised IR.
 
 use std::fs;
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 
 use atomscope_atomics::Target;
@@ -13,6 +13,10 @@ use super::gate;
 use crate::Error;
 use crate::clang::{self, CLANG, RAW_BITCODE};
 use crate::ir::Module;
+
+pub fn support_file(toolchain: &Toolchain, name: &str) -> PathBuf {
+    toolchain.root().join(Toolchain::SUPPORT).join("opencl").join(name)
+}
 
 /// clang, set up for a language version and with the extensions and features on offer.
 pub fn command(toolchain: &Toolchain, options: &Options, target: Target) -> Command {
@@ -26,6 +30,9 @@ pub fn command(toolchain: &Toolchain, options: &Options, target: Target) -> Comm
     clang.args([&format!("-cl-std={}", options.standard), "-Xclang", &format!("-cl-ext=-all{offered}")]);
     // Programs would take NVIDIA's macros as leave to use its inline assembly.
     clang.args(["-D__OPENCL_VERSION__=300", "-U__NVPTX__", "-U__PTX__"]);
+    if options.standard.starts_with("CLC++") {
+        clang.arg("-include").arg(support_file(toolchain, "cxx.h"));
+    }
     clang.arg("-ferror-limit=100").args(&options.flags);
     clang
 }

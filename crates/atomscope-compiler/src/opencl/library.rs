@@ -72,7 +72,7 @@ pub fn needed_by(
 
 /// It has no line information, so that its code takes the lines of its callers.
 fn compile_file(toolchain: &Toolchain, file: &str, target: Target) -> Result<Vec<u8>, Error> {
-    let path = toolchain.root().join(Toolchain::SUPPORT).join("opencl").join(file);
+    let path = compile::support_file(toolchain, file);
     let module = if file.ends_with(".ll") {
         Module::parse(&fs::read(path)?)?
     } else {

@@ -22,7 +22,8 @@ pub fn describe(ordinal: usize, checked: bool) -> Properties {
     let mut uuid = *b"atomscope cpu \0\0";
     uuid[15] = ordinal as u8;
     Properties {
-        name: if checked { "atomscope CPU (checked)" } else { "atomscope CPU" }.into(),
+        // The same when checked: programs key their tuning and their saved binaries by it.
+        name: "atomscope CPU".into(),
         uuid,
         compute_capability: None,
         wave_width: None,

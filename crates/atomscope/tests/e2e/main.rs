@@ -6,6 +6,7 @@ mod project;
 mod cases;
 mod cc;
 mod command;
+mod compiler;
 mod documents;
 mod matrix;
 mod opencl;

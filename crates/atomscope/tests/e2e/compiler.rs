@@ -1,0 +1,37 @@
+//! What the compiler must get right beyond atomics.
+
+use std::fs;
+
+use crate::harness::{self, COULD_NOT, FOUND_ERRORS, Program};
+
+#[test]
+fn the_language_works_in_kernels() {
+    let program = Program::file("programs/compiler/language.cu");
+    program.run().exits(0);
+    program.check().clean();
+}
+
+#[test]
+fn each_marked_fault_is_found_and_nothing_else() {
+    let path = "programs/compiler/faults.cu";
+    let source = fs::read_to_string(harness::path(path)).unwrap();
+    let marks: Vec<(&str, usize)> =
+        source.lines().zip(1..).filter_map(|(text, line)| Some((text.split_once("// <- ")?.1, line))).collect();
+    let outcome = Program::file(path).check().exits(FOUND_ERRORS);
+    for &(kind, line) in &marks {
+        let names_line = |finding: &serde_json::Value| {
+            finding["kind"] == kind && finding["sites"].as_array().unwrap().iter().any(|site| site["line"] == line)
+        };
+        assert!(outcome.findings().iter().any(names_line), "no {kind} on line {line}\n{outcome}");
+    }
+    assert_eq!(outcome.findings().len(), marks.len(), "{outcome}");
+}
+
+#[test]
+fn only_the_launch_of_an_unsupported_kernel_is_refused() {
+    let launch = |kernel| Program::file("programs/compiler/refusals.cu").flags(["--backend", "cpu"]).args([kernel]).run();
+    launch(0).exits(0);
+    launch(1).exits(COULD_NOT).says("refusals.cu:6:").says("device function `elsewhere`");
+    launch(2).exits(COULD_NOT).says("refusals.cu:7:").says("device variable `absent`");
+    launch(3).exits(COULD_NOT).says("refusals.cu:8:").says("inline assembly (`mov.u32");
+}

@@ -23,18 +23,18 @@ mod sites;
 use std::io;
 
 use atomscope_image::protocol::{self, Outcome, Reply, Request};
-use atomscope_image::{Bundle, Toolchain};
+use atomscope_image::{Bundle, CompileError, Toolchain};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The user's program is wrong, and this is the log that says so.
     #[error("{0}")]
     Source(String),
-    #[error("error: {what} was not found: install the package {package}\n")]
+    #[error("{what} was not found: install the package {package}")]
     Missing { what: &'static str, package: &'static str },
-    #[error("error: {0}\n")]
+    #[error("{0}")]
     Io(#[from] io::Error),
-    #[error("internal error in atomscope's compiler: {0}\n")]
+    #[error("internal error: {0}")]
     Internal(String),
 }
 
@@ -55,6 +55,9 @@ fn serve(request: Request) -> Result<Reply, Error> {
 
 fn main() -> io::Result<()> {
     let request = protocol::receive(io::stdin().lock())?;
-    let outcome: Outcome = serve(request).map_err(|error| error.to_string());
+    let outcome: Outcome = serve(request).map_err(|error| match error {
+        Error::Source(log) => CompileError::Rejected(log),
+        ours => CompileError::Helper(ours.to_string()),
+    });
     protocol::send(io::stdout().lock(), &outcome)
 }

@@ -70,7 +70,7 @@ impl KernelCode {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct SharedVariable {
     pub name: String,
     pub offset: u32,

@@ -8,7 +8,7 @@ use atomscope_atomics::Target;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Bundle, CodeKind, Image, Language, opencl};
+use crate::{Bundle, CodeKind, CompileError, Image, Language, opencl};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
@@ -72,8 +72,7 @@ pub struct Reply {
     pub dependencies: Vec<PathBuf>,
 }
 
-/// A reply, or the log of a failure.
-pub type Outcome = Result<Reply, String>;
+pub type Outcome = Result<Reply, CompileError>;
 
 pub fn send(mut pipe: impl Write, message: &impl Serialize) -> io::Result<()> {
     pipe.write_all(&postcard::to_stdvec(message).map_err(io::Error::other)?)?;

@@ -7,7 +7,7 @@ use std::process::Command;
 use crate::protocol::{self, Outcome, Reply, Request};
 use crate::{Cache, Code, CodeKind, Image, Key};
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, thiserror::Error, serde::Serialize, serde::Deserialize)]
 pub enum CompileError {
     /// The source is wrong or unsupported; this is the compiler's log.
     #[error("{0}")]
@@ -52,9 +52,7 @@ impl Toolchain {
     }
 
     pub fn call(&self, request: &Request) -> Result<Reply, CompileError> {
-        self.exchange(request)
-            .map_err(|error| CompileError::Helper(error.to_string()))?
-            .map_err(CompileError::Rejected)
+        self.exchange(request).map_err(|error| CompileError::Helper(error.to_string()))?
     }
 
     fn exchange(&self, request: &Request) -> std::io::Result<Outcome> {

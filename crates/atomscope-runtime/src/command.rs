@@ -1,5 +1,7 @@
 //! What a stream can be asked to do.
 
+use atomscope_image::SharedVariable;
+
 use crate::{Address, Error, Kernel, Result};
 
 #[non_exhaustive]
@@ -30,6 +32,9 @@ pub struct Launch {
     /// Packed as the kernel's parameters say.
     pub arguments: Vec<u8>,
     pub dynamic_shared_bytes: u32,
+    /// OpenCL's `local` arguments, by their offsets in dynamic shared memory. If there are any, a
+    /// checked kernel may touch no other byte of it.
+    pub local_arguments: Vec<SharedVariable>,
     pub global_offset: [u64; 3],
     /// OpenCL's `get_work_dim`.
     pub dimensions: u32,
@@ -45,6 +50,7 @@ impl Launch {
             group_size,
             arguments,
             dynamic_shared_bytes: 0,
+            local_arguments: Vec::new(),
             global_offset: [0; 3],
             dimensions: 3,
             cooperative: false,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use atomscope_image::{Bundle, Cache, Code, CodeKind, KernelCode, Manifest, Toolchain};
+use atomscope_image::{Bundle, Cache, Code, CodeKind, KernelCode, Manifest, SharedVariable, Toolchain};
 
 use crate::driver::Program;
 use crate::{Allocation, Device, Error, Grain, Launch, MemoryKind, Result};
@@ -196,6 +196,12 @@ impl Kernel {
             let most = resources.max_group_items;
             return Err(Error::OutOfResources(format!(
                 "a group of `{name}` can have {most} work-items at most"
+            )));
+        }
+        let end = |local: &SharedVariable| u64::from(local.offset) + u64::from(local.bytes);
+        if launch.local_arguments.iter().any(|local| end(local) > launch.dynamic_shared_bytes.into()) {
+            return Err(Error::InvalidValue(format!(
+                "a local argument of `{name}` leaves dynamic shared memory"
             )));
         }
         let shared = resources.static_shared_bytes + u64::from(launch.dynamic_shared_bytes);

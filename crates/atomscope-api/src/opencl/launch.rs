@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use atomscope_image::SharedVariable;
 use atomscope_runtime::{Command, Launch};
 use opencl_sys::*;
 
@@ -15,6 +16,9 @@ use super::{Result, lock, require, svm};
 
 /// The most work-items in a group whose size is left to us.
 const PREFERRED_GROUP_ITEMS: usize = 256;
+
+/// Between checked `local` arguments, if there is room: an overrun lands here, and not in a neighbour.
+const GUARD_BYTES: u32 = 256;
 
 struct Range {
     dimensions: u32,
@@ -52,11 +56,13 @@ impl Range {
 #[derive(Default)]
 struct Packed {
     bytes: Vec<u8>,
-    local_bytes: usize,
+    locals: Vec<SharedVariable>,
+    local_bytes: u32,
     kept: Vec<Kept>,
 }
 
-fn pack(kernel: &Kernel) -> Result<Packed> {
+/// `local` arguments get `room` bytes in all, with `gap` bytes between them.
+fn pack(kernel: &Kernel, room: u32, gap: u32) -> Result<Packed> {
     let mut packed = Packed { bytes: vec![0; kernel.signature().argument_bytes()], ..Packed::default() };
     let arguments = lock(&kernel.arguments).clone();
     for (parameter, argument) in kernel.signature().parameters.iter().zip(arguments) {
@@ -72,12 +78,16 @@ fn pack(kernel: &Kernel) -> Result<Packed> {
                 address.to_ne_bytes().into()
             }
             Argument::Local(bytes) => {
+                let bytes =
+                    u32::try_from(bytes).ok().filter(|bytes| *bytes <= room).ok_or(CL_OUT_OF_RESOURCES)?;
                 // No type in it can need more alignment than it has bytes.
-                let alignment = bytes.min(BASE_ALIGNMENT).next_power_of_two();
+                let alignment = bytes.min(BASE_ALIGNMENT as u32).next_power_of_two();
                 let offset =
-                    packed.local_bytes.checked_next_multiple_of(alignment).ok_or(CL_OUT_OF_RESOURCES)?;
-                packed.local_bytes = offset.saturating_add(bytes);
-                offset.to_ne_bytes().into()
+                    packed.locals.last().map_or(0, |_| packed.local_bytes + gap).next_multiple_of(alignment);
+                packed.local_bytes = offset + bytes;
+                require(packed.local_bytes <= room, CL_OUT_OF_RESOURCES)?;
+                packed.locals.push(SharedVariable { name: parameter.name.clone(), offset, bytes });
+                u64::from(offset).to_ne_bytes().into()
             }
         };
         packed.bytes[parameter.offset as usize..][..value.len()].copy_from_slice(&value);
@@ -94,7 +104,11 @@ fn launch(
 ) -> Result<()> {
     kernel.program.context.must_be(&queue.context)?;
     let instance = kernel.on(&queue.device).ok_or(CL_INVALID_PROGRAM_EXECUTABLE)?;
-    let packed = pack(kernel)?;
+    let (device, resources) = (&queue.device.runtime, kernel.resources(&queue.device)?);
+    let room = u64::from(device.properties().max_shared_bytes).checked_sub(resources.static_shared_bytes);
+    let room = room.ok_or(CL_OUT_OF_RESOURCES)? as u32;
+    let gap = if device.is_checked() { GUARD_BYTES } else { 0 };
+    let packed = pack(kernel, room, gap).or_else(|_| pack(kernel, room, 0))?;
     require(
         (0..3).all(|axis| range.offset[axis].checked_add(range.global[axis]).is_some()),
         CL_INVALID_GLOBAL_OFFSET,
@@ -102,18 +116,15 @@ fn launch(
     if range.global.contains(&0) {
         return queue.enqueue(Work::new(kind, Command::Marker), events);
     }
-    let resources = kernel.resources(&queue.device)?;
     let size = range.group_size(&queue, kernel, resources.max_group_items as usize)?;
     let mut count = [0; 3];
     for axis in 0..3 {
         count[axis] =
             u32::try_from(range.global[axis] / size[axis]).map_err(|_| CL_INVALID_GLOBAL_WORK_SIZE)?;
     }
-    let local_bytes = resources.static_shared_bytes.saturating_add(packed.local_bytes as u64);
-    require(local_bytes <= queue.device.runtime.properties().max_shared_bytes.into(), CL_OUT_OF_RESOURCES)?;
 
     let mut launch = Launch::new(instance.clone(), count, size.map(|size| size as u32), packed.bytes);
-    launch.dynamic_shared_bytes = packed.local_bytes as u32;
+    (launch.dynamic_shared_bytes, launch.local_arguments) = (packed.local_bytes, packed.locals);
     launch.global_offset = range.offset.map(|offset| offset as u64);
     launch.dimensions = range.dimensions;
     queue.enqueue(Work::new(kind, Command::Launch(launch)).keeping(packed.kept), events)

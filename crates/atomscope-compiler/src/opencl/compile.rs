@@ -14,6 +14,9 @@ use crate::Error;
 use crate::clang::{self, CLANG, RAW_BITCODE};
 use crate::ir::Module;
 
+const ATOMIC_BUILTINS: &str = "load store exchange compare_exchange_strong compare_exchange_weak \
+    fetch_add fetch_sub fetch_and fetch_or fetch_xor fetch_min fetch_max";
+
 pub fn support_file(toolchain: &Toolchain, name: &str) -> PathBuf {
     toolchain.root().join(Toolchain::SUPPORT).join("opencl").join(name)
 }
@@ -30,6 +33,13 @@ pub fn command(toolchain: &Toolchain, options: &Options, target: Target) -> Comm
     clang.args([&format!("-cl-std={}", options.standard), "-Xclang", &format!("-cl-ext=-all{offered}")]);
     // Programs would take NVIDIA's macros as leave to use its inline assembly.
     clang.args(["-D__OPENCL_VERSION__=300", "-U__NVPTX__", "-U__PTX__"]);
+    // clang's own builtins would lose their scopes on this target.
+    clang.arg("-D__opencl_atomic_init=atomic_init");
+    clang.args(
+        ATOMIC_BUILTINS
+            .split_whitespace()
+            .map(|name| format!("-D__opencl_atomic_{name}=atomic_{name}_explicit")),
+    );
     if options.standard.starts_with("CLC++") {
         clang.arg("-include").arg(support_file(toolchain, "cxx.h"));
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use atomscope_checker::{Checker, GroupId, RegionId, SiteId};
 use atomscope_image::abi::Item;
-use atomscope_image::{KernelCode, Language, VariableKind};
+use atomscope_image::{KernelCode, Language, SharedVariable, VariableKind};
 
 use super::arena::{self, Arena};
 use super::bits::{Bits, Written};
@@ -36,7 +36,7 @@ pub struct Machine {
     /// By library.
     pub programs: HashMap<u64, Rc<Program>>,
     pub layouts: Vec<SharedLayout>,
-    layout_of_kernel: HashMap<(u64, usize), usize>,
+    layout_of_kernel: HashMap<(u64, usize, Vec<SharedVariable>), usize>,
     /// Counts whatever could end a wait: above all, writes that change a byte.
     pub changes: u64,
     pub accesses: u64,
@@ -54,6 +54,7 @@ pub struct Machine {
 /// Names the bytes of a kernel's shared memory.
 pub struct SharedLayout {
     pub code: KernelCode,
+    pub arguments: Vec<SharedVariable>,
     pub language: Language,
 }
 
@@ -62,21 +63,28 @@ impl SharedLayout {
         if self.language == Language::OpenCl { "local" } else { "shared" }
     }
 
+    /// Each variable's kind, name, start and size. Dynamic shared memory is one, unless arguments divide it.
+    fn parts(&self, dynamic_bytes: u32) -> impl Iterator<Item = (&'static str, &str, u32, u32)> {
+        let start = self.code.dynamic_shared_offset;
+        let variables =
+            self.code.shared.iter().map(|each| ("variable", &*each.name, each.offset, each.bytes));
+        let arguments =
+            self.arguments.iter().map(move |each| ("argument", &*each.name, start + each.offset, each.bytes));
+        variables.chain(arguments).chain(self.arguments.is_empty().then_some(("", "", start, dynamic_bytes)))
+    }
+
     /// The variable closest to an offset: its name, start and size.
     pub fn nearest(&self, offset: i64, dynamic_bytes: u32) -> (String, i64, u64) {
-        let word = self.space_word();
-        let variables = self
-            .code
-            .shared
-            .iter()
-            .map(|each| (format!("{word} variable `{}`", each.name), each.offset, each.bytes));
-        let name =
-            if self.language == Language::OpenCl { "the `local` arguments" } else { "dynamic shared memory" };
-        let dynamic = (name.to_string(), self.code.dynamic_shared_offset, dynamic_bytes);
-        let distance = |(_, start, bytes): &(String, u32, u32)| {
+        let distance = |(_, _, start, bytes): &(&str, &str, u32, u32)| {
             (i64::from(*start) - offset).max(offset + 1 - i64::from(start + bytes)).max(0)
         };
-        let (name, start, bytes) = variables.chain([dynamic.clone()]).min_by_key(distance).unwrap_or(dynamic);
+        let (kind, name, start, bytes) = self.parts(dynamic_bytes).min_by_key(distance).unwrap_or_default();
+        let word = self.space_word();
+        let name = if kind.is_empty() {
+            format!("dynamic {word} memory")
+        } else {
+            format!("{word} {kind} `{name}`")
+        };
         (name, start.into(), bytes.into())
     }
 }
@@ -201,15 +209,15 @@ impl Machine {
     pub fn plan(&mut self, dispatch: &Arc<Dispatch>, device: usize) -> Option<Plan> {
         let (kernel, library) = (&dispatch.launch.kernel, dispatch.library.id);
         let code = kernel.code().ok()?;
-        let layout = *self.layout_of_kernel.entry((library, kernel.index())).or_insert_with(|| {
-            self.layouts.push(SharedLayout { code: code.clone(), language: dispatch.language() });
-            self.layouts.len() - 1
-        });
+        let arguments = &dispatch.launch.local_arguments;
+        let layout =
+            *self.layout_of_kernel.entry((library, kernel.index(), arguments.clone())).or_insert_with(|| {
+                let (code, arguments) = (code.clone(), arguments.clone());
+                self.layouts.push(SharedLayout { code, arguments, language: dispatch.language() });
+                self.layouts.len() - 1
+            });
         let mut shared_variables = Bits::new(dispatch.shared_bytes, false);
-        let dynamic = (code.dynamic_shared_offset, dispatch.launch.dynamic_shared_bytes);
-        for (start, bytes) in
-            code.shared.iter().map(|variable| (variable.offset, variable.bytes)).chain([dynamic])
-        {
+        for (_, _, start, bytes) in self.layouts[layout].parts(dispatch.launch.dynamic_shared_bytes) {
             shared_variables.fill(start as usize, bytes as usize, true);
         }
         let program = self.programs.get(&library)?.clone();

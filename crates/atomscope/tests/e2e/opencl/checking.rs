@@ -59,3 +59,14 @@ fn a_binary_saved_under_run_is_checked() {
     on_this_machine(program.clone()).run().exits(0);
     assert_eq!(program.check().says("*total += 1;").kinds(), ["data-race"]);
 }
+
+#[test]
+fn a_local_argument_cannot_overrun_into_the_next() {
+    let outcome = application("local_overrun").check().exits(FOUND_ERRORS).says("local argument `first`");
+    assert_eq!(outcome.kinds(), ["out-of-bounds"]);
+}
+
+#[test]
+fn clangs_own_atomic_builtins_keep_their_scopes() {
+    assert_eq!(kernels("builtin_scope.cl", 2, "-cl-std=CL2.0").check().kinds(), ["narrow-scope"]);
+}

@@ -16,7 +16,7 @@ use super::bits::Written;
 use super::hooks::{CHECK_HOOKS, HOOKS};
 use super::machine::{Live, Machine, Plan};
 use super::regions::Source;
-use super::schedule::{GroupOrder, matches};
+use super::schedule::GroupOrder;
 use crate::cpu::{Activity, Task, crash};
 use crate::group::{Runner, Turn, unflatten};
 use crate::{Grain, report};
@@ -91,7 +91,8 @@ impl Running {
     pub fn begin(machine: &mut Machine, task: Arc<Task>, command: CommandId, plan: Plan) -> Self {
         let dispatch = &plan.dispatch;
         let (name, patterns) = (dispatch.name(), &machine.settings.kernels);
-        let is_checked = patterns.is_empty() || patterns.iter().any(|pattern| matches(pattern, name));
+        let is_checked = patterns.is_empty()
+            || patterns.iter().any(|pattern| wildmatch::WildMatch::new(pattern).matches(name));
         let items = dispatch.groups.saturating_mul(dispatch.group_items.into());
         let progress = is_checked.then(|| report::Launch::start(name, dispatch.groups, items));
         if !is_checked {

@@ -63,25 +63,6 @@ fn common_factor(left: u64, right: u64) -> u64 {
     if right == 0 { left } else { common_factor(right, left % right) }
 }
 
-/// Whether a name matches a pattern with the wildcards `*` and `?`.
-pub fn matches(pattern: &str, name: &str) -> bool {
-    let name: Vec<char> = name.chars().collect();
-    // Whether the pattern so far matches each prefix of the name.
-    let mut fits = vec![false; name.len() + 1];
-    fits[0] = true;
-    for wanted in pattern.chars() {
-        if wanted == '*' {
-            (1..fits.len()).for_each(|end| fits[end] |= fits[end - 1]);
-        } else {
-            (1..fits.len())
-                .rev()
-                .for_each(|end| fits[end] = fits[end - 1] && (wanted == '?' || wanted == name[end - 1]));
-            fits[0] = false;
-        }
-    }
-    fits[name.len()]
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -95,11 +76,5 @@ mod tests {
             taken.sort();
             assert_eq!(taken, Vec::from_iter(0..groups), "seed {seed}");
         }
-    }
-
-    #[test]
-    fn patterns_match_whole_names() {
-        assert!(matches("scan*", "scan<int>") && matches("*a?", "scan") && matches("*", ""));
-        assert!(!matches("scan", "scan2") && !matches("?scan", "scan") && !matches("s*x", "scan"));
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use atomscope_atomics::Space;
 
 use crate::form::Marker;
-use crate::ir::{Module, Opcode, Value, address_space};
+use crate::ir::{Module, Opcode, Type, Value, address_space};
 
 /// The values that a pointer may be derived from, through offsets, casts, selects and phis.
 pub fn origins(pointer: Value) -> Vec<Value> {
@@ -40,25 +40,25 @@ fn space_of_origin(origin: Value) -> Space {
         address_space::SHARED => Space::Shared,
         address_space::GLOBAL | address_space::CONSTANT => Space::Global,
         _ if origin.is_op(Opcode::LLVMAlloca) => Space::Private,
-        _ if origin.is_argument() => {
-            let function = origin.argument_owner();
-            let index = function.parameters().iter().position(|&parameter| parameter == origin);
-            if index.and_then(|index| function.by_value_parameter(index)).is_some() {
-                Space::Private
-            } else if function.is_kernel() {
-                Space::Global
-            } else {
-                Space::Generic
-            }
-        }
+        _ if by_value_type(origin).is_some() => Space::Private,
+        _ if origin.is_argument() && origin.argument_owner().is_kernel() => Space::Global,
         _ => Space::Generic,
     }
 }
 
-/// The size of a variable or a stack slot, if it is fixed.
+/// What a parameter that is passed in memory holds.
+fn by_value_type(pointer: Value) -> Option<Type> {
+    let function = pointer.is_argument().then(|| pointer.argument_owner())?;
+    let index = function.parameters().iter().position(|&parameter| parameter == pointer)?;
+    Some(function.by_value_parameter(index)?.0)
+}
+
+/// The size of a variable, a stack slot or a parameter in memory, if it is fixed.
 pub fn object_size(module: Module, object: Value) -> Option<u64> {
     if object.is_op(Opcode::LLVMAlloca) {
         Some(module.size_of(object.allocated_type()) * object.operand(0).as_int()? as u64)
+    } else if let Some(ty) = by_value_type(object) {
+        Some(module.size_of(ty))
     } else {
         (object.is_variable() && !object.is_declaration()).then(|| module.size_of(object.content_type()))
     }

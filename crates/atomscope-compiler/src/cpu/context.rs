@@ -80,6 +80,10 @@ pub const fn check_hook(offset: usize) -> (usize, usize) {
     (offset_of!(Group, check_hooks), offset)
 }
 
+pub fn call_check_hook(builder: &Builder, offset: usize, result: Type, site: u32, rest: &[Value]) -> Value {
+    call_site_hook(builder, check_hook(offset), result, Value::u32(site), rest)
+}
+
 pub fn set_wait(builder: &Builder, wait: Wait) {
     set_item_field(builder, offset_of!(Item, wait), Value::u32(wait as u32));
 }

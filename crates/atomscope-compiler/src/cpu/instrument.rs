@@ -1,22 +1,21 @@
 //! Hands every access, atomic and fence to the checker's hooks, before any pass can change them.
-//! Where the variable behind a pointer is known, the code checks its bounds itself, so that an index
-//! that lands in a neighbour is still caught.
 
 use std::collections::HashMap;
 use std::mem::offset_of;
 
 use atomscope_atomics::Space;
 use atomscope_image::abi::{CheckHooks, Modes};
-use atomscope_image::{Access, Object, SiteKind, Usage};
+use atomscope_image::{Access, SiteKind, Usage};
 
-use super::context::{call_site_hook, check_hook};
-use super::taint::Taints;
+use super::bounds::{Bounds, Guard};
+use super::context::call_check_hook as hook;
+use super::private_taint::PrivateTaints;
+use super::taint::{self, Taints};
 use crate::analysis::flow::{is_pure, reverse_post_order};
-use crate::analysis::pointers::{constant_offset, fits, object_size, origins, space_of};
+use crate::analysis::pointers::{origins, space_of};
 use crate::analysis::usage;
 use crate::form::{AtomicCall, Marker};
-use crate::ir::{Builder, IntTest, Module, Opcode, Type, Value};
-use crate::names;
+use crate::ir::{Builder, Module, Opcode, Type, Value};
 use crate::sites::Sites;
 
 /// Names the device library's own scratch variables, whose synchronisation the program must not inherit.
@@ -35,7 +34,13 @@ pub fn run(function: Value, sites: &mut Sites) {
         instructions.iter().filter(|each| each.is_op(Opcode::LLVMLoad) && is_watched(each.operand(0)));
     let usages = loads.map(|&load| (load, usage::of_load(module, load, &atomics, &sites.sites))).collect();
 
-    let mut instrumenter = Instrumenter { module, sites, usages, taints: Taints::default() };
+    let mut instrumenter = Instrumenter {
+        module,
+        sites,
+        usages,
+        taints: Taints::default(),
+        private: PrivateTaints::new(function),
+    };
     instructions.into_iter().for_each(|instruction| instrumenter.visit(instruction));
     instrumenter.taints.finish();
 }
@@ -65,51 +70,12 @@ fn modes(builder: &Builder, fields: &[(usize, Value)]) -> Value {
     })
 }
 
-fn hook(builder: &Builder, offset: usize, result: Type, site: u32, arguments: &[Value]) -> Value {
-    call_site_hook(builder, check_hook(offset), result, Value::u32(site), arguments)
-}
-
-/// A pointer into a known variable, whose bounds must be checked at run time.
-#[derive(Clone, Copy)]
-struct Bounds {
-    object: Value,
-    size: u64,
-    pointer: Value,
-    bytes: Value,
-    site: u32,
-}
-
-/// Runs `access` if it is inside the bounds; otherwise reports it and gives `skipped`.
-fn within(
-    builder: &Builder,
-    bounds: Option<Bounds>,
-    skipped: Value,
-    access: impl FnOnce(&Builder) -> Value,
-) -> Value {
-    let Some(Bounds { object, size, pointer, bytes, site }) = bounds else { return access(builder) };
-    let offset = builder.freeze(builder.sub(builder.address(pointer), builder.address(object)));
-    let at_most = |left, right| builder.compare(IntTest::LLVMIntULE, left, right);
-    let size = Value::u64(size);
-    let inside = builder.and(at_most(bytes, size), at_most(offset, builder.sub(size, bytes)));
-    builder.choose(builder.or(inside, builder.equal(bytes, Value::u64(0))), access, |builder| {
-        hook(builder, offset_of!(CheckHooks, out_of_object), Type::void(), site, &[offset, bytes]);
-        skipped
-    })
-}
-
-/// `within`, for an access with no result.
-fn do_within(builder: &Builder, bounds: Option<Bounds>, access: impl FnOnce(&Builder)) {
-    within(builder, bounds, Value::bool(false), |builder| {
-        access(builder);
-        Value::bool(false)
-    });
-}
-
 struct Instrumenter<'a> {
     module: Module,
     sites: &'a mut Sites,
     usages: HashMap<Value, Usage>,
     taints: Taints,
+    private: PrivateTaints,
 }
 
 impl Instrumenter<'_> {
@@ -138,21 +104,10 @@ impl Instrumenter<'_> {
         }
     }
 
-    /// The variable that an access may fall outside, with its size.
-    fn doubtful_object(&self, pointer: Value, bytes: Value) -> Option<(Value, u64)> {
-        let &[object] = origins(pointer).as_slice() else { return None };
-        let size = object_size(self.module, object)?;
-        let (base, offset) = constant_offset(self.module, pointer);
-        let surely_fits = base == object && bytes.as_int().is_some_and(|bytes| fits(offset, bytes, size));
-        (!surely_fits).then_some((object, size))
-    }
-
-    fn bounds(&mut self, pointer: Value, bytes: Value, site: u32) -> Option<Bounds> {
-        let (object, size) = self.doubtful_object(pointer, bytes)?;
-        let name =
-            if object.is_variable() { names::variable(&object.name()) } else { names::local(&object.name()) };
-        self.sites.sites[site as usize].object = Some(Object { name, space: space_of(object), bytes: size });
-        Some(Bounds { object, size, pointer, bytes, site })
+    fn guard(&mut self, pointer: Value, bytes: Value, site: u32) -> Guard {
+        let bounds = Bounds::of(self.module, pointer, bytes);
+        bounds.inspect(|bounds| bounds.describe_at(&mut self.sites.sites[site as usize]));
+        Guard { site, bounds }
     }
 
     /// A site for each piece of a load or store. The first carries the whole access's alignment.
@@ -173,7 +128,10 @@ impl Instrumenter<'_> {
     }
 
     fn needs_attention(&self, pointer: Value, bytes: Value) -> bool {
-        !bytes.is_zero() && (is_watched(pointer) || self.doubtful_object(pointer, bytes).is_some())
+        !bytes.is_zero()
+            && (is_watched(pointer)
+                || self.private.covers(pointer)
+                || Bounds::of(self.module, pointer, bytes).is_some())
     }
 
     fn load(&mut self, builder: &Builder, load: Value) {
@@ -184,36 +142,26 @@ impl Instrumenter<'_> {
             return;
         }
         let pieces = self.piece_sites(load, bytes, SiteKind::Load);
-        let site = pieces[0].2;
-        let bounds = self.bounds(pointer, Value::u64(bytes), site);
-        let result = within(builder, bounds, Type::structure(&[ty, Type::int(1)]).zero(), |builder| {
+        let guard = self.guard(pointer, Value::u64(bytes), pieces[0].2);
+        let own_taint = taint::of_site(guard.site);
+        let result = guard.value(builder, Type::structure(&[ty, Type::int(32)]).zero(), |builder| {
             if !is_watched(pointer) {
-                return builder.pair(builder.load(ty, pointer).aligned(1), Value::bool(false));
+                let taint = self.private.read(builder, pointer, bytes, own_taint);
+                return builder.pair(builder.load(ty, pointer).aligned(1), taint);
             }
-            let (slot, mut uninitialized) = (builder.slot(ty), Value::bool(true));
+            let (slot, mut taint) = (builder.slot(ty), own_taint);
             for &(offset, bytes, site) in &pieces {
                 let address = builder.offset(builder.generic(pointer), offset);
-                let loaded = hook(
-                    builder,
-                    offset_of!(CheckHooks, load),
-                    Type::structure(&[Type::int(64); 2]),
-                    site,
-                    &[address],
-                );
-                builder
-                    .store(
-                        builder.resize(builder.extract(loaded, 0), bytes * 8),
-                        builder.offset(slot, offset),
-                    )
-                    .aligned(1);
-                uninitialized = builder.and(uninitialized, builder.nonzero(builder.extract(loaded, 1)));
+                let bits_and_flag = Type::structure(&[Type::int(64); 2]);
+                let loaded = hook(builder, offset_of!(CheckHooks, load), bits_and_flag, site, &[address]);
+                let bits = builder.resize(builder.extract(loaded, 0), bytes * 8);
+                builder.store(bits, builder.offset(slot, offset)).aligned(1);
+                taint = builder.select(builder.nonzero(builder.extract(loaded, 1)), taint, Value::u32(0));
             }
-            builder.pair(builder.load(ty, slot), uninitialized)
+            builder.pair(builder.load(ty, slot), taint)
         });
         let value = builder.extract(result, 0);
-        if is_watched(pointer) {
-            self.taints.loaded(builder, value, site, builder.extract(result, 1));
-        }
+        self.taints.set(value, builder.extract(result, 1));
         load.replace_with(value);
     }
 
@@ -225,9 +173,9 @@ impl Instrumenter<'_> {
             return;
         }
         let pieces = self.piece_sites(store, bytes, SiteKind::Store);
-        let bounds = self.bounds(pointer, Value::u64(bytes), pieces[0].2);
-        do_within(builder, bounds, |builder| {
+        self.guard(pointer, Value::u64(bytes), pieces[0].2).run(builder, |builder| {
             if !is_watched(pointer) {
+                self.private.write(builder, pointer, bytes, self.taints.get(value));
                 builder.store(value, pointer).aligned(1);
                 return;
             }
@@ -248,14 +196,8 @@ impl Instrumenter<'_> {
         store.erase();
     }
 
-    /// The site and bounds of one side of a `memcpy` or `memset`.
-    fn range(
-        &mut self,
-        call: Value,
-        side: u32,
-        bytes: Value,
-        kind: fn(Access) -> SiteKind,
-    ) -> (u32, Option<Bounds>) {
+    /// One side of a `memcpy` or `memset`.
+    fn range(&mut self, call: Value, side: u32, bytes: Value, kind: fn(Access) -> SiteKind) -> Guard {
         let length = bytes.as_int().and_then(|bytes| u32::try_from(bytes).ok()).unwrap_or(0);
         let access = Access {
             bytes: length,
@@ -263,7 +205,7 @@ impl Instrumenter<'_> {
             volatile: !call.operand(3).is_zero(),
         };
         let site = self.sites.add(call, kind(access));
-        (site, self.bounds(call.operand(side), bytes, site))
+        self.guard(call.operand(side), bytes, site)
     }
 
     fn copy(&mut self, builder: &Builder, call: Value) {
@@ -272,12 +214,14 @@ impl Instrumenter<'_> {
         if !self.needs_attention(to, bytes) && !self.needs_attention(from, bytes) {
             return;
         }
-        let (load_site, source) = self.range(call, 1, bytes, SiteKind::Load);
-        let (store_site, destination) = self.range(call, 0, bytes, SiteKind::Store);
-        do_within(builder, source, |builder| {
-            do_within(builder, destination, |builder| {
-                let arguments = [Value::u32(store_site), builder.generic(to), builder.generic(from), bytes];
-                hook(builder, offset_of!(CheckHooks, copy), Type::void(), load_site, &arguments);
+        let source = self.range(call, 1, bytes, SiteKind::Load);
+        let destination = self.range(call, 0, bytes, SiteKind::Store);
+        source.run(builder, |builder| {
+            destination.run(builder, |builder| {
+                self.private.clear(builder, to, bytes);
+                let arguments =
+                    [Value::u32(destination.site), builder.generic(to), builder.generic(from), bytes];
+                hook(builder, offset_of!(CheckHooks, copy), Type::void(), source.site, &arguments);
             });
         });
         call.erase();
@@ -289,10 +233,11 @@ impl Instrumenter<'_> {
         if !self.needs_attention(to, bytes) {
             return;
         }
-        let (site, bounds) = self.range(call, 0, bytes, SiteKind::Store);
-        do_within(builder, bounds, |builder| {
+        let guard = self.range(call, 0, bytes, SiteKind::Store);
+        guard.run(builder, |builder| {
+            self.private.clear(builder, to, bytes);
             let arguments = [builder.generic(to), builder.resize(call.operand(1), 32), bytes];
-            hook(builder, offset_of!(CheckHooks, fill), Type::void(), site, &arguments);
+            hook(builder, offset_of!(CheckHooks, fill), Type::void(), guard.site, &arguments);
         });
         call.erase();
     }
@@ -300,7 +245,7 @@ impl Instrumenter<'_> {
     fn atomic(&mut self, builder: &Builder, atomic: AtomicCall) {
         let AtomicCall { call, site, cell, operand, expected, order, failure_order, scope } = atomic;
         self.taints.require_sound(builder, &[cell, operand, expected]);
-        let bounds = self.bounds(cell, Value::u64(self.module.size_of(operand.ty())), site);
+        let guard = self.guard(cell, Value::u64(self.module.size_of(operand.ty())), site);
         let fields = [
             (offset_of!(Modes, order), order),
             (offset_of!(Modes, failure_order), failure_order),
@@ -320,7 +265,7 @@ impl Instrumenter<'_> {
         } else {
             expected.ty().zero()
         };
-        let result = within(builder, bounds, builder.pair(old, Value::bool(true)), perform);
+        let result = guard.value(builder, builder.pair(old, Value::bool(true)), perform);
         call.replace_with(result);
     }
 }

@@ -1,6 +1,7 @@
 //! The CPU back end, plain and checked. A group runs on one thread, and its work-items take turns.
 
 mod atomics;
+mod bounds;
 mod context;
 mod define_behaviour;
 mod entry;
@@ -8,6 +9,7 @@ mod instrument;
 mod link;
 mod lower;
 mod place_shared;
+mod private_taint;
 mod taint;
 mod yields;
 

@@ -2,7 +2,7 @@
 //!
 //! Each value gets a 32-bit taint: 0 if it is sound, `site + 1` if it is a copy of what that load site
 //! read from uninitialised memory, and the negation of that once it has been computed with. Taint
-//! stops at private arrays, wave calls and calls that were not inlined, so this errs towards silence.
+//! stops at wave calls and calls that were not inlined, so this errs towards silence.
 
 use std::collections::HashMap;
 use std::mem::offset_of;
@@ -20,6 +20,11 @@ pub struct Taints {
 
 fn sound() -> Value {
     Value::u32(0)
+}
+
+/// The taint of uninitialised bytes as a load site reads them.
+pub fn of_site(site: u32) -> Value {
+    Value::u32(site + 1)
 }
 
 fn magnitude(builder: &Builder, taint: Value) -> Value {
@@ -48,8 +53,12 @@ fn report(builder: &Builder, condition: Value, taint: Value) {
 }
 
 impl Taints {
-    pub fn loaded(&mut self, builder: &Builder, value: Value, site: u32, uninitialized: Value) {
-        self.of.insert(value, builder.select(uninitialized, Value::u32(site + 1), sound()));
+    pub fn set(&mut self, value: Value, taint: Value) {
+        self.of.insert(value, taint);
+    }
+
+    pub fn get(&self, value: Value) -> Value {
+        self.of.get(&value).copied().unwrap_or(sound())
     }
 
     /// Reports the values if they are tainted: they decide a branch or an address, or feed an atomic.
@@ -77,7 +86,7 @@ impl Taints {
         }
         let operands = instruction.operands();
         let tainted = || operands.iter().filter_map(|operand| self.of.get(operand).copied());
-        let taint_of = |index: usize| self.of.get(&operands[index]).copied().unwrap_or(sound());
+        let taint_of = |index: usize| self.get(operands[index]);
         let Some(any) = either(builder, tainted()) else { return };
         let is_scalar = instruction.ty().vector_length().is_none();
         let taint = match instruction.opcode() {
@@ -111,9 +120,9 @@ impl Taints {
     }
 
     pub fn finish(self) {
-        for phi in self.phis {
+        for &phi in &self.phis {
             for (value, from) in phi.incoming() {
-                self.of[&phi].add_incoming(self.of.get(&value).copied().unwrap_or(sound()), from);
+                self.of[&phi].add_incoming(self.get(value), from);
             }
         }
     }

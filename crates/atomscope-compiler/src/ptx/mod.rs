@@ -3,6 +3,7 @@
 mod atomics;
 mod entry;
 mod lower;
+mod reconverge;
 
 use atomscope_image::{Code, CodeKind, Execution, KernelCode, Language, VariableKind};
 
@@ -26,6 +27,7 @@ pub fn compile(unit: Unit) -> Result<Code, Error> {
     let needs_hopper = atomics::needs_hopper(manifest) || has_assembly && manifest.target.version() >= (9, 0);
 
     for function in module.defined_functions() {
+        reconverge::run(function, &manifest.sites);
         lower::run(function, manifest);
     }
     module.strip_debug_info();

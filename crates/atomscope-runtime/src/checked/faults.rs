@@ -216,7 +216,7 @@ impl Probe<'_> {
             let name = allocation.as_ref().map_or("memory", |found| &found.name);
             Words {
                 message: format!("{access} uses a part of {name} that nothing has initialised"),
-                help: "write it first: neither device memory nor a group's own memory starts as zeros".into(),
+                help: "write it first: device, shared and private memory do not start as zeros".into(),
                 allocation,
             }
         });

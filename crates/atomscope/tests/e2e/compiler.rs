@@ -15,12 +15,16 @@ fn the_language_works_in_kernels() {
 fn each_marked_fault_is_found_and_nothing_else() {
     let path = "programs/compiler/faults.cu";
     let source = fs::read_to_string(harness::path(path)).unwrap();
-    let marks: Vec<(&str, usize)> =
-        source.lines().zip(1..).filter_map(|(text, line)| Some((text.split_once("// <- ")?.1, line))).collect();
+    let marks: Vec<(&str, usize)> = source
+        .lines()
+        .zip(1..)
+        .filter_map(|(text, line)| Some((text.split_once("// <- ")?.1, line)))
+        .collect();
     let outcome = Program::file(path).check().exits(FOUND_ERRORS);
     for &(kind, line) in &marks {
         let names_line = |finding: &serde_json::Value| {
-            finding["kind"] == kind && finding["sites"].as_array().unwrap().iter().any(|site| site["line"] == line)
+            finding["kind"] == kind
+                && finding["sites"].as_array().unwrap().iter().any(|site| site["line"] == line)
         };
         assert!(outcome.findings().iter().any(names_line), "no {kind} on line {line}\n{outcome}");
     }
@@ -29,9 +33,18 @@ fn each_marked_fault_is_found_and_nothing_else() {
 
 #[test]
 fn only_the_launch_of_an_unsupported_kernel_is_refused() {
-    let launch = |kernel| Program::file("programs/compiler/refusals.cu").flags(["--backend", "cpu"]).args([kernel]).run();
+    let launch = |kernel| {
+        Program::file("programs/compiler/refusals.cu").flags(["--backend", "cpu"]).args([kernel]).run()
+    };
     launch(0).exits(0);
     launch(1).exits(COULD_NOT).says("refusals.cu:6:").says("device function `elsewhere`");
     launch(2).exits(COULD_NOT).says("refusals.cu:7:").says("device variable `absent`");
     launch(3).exits(COULD_NOT).says("refusals.cu:8:").says("inline assembly (`mov.u32");
+}
+
+#[test]
+fn lanes_meet_again_after_a_lock() {
+    let program = Program::file("programs/compiler/lanes.hip").flags(["--target", "gfx1100"]);
+    program.run().exits(0);
+    program.check().clean();
 }

@@ -29,6 +29,22 @@ __global__ void uninitialized(int *fresh, int *out, int never) {
     out[4] = first[fresh[4] & 3]; // <- uninitialized-read
 }
 
+__global__ void uninitialized_private(int *out, int count) {
+    int sums[4], items[4];
+    for (int i = 0; i < 4; i++) sums[i] += i; // <- uninitialized-read
+    out[0] = sums[count];
+    for (int i = 0; i < count; i++) items[i] = i;
+    for (int i = 0; i < 4; i++) items[i] *= 2;
+    for (int i = 0; i < count; i++) out[1 + i] = items[i];
+}
+
+struct Table {
+    int entries[4];
+};
+__global__ void past_a_parameter(Table table, int *out, int index) {
+    *out = table.entries[index]; // <- out-of-bounds
+}
+
 __global__ void seeds(float *cells, int *slots) {
     int *cell = (int *)&cells[slots[0]];
     int old = *cell, assumed;
@@ -79,6 +95,8 @@ int main() {
     private_array<<<1, 1>>>(allocate(), 4);
     into_a_neighbour<<<1, 1>>>(100);
     uninitialized<<<1, 1>>>(allocate(false), allocate(), 0);
+    uninitialized_private<<<1, 1>>>(allocate(), 3);
+    past_a_parameter<<<1, 1>>>(Table{}, allocate(), 4);
     seeds<<<2, 32>>>((float *)allocate(), allocate());
     guards<<<2, 32>>>(allocate(), allocate(), allocate());
     more_than_a_guard<<<1, 32>>>(allocate(), allocate());

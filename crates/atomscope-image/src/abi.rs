@@ -86,6 +86,8 @@ pub struct Item {
     pub mask: u64,
     pub value: u64,
     pub operand: u32,
+    /// The code keeps its latest reading of the clock here, which shows that a timed wait is no hang.
+    pub clock: u64,
 }
 
 /// Runtime services. `item` is always a work-item's flat index in its group.

@@ -110,10 +110,8 @@ fn answer(builder: &Builder, query: Query, dimension: usize, target: Target) -> 
         Query::Lane => builder.and(context::item_index(builder), Value::u32(target.wave_width() - 1)),
         Query::DynamicSharedBytes => group_field(builder, int32, offset_of!(Group, dynamic_shared_bytes)),
         Query::Clock => {
-            // Keeping each reading in the work-item's state shows that a wait on the clock is no hang.
-            let (now, slot) = (builder.intrinsic("llvm.readcyclecounter", &[], &[]), builder.slot(int64));
-            builder.load(int64, slot).volatile();
-            builder.store(now, slot).volatile();
+            let now = builder.intrinsic("llvm.readcyclecounter", &[], &[]);
+            context::set_item_field(builder, offset_of!(Item, clock), now);
             now
         }
     }

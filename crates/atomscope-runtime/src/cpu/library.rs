@@ -27,7 +27,7 @@ pub struct Library {
     pub variables: Vec<Option<Address>>,
     /// Each kernel's entry point and the one that resumes it.
     entries: Vec<Option<(usize, usize)>>,
-    _object: Option<libloading::Library>,
+    _object: libloading::Library,
 }
 
 impl Library {
@@ -36,11 +36,6 @@ impl Library {
         let object = open(&code.bytes).map_err(refuse)?;
         // SAFETY: only the symbol's address is taken.
         let find = |name: &str| unsafe { object.get::<*const u8>(name).ok().map(|symbol| *symbol as usize) };
-        let library = Self::with_symbols(manifest, code, find);
-        Ok(Self { _object: Some(object), ..library })
-    }
-
-    pub fn with_symbols(manifest: &Arc<Manifest>, code: &Code, find: impl Fn(&str) -> Option<usize>) -> Self {
         let entries = |(index, kernel): (usize, &atomscope_image::Kernel)| {
             let entry = find(&abi::entry_symbol(index, &kernel.name))?;
             match code.kernels[index].as_ref().ok()?.execution {
@@ -52,7 +47,7 @@ impl Library {
             SiteKind::Wave { op, masked } => WaveCall { op, masked },
             _ => WaveCall { op: WaveOp::Reconverge, masked: false },
         };
-        Self {
+        Ok(Self {
             id: unique(),
             manifest: manifest.clone(),
             sites: code.sites.as_slice().into(),
@@ -61,8 +56,8 @@ impl Library {
                 .map(|index| find(&abi::variable_symbol(index)))
                 .collect(),
             entries: manifest.kernels.iter().enumerate().map(entries).collect(),
-            _object: None,
-        }
+            _object: object,
+        })
     }
 
     pub fn entries(&self, kernel: usize) -> Result<(usize, usize)> {

@@ -149,6 +149,7 @@ impl Frames {
             }
         };
         let mut digest = Digest(u64::from(item.site) + 1);
+        digest.write_u64(item.clock);
         // SAFETY: these bytes are the work-item's, which is not running, and began as zeros.
         digest.write(unsafe { std::slice::from_raw_parts(start, bytes) });
         digest.finish()

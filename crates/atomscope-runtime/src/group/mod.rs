@@ -113,6 +113,7 @@ impl Runner {
             mask: 0,
             value: 0,
             operand: 0,
+            clock: 0,
         };
         Self {
             dispatch: dispatch.clone(),

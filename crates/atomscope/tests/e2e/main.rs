@@ -8,6 +8,7 @@ mod cc;
 mod command;
 mod compiler;
 mod documents;
+mod execution;
 mod matrix;
 mod opencl;
 mod ptx;

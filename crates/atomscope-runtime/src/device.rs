@@ -145,6 +145,12 @@ impl Device {
         self.0.driver.synchronize(false)
     }
 
+    /// For exit handlers: waits for submitted work, but not for ever for a kernel that only polls.
+    /// The CPU back end has such a handler of its own, from when it starts.
+    pub fn drain(&self) {
+        self.0.driver.drain();
+    }
+
     /// The device's fault, without waiting. A CUDA or HIP kernel that fails sets it; from then on
     /// commands are skipped and submissions fail. On a CPU device an OpenCL kernel fails only its event.
     pub fn status(&self) -> Result<()> {

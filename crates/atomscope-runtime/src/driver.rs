@@ -28,6 +28,7 @@ pub(crate) trait Driver: Send + Sync {
     /// With no kind, the default stream.
     fn queue(&self, kind: Option<StreamKind>) -> Result<Box<dyn Queue>>;
     fn synchronize(&self, observed: bool) -> Result<()>;
+    fn drain(&self);
     fn status(&self) -> Result<()>;
     fn clear_fault(&self);
 }

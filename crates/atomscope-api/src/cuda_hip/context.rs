@@ -122,7 +122,7 @@ pub fn wait_at_exit() {
     extern "C" fn wait() {
         WAITS_AT_EXIT.store(false, Ordering::Relaxed);
         if let Some(context) = Context::started().filter(|_| !IN_CALLBACK.get()) {
-            context.slots.iter().for_each(|slot| _ = slot.device.wait_unobserved());
+            context.slots.iter().for_each(|slot| slot.device.drain());
         }
     }
     if !WAITS_AT_EXIT.swap(true, Ordering::Relaxed) {

@@ -142,7 +142,7 @@ impl Engine for Checked {
         self.post(Message::Observed(task.id));
     }
 
-    fn exiting(&self) {
-        self.is_exiting.store(true, Relaxed);
+    fn set_exiting(&self, exiting: bool) {
+        self.is_exiting.store(exiting, Relaxed);
     }
 }

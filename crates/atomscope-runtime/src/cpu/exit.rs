@@ -1,6 +1,7 @@
 //! Lets submitted work finish when the process exits: programs return without synchronising.
 
 use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::{Activity, Backend, complain};
@@ -11,31 +12,38 @@ const SAMPLE: Duration = Duration::from_millis(20);
 const WAITING_GRACE: Duration = Duration::from_secs(2);
 const BUSY_GRACE: Duration = Duration::from_secs(10);
 
-/// With the process that started each: a forked child has none of the threads.
-static BACKENDS: Mutex<Vec<(u32, &'static Backend)>> = Mutex::new(Vec::new());
+static BACKENDS: Mutex<Vec<&'static Backend>> = Mutex::new(Vec::new());
 
 pub fn drain_at_exit(backend: &'static Backend) {
+    extern "C" fn drain_all() {
+        let backends = std::mem::take(&mut *lock(&BACKENDS));
+        backends.into_iter().for_each(drain);
+    }
     let mut backends = lock(&BACKENDS);
     if backends.is_empty() {
         // SAFETY: the function takes no arguments and does not unwind.
         unsafe { libc::atexit(drain_all) };
     }
-    backends.push((std::process::id(), backend));
+    backends.push(backend);
 }
 
-extern "C" fn drain_all() {
-    let backends = std::mem::take(&mut *lock(&BACKENDS));
-    for (_, backend) in backends.into_iter().filter(|(owner, _)| *owner == std::process::id()) {
-        if !drain(backend) {
-            complain(
-                "atomscope: warning: the program has ended, and work that was still waiting is not finished",
-            );
-        }
+pub fn drain(backend: &Backend) {
+    // A forked child has none of the threads.
+    if backend.process != std::process::id() || backend.is_abandoned.load(Relaxed) {
+        return;
     }
+    backend.engine.set_exiting(true);
+    if !wait_while_work_goes_on(backend) {
+        backend.is_abandoned.store(true, Relaxed);
+        complain(
+            "atomscope: warning: the program has ended, and work that was still waiting is not finished",
+        );
+    }
+    backend.engine.set_exiting(false);
 }
 
-fn drain(backend: &Backend) -> bool {
-    backend.engine.exiting();
+/// Returns whether it all finished.
+fn wait_while_work_goes_on(backend: &Backend) -> bool {
     let (mut worked, mut moved) = (Instant::now(), Instant::now());
     for task in backend.streams.outstanding(None) {
         while !task.wait_at_most(SAMPLE) {

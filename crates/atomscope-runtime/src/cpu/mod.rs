@@ -12,7 +12,7 @@ mod streams;
 mod task;
 
 use std::io::Write;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use atomscope_image::{CodeKind, CpuLevel, Manifest};
@@ -67,13 +67,17 @@ pub trait Engine: Send + Sync {
     /// Called for each task by rising id. Calls of this and `observed` come in the host's own order.
     fn submitted(&self, _after: &[Arc<Task>], _touches_memory: bool) {}
     fn observed(&self, _task: &Task) {}
-    fn exiting(&self) {}
+    /// Whether the host is waiting to exit, and so will do nothing more for a kernel.
+    fn set_exiting(&self, _exiting: bool) {}
 }
 
 pub struct Backend {
     engine: &'static dyn Engine,
     streams: Streams,
     allocated_bytes: AtomicU64,
+    process: u32,
+    /// An exit handler has given up on its work.
+    is_abandoned: AtomicBool,
 }
 
 pub fn start(settings: &Settings) -> Result<Vec<Box<dyn Driver>>> {
@@ -81,7 +85,13 @@ pub fn start(settings: &Settings) -> Result<Vec<Box<dyn Driver>>> {
         Some(check) => crate::checked::Checked::start(check.clone())?,
         None => crate::plain::Pool::start()?,
     };
-    let backend = Backend { engine, streams: Streams::default(), allocated_bytes: AtomicU64::new(0) };
+    let backend = Backend {
+        engine,
+        streams: Streams::default(),
+        allocated_bytes: AtomicU64::new(0),
+        process: std::process::id(),
+        is_abandoned: AtomicBool::new(false),
+    };
     let backend = &*Box::leak(Box::new(backend));
     exit::drain_at_exit(backend);
     let device = |ordinal| -> Box<dyn Driver> {
@@ -167,6 +177,10 @@ impl Driver for CpuDevice {
             self.backend.streams.observe(&tasks);
         }
         self.status()
+    }
+
+    fn drain(&self) {
+        exit::drain(self.backend);
     }
 
     fn status(&self) -> Result<()> {

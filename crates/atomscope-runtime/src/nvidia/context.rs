@@ -95,6 +95,10 @@ impl Context {
         self.active.get_or_init(activate).as_ref().map_err(Error::clone)
     }
 
+    pub fn is_active(&self) -> bool {
+        self.active.get().is_some()
+    }
+
     /// Makes a call with the context current on this thread, and remembers a kernel's fault.
     pub fn call(&self, call: impl FnOnce() -> CUresult) -> Result<()> {
         // SAFETY: the context is retained for ever.

@@ -18,6 +18,8 @@ use context::{Context, output, translate};
 /// CUDA 12.0, the first to take PTX 8.0. It has every function that we call, and the bindings
 /// panic on a missing one.
 const OLDEST_DRIVER: i32 = 12000;
+/// A GPU does not say whether its kernels only poll, so at exit they all get this long.
+const DRAIN_LIMIT: std::time::Duration = std::time::Duration::from_secs(10);
 
 pub fn start() -> Result<Vec<Box<dyn Driver>>> {
     let absent = |error: Error| Error::NoDevice(format!("the NVIDIA driver did not start: {error}"));
@@ -177,6 +179,17 @@ impl Driver for Gpu {
 
     fn synchronize(&self, _observed: bool) -> Result<()> {
         self.context.synchronize()
+    }
+
+    fn drain(&self) {
+        if !self.context.is_active() {
+            return;
+        }
+        // The driver has no wait with a time limit.
+        let (context, (done, wait)) = (self.context.clone(), std::sync::mpsc::channel());
+        if std::thread::Builder::new().spawn(move || done.send(context.synchronize())).is_ok() {
+            _ = wait.recv_timeout(DRAIN_LIMIT);
+        }
     }
 
     fn status(&self) -> Result<()> {

@@ -4,6 +4,7 @@ mod harness;
 mod project;
 
 mod cases;
+mod cuda_hip;
 mod cc;
 mod command;
 mod compiler;

@@ -26,6 +26,9 @@ struct __align__(4) __AS_PAIR {
     __AS_PAIR() = default;
     __AS_BOTH constexpr __AS_PAIR(const __AS_HALF &x, const __AS_HALF &y) : x(x), y(y) {}
     __AS_BOTH constexpr __AS_PAIR(__AS_PAIR_RAW raw) : x(__AS_HALF_RAW{raw.x}), y(__AS_HALF_RAW{raw.y}) {}
+#ifdef __ATOMSCOPE_HIP__
+    template <class Number, __AS_IF_SCALAR(Number)> __AS_BOTH explicit __AS_PAIR(Number both) : x(both), y(both) {}
+#endif
     __AS_BOTH operator __AS_PAIR_RAW() const { return {x.__x, y.__x}; }
 };
 

@@ -7,7 +7,8 @@ use atomscope_image::{Bundle, CodeKind};
 use crate::driver::{Driver, Queue};
 use crate::memory::Allocations;
 use crate::{
-    Address, Allocation, DeviceId, Error, Grain, MemoryKind, Module, Properties, Result, Stream, StreamKind,
+    Address, Allocation, Budget, DeviceId, Error, Grain, MemoryKind, Module, Properties, Result, Stream,
+    StreamKind,
 };
 
 const ALLOCATED: &[MemoryKind] = &[MemoryKind::Device, MemoryKind::Pinned, MemoryKind::Managed];
@@ -111,6 +112,11 @@ impl Device {
     /// Out of [`Properties::memory_bytes`].
     pub fn free_bytes(&self) -> Result<u64> {
         self.0.driver.free_bytes()
+    }
+
+    /// Sets aside this much for later launches.
+    pub fn reserve(&self, budget: Budget, bytes: usize) -> Result<()> {
+        self.0.driver.reserve(budget, bytes)
     }
 
     /// Takes the bundle's own code for this device, or else derives it with the toolchain in the

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use atomscope_image::{Code, CodeKind, Manifest};
 
 use crate::{
-    Address, Allocation, Command, Event, Grain, MemoryKind, Properties, Resources, Result, StreamKind,
+    Address, Allocation, Budget, Command, Event, Grain, MemoryKind, Properties, Resources, Result, StreamKind,
 };
 
 /// One device.
@@ -24,6 +24,10 @@ pub(crate) trait Driver: Send + Sync {
         false
     }
     fn free_bytes(&self) -> Result<u64>;
+    /// A device whose stacks and buffers grow as needed has nothing to do.
+    fn reserve(&self, _budget: Budget, _bytes: usize) -> Result<()> {
+        Ok(())
+    }
     fn load(&self, manifest: &Arc<Manifest>, code: &Code) -> Result<Box<dyn Program>>;
     /// With no kind, the default stream.
     fn queue(&self, kind: Option<StreamKind>) -> Result<Box<dyn Queue>>;

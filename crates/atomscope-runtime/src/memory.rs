@@ -23,6 +23,18 @@ pub enum MemoryKind {
     Variable,
 }
 
+/// Memory that a GPU sets aside for its kernels' own use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Budget {
+    /// For each work-item.
+    Stack,
+    /// For `printf`.
+    Output,
+    /// For `malloc`.
+    Heap,
+}
+
 /// Whether others see a kernel's writes while it runs. Some chips' atomics fail on fine-grained memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Grain {

@@ -202,46 +202,59 @@ entry_points! {
     hipMemcpyWithStream(to: Address, from: Address, bytes: usize, kind: u32, stream: Handle) =>
         |api| copy_linear(api, to, from, bytes, kind, Queue { stream, blocking: true });
 
-    cudaMemcpy2D | hipMemcpy2D(to: Address, to_pitch: usize, from: Address, from_pitch: usize, width: usize,
-        height: usize, kind: u32) =>
-        |api| copy_rows(api, (to, to_pitch), (from, from_pitch), [width, height, 1], kind, BLOCKING);
-    cudaMemcpy2DAsync | hipMemcpy2DAsync(to: Address, to_pitch: usize, from: Address, from_pitch: usize, width: usize,
-        height: usize, kind: u32, stream: Handle) =>
-        |api| copy_rows(api, (to, to_pitch), (from, from_pitch), [width, height, 1], kind, asynchronous(stream));
+    cudaMemcpy2D | hipMemcpy2D(
+        to: Address, to_pitch: usize, from: Address, from_pitch: usize, width: usize, height: usize, kind: u32
+    ) => |api| copy_rows(api, (to, to_pitch), (from, from_pitch), [width, height, 1], kind, BLOCKING);
+    cudaMemcpy2DAsync | hipMemcpy2DAsync(
+        to: Address, to_pitch: usize, from: Address, from_pitch: usize, width: usize, height: usize,
+        kind: u32, stream: Handle
+    ) => |api| {
+        let queue = asynchronous(stream);
+        copy_rows(api, (to, to_pitch), (from, from_pitch), [width, height, 1], kind, queue)
+    };
 
-    cudaMemcpy3D | hipMemcpy3D(parameters: Option<&VolumeCopy>) => |api| copy_volume(api, parameters, BLOCKING);
+    cudaMemcpy3D | hipMemcpy3D(parameters: Option<&VolumeCopy>) =>
+        |api| copy_volume(api, parameters, BLOCKING);
     cudaMemcpy3DAsync | hipMemcpy3DAsync(parameters: Option<&VolumeCopy>, stream: Handle) =>
         |api| copy_volume(api, parameters, asynchronous(stream));
 
-    cudaMemcpyPeer | hipMemcpyPeer(to: Address, to_device: i32, from: Address, from_device: i32, bytes: usize) =>
-        |api| copy_between(api, (to, to_device), (from, from_device), bytes, BLOCKING);
-    cudaMemcpyPeerAsync | hipMemcpyPeerAsync(to: Address, to_device: i32, from: Address, from_device: i32,
-        bytes: usize, stream: Handle) =>
-        |api| copy_between(api, (to, to_device), (from, from_device), bytes, asynchronous(stream));
+    cudaMemcpyPeer | hipMemcpyPeer(
+        to: Address, to_device: i32, from: Address, from_device: i32, bytes: usize
+    ) => |api| copy_between(api, (to, to_device), (from, from_device), bytes, BLOCKING);
+    cudaMemcpyPeerAsync | hipMemcpyPeerAsync(
+        to: Address, to_device: i32, from: Address, from_device: i32, bytes: usize, stream: Handle
+    ) => |api| copy_between(api, (to, to_device), (from, from_device), bytes, asynchronous(stream));
 
-    cudaMemcpyToSymbol | hipMemcpyToSymbol(symbol: Address, from: Address, bytes: usize, offset: usize, kind: u32) =>
-        |api| copy_to_symbol(api, (symbol, offset), from, bytes, kind, BLOCKING);
-    cudaMemcpyToSymbolAsync | hipMemcpyToSymbolAsync(symbol: Address, from: Address, bytes: usize, offset: usize,
-        kind: u32, stream: Handle) =>
-        |api| copy_to_symbol(api, (symbol, offset), from, bytes, kind, asynchronous(stream));
-    cudaMemcpyFromSymbol | hipMemcpyFromSymbol(to: Address, symbol: Address, bytes: usize, offset: usize, kind: u32) =>
-        |api| copy_from_symbol(api, to, (symbol, offset), bytes, kind, BLOCKING);
-    cudaMemcpyFromSymbolAsync | hipMemcpyFromSymbolAsync(to: Address, symbol: Address, bytes: usize, offset: usize,
-        kind: u32, stream: Handle) =>
-        |api| copy_from_symbol(api, to, (symbol, offset), bytes, kind, asynchronous(stream));
+    cudaMemcpyToSymbol | hipMemcpyToSymbol(
+        symbol: Address, from: Address, bytes: usize, offset: usize, kind: u32
+    ) => |api| copy_to_symbol(api, (symbol, offset), from, bytes, kind, BLOCKING);
+    cudaMemcpyToSymbolAsync | hipMemcpyToSymbolAsync(
+        symbol: Address, from: Address, bytes: usize, offset: usize, kind: u32, stream: Handle
+    ) => |api| copy_to_symbol(api, (symbol, offset), from, bytes, kind, asynchronous(stream));
+    cudaMemcpyFromSymbol | hipMemcpyFromSymbol(
+        to: Address, symbol: Address, bytes: usize, offset: usize, kind: u32
+    ) => |api| copy_from_symbol(api, to, (symbol, offset), bytes, kind, BLOCKING);
+    cudaMemcpyFromSymbolAsync | hipMemcpyFromSymbolAsync(
+        to: Address, symbol: Address, bytes: usize, offset: usize, kind: u32, stream: Handle
+    ) => |api| copy_from_symbol(api, to, (symbol, offset), bytes, kind, asynchronous(stream));
 
-    cudaMemset | hipMemset(to: Address, byte: i32, bytes: usize) => |_| repeat(to, &[byte as u8], bytes, BLOCKING);
+    cudaMemset | hipMemset(to: Address, byte: i32, bytes: usize) =>
+        |_| repeat(to, &[byte as u8], bytes, BLOCKING);
     cudaMemsetAsync | hipMemsetAsync(to: Address, byte: i32, bytes: usize, stream: Handle) =>
         |_| repeat(to, &[byte as u8], bytes, asynchronous(stream));
     cudaMemset2D | hipMemset2D(to: Address, pitch: usize, byte: i32, width: usize, height: usize) =>
         |_| fill_rows(to, pitch, byte, [width, height, 1], BLOCKING);
-    cudaMemset2DAsync | hipMemset2DAsync(to: Address, pitch: usize, byte: i32, width: usize, height: usize, stream: Handle) =>
-        |_| fill_rows(to, pitch, byte, [width, height, 1], asynchronous(stream));
-    cudaMemset3D | hipMemset3D(to: Pitched, byte: i32, extent: Triple) => |_| fill_volume(to, byte, extent, BLOCKING);
+    cudaMemset2DAsync | hipMemset2DAsync(
+        to: Address, pitch: usize, byte: i32, width: usize, height: usize, stream: Handle
+    ) => |_| fill_rows(to, pitch, byte, [width, height, 1], asynchronous(stream));
+    cudaMemset3D | hipMemset3D(to: Pitched, byte: i32, extent: Triple) =>
+        |_| fill_volume(to, byte, extent, BLOCKING);
     cudaMemset3DAsync | hipMemset3DAsync(to: Pitched, byte: i32, extent: Triple, stream: Handle) =>
         |_| fill_volume(to, byte, extent, asynchronous(stream));
-    hipMemsetD16(to: Address, value: u16, count: usize) => |_| repeat(to, &value.to_ne_bytes(), count, BLOCKING);
-    hipMemsetD32(to: Address, value: u32, count: usize) => |_| repeat(to, &value.to_ne_bytes(), count, BLOCKING);
+    hipMemsetD16(to: Address, value: u16, count: usize) =>
+        |_| repeat(to, &value.to_ne_bytes(), count, BLOCKING);
+    hipMemsetD32(to: Address, value: u32, count: usize) =>
+        |_| repeat(to, &value.to_ne_bytes(), count, BLOCKING);
     hipMemsetD16Async(to: Address, value: u16, count: usize, stream: Handle) =>
         |_| repeat(to, &value.to_ne_bytes(), count, asynchronous(stream));
     hipMemsetD32Async(to: Address, value: u32, count: usize, stream: Handle) =>

@@ -1,5 +1,7 @@
 //! Choosing, configuring and resetting devices.
 
+use atomscope_runtime::Budget;
+
 use super::context::{self, Context, State};
 use super::entry::{Out, require, require_flags};
 use super::error::{Code, Result};
@@ -8,8 +10,9 @@ use super::{Api, event, registry, stream};
 const CUDA_VERSION: i32 = 12090;
 const HIP_VERSION: i32 = 60400000;
 
-/// The stack of a thread, the `printf` buffer and the `malloc` heap, in bytes.
-const DEFAULT_LIMITS: [usize; 3] = [1 << 10, 1 << 20, 8 << 20];
+/// Each limit by its number, with its first value in bytes.
+const LIMITS: [(Budget, usize); 3] =
+    [(Budget::Stack, 1 << 10), (Budget::Output, 1 << 20), (Budget::Heap, 8 << 20)];
 
 fn reset() -> Result {
     let slot = context::current()?;
@@ -22,12 +25,13 @@ fn reset() -> Result {
 }
 
 fn limit(which: u32) -> Result<usize> {
-    let default = *DEFAULT_LIMITS.get(which as usize).ok_or(Code::UnsupportedLimit)?;
+    let (_, default) = *LIMITS.get(which as usize).ok_or(Code::UnsupportedLimit)?;
     Ok(context::current()?.state().limits.get(&which).copied().unwrap_or(default))
 }
 
 fn set_limit(which: u32, bytes: usize) -> Result {
-    limit(which)?;
+    let (budget, _) = *LIMITS.get(which as usize).ok_or(Code::UnsupportedLimit)?;
+    context::healthy_device()?.reserve(budget, bytes)?;
     context::current()?.state().limits.insert(which, bytes);
     Ok(())
 }
@@ -65,10 +69,12 @@ fn current_ordinal() -> Result<i32> {
 }
 
 entry_points! {
-    cudaDriverGetVersion | cudaRuntimeGetVersion | hipDriverGetVersion | hipRuntimeGetVersion(version: Out<i32>) =>
-        |api| version.set(if api == Api::Cuda { CUDA_VERSION } else { HIP_VERSION });
+    cudaDriverGetVersion | cudaRuntimeGetVersion | hipDriverGetVersion | hipRuntimeGetVersion(
+        version: Out<i32>
+    ) => |api| version.set(if api == Api::Cuda { CUDA_VERSION } else { HIP_VERSION });
     hipInit(flags: u32) => |_| require_flags(flags, 0).and(Context::get().map(drop));
-    cudaGetDeviceCount | hipGetDeviceCount(count: Out<i32>) => |_| count.set(Context::get()?.slots.len() as i32);
+    cudaGetDeviceCount | hipGetDeviceCount(count: Out<i32>) =>
+        |_| count.set(Context::get()?.slots.len() as i32);
     hipDeviceGet(device: Out<i32>, ordinal: i32) => |_| device.set(context::slot(ordinal).and(Ok(ordinal))?);
     cudaGetDevice | hipGetDevice(ordinal: Out<i32>) => |_| ordinal.fill(current_ordinal);
     cudaSetDevice | hipSetDevice(ordinal: i32) => |_| Context::get()?.select(ordinal);
@@ -80,20 +86,24 @@ entry_points! {
         context::current()?.state().flags = flags;
         Ok(())
     };
-    cudaGetDeviceFlags | hipGetDeviceFlags(flags: Out<u32>) => |_| flags.set(context::current()?.state().flags);
+    cudaGetDeviceFlags | hipGetDeviceFlags(flags: Out<u32>) =>
+        |_| flags.set(context::current()?.state().flags);
     cudaDeviceSetLimit | hipDeviceSetLimit(which: u32, bytes: usize) => |_| set_limit(which, bytes);
     cudaDeviceGetLimit | hipDeviceGetLimit(bytes: Out<usize>, which: u32) => |_| bytes.set(limit(which)?);
 
     cudaDeviceCanAccessPeer | hipDeviceCanAccessPeer(can: Out<i32>, device: i32, peer: i32) =>
         |_| can.set(can_access(device, peer)?.into());
-    cudaDeviceGetP2PAttribute | hipDeviceGetP2PAttribute(value: Out<i32>, attribute: u32, device: i32, peer: i32) =>
-        |_| value.set(peer_attribute(attribute, device, peer)?);
+    cudaDeviceGetP2PAttribute | hipDeviceGetP2PAttribute(
+        value: Out<i32>, attribute: u32, device: i32, peer: i32
+    ) => |_| value.set(peer_attribute(attribute, device, peer)?);
     cudaDeviceEnablePeerAccess | hipDeviceEnablePeerAccess(peer: i32, flags: u32) =>
         |_| require_flags(flags, 0).and_then(|()| set_peer_access(peer, true));
     cudaDeviceDisablePeerAccess | hipDeviceDisablePeerAccess(peer: i32) => |_| set_peer_access(peer, false);
 
     // Hints about speed, which change no result.
-    cudaDeviceSetCacheConfig | hipDeviceSetCacheConfig(preference: u32) => |_| require(preference <= 3, Code::InvalidValue);
-    cudaDeviceSetSharedMemConfig | hipDeviceSetSharedMemConfig(banks: u32) => |_| require(banks <= 2, Code::InvalidValue);
+    cudaDeviceSetCacheConfig | hipDeviceSetCacheConfig(preference: u32) =>
+        |_| require(preference <= 3, Code::InvalidValue);
+    cudaDeviceSetSharedMemConfig | hipDeviceSetSharedMemConfig(banks: u32) =>
+        |_| require(banks <= 2, Code::InvalidValue);
     cudaProfilerStart | cudaProfilerStop | hipProfilerStart | hipProfilerStop() => |_| Ok(());
 }

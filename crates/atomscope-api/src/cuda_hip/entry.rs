@@ -12,7 +12,7 @@ use super::error::{Code, Error, Result};
 const EXIT_REFUSED: i32 = 125;
 
 thread_local! {
-    // Nothing thread-local here has a destructor, as static destructors run after those and may still call us.
+    // No thread-local here has a destructor: static destructors run after those, and may still call us.
     pub static LAST_ERROR: Cell<Code> = const { Cell::new(Code::Success) };
 }
 

@@ -74,8 +74,8 @@ codes! {
     SetOnActiveProcess = 708 c"cudaErrorSetOnActiveProcess" c"hipErrorSetOnActiveProcess"
         c"the device is already in use",
     Assert = 710 c"cudaErrorAssert" c"hipErrorAssert" c"device-side assert triggered",
-    HostMemoryAlreadyRegistered = 712 c"cudaErrorHostMemoryAlreadyRegistered" c"hipErrorHostMemoryAlreadyRegistered"
-        c"the memory range is already mapped",
+    HostMemoryAlreadyRegistered = 712 c"cudaErrorHostMemoryAlreadyRegistered"
+        c"hipErrorHostMemoryAlreadyRegistered" c"the memory range is already mapped",
     HostMemoryNotRegistered = 713 c"cudaErrorHostMemoryNotRegistered" c"hipErrorHostMemoryNotRegistered"
         c"the memory is not registered",
     MisalignedAddress = 716 c"cudaErrorMisalignedAddress" c"hipErrorUnknown" c"misaligned address",

@@ -57,7 +57,8 @@ fn milliseconds(start: Handle, end: Handle) -> Result<f32> {
 
 entry_points! {
     cudaEventCreate | hipEventCreate(out: Out<Handle>) => |api| out.fill(|| create(api, 0));
-    cudaEventCreateWithFlags | hipEventCreateWithFlags(out: Out<Handle>, flags: u32) => |api| out.fill(|| create(api, flags));
+    cudaEventCreateWithFlags | hipEventCreateWithFlags(out: Out<Handle>, flags: u32) =>
+        |api| out.fill(|| create(api, flags));
     cudaEventDestroy | hipEventDestroy(event: Handle) => |_| EVENTS.remove(event);
     cudaEventRecord | hipEventRecord(event: Handle, stream: Handle) => |_| record(event, stream);
     cudaEventQuery | hipEventQuery(event: Handle) => |_| if_recorded(event, Event::query);

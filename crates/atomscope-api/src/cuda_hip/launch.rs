@@ -15,11 +15,12 @@ use super::{registry, stream};
 const MAX_DYNAMIC_SHARED_ATTRIBUTE: u32 = 8;
 const SHARED_CARVEOUT_ATTRIBUTE: u32 = 9;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 #[repr(C)]
 struct Dim3([u32; 3]);
 
 /// What stands between `<<<` and `>>>`.
+#[derive(Default)]
 struct Configuration {
     grid: Dim3,
     block: Dim3,
@@ -29,7 +30,8 @@ struct Configuration {
 
 thread_local! {
     /// A stack, because evaluating one launch's arguments may make another.
-    static CONFIGURATIONS: RefCell<ManuallyDrop<Vec<Configuration>>> = const { RefCell::new(ManuallyDrop::new(Vec::new())) };
+    static CONFIGURATIONS: RefCell<ManuallyDrop<Vec<Configuration>>> =
+        const { RefCell::new(ManuallyDrop::new(Vec::new())) };
 }
 
 #[repr(C)]
@@ -183,22 +185,31 @@ fn pop_configuration() -> Option<Configuration> {
 
 entry_points! {
     __hipPushCallConfiguration(grid: Dim3, block: Dim3, shared_bytes: usize, stream: Handle) => |_| {
-        CONFIGURATIONS.with_borrow_mut(|stack| stack.push(Configuration { grid, block, shared_bytes, stream }));
+        let configuration = Configuration { grid, block, shared_bytes, stream };
+        CONFIGURATIONS.with_borrow_mut(|stack| stack.push(configuration));
         Ok(())
     };
-    __hipPopCallConfiguration(grid: Out<Dim3>, block: Out<Dim3>, shared_bytes: Out<usize>, stream: Out<Handle>) => |_| {
-        // The launch goes ahead whatever this returns, so give it a shape that it will refuse.
-        let empty = Configuration { grid: Dim3([0; 3]), block: Dim3([0; 3]), shared_bytes: 0, stream: stream::DEFAULT };
-        let top = pop_configuration().unwrap_or(empty);
-        grid.set(top.grid).and(block.set(top.block)).and(shared_bytes.set(top.shared_bytes)).and(stream.set(top.stream))
+    __hipPopCallConfiguration(
+        grid: Out<Dim3>, block: Out<Dim3>, shared_bytes: Out<usize>, stream: Out<Handle>
+    ) => |_| {
+        // The launch goes ahead whatever this returns, and will refuse an empty shape.
+        let top = pop_configuration().unwrap_or_default();
+        grid.set(top.grid)?;
+        block.set(top.block)?;
+        shared_bytes.set(top.shared_bytes)?;
+        stream.set(top.stream)
     };
-    cudaLaunchKernel | hipLaunchKernel(kernel: Address, grid: Dim3, block: Dim3, arguments: *const *const u8,
-        shared_bytes: usize, stream: Handle) => |_| {
+    cudaLaunchKernel | hipLaunchKernel(
+        kernel: Address, grid: Dim3, block: Dim3, arguments: *const *const u8, shared_bytes: usize,
+        stream: Handle
+    ) => |_| {
         // SAFETY: the API's rule is that `arguments` matches the kernel.
         unsafe { launch(kernel, Configuration { grid, block, shared_bytes, stream }, arguments, false) }
     };
-    cudaLaunchCooperativeKernel | hipLaunchCooperativeKernel(kernel: Address, grid: Dim3, block: Dim3,
-        arguments: *const *const u8, shared_bytes: usize, stream: Handle) => |_| {
+    cudaLaunchCooperativeKernel | hipLaunchCooperativeKernel(
+        kernel: Address, grid: Dim3, block: Dim3, arguments: *const *const u8, shared_bytes: usize,
+        stream: Handle
+    ) => |_| {
         // SAFETY: the API's rule is that `arguments` matches the kernel.
         unsafe { launch(kernel, Configuration { grid, block, shared_bytes, stream }, arguments, true) }
     };
@@ -208,14 +219,17 @@ entry_points! {
     cudaFuncSetAttribute | hipFuncSetAttribute(kernel: Address, attribute: u32, value: i32) =>
         |_| Function::find(kernel)?.set_attribute(attribute, value);
     // Hints about speed, which change no result.
-    cudaFuncSetCacheConfig | hipFuncSetCacheConfig | cudaFuncSetSharedMemConfig | hipFuncSetSharedMemConfig(kernel: Address) =>
-        |_| Function::find(kernel).map(drop);
+    cudaFuncSetCacheConfig | hipFuncSetCacheConfig
+    | cudaFuncSetSharedMemConfig | hipFuncSetSharedMemConfig(
+        kernel: Address
+    ) => |_| Function::find(kernel).map(drop);
 
-    cudaOccupancyMaxActiveBlocksPerMultiprocessor | hipOccupancyMaxActiveBlocksPerMultiprocessor(out: Out<u32>,
-        kernel: Address, block_size: i32, shared_bytes: usize) =>
-        |_| out.set(Function::find(kernel)?.resident_blocks(block_size, shared_bytes)?);
-    cudaOccupancyMaxPotentialBlockSize | hipOccupancyMaxPotentialBlockSize(grid_size: Out<u32>, block_size: Out<u32>,
-        kernel: Address, shared_bytes: usize, limit: i32) => |_| {
+    cudaOccupancyMaxActiveBlocksPerMultiprocessor | hipOccupancyMaxActiveBlocksPerMultiprocessor(
+        out: Out<u32>, kernel: Address, block_size: i32, shared_bytes: usize
+    ) => |_| out.set(Function::find(kernel)?.resident_blocks(block_size, shared_bytes)?);
+    cudaOccupancyMaxPotentialBlockSize | hipOccupancyMaxPotentialBlockSize(
+        grid_size: Out<u32>, block_size: Out<u32>, kernel: Address, shared_bytes: usize, limit: i32
+    ) => |_| {
         let (grid, block) = Function::find(kernel)?.best_shape(shared_bytes, limit)?;
         grid_size.set(grid).and(block_size.set(block))
     };

@@ -165,30 +165,41 @@ entry_points! {
         total.offer(device.properties().memory_bytes as usize);
         Ok(())
     };
-    cudaMalloc | hipMalloc(out: Out<Address>, bytes: usize) => |_| allocate(out, bytes, MemoryKind::Device, Grain::Coarse);
-    cudaMallocAsync | hipMallocAsync(out: Out<Address>, bytes: usize, stream: Handle) =>
-        |_| out.fill(|| address_of_new(stream::resolve(stream)?.device(), bytes, MemoryKind::Device, Grain::Coarse));
+    cudaMalloc | hipMalloc(out: Out<Address>, bytes: usize) =>
+        |_| allocate(out, bytes, MemoryKind::Device, Grain::Coarse);
+    cudaMallocAsync | hipMallocAsync(out: Out<Address>, bytes: usize, stream: Handle) => |_| {
+        let stream = stream::resolve(stream)?;
+        out.fill(|| address_of_new(stream.device(), bytes, MemoryKind::Device, Grain::Coarse))
+    };
     hipExtMallocWithFlags(out: Out<Address>, bytes: usize, flags: u32) => |_| {
         require_flags(flags, 0x3)?;
-        allocate(out, bytes, MemoryKind::Device, if flags & HIP_FINE_GRAINED == 0 { Grain::Coarse } else { Grain::Fine })
+        let grain = if flags & HIP_FINE_GRAINED == 0 { Grain::Coarse } else { Grain::Fine };
+        allocate(out, bytes, MemoryKind::Device, grain)
     };
-    cudaMallocPitch | hipMallocPitch(out: Out<Address>, pitch: Out<usize>, width: usize, height: usize) => |_| {
+    cudaMallocPitch | hipMallocPitch(
+        out: Out<Address>, pitch: Out<usize>, width: usize, height: usize
+    ) => |_| {
         pitch.set(pitch_for(width)?)?;
         out.fill(|| Ok(allocate_volume([width, height, 1])?.address))
     };
-    cudaMalloc3D | hipMalloc3D(out: Out<Pitched>, extent: Triple) => |_| out.fill(|| allocate_volume(extent.0));
+    cudaMalloc3D | hipMalloc3D(out: Out<Pitched>, extent: Triple) =>
+        |_| out.fill(|| allocate_volume(extent.0));
     cudaMallocManaged | hipMallocManaged(out: Out<Address>, bytes: usize, attach: u32) => |_| {
         require(matches!(attach, 1 | 2), Code::InvalidValue)?;
         allocate(out, bytes, MemoryKind::Managed, Grain::Fine)
     };
-    cudaMallocHost | hipMallocHost(out: Out<Address>, bytes: usize) => |api| allocate_pinned(api, out, bytes, 0);
-    cudaHostAlloc | hipHostAlloc(out: Out<Address>, bytes: usize, flags: u32) => |api| allocate_pinned(api, out, bytes, flags);
+    cudaMallocHost | hipMallocHost(out: Out<Address>, bytes: usize) =>
+        |api| allocate_pinned(api, out, bytes, 0);
+    cudaHostAlloc | hipHostAlloc(out: Out<Address>, bytes: usize, flags: u32) =>
+        |api| allocate_pinned(api, out, bytes, flags);
 
     cudaFree | hipFree(address: Address) => |api| free_on_device(api, address);
     cudaFreeHost | hipFreeHost(address: Address) => |_| free(address, &[MemoryKind::Pinned], synchronize_all);
     // The host waits here, but the program cannot rely on that, so the checker is not told.
-    cudaFreeAsync | hipFreeAsync(address: Address, stream: Handle) =>
-        |_| free(address, &[MemoryKind::Device], |_| Ok(stream::resolve(stream)?.record()?.wait_unobserved()?));
+    cudaFreeAsync | hipFreeAsync(address: Address, stream: Handle) => |_| {
+        let stream = stream::resolve(stream)?;
+        free(address, &[MemoryKind::Device], |_| Ok(stream.record()?.wait_unobserved()?))
+    };
 
     cudaHostRegister | hipHostRegister(address: Address, bytes: usize, flags: u32) => |_| {
         require_flags(flags, 0xb)?;
@@ -207,8 +218,9 @@ entry_points! {
     cudaGetSymbolSize | hipGetSymbolSize(out: Out<usize>, symbol: Address) =>
         |_| out.set(registry::variable(symbol, context::healthy_device()?)?.bytes);
 
-    cudaMemPrefetchAsync | hipMemPrefetchAsync(address: Address, bytes: usize, ordinal: i32, stream: Handle) =>
-        |_| stream::resolve(stream).and_then(|_| check_hint(address, bytes, ordinal));
+    cudaMemPrefetchAsync | hipMemPrefetchAsync(
+        address: Address, bytes: usize, ordinal: i32, stream: Handle
+    ) => |_| stream::resolve(stream).and_then(|_| check_hint(address, bytes, ordinal));
     cudaMemAdvise | hipMemAdvise(address: Address, bytes: usize, _advice: u32, ordinal: i32) =>
         |_| check_hint(address, bytes, ordinal);
     cudaStreamAttachMemAsync | hipStreamAttachMemAsync(stream: Handle, address: Address, bytes: usize) =>

@@ -181,9 +181,12 @@ fn c_text(text: &str) -> [u8; 256] {
 entry_points! {
     cudaGetDeviceProperties | hipGetDeviceProperties(properties: Out<Properties>, ordinal: i32) =>
         |api| properties.set(Chip::at(api, ordinal)?.properties());
-    cudaDeviceGetAttribute | hipDeviceGetAttribute(value: Out<i32>, number: u32, ordinal: i32) =>
-        |api| value.set(Attribute::from_number(number).ok_or(Code::InvalidValue)?.of(&Chip::at(api, ordinal)?));
-    hipDeviceTotalMem(bytes: Out<usize>, ordinal: i32) => |api| bytes.set(Chip::at(api, ordinal)?.properties().memory_bytes);
+    cudaDeviceGetAttribute | hipDeviceGetAttribute(value: Out<i32>, number: u32, ordinal: i32) => |api| {
+        let attribute = Attribute::from_number(number).ok_or(Code::InvalidValue)?;
+        value.set(attribute.of(&Chip::at(api, ordinal)?))
+    };
+    hipDeviceTotalMem(bytes: Out<usize>, ordinal: i32) =>
+        |api| bytes.set(Chip::at(api, ordinal)?.properties().memory_bytes);
     hipDeviceGetName(buffer: *mut u8, capacity: i32, ordinal: i32) => |api| {
         require(!buffer.is_null() && capacity > 0, Code::InvalidValue)?;
         let mut name = Chip::at(api, ordinal)?.properties().name;

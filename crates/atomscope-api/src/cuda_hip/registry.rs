@@ -208,8 +208,9 @@ entry_points! {
     __hipRegisterVar(binary: Handle, address: Address, symbol: *const c_char) => |_| unsafe {
         VARIABLES.register(binary, address, symbol)
     };
-    __hipRegisterManagedVar(binary: Handle, pointer: Address, initial: *const u8, symbol: *const c_char,
-        bytes: usize) => |_| {
+    __hipRegisterManagedVar(
+        binary: Handle, pointer: Address, initial: *const u8, symbol: *const c_char, bytes: usize
+    ) => |_| {
         let binary = BINARIES.get(binary)?;
         let mut managed = lock(&binary.managed);
         if managed.iter().all(|known| known.host_pointer != Some(pointer)) {

@@ -86,25 +86,34 @@ entry_points! {
     };
     cudaStreamCreate | hipStreamCreate(out: Out<Handle>) => |_| out.fill(|| create(0));
     // There is one priority, and the API's rule is to clamp any other to it.
-    cudaStreamCreateWithFlags | hipStreamCreateWithFlags | cudaStreamCreateWithPriority
-        | hipStreamCreateWithPriority(out: Out<Handle>, flags: u32) => |_| out.fill(|| create(flags));
-    cudaDeviceGetStreamPriorityRange | hipDeviceGetStreamPriorityRange(least: Out<i32>, greatest: Out<i32>) => |_| {
+    cudaStreamCreateWithFlags | hipStreamCreateWithFlags
+    | cudaStreamCreateWithPriority | hipStreamCreateWithPriority(
+        out: Out<Handle>, flags: u32
+    ) => |_| out.fill(|| create(flags));
+    cudaDeviceGetStreamPriorityRange | hipDeviceGetStreamPriorityRange(
+        least: Out<i32>, greatest: Out<i32>
+    ) => |_| {
         least.offer(0);
         greatest.offer(0);
         Ok(())
     };
-    cudaStreamGetPriority | hipStreamGetPriority(stream: Handle, out: Out<i32>) => |_| flags_of(stream).and_then(|_| out.set(0));
+    cudaStreamGetPriority | hipStreamGetPriority(stream: Handle, out: Out<i32>) =>
+        |_| flags_of(stream).and_then(|_| out.set(0));
     cudaStreamGetFlags | hipStreamGetFlags(stream: Handle, out: Out<u32>) => |_| out.set(flags_of(stream)?);
     cudaStreamDestroy | hipStreamDestroy(stream: Handle) => |_| STREAMS.remove(stream);
     cudaStreamSynchronize | hipStreamSynchronize(stream: Handle) => |_| Ok(resolve(stream)?.synchronize()?);
     cudaStreamQuery | hipStreamQuery(stream: Handle) => |_| Ok(resolve(stream)?.query()?);
 
-    cudaStreamAddCallback | hipStreamAddCallback(stream: Handle, callback: Option<Callback>, data: Address, flags: u32) => |api| {
+    cudaStreamAddCallback | hipStreamAddCallback(
+        stream: Handle, callback: Option<Callback>, data: Address, flags: u32
+    ) => |api| {
         require_flags(flags, 0)?;
         let callback = callback.ok_or(Code::InvalidValue)?;
         call_back(stream, move |status| callback(stream, status.as_in(api), data))
     };
-    cudaLaunchHostFunc | hipLaunchHostFunc(stream: Handle, function: Option<HostFunction>, data: Address) => |_| {
+    cudaLaunchHostFunc | hipLaunchHostFunc(
+        stream: Handle, function: Option<HostFunction>, data: Address
+    ) => |_| {
         let function = function.ok_or(Code::InvalidValue)?;
         call_back(stream, move |status| if status == Code::Success { function(data) })
     };

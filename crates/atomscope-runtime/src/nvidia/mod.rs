@@ -12,7 +12,7 @@ use atomscope_image::{Code, CodeKind, Manifest};
 use cudarc::driver::sys::{self, CUdevice_attribute::*};
 
 use crate::driver::{Driver, Program, Queue};
-use crate::{Address, Allocation, Error, Grain, MemoryKind, Properties, Result, StreamKind};
+use crate::{Address, Allocation, Budget, Error, Grain, MemoryKind, Properties, Result, StreamKind};
 use context::{Context, output, translate};
 
 /// CUDA 12.0, the first to take PTX 8.0. It has every function that we call, and the bindings
@@ -167,6 +167,16 @@ impl Driver for Gpu {
     fn free_bytes(&self) -> Result<u64> {
         // SAFETY: both outputs are valid.
         Ok(self.context.get(|free| unsafe { sys::cuMemGetInfo_v2(free, &mut 0) })? as u64)
+    }
+
+    fn reserve(&self, budget: Budget, bytes: usize) -> Result<()> {
+        let limit = match budget {
+            Budget::Stack => sys::CUlimit::CU_LIMIT_STACK_SIZE,
+            Budget::Output => sys::CUlimit::CU_LIMIT_PRINTF_FIFO_SIZE,
+            Budget::Heap => sys::CUlimit::CU_LIMIT_MALLOC_HEAP_SIZE,
+        };
+        // SAFETY: the call takes no pointer.
+        self.context.call(|| unsafe { sys::cuCtxSetLimit(limit, bytes) })
     }
 
     fn load(&self, manifest: &Arc<Manifest>, code: &Code) -> Result<Box<dyn Program>> {

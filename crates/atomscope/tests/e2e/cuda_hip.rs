@@ -32,8 +32,8 @@ fn a_grid_barrier_hides_no_race_after_it() {
 
 #[test]
 fn the_host_api_works_from_c_threads_and_static_objects() {
-    for language in LANGUAGES {
-        let host = program("host.cu", language).flags(["programs/cuda_hip/host.c"]);
+    for source in ["programs/cuda_hip/host.cu", "programs/cuda_hip/host.hip"] {
+        let host = Program::file(source).flags(["programs/cuda_hip/host.c"]);
         assert_eq!(host.run().exits(0).stdout, "done\n");
         host.check().clean();
     }

@@ -4,10 +4,10 @@ mod harness;
 mod project;
 
 mod cases;
-mod cuda_hip;
 mod cc;
 mod command;
 mod compiler;
+mod cuda_hip;
 mod documents;
 mod execution;
 mod matrix;

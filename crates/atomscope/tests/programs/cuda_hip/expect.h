@@ -4,14 +4,15 @@
 #include <stdlib.h>
 
 #ifdef __ATOMSCOPE_HIP__
-#include <hip/hip_runtime.h>
 #define API(name) hip##name
 #define PICK(cuda, hip) hip
 #else
-#include <cuda_runtime.h>
 #define API(name) cuda##name
 #define PICK(cuda, hip) cuda
 #endif
+
+// Through a macro, so that the includes do not decide the language.
+#include PICK(<cuda_runtime.h>, <hip/hip_runtime.h>)
 
 #define REQUIRE(...)                                                                                       \
     do {                                                                                                   \

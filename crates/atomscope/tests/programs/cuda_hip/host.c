@@ -1,10 +1,6 @@
 // The API's headers are valid C.
 #include "expect.h"
-#ifdef __ATOMSCOPE_HIP__
-#include <hip/hip_fp16.h>
-#else
-#include <cuda_fp16.h>
-#endif
+#include PICK(<cuda_fp16.h>, <hip/hip_fp16.h>)
 
 int round_trip_in_c(int value) {
     int2 pair = make_int2(value, 0);

@@ -134,7 +134,7 @@ __global__ void narrow_floats() { atomicMax(&failed_line, conversions(opaque(1.f
 __global__ void heap() {
     int *numbers = new int[4];
     memset(numbers, 1, 4 * sizeof(int));
-    char *bytes = (char *)malloc(5);
+    char *bytes = (char *)malloc(threadIdx.x + blockIdx.x ? 5 : 16 << 20);
     memcpy(bytes, numbers, 5);
     EXPECT(numbers[3] == 0x01010101 && bytes[4] == 1);
     free(bytes);
@@ -146,6 +146,7 @@ __global__ void heap() {
 
 int main() {
     float4 *source, quad = make_float4(1, 2, 3, 4);
+    OK(API(DeviceSetLimit)(API(LimitMallocHeapSize), 64 << 20));
     OK(API(Malloc)(&source, sizeof quad));
     OK(API(Memcpy)(source, &quad, sizeof quad, API(MemcpyHostToDevice)));
     integers<<<1, 1>>>();

@@ -30,7 +30,7 @@ template <class Value, int Scope> struct LibcuCell {
     static constexpr int extreme = TypeOf<Value>::value > __AS_TYPE_B128 ? __AS_FLAVOR_COMPARED : __AS_FLAVOR_PLAIN;
 #define __AS_CELL_UPDATE(name, op, flavor, expression)               \
     static __AS_BOTH Value name(Value *cell, Value y, int order) {   \
-        return apply<__AS_OP_##op, flavor>(cell, y, order, scope()); \
+        return apply<op, flavor>(cell, y, order, scope()); \
     }
 #else
 __AS_BOTH void libcu_fence(int order, int) { __atomic_thread_fence(order); }
@@ -56,14 +56,14 @@ template <class Value, int Scope> struct LibcuCell {
         return x;                                                                         \
     }
 #endif
-    __AS_CELL_UPDATE(store, STORE, __AS_FLAVOR_PLAIN, y)
-    __AS_CELL_UPDATE(exchange, EXCHANGE, __AS_FLAVOR_PLAIN, y)
-    __AS_CELL_UPDATE(fetch_add, ADD, __AS_FLAVOR_PLAIN, number(x) + number(y))
-    __AS_CELL_UPDATE(fetch_sub, SUB, __AS_FLAVOR_PLAIN, number(x) - number(y))
-    __AS_CELL_UPDATE(fetch_and, AND, __AS_FLAVOR_PLAIN, x & y)
-    __AS_CELL_UPDATE(fetch_or, OR, __AS_FLAVOR_PLAIN, x | y)
-    __AS_CELL_UPDATE(fetch_xor, XOR, __AS_FLAVOR_PLAIN, x ^ y)
-    __AS_CELL_UPDATE(fetch_min, MIN, extreme, y < x ? y : x)
-    __AS_CELL_UPDATE(fetch_max, MAX, extreme, x < y ? y : x)
+    __AS_CELL_UPDATE(store, __AS_OP_STORE, __AS_FLAVOR_PLAIN, y)
+    __AS_CELL_UPDATE(exchange, __AS_OP_EXCHANGE, __AS_FLAVOR_PLAIN, y)
+    __AS_CELL_UPDATE(fetch_add, __AS_OP_ADD, __AS_FLAVOR_PLAIN, number(x) + number(y))
+    __AS_CELL_UPDATE(fetch_sub, __AS_OP_SUB, __AS_FLAVOR_PLAIN, number(x) - number(y))
+    __AS_CELL_UPDATE(fetch_and, __AS_OP_AND, __AS_FLAVOR_PLAIN, x & y)
+    __AS_CELL_UPDATE(fetch_or, __AS_OP_OR, __AS_FLAVOR_PLAIN, x | y)
+    __AS_CELL_UPDATE(fetch_xor, __AS_OP_XOR, __AS_FLAVOR_PLAIN, x ^ y)
+    __AS_CELL_UPDATE(fetch_min, __AS_OP_MIN, extreme, y < x ? y : x)
+    __AS_CELL_UPDATE(fetch_max, __AS_OP_MAX, extreme, x < y ? y : x)
 };
 } // namespace __atomscope

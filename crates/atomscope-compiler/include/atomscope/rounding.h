@@ -13,26 +13,26 @@
 namespace __atomscope {
 enum Mode { nearest, to_zero, up, down };
 
-template <Mode Direction, class Real> __AS_BOTH Real redirect(Real rounded, bool too_low, bool too_high) {
-    Bits<Real> bits = bits_of(rounded);
+template <Mode Direction, class Floating> __AS_BOTH Floating redirect(Floating rounded, bool too_low, bool too_high) {
+    Bits<Floating> bits = bits_of(rounded);
     bool negative = bits >> (sizeof bits * 8 - 1);
     if (too_low && (Direction == up || (Direction == to_zero && negative))) bits += negative ? -1 : 1;
     if (too_high && (Direction == down || (Direction == to_zero && !negative))) bits += negative ? 1 : -1;
-    return from_bits<Real>(bits);
+    return from_bits<Floating>(bits);
 }
 
 // Saturates, and turns NaN into 0.
-template <class Integer, Mode Direction, class Real> __AS_BOTH Integer to_integer(Real x) {
+template <class Integer, Mode Direction, class Floating> __AS_BOTH Integer to_integer(Floating x) {
     constexpr Integer least = __is_signed(Integer) ? Integer(1ull << (sizeof(Integer) * 8 - 1)) : 0, most = ~least;
     x = Direction == nearest   ? __builtin_elementwise_rint(x)
         : Direction == to_zero ? __builtin_elementwise_trunc(x)
         : Direction == up      ? __builtin_elementwise_ceil(x)
                                : __builtin_elementwise_floor(x);
-    return x != x ? 0 : x <= Real(least) ? least : x >= Real(most) ? most : Integer(x);
+    return x != x ? 0 : x <= Floating(least) ? least : x >= Floating(most) ? most : Integer(x);
 }
 
-template <class Real, Mode Direction, class From> __AS_BOTH Real to_real(From x) {
-    Real rounded = Real(x);
+template <class Floating, Mode Direction, class From> __AS_BOTH Floating to_real(From x) {
+    Floating rounded = Floating(x);
     if (Direction == nearest) return rounded;
     double wide = double(rounded), near = double(x);
     if (!__is_integral(From) || wide != near) return redirect<Direction>(rounded, wide<near, wide> near);
@@ -48,17 +48,17 @@ __AS_BOTH float saturate(float x) { return x > 0 ? (x < 1 ? x : 1) : 0; }
 #pragma float_control(push)
 #pragma clang fp contract(off)
 
-template <Mode Direction, class Real> __AS_BOTH Real add(Real x, Real y) {
-    Real sum = x + y;
+template <Mode Direction, class Floating> __AS_BOTH Floating add(Floating x, Floating y) {
+    Floating sum = x + y;
     if (Direction == nearest || !__builtin_isfinite(x) || !__builtin_isfinite(y)) return sum;
     if (sum == 0) return Direction == down ? -(-x - y) : sum;
-    Real error = __builtin_isinf(sum)                                          ? -sum
-                 : __builtin_elementwise_abs(x) > __builtin_elementwise_abs(y) ? y - (sum - x)
-                                                                               : x - (sum - y);
+    Floating error = __builtin_isinf(sum)                                          ? -sum
+                     : __builtin_elementwise_abs(x) > __builtin_elementwise_abs(y) ? y - (sum - x)
+                                                                                   : x - (sum - y);
     return redirect<Direction>(sum, error > 0, error < 0);
 }
 
-template <class Real> __AS_BOTH Real multiply(Real x, Real y) { return x * y; }
+template <class Floating> __AS_BOTH Floating multiply(Floating x, Floating y) { return x * y; }
 
 #pragma float_control(pop)
 } // namespace __atomscope

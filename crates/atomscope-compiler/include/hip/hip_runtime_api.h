@@ -140,7 +140,7 @@ __AS_DIRECTED_COPY(hipMemcpyDtoH, hipMemcpyDeviceToHost)
 __AS_DIRECTED_COPY(hipMemcpyDtoD, hipMemcpyDeviceToDevice)
 
 #ifdef __cplusplus
-template <class Type> __AS_INLINE hipError_t hipHostMalloc(Type **address, size_t bytes, unsigned flags = 0) {
+template <class Pointee> __AS_INLINE hipError_t hipHostMalloc(Pointee **address, size_t bytes, unsigned flags = 0) {
     return hipHostAlloc(address, bytes, flags);
 }
 #endif

@@ -5,7 +5,10 @@ use crate::harness::{COULD_NOT, FOUND_ERRORS, Program};
 const LANGUAGES: [&str; 2] = ["cuda", "hip"];
 
 fn program(name: &str, language: &str) -> Program {
-    Program::file(&format!("programs/cuda_hip/{name}")).flags(["-x", language])
+    // A program's own macros must not reach into our headers.
+    let macros =
+        ["ADD", "MAX", "STORE", "PLAIN", "UNSAFE", "T", "N", "Type"].map(|name| format!("-D{name}=1"));
+    Program::file(&format!("programs/cuda_hip/{name}")).flags(["-x", language]).flags(macros)
 }
 
 #[test]

@@ -14,12 +14,12 @@ __AS_DEVICE void __builtin_amdgcn_fence(int order, const char *scope, const char
 
 #define __AS_WRAPPING(name, op, Value)                                                               \
     __AS_DEVICE Value name(volatile Value *cell, Value bound, int order, const char *scope) {        \
-        return __atomscope::apply<__AS_OP_##op>(cell, bound, order, __atomscope_scope_named(scope)); \
+        return __atomscope::apply<op>(cell, bound, order, __atomscope_scope_named(scope)); \
     }
-__AS_WRAPPING(__builtin_amdgcn_atomic_inc32, INC, unsigned)
-__AS_WRAPPING(__builtin_amdgcn_atomic_dec32, DEC, unsigned)
-__AS_WRAPPING(__builtin_amdgcn_atomic_inc64, INC, unsigned long)
-__AS_WRAPPING(__builtin_amdgcn_atomic_dec64, DEC, unsigned long)
+__AS_WRAPPING(__builtin_amdgcn_atomic_inc32, __AS_OP_INC, unsigned)
+__AS_WRAPPING(__builtin_amdgcn_atomic_dec32, __AS_OP_DEC, unsigned)
+__AS_WRAPPING(__builtin_amdgcn_atomic_inc64, __AS_OP_INC, unsigned long)
+__AS_WRAPPING(__builtin_amdgcn_atomic_dec64, __AS_OP_DEC, unsigned long)
 
 // One unit is 64 cycles.
 __AS_DEVICE void __builtin_amdgcn_s_sleep(int units) { __atomscope_sleep(32 * units); }

@@ -81,21 +81,21 @@ enum {
 #define __AS_NV_SCOPE __atomscope_scope(__AS_FAMILY_NV, scope)
 #define __AS_NV_UPDATE(Result, name, op)                                                                            \
     template <class Value> __AS_DEVICE Result name(Value *cell, __atomscope::Plain<Value> operand, __AS_NV_MODES) { \
-        return (Result)__atomscope::apply<__AS_OP_##op>(cell, operand, order, __AS_NV_SCOPE);                       \
+        return (Result)__atomscope::apply<op>(cell, operand, order, __AS_NV_SCOPE);                       \
     }
 #define __AS_NV_PAIR(name, op)                                              \
     __AS_NV_UPDATE(__atomscope::Plain<Value>, __nv_atomic_fetch_##name, op) \
     __AS_NV_UPDATE(void, __nv_atomic_##name, op)
 
-__AS_NV_PAIR(add, ADD)
-__AS_NV_PAIR(sub, SUB)
-__AS_NV_PAIR(and, AND)
-__AS_NV_PAIR(or, OR)
-__AS_NV_PAIR(xor, XOR)
-__AS_NV_PAIR(min, MIN)
-__AS_NV_PAIR(max, MAX)
-__AS_NV_UPDATE(void, __nv_atomic_store_n, STORE)
-__AS_NV_UPDATE(__atomscope::Plain<Value>, __nv_atomic_exchange_n, EXCHANGE)
+__AS_NV_PAIR(add, __AS_OP_ADD)
+__AS_NV_PAIR(sub, __AS_OP_SUB)
+__AS_NV_PAIR(and, __AS_OP_AND)
+__AS_NV_PAIR(or, __AS_OP_OR)
+__AS_NV_PAIR(xor, __AS_OP_XOR)
+__AS_NV_PAIR(min, __AS_OP_MIN)
+__AS_NV_PAIR(max, __AS_OP_MAX)
+__AS_NV_UPDATE(void, __nv_atomic_store_n, __AS_OP_STORE)
+__AS_NV_UPDATE(__atomscope::Plain<Value>, __nv_atomic_exchange_n, __AS_OP_EXCHANGE)
 
 template <class Value> __AS_DEVICE __atomscope::Plain<Value> __nv_atomic_load_n(Value *cell, __AS_NV_MODES) {
     return __atomscope::load(cell, order, __AS_NV_SCOPE);

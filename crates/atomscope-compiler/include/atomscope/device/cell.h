@@ -4,8 +4,8 @@
 #include <atomscope/bits.h>
 
 namespace __atomscope {
-template <int Type> struct Typed {
-    static constexpr int value = Type;
+template <int TypeNumber> struct Typed {
+    static constexpr int value = TypeNumber;
 };
 // Anything that is not a known number is bits of its width.
 template <class Value>
@@ -18,15 +18,15 @@ template <> struct TypeOf<float> : Typed<__AS_TYPE_F32> {};
 template <> struct TypeOf<double> : Typed<__AS_TYPE_F64> {};
 template <> struct TypeOf<_Float16> : Typed<__AS_TYPE_F16> {};
 
-template <int Op, int Type, int Flavor, class Word>
+template <int Op, int TypeNumber, int Flavor, class Word>
 __AS_DEVICE Word marker(const volatile void *cell, Word operand, Word expected, int order, int failure_order,
                         int scope) {
     if constexpr (sizeof(Word) == 16)
-        return __atomscope_atomic_wide(Op, Type, Flavor, (unsigned long)cell, operand, expected, order, failure_order,
-                                       scope, 0);
+        return __atomscope_atomic_wide(Op, TypeNumber, Flavor, (unsigned long)cell, operand, expected, order,
+                                       failure_order, scope, 0);
     else
-        return __atomscope_atomic(Op, Type, Flavor, (unsigned long)cell, operand, expected, order, failure_order, scope,
-                                  0);
+        return __atomscope_atomic(Op, TypeNumber, Flavor, (unsigned long)cell, operand, expected, order, failure_order,
+                                  scope, 0);
 }
 
 // Any operation that takes one operand. Returns the old value.

@@ -132,72 +132,73 @@ __attribute__((constructor(101))) static void __AS_API(__per_thread)(void) {
 }
 
 // The C++ forms, which take typed pointers, variables and kernels.
-#define __AS_TYPED(name) template <class Type> __AS_INLINE __AS_CALL(name)
-__AS_TYPED(Malloc)(Type **address, size_t bytes) { return __AS_API(Malloc)((void **)address, bytes); }
-__AS_TYPED(MallocAsync)(Type **address, size_t bytes, __AS_STREAM) {
+#define __AS_TYPED(name) template <class Pointee> __AS_INLINE __AS_CALL(name)
+__AS_TYPED(Malloc)(Pointee **address, size_t bytes) { return __AS_API(Malloc)((void **)address, bytes); }
+__AS_TYPED(MallocAsync)(Pointee **address, size_t bytes, __AS_STREAM) {
     return __AS_API(MallocAsync)((void **)address, bytes, stream);
 }
-__AS_TYPED(MallocPitch)(Type **address, size_t *pitch, size_t width, size_t height) {
+__AS_TYPED(MallocPitch)(Pointee **address, size_t *pitch, size_t width, size_t height) {
     return __AS_API(MallocPitch)((void **)address, pitch, width, height);
 }
-__AS_TYPED(MallocManaged)(Type **address, size_t bytes, unsigned flags = __AS_API(MemAttachGlobal)) {
+__AS_TYPED(MallocManaged)(Pointee **address, size_t bytes, unsigned flags = __AS_API(MemAttachGlobal)) {
     return __AS_API(MallocManaged)((void **)address, bytes, flags);
 }
-__AS_TYPED(MallocHost)(Type **address, size_t bytes, unsigned flags = 0) {
+__AS_TYPED(MallocHost)(Pointee **address, size_t bytes, unsigned flags = 0) {
     return __AS_API(HostAlloc)((void **)address, bytes, flags);
 }
-__AS_TYPED(HostAlloc)(Type **address, size_t bytes, unsigned flags = 0) {
+__AS_TYPED(HostAlloc)(Pointee **address, size_t bytes, unsigned flags = 0) {
     return __AS_API(HostAlloc)((void **)address, bytes, flags);
 }
-__AS_TYPED(HostGetDevicePointer)(Type **on_device, void *on_host, unsigned flags) {
+__AS_TYPED(HostGetDevicePointer)(Pointee **on_device, void *on_host, unsigned flags) {
     return __AS_API(HostGetDevicePointer)((void **)on_device, on_host, flags);
 }
 
 #define __AS_ADDRESS (const void *)__builtin_addressof(symbol)
-__AS_TYPED(MemcpyToSymbol)(const Type &symbol, __AS_TO_SYMBOL) {
+__AS_TYPED(MemcpyToSymbol)(const Pointee &symbol, __AS_TO_SYMBOL) {
     return __AS_API(MemcpyToSymbol)(__AS_ADDRESS, from, bytes, offset, kind);
 }
-__AS_TYPED(MemcpyToSymbolAsync)(const Type &symbol, __AS_TO_SYMBOL, __AS_STREAM = 0) {
+__AS_TYPED(MemcpyToSymbolAsync)(const Pointee &symbol, __AS_TO_SYMBOL, __AS_STREAM = 0) {
     return __AS_API(MemcpyToSymbolAsync)(__AS_ADDRESS, from, bytes, offset, kind, stream);
 }
-__AS_TYPED(MemcpyFromSymbol)(void *to, const Type &symbol, __AS_FROM_SYMBOL) {
+__AS_TYPED(MemcpyFromSymbol)(void *to, const Pointee &symbol, __AS_FROM_SYMBOL) {
     return __AS_API(MemcpyFromSymbol)(to, __AS_ADDRESS, bytes, offset, kind);
 }
-__AS_TYPED(MemcpyFromSymbolAsync)(void *to, const Type &symbol, __AS_FROM_SYMBOL, __AS_STREAM = 0) {
+__AS_TYPED(MemcpyFromSymbolAsync)(void *to, const Pointee &symbol, __AS_FROM_SYMBOL, __AS_STREAM = 0) {
     return __AS_API(MemcpyFromSymbolAsync)(to, __AS_ADDRESS, bytes, offset, kind, stream);
 }
-__AS_TYPED(GetSymbolAddress)(void **address, const Type &symbol) {
+__AS_TYPED(GetSymbolAddress)(void **address, const Pointee &symbol) {
     return __AS_API(GetSymbolAddress)(address, __AS_ADDRESS);
 }
-__AS_TYPED(GetSymbolSize)(size_t *bytes, const Type &symbol) { return __AS_API(GetSymbolSize)(bytes, __AS_ADDRESS); }
+__AS_TYPED(GetSymbolSize)(size_t *bytes, const Pointee &symbol) { return __AS_API(GetSymbolSize)(bytes, __AS_ADDRESS); }
 
 __AS_INLINE __AS_CALL(EventCreate)(__AS_API(Event_t) *event, unsigned flags) {
     return __AS_API(EventCreateWithFlags)(event, flags);
 }
 
-__AS_TYPED(LaunchCooperativeKernel)(Type *kernel, __AS_LAUNCH_SHAPE) {
+__AS_TYPED(LaunchCooperativeKernel)(Pointee *kernel, __AS_LAUNCH_SHAPE) {
     return __AS_API(LaunchCooperativeKernel)((const void *)kernel, grid, block, arguments, shared_bytes, stream);
 }
-__AS_TYPED(FuncGetAttributes)(__AS_API(FuncAttributes) *attributes, Type *kernel) {
+__AS_TYPED(FuncGetAttributes)(__AS_API(FuncAttributes) *attributes, Pointee *kernel) {
     return __AS_API(FuncGetAttributes)(attributes, (const void *)kernel);
 }
-__AS_TYPED(FuncSetAttribute)(Type *kernel, __AS_API(FuncAttribute) attribute, int value) {
+__AS_TYPED(FuncSetAttribute)(Pointee *kernel, __AS_API(FuncAttribute) attribute, int value) {
     return __AS_API(FuncSetAttribute)((const void *)kernel, attribute, value);
 }
-__AS_TYPED(FuncSetCacheConfig)(Type *kernel, __AS_API(FuncCache) preference) {
+__AS_TYPED(FuncSetCacheConfig)(Pointee *kernel, __AS_API(FuncCache) preference) {
     return __AS_API(FuncSetCacheConfig)((const void *)kernel, preference);
 }
-__AS_TYPED(FuncSetSharedMemConfig)(Type *kernel, __AS_API(SharedMemConfig) banks) {
+__AS_TYPED(FuncSetSharedMemConfig)(Pointee *kernel, __AS_API(SharedMemConfig) banks) {
     return __AS_API(FuncSetSharedMemConfig)((const void *)kernel, banks);
 }
-__AS_TYPED(OccupancyMaxActiveBlocksPerMultiprocessor)(int *blocks, Type *kernel, int block_size, size_t shared_bytes) {
+__AS_TYPED(OccupancyMaxActiveBlocksPerMultiprocessor)(int *blocks, Pointee *kernel, int block_size,
+                                                      size_t shared_bytes) {
     return __AS_API(OccupancyMaxActiveBlocksPerMultiprocessor)(blocks, (const void *)kernel, block_size, shared_bytes);
 }
-__AS_TYPED(OccupancyMaxActiveBlocksPerMultiprocessorWithFlags)(int *blocks, Type *kernel, int block_size,
+__AS_TYPED(OccupancyMaxActiveBlocksPerMultiprocessorWithFlags)(int *blocks, Pointee *kernel, int block_size,
                                                                size_t shared_bytes, unsigned) {
     return __AS_API(OccupancyMaxActiveBlocksPerMultiprocessor)(blocks, kernel, block_size, shared_bytes);
 }
-__AS_TYPED(OccupancyMaxPotentialBlockSize)(int *grid_size, int *block_size, Type *kernel, size_t shared_bytes = 0,
+__AS_TYPED(OccupancyMaxPotentialBlockSize)(int *grid_size, int *block_size, Pointee *kernel, size_t shared_bytes = 0,
                                            int block_size_limit = 0) {
     return __AS_API(OccupancyMaxPotentialBlockSize)(grid_size, block_size, (const void *)kernel, shared_bytes,
                                                     block_size_limit);

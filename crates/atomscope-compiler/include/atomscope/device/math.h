@@ -4,7 +4,7 @@
 #include <atomscope/rounding.h>
 
 namespace __atomscope {
-// From libclc.
+// From libclc. Our overloads with the same mangled names are static, or they would call themselves.
 __device__ float sinpi(float) asm("_Z5sinpif"), cospi(float) asm("_Z5cospif");
 __device__ double sinpi(double) asm("_Z5sinpid"), cospi(double) asm("_Z5cospid");
 } // namespace __atomscope
@@ -12,8 +12,8 @@ __device__ double sinpi(double) asm("_Z5sinpid"), cospi(double) asm("_Z5cospid")
 #define __AS_MATH(Real, suffix)                                                                                 \
     __AS_BOTH Real rsqrt##suffix(Real x) { return 1 / __builtin_sqrt##suffix(x); }                              \
     __AS_BOTH Real rcbrt##suffix(Real x) { return 1 / cbrt##suffix(x); }                                        \
-    __AS_DEVICE Real sinpi##suffix(Real x) { return __atomscope::sinpi(x); }                                    \
-    __AS_DEVICE Real cospi##suffix(Real x) { return __atomscope::cospi(x); }                                    \
+    static __AS_DEVICE Real sinpi##suffix(Real x) { return __atomscope::sinpi(x); }                             \
+    static __AS_DEVICE Real cospi##suffix(Real x) { return __atomscope::cospi(x); }                             \
     __AS_DEVICE void sincospi##suffix(Real x, Real *sine, Real *cosine) {                                       \
         *sine = sinpi##suffix(x), *cosine = cospi##suffix(x);                                                   \
     }                                                                                                           \
@@ -35,9 +35,9 @@ __AS_MATH(double, )
 __AS_BOTH float rsqrt(float x) { return rsqrtf(x); }
 __AS_BOTH float rcbrt(float x) { return rcbrtf(x); }
 __AS_BOTH float normcdf(float x) { return normcdff(x); }
-__AS_DEVICE float sinpi(float x) { return sinpif(x); }
-__AS_DEVICE float cospi(float x) { return cospif(x); }
-__AS_DEVICE float exp10(float x) { return exp10f(x); }
+static __AS_DEVICE float sinpi(float x) { return sinpif(x); }
+static __AS_DEVICE float cospi(float x) { return cospif(x); }
+static __AS_DEVICE float exp10(float x) { return exp10f(x); }
 __AS_DEVICE void sincos(float x, float *sine, float *cosine) { sincosf(x, sine, cosine); }
 __AS_DEVICE void sincospi(float x, float *sine, float *cosine) { sincospif(x, sine, cosine); }
 // The vendors keep this in single precision, where C++ would go to double.

@@ -88,18 +88,10 @@ impl Checker {
     /// Once a group has ended, one record can often stand for all of its items'.
     pub(crate) fn tidy(&mut self, region: RegionId, offset: u64) {
         let Some((cell, spills)) = self.shadow.cell(region, offset) else { return };
-        let Some(history) = spills.get(Cell::load(cell)).filter(|history| history.is_short()) else { return };
-        let view = Viewpoint {
-            timeline: &self.timeline,
-            forms: &self.forms,
-            group: &self.groups.current,
-            plane: 0,
-            stale: self.timeline.settled,
-            new: Record::default(),
-            class: Default::default(),
-        };
-        history.refresh(&view);
-        history.compact(&view, false);
+        spills
+            .get(Cell::load(cell))
+            .into_iter()
+            .for_each(|history| history.tidy(&self.timeline, &self.forms));
         Cell::update(cell, |cell| spills.close(cell));
     }
 }
@@ -180,7 +172,7 @@ impl Visit<'_> {
     /// Leaves the cell open. Returns the newest unordered store of the same value, if there is one.
     fn find_and_report(&mut self, cell: &mut Cell, bytes: Range<u64>) -> Option<Record> {
         let (view, history) = (&self.view, self.spills.open(cell));
-        history.refresh(view);
+        history.refresh(view, view.group.stale_sequences(self.spot.shared, view.timeline));
         history.find_races(view, self.races, |race| self.reporter.is_reported(race.earlier, view.new));
         let mut equal = None;
         for race in self.races.drain(..) {

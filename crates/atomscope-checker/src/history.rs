@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 
 use atomscope_atomics::Scope;
 
+use crate::clock::Tick;
 use crate::knowledge::Channel;
-use crate::record::{Class, Conflict, Record};
-use crate::timeline::{Actor, CommandIndex, GroupIndex};
+use crate::record::{Class, Conflict, Forms, Record};
+use crate::timeline::{Actor, CommandIndex, GroupIndex, Timeline};
 use crate::viewpoint::{Known, Viewpoint};
 
 /// Longer histories are indexed by class.
@@ -36,8 +37,8 @@ impl Sweep {
         }
         self.has_signal |= class.is_signal();
         self.has_unknown_signal |= class.is_signal() && known == Known::No;
-        // An observer between two writes excuses only the first.
-        self.covered &= !view.class.writes();
+        // The ticket rule could excuse the covering record alone.
+        self.covered &= !(view.class.writes() || view.class.is_atomic() && class.is_used_update());
         self.covered |= class == view.class && view.is_covered_by(record);
         true
     }
@@ -175,6 +176,17 @@ impl ClassList {
     }
 }
 
+/// The ticket rule: whether the item has seen, by one of the `later` records, that an access is over.
+fn is_observed(class: Class, later: &[Record], view: &Viewpoint) -> bool {
+    let start = match class {
+        _ if class.is_signal() => Some(0),
+        // An atomic read leaves no trace in the cell, but comes before the update that follows it.
+        _ if class.is_atomic() => later.iter().position(|&record| view.forms.class(record).is_used_update()),
+        _ => None,
+    };
+    start.is_some_and(|start| later[start..].iter().rev().any(|&record| view.has_observed(record)))
+}
+
 /// Those whose older records a record stands in for.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Cover {
@@ -196,18 +208,18 @@ impl History {
         (self.channel, self.index) = (None, None);
     }
 
-    pub fn is_short(&self) -> bool {
+    fn is_short(&self) -> bool {
         self.records.len() <= SHORT
     }
 
-    /// Drops what is stale. A history is in one piece here: all of it is, or none.
-    pub fn refresh(&mut self, view: &Viewpoint) {
+    /// Drops what is stale, and a release sequence that began before `stale_sequences`.
+    pub fn refresh(&mut self, view: &Viewpoint, stale_sequences: Tick) {
         match &self.index {
             Some(index) if view.is_stale(index.newest) => (self.records, self.index) = (Vec::new(), None),
             Some(_) => {}
             None => self.records.retain(|&record| !view.is_stale(record)),
         }
-        self.channel.take_if(|channel| channel.tick < view.stale);
+        self.channel.take_if(|channel| channel.tick < stale_sequences);
     }
 
     /// Finds races with the access: all of them in a short history, and one of each class in a long one.
@@ -223,8 +235,9 @@ impl History {
             let (earlier, class) = (records[position], view.forms.class(records[position]));
             let Some(conflict) = conflict_with(view, earlier, class) else { return };
             let race = Race { earlier, conflict };
-            let is_observed = || records[position + 1..].iter().rev().any(|&later| view.has_observed(later));
-            if !class.is_signal() || conflict == Conflict::Flag && is_reported(race) || !is_observed() {
+            if conflict == Conflict::Flag && is_reported(race)
+                || !is_observed(class, &records[position + 1..], view)
+            {
                 races.push(race);
             }
         };
@@ -272,12 +285,30 @@ impl History {
             }
         }
         if self.records.len() > self.index.as_ref().map_or(SHORT, |index| index.limit) {
-            self.compact(view, true);
+            self.compact(view);
         }
     }
 
-    /// Drops every record that a newer one stands in for. `has_new` says whether the view's access is real.
-    pub fn compact(&mut self, view: &Viewpoint, has_new: bool) {
+    /// Of a short history's buried records, keeps the newest of each class and command.
+    pub fn tidy(&mut self, timeline: &Timeline, forms: &Forms) {
+        let cover = |record: Record| {
+            let group =
+                timeline.try_group_at(record.tick()).filter(|group| group.has_buried(record.tick()))?;
+            Some((forms.class(record), group.command))
+        };
+        if self.index.is_some() || !self.is_short() {
+            return;
+        }
+        for position in (0..self.records.len()).rev() {
+            let own = cover(self.records[position]);
+            if own.is_some() && self.records[position + 1..].iter().any(|&newer| cover(newer) == own) {
+                self.records.remove(position);
+            }
+        }
+    }
+
+    /// Drops every record that a newer one stands in for.
+    fn compact(&mut self, view: &Viewpoint) {
         let mut redundant = vec![false; self.records.len()];
         let mut covers = BTreeSet::new();
         let mut superseding = false;
@@ -289,7 +320,7 @@ impl History {
                 .iter()
                 .any(|&cover| covers.contains(&(class, cover)))
                 || superseding && view.supersedes(record, class, view.knows(record));
-            superseding |= has_new && record == view.new;
+            superseding |= record == view.new;
             if view.is_buried(record) {
                 covers.insert((class, command));
             } else if view.is_sealed_in_group(record, class) {
@@ -314,7 +345,7 @@ impl History {
             stays
         });
 
-        self.index = (self.records.len() > SHORT / 2 && has_new).then(|| {
+        self.index = (self.records.len() > SHORT / 2).then(|| {
             let mut index =
                 Index { lists: Vec::new(), limit: 2 * self.records.len(), newest: Record::default() };
             self.records.iter().enumerate().for_each(|(position, &record)| index.add(record, position, view));

@@ -103,6 +103,12 @@ impl Class {
         self.0 & Self::OBSERVES != 0
     }
 
+    /// A read-modify-write whose value is used.
+    #[inline]
+    pub fn is_used_update(self) -> bool {
+        self.writes() && self.observes()
+    }
+
     /// An atomic or volatile write that releases, or follows a release fence.
     #[inline]
     pub fn is_fenced(self) -> bool {
@@ -117,6 +123,11 @@ impl Class {
 
     fn guards(self) -> bool {
         self.0 & Self::GUARDS != 0
+    }
+
+    #[inline]
+    pub fn is_atomic_of(self, scope: Scope) -> bool {
+        self.is_atomic() && self.0 >> 8 == scope as u16
     }
 
     /// An atomic's scope.

@@ -68,7 +68,7 @@ impl Checker {
     /// A read takes what the cell's release sequence holds; a store may end the sequence.
     fn meet_sequence(&mut self, lane: u32, access: Access, effect: Effect, sync: Sync, shared: bool) {
         let group = &mut self.groups.current;
-        let (_, stale) = group.space(shared, &self.timeline);
+        let stale = group.stale_sequences(shared, &self.timeline);
         self.shadow.split_at(access.region, access.offset);
         let cell = self.shadow.cell(access.region, access.offset);
         let Some(history) = cell.and_then(|(cell, spills)| spills.get(Cell::load(cell))) else { return };

@@ -193,7 +193,7 @@ impl Timeline {
 
     #[inline]
     fn block_of(&self, tick: Tick) -> usize {
-        ((tick - self.settled) / BLOCK_TICKS) as usize
+        (tick.wrapping_sub(self.settled) / BLOCK_TICKS) as usize
     }
 
     /// The tick that follows in the same group.

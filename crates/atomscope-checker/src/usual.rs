@@ -40,6 +40,19 @@ impl Checker {
         done.map(|(class, shared)| self.log_signal(item.index, access, atomic, class, shared)).is_some()
     }
 
+    /// Says that an access is coming, so that its shadow can be fetched meanwhile.
+    #[inline(always)]
+    pub fn expect(&mut self, access: Access) {
+        let page = self
+            .shadow
+            .regions
+            .get(access.region.0 as usize)
+            .and_then(|region| region.pages.get((access.offset / PAGE_BYTES) as usize));
+        if let Some(stored) = page.and_then(|page| self.shadow.arena.cell(page.cell_at(access.offset))) {
+            std::hint::black_box(stored[0][0]);
+        }
+    }
+
     /// Returns the access's class, and whether it is in shared memory.
     #[inline(always)]
     fn try_access(&mut self, item: Item, access: Access, operation: Operation) -> Option<(Class, bool)> {
@@ -65,7 +78,13 @@ impl Checker {
             new,
             class: formed.class,
         };
-        usual.after(Cell::load(stored), operation)?.store(stored);
+        let cell = Cell::load(stored);
+        let after = match operation {
+            Operation::Read => usual.after_read(cell),
+            Operation::Write { .. } => usual.after_write(cell),
+            Operation::Atomic { effect, scope, .. } => usual.after_atomic(cell, effect, scope),
+        };
+        after?.store(stored);
         Some((formed.class, region.shared))
     }
 }
@@ -81,44 +100,65 @@ struct Usual<'a> {
     class: Class,
 }
 
+/// Each `after_` gives the cell after the access, if it is plain that there is no race. The older
+/// record of a spilled cell is a marker, which is neither stale nor known.
 impl Usual<'_> {
-    /// The cell after the access, if it is plain that there is no race.
     #[inline(always)]
-    fn after(&self, cell: Cell, operation: Operation) -> Option<Cell> {
+    fn after_write(&self, Cell([older, newer]): Cell) -> Option<Cell> {
+        let is_over = |record| self.is_stale(record) || self.knows(record);
+        (is_over(older) && is_over(newer)).then_some(self.alone())
+    }
+
+    #[inline(always)]
+    fn after_read(&self, cell: Cell) -> Option<Cell> {
         let Cell([older, newer]) = cell;
-        // A spilled cell's marker is neither stale nor known.
-        let has_older = older.tick() >= self.stale;
+        let has_older = !self.is_stale(older);
         if has_older && !self.knows(older) {
             return None;
         }
-        let alone = Cell([Record::default(), self.new]);
-        if newer.tick() < self.stale {
-            return Some(alone);
-        }
-        if matches!(operation, Operation::Write { .. }) {
-            return self.knows(newer).then_some(alone);
+        if self.is_stale(newer) {
+            return Some(self.alone());
         }
         if self.forms.try_class(newer)? != self.class {
             return (!has_older && self.knows(newer)).then_some(Cell([newer, self.new]));
         }
-        let replaced = Cell([older, self.new]);
-        if let Operation::Atomic { effect, scope, .. } = operation {
-            let observes = self.class.observes();
-            if observes && has_older && self.forms.try_class(older)?.is_signal() {
-                return None;
-            }
-            if !observes && scope >= Scope::Device && self.is_buried_in_my_command(newer) {
-                return Some(cell);
-            }
-            if !self.is_within(newer, scope.min(self.group.narrowest)) {
-                return None;
-            }
-            if observes && effect != Effect::Load {
-                return Some(replaced);
-            }
+        self.after_its_like(cell)
+    }
+
+    #[inline(always)]
+    fn after_atomic(&self, cell: Cell, effect: Effect, scope: Scope) -> Option<Cell> {
+        let Cell([older, newer]) = cell;
+        let (has_older, observes) = (!self.is_stale(older), self.class.observes());
+        if !has_older && self.is_stale(newer) {
+            return Some(self.alone());
         }
+        // A peer is an atomic that every atomic of this launch reaches if it reaches this one.
+        let is_peer = |record| {
+            self.is_within(record, scope.min(self.group.narrowest))
+                && self.forms.try_class(record).is_some_and(|class| class.is_atomic_of(scope))
+        };
+        let chains = observes && effect != Effect::Load;
+        if has_older && !(self.knows(older) && !self.forms.try_class(older)?.is_signal()) {
+            return (chains && is_peer(older) && is_peer(newer)).then_some(self.alone());
+        }
+        if chains && is_peer(newer) {
+            return Some(Cell([older, self.new]));
+        }
+        if self.forms.try_class(newer)? != self.class {
+            return (!has_older && (is_peer(newer) || self.knows(newer))).then_some(Cell([newer, self.new]));
+        }
+        if !observes && scope >= Scope::Device && self.is_buried_in_my_command(newer) {
+            return Some(cell);
+        }
+        if self.is_within(newer, scope.min(self.group.narrowest)) { self.after_its_like(cell) } else { None }
+    }
+
+    /// The newer record is of the access's class, so one of the two may stand in for the other.
+    #[inline(always)]
+    fn after_its_like(&self, cell: Cell) -> Option<Cell> {
+        let Cell([older, newer]) = cell;
         if self.knows(newer) {
-            return Some(replaced);
+            return Some(Cell([older, self.new]));
         }
         let is_covered = if self.group.owns(newer.tick()) {
             self.group.is_sealed(newer.lane(), newer.tick(), self.plane)
@@ -126,6 +166,16 @@ impl Usual<'_> {
             self.is_buried_in_my_command(newer)
         };
         is_covered.then_some(cell)
+    }
+
+    #[inline(always)]
+    fn alone(&self) -> Cell {
+        Cell([Record::default(), self.new])
+    }
+
+    #[inline(always)]
+    fn is_stale(&self, record: Record) -> bool {
+        record.tick() < self.stale
     }
 
     #[inline(always)]

@@ -24,7 +24,7 @@ pub struct Viewpoint<'a> {
     pub forms: &'a Forms,
     pub group: &'a Group,
     pub plane: usize,
-    /// Records before this tick no longer matter: they are settled, or a former group's in shared memory.
+    /// Records before this tick no longer matter: see [`Group::space`].
     pub stale: Tick,
     pub new: Record,
     pub class: Class,
@@ -135,11 +135,8 @@ impl Viewpoint<'_> {
         if !class.is_atomic() {
             return follows;
         }
-        // Those who follow an update whose value is used have observed the writes before it.
-        let chains = self.class.is_atomic()
-            && self.class.writes()
-            && self.class.observes()
-            && class.writes()
+        // Those who follow an update whose value is used have observed the atomics before it.
+        let chains = self.class.is_used_update()
             && class.scope() >= self.class.scope()
             && self.is_in_my_command(record);
         // An atomic of a narrow scope could reach the new access and not the record.

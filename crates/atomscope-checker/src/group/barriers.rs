@@ -84,7 +84,7 @@ impl Group {
                 let levels = levels(self.narrowest, scope);
                 met.share(&self.common[plane], WAVE, joiner);
                 met.commit(levels.clone(), joiner);
-                let own = [(slots, self.floor[plane]), (0, 0)];
+                let own = [(slots, self.passed(plane)), (0, 0)];
                 met.released[levels].fill(Snapshot { clock: met.known.clone(), own });
             }
         }

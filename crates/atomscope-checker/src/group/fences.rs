@@ -23,7 +23,7 @@ impl Group {
             joiner.join(&mut clock, own);
         }
         self.lanes[lane as usize].released_until = until;
-        Snapshot { clock, own: [(slots, self.floor[plane]), (slots + 1 + lane, until)] }
+        Snapshot { clock, own: [(slots, self.passed(plane)), (slots + 1 + lane, until)] }
     }
 
     pub fn fence(&mut self, lane: u32, sync: Sync, timeline: &mut Timeline, joiner: &mut Joiner) {

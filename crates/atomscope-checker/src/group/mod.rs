@@ -99,7 +99,7 @@ impl Group {
         self.shared_plane = usize::from(split && has_shared);
         (self.index, self.command, self.horizon) = (index, timeline.group(index).command, command.horizon);
         (self.first_tick, self.phase, self.latest, self.unbroken_ticks) = (tick, tick, tick, 1);
-        (self.floor, self.lanes_know, self.fenced) = ([0; PLANES], false, false);
+        (self.floor, self.lanes_know, self.fenced) = ([tick; PLANES], false, false);
         (self.narrowest, self.syncs_waves) = command.info.launch.map_or((Scope::Thread, true), |launch| {
             (normal_scope(launch.narrowest_scope).min(Scope::Device), launch.syncs_waves)
         });
@@ -134,16 +134,26 @@ impl Group {
     }
 
     /// The plane that orders a space, and the tick before which its records no longer matter: they
-    /// are settled, or a former group's in shared memory.
+    /// are known to all who can still access it.
     #[inline]
     pub fn space(&self, shared: bool, timeline: &Timeline) -> (usize, Tick) {
-        if shared { (self.shared_plane, self.first_tick) } else { (0, timeline.settled) }
+        if shared { (self.shared_plane, self.floor(self.shared_plane)) } else { (0, timeline.settled) }
+    }
+
+    /// The same for release sequences, which may carry what a barrier's flags left out.
+    pub fn stale_sequences(&self, shared: bool, timeline: &Timeline) -> Tick {
+        if shared { self.first_tick } else { timeline.settled }
     }
 
     /// Every item's accesses before this tick are known to all.
     #[inline]
     pub fn floor(&self, plane: usize) -> Tick {
         self.floor[plane % PLANES]
+    }
+
+    /// The floor as a clock's entry: 0, which takes no room, before the first barrier.
+    fn passed(&self, plane: usize) -> Tick {
+        if self.floor[plane] > self.first_tick { self.floor[plane] } else { 0 }
     }
 
     /// True only of the group's own ticks, and of all those from before another group took any.

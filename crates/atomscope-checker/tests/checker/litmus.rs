@@ -212,6 +212,15 @@ fn the_last_ticket_may_be_reset() {
 }
 
 #[test]
+fn a_ticket_drawn_by_compare_exchange_may_be_reset() {
+    let (mut script, [a, b]) = Script::launched(Cuda);
+    script.atomic(a, FLAG, Load, Relaxed, Device).update(a, FLAG).update(b, FLAG).write(b, FLAG).is_clean();
+
+    let (mut script, [a, b]) = Script::launched(Cuda);
+    script.update(b, FLAG).atomic(a, FLAG, Load, Relaxed, Device).write(b, FLAG).finds(DataRace, Error);
+}
+
+#[test]
 fn reads_that_seed_or_guard_an_atomic() {
     let before_atomic = |change: fn(&mut atomscope_checker::Usage)| {
         let (mut script, [a, b]) = Script::launched(Cuda);

@@ -357,9 +357,11 @@ impl Plain {
                     && (is_store || seer.observes() && !by_stream(seer))
             }
         };
-        old.writes()
-            && old.as_atomic().is_some()
-            && self.past.iter().any(|seer| seer.time > old.time && sees(seer))
+        let mut later = self.past.iter().filter(|past| past.time > old.time && past.covers(byte));
+        if old.writes() {
+            return old.as_atomic().is_some() && later.any(sees);
+        }
+        old.atomic().is_some() && later.skip_while(|past| !(past.writes() && past.observes())).any(sees)
     }
 
     fn conflict(&self, old: &Past, new: &Past) -> Option<Conflict> {

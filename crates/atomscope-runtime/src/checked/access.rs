@@ -1,11 +1,11 @@
 //! A work-item's accesses: where each one lands, what the checker is told, and the access itself.
-//! A bad access is reported and skipped, and reads as zeros. This is the engine's hot path.
+//! A bad access is reported and skipped, and reads as zeros.
 
 use std::ops::Range;
 
 use atomscope_atomics::{Op, Order, Scope, Spaces, host};
 use atomscope_checker::{self as checker, Access, Effect, SiteId};
-use atomscope_image::abi::{Loaded, Modes};
+use atomscope_image::abi::{Group, Loaded, Modes};
 use atomscope_image::{Execution, Language};
 
 use super::arena;
@@ -23,6 +23,7 @@ const LARGEST_HEAP_BLOCK: usize = 1 << 30;
 pub struct Probe<'a> {
     pub machine: &'a mut Machine,
     pub live: &'a mut Live,
+    pub group: *const Group,
     pub item: u32,
     pub site: SiteId,
 }
@@ -46,7 +47,7 @@ pub struct Place {
 /// # Safety
 /// The bytes, of which there are 1, 2, 4 or 8, are readable.
 #[inline]
-unsafe fn read_bits(address: Address, bytes: usize) -> u64 {
+pub unsafe fn read_bits(address: Address, bytes: usize) -> u64 {
     // SAFETY: the caller vouches for the bytes.
     unsafe {
         match bytes {
@@ -61,7 +62,7 @@ unsafe fn read_bits(address: Address, bytes: usize) -> u64 {
 /// # Safety
 /// The bytes, of which there are 1, 2, 4 or 8, are writable.
 #[inline]
-unsafe fn write_bits(address: Address, bytes: usize, bits: u64) {
+pub unsafe fn write_bits(address: Address, bytes: usize, bits: u64) {
     // SAFETY: the caller vouches for the bytes.
     unsafe {
         match bytes {
@@ -176,8 +177,8 @@ impl Probe<'_> {
     }
 
     #[inline(always)]
-    fn written(&mut self, place: Place) -> Option<&mut Written> {
-        match place.memory {
+    pub fn written(&mut self, memory: Memory) -> Option<&mut Written> {
+        match memory {
             Memory::Private => None,
             Memory::Shared => Some(&mut self.live.shared_written),
             Memory::Global(index) => Some(&mut self.machine.regions.all[index].written),
@@ -226,7 +227,8 @@ impl Probe<'_> {
         let bytes = self.machine.sites.hot[self.site.0 as usize].bytes as usize;
         let Some(place) = self.locate(address, bytes, false) else { return Loaded { bits: 0, flag: 0 } };
         self.note_read(place, address);
-        let is_unwritten = self.written(place).is_some_and(|written| written.none(place.offset, place.bytes));
+        let is_unwritten =
+            self.written(place.memory).is_some_and(|written| written.none(place.offset, place.bytes));
         if is_unwritten {
             self.remember_unwritten(address);
         }
@@ -248,7 +250,7 @@ impl Probe<'_> {
         let is_same = |byte: u64| differences >> (8 * byte) & 0xff == 0;
         self.note_write(place, |mut range| range.all(is_same));
         self.note_change(place, differences != 0);
-        if let Some(written) = self.written(place) {
+        if let Some(written) = self.written(place.memory) {
             written.fill(place.offset, bytes, is_initialized);
         }
         // SAFETY: as above.
@@ -262,7 +264,7 @@ impl Probe<'_> {
         let source = self.locate(from, bytes, false).filter(|source| source.bytes == bytes);
         let state = source.and_then(|source| {
             self.note_read(source, from);
-            self.written(source)?.extract(source.offset, bytes)
+            self.written(source.memory)?.extract(source.offset, bytes)
         });
         self.site = store_site;
         if source.is_none() {
@@ -273,7 +275,7 @@ impl Probe<'_> {
         let unchanged = |range: Range<u64>| unsafe { bytes_at(to, range.clone()) == bytes_at(from, range) };
         self.note_write(place, unchanged);
         self.note_change(place, !unchanged(0..bytes as u64));
-        if let Some(written) = self.written(place) {
+        if let Some(written) = self.written(place.memory) {
             written.paste(place.offset, bytes, state);
         }
         // SAFETY: as above.
@@ -286,7 +288,7 @@ impl Probe<'_> {
         let unchanged = |range: Range<u64>| unsafe { bytes_at(to, range) }.iter().all(|old| *old == byte);
         self.note_write(place, unchanged);
         self.note_change(place, !unchanged(0..bytes as u64));
-        if let Some(written) = self.written(place) {
+        if let Some(written) = self.written(place.memory) {
             written.fill(place.offset, bytes, true);
         }
         // SAFETY: as above.
@@ -347,7 +349,7 @@ impl Probe<'_> {
             let atomic = checker::Atomic { effect, order, scope: scope(modes.scope.into()) };
             self.machine.checker.atomic(item, access, atomic);
         }
-        if let Some(written) = self.written(place) {
+        if let Some(written) = self.written(place.memory) {
             let was_unwritten = written.none(place.offset, place.bytes);
             if effect != Effect::Load {
                 written.fill(place.offset, place.bytes, true);

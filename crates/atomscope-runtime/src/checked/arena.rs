@@ -7,6 +7,8 @@ use crate::{Address, Allocation};
 
 /// Address space is reserved this much at a time. Only the pages that are touched cost memory.
 const CHUNK_BYTES: usize = 16 << 30;
+/// Allocations from this size up may use huge pages.
+const HUGE_BYTES: usize = 4 << 20;
 /// An allocation has a gap of its own size on each side, within limits.
 const WIDEST_GAP: usize = 64 << 20;
 
@@ -33,6 +35,10 @@ impl Arena {
         }
         let address = (self.unused.start + gap).next_multiple_of(alignment);
         self.unused.start = address + bytes + gap;
+        if bytes >= HUGE_BYTES {
+            // SAFETY: the advice changes no contents. Scattered accesses would otherwise wait on page tables.
+            unsafe { libc::madvise(address as *mut libc::c_void, bytes, libc::MADV_HUGEPAGE) };
+        }
         Some(address)
     }
 

@@ -17,24 +17,46 @@ pub static CHECK_HOOKS: CheckHooks =
 /// Defines hooks that start with the group, the work-item and the site, which the body gets as a probe.
 macro_rules! hooks {
     ($(fn $name:ident($probe:ident $(, $argument:ident: $type:ty)*) $(-> $result:ty)? $body:block)*) => {$(
+        #[inline(never)]
         unsafe extern "C" fn $name(group: *const Group, item: u32, site: u32 $(, $argument: $type)*) $(-> $result)? {
             // SAFETY: checked code passes its group, whose header points to a `Live`. While a work-item
             // runs, nothing else borrows that or the machine.
             let $probe = &mut unsafe {
                 let live = &mut *(*group.cast::<Header>()).engine.cast::<Live>();
-                Probe { machine: &mut *live.machine, site: SiteId(live.site_base + site), live, item }
+                Probe { machine: &mut *live.machine, site: SiteId(live.site_base + site), live, group, item }
             };
             $body
         }
     )*};
 }
 
+/// Leaves an access that is not a usual one to another hook. As a tail call, it costs the usual ones nothing.
+macro_rules! otherwise {
+    ($probe:ident, $hook:ident($($argument:ident),*)) => {
+        // SAFETY: these are the arguments that checked code passed, and the probe is not used again.
+        unsafe { $hook($probe.group, $probe.item, $probe.site.0 - $probe.live.site_base $(, $argument)*) }
+    };
+}
+
 hooks! {
     fn load(probe, address: *const u8) -> Loaded {
+        match probe.try_load(address as usize) {
+            Some(bits) => Loaded { bits, flag: 0 },
+            None => otherwise!(probe, load_in_full(address)),
+        }
+    }
+
+    fn load_in_full(probe, address: *const u8) -> Loaded {
         probe.load(address as usize)
     }
 
     fn store(probe, address: *mut u8, bits: u64, uninitialized: u32) {
+        if uninitialized != 0 || probe.try_store(address as usize, bits).is_none() {
+            otherwise!(probe, store_in_full(address, bits, uninitialized));
+        }
+    }
+
+    fn store_in_full(probe, address: *mut u8, bits: u64, uninitialized: u32) {
         probe.store(address as usize, bits, uninitialized == 0);
     }
 
@@ -48,6 +70,17 @@ hooks! {
     }
 
     fn atomic(probe, address: *mut u8, values: *mut [u128; 2], modes: Modes) -> u32 {
+        // SAFETY: the code passes two values of its own, perhaps less aligned than Rust's.
+        let [operand, expected] = unsafe { values.read_unaligned() }.map(|value| value as u32);
+        let Some((old, exchanged)) = probe.try_atomic(address as usize, operand, expected, modes) else {
+            return otherwise!(probe, atomic_in_full(address, values, modes));
+        };
+        // SAFETY: as above.
+        unsafe { values.cast::<u128>().write_unaligned(old.into()) };
+        exchanged.into()
+    }
+
+    fn atomic_in_full(probe, address: *mut u8, values: *mut [u128; 2], modes: Modes) -> u32 {
         // SAFETY: the code passes two values of its own, perhaps less aligned than Rust's.
         unsafe {
             let [operand, expected] = values.read_unaligned();

@@ -20,6 +20,7 @@ mod regions;
 mod schedule;
 mod sites;
 mod transfers;
+mod usual;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use atomscope_atomics::{Arithmetic, Scope, Space};
+use atomscope_atomics::{Arithmetic, Op, Scope, Space};
 use atomscope_checker::{self as checker, Checker, SiteId};
 use atomscope_image::{Key, Manifest, Site, SiteKind, SourceFile, WaveOp};
 
@@ -29,6 +29,8 @@ pub struct AtomicSite {
     pub is_lacking: [bool; 2],
     pub fails_on_fine_grain: bool,
     pub result_is_used: bool,
+    /// Four bytes, supported everywhere, and never failing spuriously.
+    pub is_usual: bool,
 }
 
 /// What outlives a loaded library, for findings.
@@ -143,12 +145,17 @@ fn hot(manifest: &Manifest, site: &Site) -> Hot {
         }
         SiteKind::Atomic(atomic) => {
             let bytes = atomic.operation.ty.bytes();
-            let facts = AtomicSite {
+            let mut facts = AtomicSite {
                 arithmetic: spaces.map(|space| target.arithmetic(atomic.operation, space)),
                 is_lacking: spaces.map(|space| !target.has(&atomscope_atomics::Atomic { space, ..atomic })),
                 fails_on_fine_grain: !target.works_on_fine_grained_memory(atomic.operation),
                 result_is_used: site.usage.used,
+                is_usual: false,
             };
+            facts.is_usual = bytes == 4
+                && facts.is_lacking == [false; 2]
+                && !facts.fails_on_fine_grain
+                && atomic.operation.op != Op::WeakCas;
             Hot { region: 0, bytes, misaligned: bytes - 1, atomic: Some(facts) }
         }
         _ => Hot::default(),

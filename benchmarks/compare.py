@@ -43,9 +43,14 @@ def nvcc(atomscope: str, scratch: Path) -> Contest:
     return Contest([atomscope, "run", "--backend", "nvidia", "-O3", "cuda.cu", "--"], [program], 24, 9)
 
 
-def beside_pocl(source: str, atomscope: str, scratch: Path) -> Contest:
+def opencl_program(source: str, scratch: Path) -> str:
     program = str(scratch / "opencl")
     execute(["c++", "-std=c++17", "-O2", source, "-lOpenCL", "-o", program])
+    return program
+
+
+def beside_pocl(source: str, atomscope: str, scratch: Path) -> Contest:
+    program = opencl_program(source, scratch)
     peer = ["env", "OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd", program]
     return Contest([atomscope, "run", "--backend", "cpu", "--", program], peer, 22, 5)
 
@@ -60,8 +65,16 @@ def pocl_builds(atomscope: str, scratch: Path) -> Contest:
     return beside_pocl("opencl_builds.cpp", atomscope, scratch)
 
 
+def oclgrind(atomscope: str, scratch: Path) -> Contest:
+    """opencl.cpp under `check`, beside `oclgrind --data-races`"""
+    program = opencl_program("opencl.cpp", scratch)
+    ours = [atomscope, "check", "--deny", "warnings", "--", program]
+    return Contest(ours, ["oclgrind", "--data-races", program], 18, 3)
+
+
 PEERS: dict[str, Callable[[str, Path], Contest]] = {
     "nvcc": nvcc,
+    "oclgrind": oclgrind,
     "pocl": pocl,
     "pocl-builds": pocl_builds,
 }

@@ -20,7 +20,7 @@ pub struct Arithmetic {
 
 impl Arithmetic {
     /// The cell's new bits. Values sit in the low bits; `expected` matters to compare-exchange only.
-    #[inline]
+    #[inline(always)]
     pub fn apply(self, old: u128, operand: u128, expected: u128) -> u128 {
         let mask = u128::MAX >> (128 - self.ty.bits());
         let (old, operand) = (old & mask, operand & mask);

@@ -233,10 +233,8 @@ impl Forms {
     /// The site's latest form, if it is for this operation and is neither exempt nor a volatile flag's.
     #[inline(always)]
     pub fn usual(&self, site: SiteId, operation: Operation) -> Option<&Formed> {
-        self.recent
-            .get(site.0 as usize)
-            .map(|recent| &recent[operation.way()])
-            .filter(|formed| formed.usual_key == operation.key())
+        let formed = &self.recent.get(site.0 as usize)?[operation.way()];
+        (formed.usual_key == operation.key()).then_some(formed)
     }
 
     #[inline]

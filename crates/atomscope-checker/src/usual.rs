@@ -132,20 +132,17 @@ impl Usual<'_> {
         if !has_older && self.is_stale(newer) {
             return Some(self.alone());
         }
-        // A peer is an atomic that every atomic of this launch reaches if it reaches this one.
-        let is_peer = |record| {
-            self.is_within(record, scope.min(self.group.narrowest))
-                && self.forms.try_class(record).is_some_and(|class| class.is_atomic_of(scope))
-        };
         let chains = observes && effect != Effect::Load;
         if has_older && !(self.knows(older) && !self.forms.try_class(older)?.is_signal()) {
-            return (chains && is_peer(older) && is_peer(newer)).then_some(self.alone());
+            return (chains && self.is_peer(older, scope) && self.is_peer(newer, scope))
+                .then_some(self.alone());
         }
-        if chains && is_peer(newer) {
+        if chains && self.is_peer(newer, scope) {
             return Some(Cell([older, self.new]));
         }
         if self.forms.try_class(newer)? != self.class {
-            return (!has_older && (is_peer(newer) || self.knows(newer))).then_some(Cell([newer, self.new]));
+            return (!has_older && (self.is_peer(newer, scope) || self.knows(newer)))
+                .then_some(Cell([newer, self.new]));
         }
         if !observes && scope >= Scope::Device && self.is_buried_in_my_command(newer) {
             return Some(cell);
@@ -166,6 +163,13 @@ impl Usual<'_> {
             self.is_buried_in_my_command(newer)
         };
         is_covered.then_some(cell)
+    }
+
+    /// Whether it is an atomic that every atomic of this launch reaches if it reaches this one.
+    #[inline(always)]
+    fn is_peer(&self, record: Record, scope: Scope) -> bool {
+        self.is_within(record, scope.min(self.group.narrowest))
+            && matches!(self.forms.try_class(record), Some(class) if class.is_atomic_of(scope))
     }
 
     #[inline(always)]

@@ -172,7 +172,7 @@ impl Group {
         Some(self.lanes.get(lane as usize)?.tick.max(self.phase))
     }
 
-    #[inline]
+    #[inline(always)]
     fn tick_after(&mut self, tick: Tick, timeline: &mut Timeline) -> Tick {
         let next = timeline.tick_after(tick);
         if next > self.latest {
@@ -182,7 +182,7 @@ impl Group {
         next
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, lane: u32, timeline: &mut Timeline) {
         self.lanes[lane as usize].tick = self.tick_after(self.tick(lane), timeline);
     }

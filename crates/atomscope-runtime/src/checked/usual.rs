@@ -86,12 +86,12 @@ impl Probe<'_> {
     ) -> Option<(u32, bool)> {
         let hot = self.machine.sites.hot.get(self.site.0 as usize)?;
         let facts = hot.atomic.as_ref().filter(|facts| facts.is_usual)?;
-        let target = self.target(hot, address, true).filter(|target| target.is_written)?;
+        let target = self.target(hot, address, true)?;
         let arithmetic = match target.memory {
             Memory::Global(index) if self.machine.regions.all.get(index)?.is_host_visible => return None,
             memory => facts.arithmetic[usize::from(memory == Memory::Shared)],
         };
-        if modes.order | modes.failure_order != Order::Relaxed as u8 {
+        if !target.is_written || modes.order | modes.failure_order != Order::Relaxed as u8 {
             return None;
         }
         // The cell and its shadow may both miss the cache; so ask for the second before waiting for the first.

@@ -96,10 +96,13 @@ macro_rules! cases {
 cases! {
     bin_past_the_end.cu
     block_scope_counter.cu
+    block_scope_lock.cu
     cas_loop_idiom.cu
     changed_flag.cu
+    correct_idioms.cu
     divergent_barrier.cu
     early_return.cu
+    event_too_early.cu
     fine_grained_float.hip
     flag_without_release.cu
     foreign_scope_constant.hip
@@ -109,12 +112,17 @@ cases! {
     legacy_counter.cl
     local_barrier_global_data.cl
     lock_with_block_fence.cu
+    look_back_scan.cu
     mem_fence_between_groups.cl
     nan_retry_loop.cu
     odd_address.cu
+    one_race_in_a_million.cu
     plain_counter.cu
     relaxed_poll.hip
+    ring_buffer.cu
+    shared_counter_init.cu
     shared_without_barrier.cu
+    ticket_lock_volatile.cu
     two_devices.hip
     two_streams.cu
     volatile_flag.cu

@@ -100,6 +100,11 @@ impl Device {
         Ok(allocation)
     }
 
+    /// Changes the grain of part of an allocation, for the commands submitted from now on.
+    pub fn set_grain(&self, address: Address, bytes: usize, grain: Grain) {
+        self.0.driver.set_grain(address..address.saturating_add(bytes), grain);
+    }
+
     pub fn unregister(&self, address: Address) -> Result<()> {
         self.0.driver.release(&self.0.allocations.remove(address, &[MemoryKind::Registered])?)
     }

@@ -17,6 +17,7 @@ pub(crate) trait Driver: Send + Sync {
     fn allocate(&self, bytes: usize, kind: MemoryKind, grain: Grain) -> Result<Address>;
     /// Returns the address that kernels use.
     fn register(&self, address: Address, bytes: usize, grain: Grain) -> Result<Address>;
+    fn set_grain(&self, _range: Range<Address>, _grain: Grain) {}
     /// Frees or unregisters.
     fn release(&self, allocation: &Allocation) -> Result<()>;
     /// Whether an address outside every allocation is known not to be the host's either.

@@ -13,6 +13,8 @@ const HOST_FLAGS: u32 = 0x7;
 const HIP_NUMA_USER: u32 = 0x2000_0000;
 const HIP_COHERENT: u32 = 0x4000_0000;
 const HIP_NON_COHERENT: u32 = 0x8000_0000;
+const HIP_SET_COARSE_GRAIN: u32 = 100;
+const HIP_UNSET_COARSE_GRAIN: u32 = 101;
 const HIP_FINE_GRAINED: u32 = 0x1;
 
 const HOST_ORDINAL: i32 = -1;
@@ -158,6 +160,18 @@ fn check_hint(address: Address, bytes: usize, ordinal: i32) -> Result {
     require(valid, Code::InvalidValue)
 }
 
+/// HIP's advice on grain decides which atomics work. All other advice is a hint.
+fn advise(api: Api, address: Address, bytes: usize, advice: u32, ordinal: i32) -> Result {
+    check_hint(address, bytes, ordinal)?;
+    let grain = match (api, advice) {
+        (Api::Hip, HIP_SET_COARSE_GRAIN) => Grain::Coarse,
+        (Api::Hip, HIP_UNSET_COARSE_GRAIN) => Grain::Fine,
+        _ => return Ok(()),
+    };
+    context::current()?.device.set_grain(address, bytes, grain);
+    Ok(())
+}
+
 entry_points! {
     cudaMemGetInfo | hipMemGetInfo(available: Out<usize>, total: Out<usize>) => |_| {
         let device = context::healthy_device()?;
@@ -221,8 +235,8 @@ entry_points! {
     cudaMemPrefetchAsync | hipMemPrefetchAsync(
         address: Address, bytes: usize, ordinal: i32, stream: Handle
     ) => |_| stream::resolve(stream).and_then(|_| check_hint(address, bytes, ordinal));
-    cudaMemAdvise | hipMemAdvise(address: Address, bytes: usize, _advice: u32, ordinal: i32) =>
-        |_| check_hint(address, bytes, ordinal);
+    cudaMemAdvise | hipMemAdvise(address: Address, bytes: usize, advice: u32, ordinal: i32) =>
+        |api| advise(api, address, bytes, advice, ordinal);
     cudaStreamAttachMemAsync | hipStreamAttachMemAsync(stream: Handle, address: Address, bytes: usize) =>
         |_| stream::resolve(stream).and_then(|_| check_hint(address, bytes, HOST_ORDINAL));
 }

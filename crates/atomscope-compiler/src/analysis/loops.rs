@@ -64,6 +64,12 @@ impl Loop {
         self.body.iter().flat_map(|block| block.instructions())
     }
 
+    /// Whether every iteration that goes round again passes through the block.
+    pub fn always_runs(&self, block: Block) -> bool {
+        let without = reach(vec![self.header], |each| each == block || !self.body.contains(&each));
+        !without.iter().any(|each| *each != block && self.latches.contains(each))
+    }
+
     /// Whether the number of iterations is settled on entry: every exit tests only counters and
     /// values from outside. Such a loop cannot be waiting for another work-item.
     pub fn is_counted(&self) -> bool {
@@ -74,11 +80,7 @@ impl Loop {
         self.latches.len() == 1
             && !exits.is_empty()
             && exits.iter().all(|exit| {
-                let runs_every_iteration =
-                    !reach(vec![self.header], |block| block == *exit || !self.body.contains(&block))
-                        .iter()
-                        .any(|block| block != exit && self.latches.contains(block));
-                runs_every_iteration
+                self.always_runs(*exit)
                     && exit.terminator().condition().is_some_and(|test| self.is_settled(test, &mut seen))
             })
             && seen.iter().any(|value| value.is_op(Opcode::LLVMPHI))

@@ -12,7 +12,7 @@ use crate::analysis::flow::dependents;
 use crate::analysis::loops::{Loop, Loops};
 use crate::analysis::pointers::space_of;
 use crate::form::{Marker, WaveCall};
-use crate::ir::{Builder, Opcode, Type, Value};
+use crate::ir::{Block, Builder, Opcode, Type, Value};
 use crate::normalise::is_library;
 use crate::sites::Sites;
 
@@ -97,8 +97,15 @@ impl Plan {
         };
         let mut edges = Vec::new();
         for (each, rank) in loops.iter().zip(loop_ranks).rev() {
+            // A lane can get an iteration ahead only by making fewer calls than another.
+            let is_inner = |other: &&Loop| other.header != each.header && each.body.contains(&other.header);
+            let may_vary = |block: Block| {
+                !each.always_runs(block)
+                    || loops.iter().filter(is_inner).any(|inner| inner.body.contains(&block))
+            };
+            let varying_site = |call: Value| wave_site(call).filter(|_| may_vary(call.block()));
             let (wait, wave_sites) =
-                (wait_in(each), each.instructions().filter_map(wave_site).collect::<Vec<_>>());
+                (wait_in(each), each.instructions().filter_map(varying_site).collect::<Vec<_>>());
             for latch in &each.latches {
                 let (terminator, sides) = (latch.terminator(), latch.successors());
                 let is_two_way = terminator.is_op(Opcode::LLVMBr) && sides.len() == 2 && sides[0] != sides[1];

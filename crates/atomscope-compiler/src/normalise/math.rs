@@ -105,5 +105,10 @@ fn call_libclc(builder: &Builder, result: Type, name: &str, arguments: &[Value])
         _ => float.to_owned(),
     };
     let codes: String = arguments.iter().map(code).collect();
-    builder.call_named(result, &format!("_Z{}{name}{codes}", name.len()), arguments)
+    let symbol = format!("_Z{}{name}{codes}", name.len());
+    // A C++ overload of the program's has the same mangled name, and may be what is calling.
+    if let Some(own) = builder.module().function(&symbol).filter(|function| !function.is_declaration()) {
+        own.set_name(&format!("{symbol}.own"));
+    }
+    builder.call_named(result, &symbol, arguments)
 }

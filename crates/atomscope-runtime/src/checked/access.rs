@@ -306,10 +306,10 @@ impl Probe<'_> {
         let Some(place) = self.locate(address, bytes, op.writes()) else { return skipped };
         let region =
             if let Memory::Global(index) = place.memory { self.machine.regions.all.get(index) } else { None };
-        let (is_fine, is_host_visible) =
-            region.map_or((false, false), |region| (region.is_fine_grained, region.is_host_visible));
+        let is_host_visible = region.is_some_and(|region| region.is_host_visible);
+        let is_fine = || region.is_some_and(|region| region.is_fine_grained_at(address));
         let space = usize::from(place.memory == Memory::Shared);
-        if facts.is_lacking[space] || facts.fails_on_fine_grain && is_fine {
+        if facts.is_lacking[space] || facts.fails_on_fine_grain && is_fine() {
             self.report_unsupported(address, place.memory, facts.is_lacking[space]);
         }
 

@@ -23,6 +23,7 @@ mod transfers;
 mod usual;
 
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex};
 
@@ -38,6 +39,7 @@ const GAP_BYTES: usize = 256 << 10;
 /// Something that the host did.
 enum Message {
     Allocated { address: Address, bytes: usize, kind: MemoryKind, grain: Grain, stack: HostStack },
+    Regrained(Range<Address>, Grain),
     Released { address: Address, stack: HostStack },
     Loaded(Arc<Library>),
     Unloaded(Arc<Library>),
@@ -102,6 +104,10 @@ impl Engine for Checked {
     fn registered(&self, address: Address, bytes: usize, grain: Grain) {
         let (kind, stack) = (MemoryKind::Registered, HostStack::capture());
         self.post(Message::Allocated { address, bytes, kind, grain, stack });
+    }
+
+    fn regrained(&self, range: Range<Address>, grain: Grain) {
+        self.post(Message::Regrained(range, grain));
     }
 
     fn release(&self, allocation: &Allocation) {

@@ -1,6 +1,7 @@
 //! The address map of global memory.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::rc::Rc;
 
 use atomscope_checker::{Checker, RegionId, SiteId};
@@ -29,7 +30,9 @@ pub struct Region {
     pub reach: [usize; 2],
     pub id: RegionId,
     pub written: Written,
-    pub is_fine_grained: bool,
+    grain: Grain,
+    /// Parts whose grain the host has changed, the latest last.
+    regrained: Vec<(Range<Address>, Grain)>,
     /// The host may be running atomics of its own on it.
     pub is_host_visible: bool,
     pub bytes: usize,
@@ -50,6 +53,11 @@ impl Region {
             Source::Variable { name, .. } => format!("variable `{name}`"),
             Source::GridCell => "the grid barrier's cell".into(),
         }
+    }
+
+    pub fn is_fine_grained_at(&self, address: Address) -> bool {
+        let changed = self.regrained.iter().rev().find(|(range, _)| range.contains(&address));
+        changed.map_or(self.grain, |&(_, grain)| grain) == Grain::Fine
     }
 
     pub fn holds(&self, address: Address) -> bool {
@@ -92,7 +100,8 @@ impl Regions {
             } else {
                 Written::initially(bytes, starts_written)
             },
-            is_fine_grained: grain == Grain::Fine,
+            grain,
+            regrained: Vec::new(),
             is_host_visible,
             bytes,
             source,
@@ -100,6 +109,14 @@ impl Regions {
             freed: None,
         });
         &mut self.all[index]
+    }
+
+    pub fn set_grain(&mut self, range: Range<Address>, grain: Grain) {
+        if let Some(index) = self.at(range.start) {
+            let regrained = &mut self.all[index].regrained;
+            regrained.retain(|(earlier, _)| *earlier != range);
+            regrained.push((range, grain));
+        }
     }
 
     /// Ends the live region that starts here, if there is one.

@@ -135,8 +135,14 @@ impl Dispatch {
         self.impatient.load(Relaxed)
     }
 
+    /// The lanes left behind might only have been slow, so the user is told.
     pub fn lose_patience(&self) {
-        self.impatient.store(true, Relaxed);
+        if !self.impatient.swap(true, Relaxed) {
+            complain(&format!(
+                "atomscope: warning: in `{}`, a wave call with no mask goes ahead without lanes that are still waiting in a loop",
+                self.name()
+            ));
+        }
     }
 
     /// `path:line:column`

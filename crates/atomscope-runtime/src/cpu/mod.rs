@@ -12,6 +12,7 @@ mod streams;
 mod task;
 
 use std::io::Write;
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
@@ -62,6 +63,7 @@ pub trait Engine: Send + Sync {
         false
     }
     fn registered(&self, _address: Address, _bytes: usize, _grain: Grain) {}
+    fn regrained(&self, _range: Range<Address>, _grain: Grain) {}
     fn loaded(&self, _library: &Arc<Library>) {}
     fn unloaded(&self, _library: &Arc<Library>) {}
     /// Called for each task by rising id. Calls of this and `observed` come in the host's own order.
@@ -129,6 +131,10 @@ impl Driver for CpuDevice {
         let address = self.backend.engine.allocate(bytes, kind, grain).ok_or(Error::OutOfMemory)?;
         self.backend.allocated_bytes.fetch_add(bytes as u64, Relaxed);
         Ok(address)
+    }
+
+    fn set_grain(&self, range: Range<Address>, grain: Grain) {
+        self.backend.engine.regrained(range, grain);
     }
 
     fn register(&self, address: Address, bytes: usize, grain: Grain) -> Result<Address> {

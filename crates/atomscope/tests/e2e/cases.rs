@@ -94,6 +94,7 @@ macro_rules! cases {
 }
 
 cases! {
+    advised_coarse_grain.hip
     bin_past_the_end.cu
     block_scope_counter.cu
     block_scope_lock.cu

@@ -61,11 +61,16 @@ template <class Body> __global__ void parameters(bool flag, Mixed mixed, short n
     EXPECT(mixed.values[0] + mixed.values[1] + mixed.values[2] == 7 && body(1) == 11);
 }
 
+// Has the mangled name of the math library's function.
+__device__ float own_cbrt(float x) asm("_Z4cbrtf");
+__device__ float own_cbrt(float x) { return cbrtf(x) + 100; }
+
 __global__ void undefined_in_c(int zero, int minus_one, int forty, float huge, int *sink) {
     *sink = 7 / zero + INT_MIN / minus_one + 7u % zero;
     EXPECT(1u << forty == zero && -8 >> forty == minus_one);
     EXPECT(int(huge) == INT_MAX && unsigned(-huge) == 0);
     EXPECT(fmodf(huge, 7) == 2 && __builtin_fmodf(huge, 7) == 2);
+    EXPECT(fabsf(own_cbrt(27 + zero) - 103) < 0.001f);
     int exponent;
     EXPECT(frexpf(huge, &exponent) == 0.5f && exponent == 101 && lroundf(2.5f + zero) == 3);
 }

@@ -1,15 +1,22 @@
 //! Makes operations that C leaves undefined act as on a GPU, where programs come to rely on them:
 //! division never traps, conversions to integers saturate, and a long shift does what the chip does.
+//! Also flushes denormal results where a kernel was compiled to.
 
 use atomscope_atomics::Vendor;
 use atomscope_image::{Language, Manifest};
 
 use crate::ir::{Builder, Opcode, Type, Value};
 
+const F32_DENORMALS: &str = "denormal-fp-math-f32";
+
 pub fn run(function: Value, manifest: &Manifest) {
     // OpenCL C masks the amount itself.
     let shifts_clamp =
         manifest.target.vendor() == Some(Vendor::Nvidia) && manifest.language != Language::OpenCl;
+    let flushes =
+        function.attribute_text(F32_DENORMALS).is_some_and(|mode| mode.starts_with("preserve-sign"));
+    // LLVM would take the attribute for a promise about the processor's mode.
+    function.remove_attribute(F32_DENORMALS);
     for instruction in function.instructions() {
         let builder = || Builder::before(instruction);
         match instruction.opcode() {
@@ -20,6 +27,10 @@ pub fn run(function: Value, manifest: &Manifest) {
             Some(opcode @ (Opcode::LLVMShl | Opcode::LLVMLShr | Opcode::LLVMAShr)) => {
                 define_shift(&builder(), instruction, opcode, shifts_clamp);
             }
+            Some(Opcode::LLVMFAdd | Opcode::LLVMFSub | Opcode::LLVMFMul | Opcode::LLVMFDiv) if flushes => {
+                flush(instruction)
+            }
+            Some(Opcode::LLVMCall) if flushes && instruction.calls("llvm.fmuladd") => flush(instruction),
             _ => {}
         }
     }
@@ -40,6 +51,19 @@ fn avoid_trap(builder: &Builder, division: Value, signed: bool) {
     }
     division.set_operand(0, dividend);
     division.set_operand(1, builder.select(traps, ty.constant(1), divisor));
+}
+
+fn flush(result: Value) {
+    let ty = result.ty();
+    let Some(next) = result.next_instruction().filter(|_| ty.scalar() == Type::float(32)) else { return };
+    let builder = Builder::before(next);
+    let integers = ty.vector_length().map_or(Type::int(32), |length| Type::int(32).vector(length));
+    let bits = builder.cast(Opcode::LLVMBitCast, result, integers);
+    let masked = |mask| builder.and(bits, integers.constant(mask));
+    let flushed =
+        builder.select(builder.equal(masked(0x7f80_0000), integers.zero()), masked(0x8000_0000), bits);
+    result.replace_uses_with(builder.cast(Opcode::LLVMBitCast, flushed, ty));
+    bits.set_operand(0, result);
 }
 
 fn saturate(builder: &Builder, conversion: Value, intrinsic: &str) {

@@ -40,6 +40,10 @@ pub fn command(toolchain: &Toolchain, options: &Options, target: Target) -> Comm
             .split_whitespace()
             .map(|name| format!("-D__opencl_atomic_{name}=atomic_{name}_explicit")),
     );
+    // clang's driver ignores this option for our target.
+    if options.flags.iter().any(|flag| flag == "-cl-denorms-are-zero") {
+        clang.args(["-Xclang", "-fdenormal-fp-math-f32=preserve-sign"]);
+    }
     if options.standard.starts_with("CLC++") {
         clang.arg("-include").arg(support_file(toolchain, "cxx.h"));
     }

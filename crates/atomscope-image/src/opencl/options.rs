@@ -14,6 +14,7 @@ const STANDARDS: &[&str] = &["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0", "CLC++
 
 /// A linker takes these too, and is free to ignore them.
 const MATH: &[&str] = &[
+    "-cl-denorms-are-zero",
     "-cl-no-signed-zeros",
     "-cl-unsafe-math-optimizations",
     "-cl-finite-math-only",
@@ -23,7 +24,6 @@ const FOR_CLANG: &[&str] = &["-w", "-cl-mad-enable", "-cl-single-precision-const
 
 /// These allow something that we don't use, or ask for what we always do.
 const IGNORED: &[&str] = &[
-    "-cl-denorms-are-zero",
     "-cl-no-subgroup-ifp",
     "-cl-fp32-correctly-rounded-divide-sqrt",
     "-cl-kernel-arg-info",

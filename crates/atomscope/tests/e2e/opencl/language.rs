@@ -26,3 +26,9 @@ fn printf_takes_vectors() {
     );
     assert_eq!(kernels("printf.cl", 1, "-w").run().exits(0).stdout, expected);
 }
+
+#[test]
+fn denormals_are_flushed_only_on_request() {
+    kernels("denormals.cl", 1, "-DBITS=0x80400000").run().exits(0);
+    kernels("denormals.cl", 1, "-DBITS=0x80000000 -cl-denorms-are-zero").run().exits(0);
+}

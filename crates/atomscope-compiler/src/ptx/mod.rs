@@ -27,7 +27,7 @@ pub fn compile(unit: Unit) -> Result<Code, Error> {
     let needs_hopper = atomics::needs_hopper(manifest) || has_assembly && manifest.target.version() >= (9, 0);
 
     for function in module.defined_functions() {
-        reconverge::run(function, &manifest.sites);
+        reconverge::run(function, manifest);
         lower::run(function, manifest);
     }
     module.strip_debug_info();

@@ -74,11 +74,6 @@ impl Value {
         llvm!(LLVMGetVolatile(self.0)) != 0
     }
 
-    pub fn volatile(self) -> Self {
-        llvm!(LLVMSetVolatile(self.0, 1));
-        self
-    }
-
     pub fn ordering(self) -> Ordering {
         llvm!(LLVMGetOrdering(self.0))
     }

@@ -25,6 +25,8 @@ pub struct Race {
 struct Sweep {
     /// A signal is among those kept, so observers after it have a use of their own.
     has_signal: bool,
+    /// The same for any atomic, and the updates after it.
+    has_atomic: bool,
     has_unknown_signal: bool,
     covered: bool,
 }
@@ -32,10 +34,12 @@ struct Sweep {
 impl Sweep {
     #[inline(always)]
     fn keeps(&mut self, view: &Viewpoint, record: Record, class: Class, known: Known) -> bool {
-        if view.supersedes(record, class, known) && !(class.observes() && self.has_signal) {
+        let is_witness = class.observes() && (self.has_signal || self.has_atomic && class.writes());
+        if !is_witness && view.supersedes(record, class, known) {
             return false;
         }
         self.has_signal |= class.is_signal();
+        self.has_atomic |= class.is_atomic();
         self.has_unknown_signal |= class.is_signal() && known == Known::No;
         // The ticket rule could excuse the covering record alone.
         self.covered &= !(view.class.writes() || view.class.is_atomic() && class.is_used_update());
@@ -258,6 +262,8 @@ impl History {
         // A volatile flag's write continues or ends the release sequence as an atomic store does.
         let channel = self.channel.take().filter(|_| view.class.is_fenced());
         self.clear();
+        // A flag's write goes, as its observers do.
+        let equal = equal.filter(|&record| !view.forms.class(record).is_signal());
         self.records.extend(equal.into_iter().chain([view.new]));
         self.channel = channel;
     }
@@ -300,7 +306,7 @@ impl History {
             return;
         }
         for position in (0..self.records.len()).rev() {
-            let own = cover(self.records[position]);
+            let own = cover(self.records[position]).filter(|(class, _)| !class.is_used_update());
             if own.is_some() && self.records[position + 1..].iter().any(|&newer| cover(newer) == own) {
                 self.records.remove(position);
             }
@@ -332,16 +338,20 @@ impl History {
 
         // An actor's first sight of a signal stays, for those who follow it but not its later reads.
         let mut observers: Option<BTreeSet<Actor>> = None;
+        // So does the update that the ticket rule ties atomic reads to.
+        let mut has_open_read = false;
         let mut redundant = redundant.into_iter();
         self.records.retain(|&record| {
             let class = view.forms.class(record);
             let first_sight = class.observes()
                 && !view.is_buried(record)
                 && observers.as_mut().is_some_and(|observers| observers.insert(view.actor(record)));
-            let stays = redundant.next() == Some(false) || first_sight;
+            let ends_reads = has_open_read && class.is_used_update();
+            let stays = redundant.next() == Some(false) || first_sight || ends_reads;
             if stays && class.is_signal() {
                 observers = Some(BTreeSet::new());
             }
+            has_open_read = !ends_reads && (has_open_read || stays && class.is_atomic() && !class.writes());
             stays
         });
 

@@ -34,6 +34,8 @@ pub struct CommandState {
     pub passed_on: Clock,
     /// Every tick below this is ordered before the command.
     pub horizon: Tick,
+    /// How many of its groups are live, or have released something.
+    unburied_groups: u32,
     after: Vec<CommandIndex>,
     first_tick: Tick,
     /// How many commands, in the order in which they began, all precede this one.
@@ -112,6 +114,7 @@ impl Timeline {
             known: self.host.clone(),
             passed_on: Clock::default(),
             horizon: self.settled,
+            unburied_groups: 0,
             after: after.iter().filter_map(|&id| self.index_of(id)).collect(),
             first_tick: 0,
             preceding: 0,
@@ -174,8 +177,20 @@ impl Timeline {
     /// Returns the group and its first tick.
     pub fn begin_group(&mut self, command: CommandIndex, id: [u32; 3], log_start: u64) -> (GroupIndex, Tick) {
         let group = self.groups.len() as GroupIndex;
+        self.commands[command as usize].unburied_groups += 1;
         self.groups.push(GroupState { command, id, slots: None, published: 0, live: true, log_start });
         (group, self.allocate_block(group))
+    }
+
+    pub fn end_group(&mut self, group: GroupIndex) {
+        let group = &mut self.groups[group as usize];
+        group.live = false;
+        self.commands[group.command as usize].unburied_groups -= u32::from(group.published == 0);
+    }
+
+    /// Whether all of the command's other groups have ended, having released nothing.
+    pub fn has_buried_the_others(&self, group: GroupIndex) -> bool {
+        self.command_of(group).unburied_groups == 1
     }
 
     fn next_block(&self) -> Tick {

@@ -13,6 +13,9 @@ use crate::record::{Class, Forms, Operation, Record};
 use crate::shadow::PAGE_BYTES;
 use crate::timeline::Timeline;
 
+/// The shadow of a region this small stays in the processor's cache.
+const CACHED_BYTES: u64 = 64 << 10;
+
 impl Checker {
     /// Does what [`Self::read`] does if that is quick, and otherwise nothing. Returns whether it did.
     #[inline(always)]
@@ -47,6 +50,7 @@ impl Checker {
             .shadow
             .regions
             .get(access.region.0 as usize)
+            .filter(|region| region.bytes > CACHED_BYTES)
             .and_then(|region| region.pages.get((access.offset / PAGE_BYTES) as usize));
         if let Some(stored) = page.and_then(|page| self.shadow.arena.cell(page.cell_at(access.offset))) {
             std::hint::black_box(stored[0][0]);
@@ -133,7 +137,8 @@ impl Usual<'_> {
             return Some(self.alone());
         }
         let chains = observes && effect != Effect::Load;
-        if has_older && !(self.knows(older) && !self.forms.try_class(older)?.is_signal()) {
+        let may_be_observed = |class: Class| class.is_signal() || class.is_atomic();
+        if has_older && (!self.knows(older) || may_be_observed(self.forms.try_class(older)?)) {
             return (chains && self.is_peer(older, scope) && self.is_peer(newer, scope))
                 .then_some(self.alone());
         }
@@ -191,6 +196,9 @@ impl Usual<'_> {
 
     #[inline(always)]
     fn is_buried_in_my_command(&self, record: Record) -> bool {
+        if self.group.buried_siblings.contains(&record.tick()) {
+            return true;
+        }
         let Some(group) = self.timeline.try_group_at(record.tick()) else { return false };
         group.has_buried(record.tick()) && group.command == self.group.command
     }
@@ -199,6 +207,9 @@ impl Usual<'_> {
     fn is_within(&self, record: Record, scope: Scope) -> bool {
         if self.group.owns(record.tick()) {
             return scope >= Scope::Group;
+        }
+        if self.group.siblings.contains(&record.tick()) {
+            return scope >= Scope::Device;
         }
         let Some(group) = self.timeline.try_group_at(record.tick()) else { return false };
         scope >= Scope::Device && group.command == self.group.command

@@ -6,6 +6,7 @@
 mod barriers;
 mod fences;
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use atomscope_atomics::{Scope, Spaces};
@@ -35,6 +36,9 @@ pub struct Group {
     pub horizon: Tick,
     pub first_tick: Tick,
     unbroken_ticks: Tick,
+    /// Ticks of the same command's earlier groups, and buried ones among them: as many as are plain to see.
+    pub siblings: Range<Tick>,
+    pub buried_siblings: Range<Tick>,
     floor: [Tick; PLANES],
     /// The plane that orders shared memory.
     shared_plane: usize,
@@ -63,6 +67,8 @@ impl Group {
             horizon: 0,
             first_tick: 0,
             unbroken_ticks: 0,
+            siblings: 0..0,
+            buried_siblings: 0..0,
             floor: [0; PLANES],
             shared_plane: 0,
             shared: None,
@@ -103,12 +109,15 @@ impl Group {
         (self.narrowest, self.syncs_waves) = command.info.launch.map_or((Scope::Thread, true), |launch| {
             (normal_scope(launch.narrowest_scope).min(Scope::Device), launch.syncs_waves)
         });
+        self.siblings = if timeline.runs_alone(self.command) { self.horizon..tick } else { 0..0 };
+        self.buried_siblings =
+            if timeline.has_buried_the_others(index) { self.siblings.clone() } else { 0..0 };
         self.lanes.resize_with(items as usize, Lane::default);
         self.common[0].known = command.known.clone();
     }
 
     pub fn end(&mut self, timeline: &mut Timeline, joiner: &mut Joiner) {
-        timeline.groups[self.index as usize].live = false;
+        timeline.end_group(self.index);
         // What it has acquired from a concurrent command passes to the commands that follow it.
         if !timeline.runs_alone(self.command) {
             let passed_on = &mut timeline.commands[self.command as usize].passed_on;

@@ -9,19 +9,22 @@
 int main(int argc, char **argv) {
     cl_platform_id platform;
     cl_device_id device;
-    if (clGetPlatformIDs(1, &platform, nullptr) || clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, nullptr)) return 2;
+    if (clGetPlatformIDs(1, &platform, nullptr) || clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, nullptr))
+        return 2;
     cl_context context = clCreateContext(nullptr, 1, &device, nullptr, nullptr, nullptr);
     const char *kernels[][2] = {{"atomic", "atomic_add(a, a[get_global_id(0)] + SEED);"},
                                 {"math", "a[get_global_id(0)] = SEED * pow(sin((float)*a), 3.5f);"}};
     for (auto [name, body] : kernels) {
         std::vector<double> times[2];
         for (int repeat = 0; repeat < (argc > 2 ? std::atoi(argv[2]) : 5); repeat++) {
-            std::string source = "#define SEED " + std::to_string(std::random_device()()) + "\nkernel void k(global int *a) {" + body + "}";
+            std::string source = "#define SEED " + std::to_string(std::random_device()()) +
+                                 "\nkernel void k(global int *a) {" + body + "}";
             const char *text = source.c_str();
             for (std::vector<double> &kind : times) {
                 cl_program program = clCreateProgramWithSource(context, 1, &text, nullptr, nullptr);
                 cl_int status;
-                kind.push_back(milliseconds([&] { status = clBuildProgram(program, 0, nullptr, "", nullptr, nullptr); }));
+                kind.push_back(
+                    milliseconds([&] { status = clBuildProgram(program, 0, nullptr, "", nullptr, nullptr); }));
                 if (status || clReleaseProgram(program)) return 2;
             }
         }

@@ -20,17 +20,13 @@ fn is_collective(name: &str, _: &str) -> bool {
     (name.starts_with("sub_group_") || name.starts_with("work_group_")) && name != "work_group_barrier"
 }
 
-fn is_c11_atomic(name: &str, parameters: &str) -> bool {
-    name.starts_with("atomic_") && parameters.contains("_Atomic")
-}
-
 fn takes_or_gives_half(name: &str, parameters: &str) -> bool {
     // libclc has `vload_half` and its like.
     name.starts_with("convert_half") || name == "nan" || parameters.contains("Dh") && !name.contains("_half")
 }
 
 /// A file calls only those below it, and libclc.
-const FILES: [(&str, Defines); 8] = [
+const FILES: [(&str, Defines); 10] = [
     ("half.cl", takes_or_gives_half),
     ("native_math.cl", |name, _| name.starts_with("native_")),
     ("async_copies.cl", |name, _| {
@@ -38,8 +34,10 @@ const FILES: [(&str, Defines); 8] = [
     }),
     ("collectives.cl", is_collective),
     ("scratch.ll", is_collective),
-    ("atomics.cl", is_c11_atomic),
-    ("legacy_atomics.cl", |name, parameters| name.starts_with("atom") && !is_c11_atomic(name, parameters)),
+    ("generic_atomics.cl", |_, parameters| parameters.starts_with("PVU7_Atomic")),
+    ("global_atomics.cl", |_, parameters| parameters.starts_with("PU3AS1VU7_Atomic")),
+    ("local_atomics.cl", |_, parameters| parameters.starts_with("PU3AS3VU7_Atomic")),
+    ("legacy_atomics.cl", |name, parameters| name.starts_with("atom") && !parameters.contains("_Atomic")),
     ("work_items.cl", |_, _| true),
 ];
 

@@ -18,7 +18,8 @@ BUILTIN half convert_half(float x) { return x; }
     BUILTIN half##N convert_half##N(float##N x) { return __builtin_convertvector(x, half##N); }
 
 #define FROM_HALF(N, T, mode) BUILTIN T##N convert_##T##N##mode(half##N x) { return convert_##T##N##mode(WIDEN(N, x)); }
-#define TO_HALF(N, T, mode) BUILTIN half##N convert_half##N##mode(T##N x) { return convert_half##N##mode(convert_float##N##mode(x)); }
+#define TO_HALF(N, T, mode) \
+    BUILTIN half##N convert_half##N##mode(T##N x) { return convert_half##N##mode(convert_float##N##mode(x)); }
 #define ROUND_TO_HALF(N, T, mode)                      \
     BUILTIN half##N convert_half##N##mode(T##N x) {    \
         half##N rounded;                               \
@@ -84,7 +85,9 @@ BUILTIN half convert_half(float x) { return x; }
     BUILTIN half##N bitselect(half##N x, half##N y, half##N mask) {                                               \
         return as_half##N(bitselect(BITS(N, x), BITS(N, y), BITS(N, mask)));                                      \
     }                                                                                                             \
-    BUILTIN half##N select(half##N x, half##N y, ushort##N which) { return as_half##N(select(BITS(N, x), BITS(N, y), which)); } \
+    BUILTIN half##N select(half##N x, half##N y, ushort##N which) {                                               \
+        return as_half##N(select(BITS(N, x), BITS(N, y), which));                                                 \
+    }                                                                                                             \
     BUILTIN half##N select(half##N x, half##N y, short##N which) { return select(x, y, BITS(N, which)); }
 
 // A scalar test gives an int, and a vector one shorts.
@@ -99,9 +102,14 @@ BUILTIN half convert_half(float x) { return x; }
 
 #define WITH_SCALAR(N, f) BUILTIN half##N f(half##N x, half y) { return f(x, (half##N)y); }
 #define LOAD(N, space) \
-    BUILTIN half##N vload##N(size_t index, const space half *from) { return as_half##N(vload##N(index, (const space ushort *)from)); }
+    BUILTIN half##N vload##N(size_t index, const space half *from) { \
+        return as_half##N(vload##N(index, (const space ushort *)from)); \
+    }
 #define LOAD_AND_STORE(N, space) \
-    LOAD(N, space) BUILTIN void vstore##N(half##N x, size_t index, space half *to) { vstore##N(BITS(N, x), index, (space ushort *)to); }
+    LOAD(N, space) \
+    BUILTIN void vstore##N(half##N x, size_t index, space half *to) { \
+        vstore##N(BITS(N, x), index, (space ushort *)to); \
+    }
 #define VECTOR(N)                                                                                                \
     VECTOR_CASTS(N) CONVERSIONS(N) MATH(N) TESTS(N, short)                                                       \
     WITH_SCALAR(N, fmax) WITH_SCALAR(N, fmin) WITH_SCALAR(N, max) WITH_SCALAR(N, min)                            \
@@ -120,7 +128,9 @@ BUILTIN half convert_half(float x) { return x; }
 
 #define SHUFFLE(M, N)                                                                                    \
     BUILTIN half##N shuffle(half##M x, ushort##N mask) { return as_half##N(shuffle(BITS(M, x), mask)); } \
-    BUILTIN half##N shuffle2(half##M x, half##M y, ushort##N mask) { return as_half##N(shuffle2(BITS(M, x), BITS(M, y), mask)); }
+    BUILTIN half##N shuffle2(half##M x, half##M y, ushort##N mask) { \
+        return as_half##N(shuffle2(BITS(M, x), BITS(M, y), mask)); \
+    }
 #define SHUFFLES(M) SHUFFLE(M, 2) SHUFFLE(M, 4) SHUFFLE(M, 8) SHUFFLE(M, 16)
 
 CONVERSIONS() MATH() TESTS(, int)

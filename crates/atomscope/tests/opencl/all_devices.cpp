@@ -8,7 +8,8 @@ int main() {
     OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 8, devices, &count));
     context = CREATED(clCreateContext(nullptr, count, devices, nullptr, nullptr, &status));
     cl_mem cells = zeroed_ints(64);
-    cl_kernel kernel = with(kernel_of(built(from_source("kernel void k(global int *a) { a[get_global_id(0)] += 2; }")), "k"), cells);
+    cl_kernel kernel =
+        with(kernel_of(built(from_source("kernel void k(global int *a) { a[get_global_id(0)] += 2; }")), "k"), cells);
     cl_event previous = nullptr;
     for (cl_uint index = 0; index < count; index++) {
         device = devices[index];

@@ -4,7 +4,11 @@
 int value_of(int item) { return (item * 37 + 11) % 23 - 5; }
 
 #define plus(a, b) ((a) + (b))
-#define FOLD(T, combine, identity, from, to) ({ T total = identity; for (int item = from; item < to; item++) total = combine(total, (T)value_of(item)); total; })
+#define FOLD(T, combine, identity, from, to) ({                                      \
+    T total = identity;                                                              \
+    for (int item = from; item < to; item++) total = combine(total, (T)value_of(item)); \
+    total;                                                                           \
+})
 
 #define SCANS(T, op, combine, identity)                                                              \
     EXPECT(work_group_reduce_##op((T)own) == FOLD(T, combine, identity, 0, 75));                     \

@@ -65,7 +65,9 @@ void a_callback_may_release_more_work() {
     OK(clSetUserEventStatus(start_gate, CL_COMPLETE));
     OK(clWaitForEvents(1, &second));
     EQUAL(int_at(number, 0), 12);
-    OK(clSetEventCallback(second, CL_RUNNING, [](cl_event, cl_int reached, void *) { EQUAL(reached, CL_RUNNING), sem_post(&called); }, nullptr));
+    OK(clSetEventCallback(
+        second, CL_RUNNING, [](cl_event, cl_int reached, void *) { EQUAL(reached, CL_RUNNING), sem_post(&called); },
+        nullptr));
     sem_wait(&called);
 }
 
@@ -73,10 +75,12 @@ void profiling() {
     cl_ulong time, before;
     cl_event plain = append(queue, zeroed_ints(1), 1);
     OK(clFinish(queue));
-    EQUAL(clGetEventProfilingInfo(plain, CL_PROFILING_COMMAND_END, sizeof time, &time, nullptr), CL_PROFILING_INFO_NOT_AVAILABLE);
+    EQUAL(clGetEventProfilingInfo(plain, CL_PROFILING_COMMAND_END, sizeof time, &time, nullptr),
+          CL_PROFILING_INFO_NOT_AVAILABLE);
     OK(clGetHostTimer(device, &before));
     cl_event gate = user_event(), timed = append(new_queue(CL_QUEUE_PROFILING_ENABLE), zeroed_ints(1), 1, gate);
-    EQUAL(clGetEventProfilingInfo(timed, CL_PROFILING_COMMAND_END, sizeof time, &time, nullptr), CL_PROFILING_INFO_NOT_AVAILABLE);
+    EQUAL(clGetEventProfilingInfo(timed, CL_PROFILING_COMMAND_END, sizeof time, &time, nullptr),
+          CL_PROFILING_INFO_NOT_AVAILABLE);
     OK(clSetUserEventStatus(gate, CL_COMPLETE));
     OK(clWaitForEvents(1, &timed));
     for (cl_profiling_info step = CL_PROFILING_COMMAND_QUEUED; step <= CL_PROFILING_COMMAND_COMPLETE; step++) {
@@ -107,8 +111,9 @@ void threads_share_a_queue() {
 
 int main() {
     start();
-    program = built(from_source("kernel void append(global int *number, int digit) { *number = 10 * *number + digit; }\n"
-                                "kernel void increment(global int *count) { ++*count; }"));
+    program =
+        built(from_source("kernel void append(global int *number, int digit) { *number = 10 * *number + digit; }\n"
+                          "kernel void increment(global int *count) { ++*count; }"));
     an_in_order_queue_waits_behind_a_held_command();
     an_out_of_order_queue_passes_a_held_command();
     a_failed_user_event_cancels_what_waits_for_it();

@@ -1,7 +1,8 @@
 // Null, released and foreign handles; reference counts; and the features that are absent.
 #include "support.h"
 
-template <class Handle> void is_validated(Handle handle, cl_int (*retain)(Handle), cl_int (*release)(Handle), cl_int code) {
+template <class Handle>
+void is_validated(Handle handle, cl_int (*retain)(Handle), cl_int (*release)(Handle), cl_int code) {
     EQUAL(retain(nullptr), code);
     EQUAL(retain((Handle)platform), code);
     OK(retain(handle));
@@ -14,8 +15,8 @@ template <class Handle> void is_validated(Handle handle, cl_int (*retain)(Handle
 static const char *SOURCE = "kernel void fill(global int *a, int value, local int *b) { *a = value; }";
 
 void bad_handles() {
-    is_validated(CREATED(clCreateContextFromType(nullptr, CL_DEVICE_TYPE_GPU, nullptr, nullptr, &status)), clRetainContext,
-                 clReleaseContext, CL_INVALID_CONTEXT);
+    is_validated(CREATED(clCreateContextFromType(nullptr, CL_DEVICE_TYPE_GPU, nullptr, nullptr, &status)),
+                 clRetainContext, clReleaseContext, CL_INVALID_CONTEXT);
     is_validated(new_queue(), clRetainCommandQueue, clReleaseCommandQueue, CL_INVALID_COMMAND_QUEUE);
     is_validated(zeroed_ints(1), clRetainMemObject, clReleaseMemObject, CL_INVALID_MEM_OBJECT);
     is_validated(from_source(SOURCE), clRetainProgram, clReleaseProgram, CL_INVALID_PROGRAM);
@@ -85,7 +86,8 @@ void capabilities() {
     REFUSED(clCreateImage(context, 0, &format, &image, nullptr, &status), CL_INVALID_OPERATION);
     REFUSED(clCreatePipe(context, 0, 4, 4, nullptr, &status), CL_INVALID_OPERATION);
     REFUSED(clCreateProgramWithIL(context, "spir", 4, &status), CL_INVALID_OPERATION);
-    cl_queue_properties on_device[] = {CL_QUEUE_PROPERTIES, CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, 0};
+    cl_queue_properties on_device[] = {CL_QUEUE_PROPERTIES, CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
+                                       0};
     REFUSED(clCreateCommandQueueWithProperties(context, device, on_device, &status), CL_INVALID_QUEUE_PROPERTIES);
 }
 

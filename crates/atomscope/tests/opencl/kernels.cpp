@@ -21,10 +21,12 @@ int main(int argc, char **argv) {
     EXPECT(count > 0);
     for (cl_uint index = 0; index < count; index++) {
         size_t group[3], offset[] = {5, 6, 7};
-        OK(clGetKernelWorkGroupInfo(kernels[index], device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof group, group, nullptr));
+        OK(clGetKernelWorkGroupInfo(kernels[index], device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof group, group,
+                                    nullptr));
         size_t range[] = {group[0] * atoi(argv[2]), group[1], group[2]};
         cl_mem failed = zeroed_ints(1);
-        OK(clEnqueueNDRangeKernel(queue, with(kernels[index], failed, zeroed_ints(4096)), 3, offset, range, group, NO_EVENTS));
+        OK(clEnqueueNDRangeKernel(queue, with(kernels[index], failed, zeroed_ints(4096)), 3, offset, range, group,
+                                  NO_EVENTS));
         expect_equal(int_at(failed, 0), 0, "the failed line", argv[1], 0);
     }
 }

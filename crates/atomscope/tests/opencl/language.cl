@@ -49,17 +49,21 @@ TEST(arithmetic, 1, 1, 1) {
     int zero = data[0];
     // The values are unspecified, but the program must live.
     data[1 + get_group_id(0)] = 7 / zero + 7u % zero + (INT_MIN + zero) / (zero - 1) + ((int2)7 / zero).y;
-    EXPECT(fabs(native_exp(zero + 1.0f) - M_E_F) < 1e-5f && fabs(native_powr((float2)2, (float2)zero + 3).y - 8) < 1e-5f);
+    EXPECT(fabs(native_exp(zero + 1.0f) - M_E_F) < 1e-5f);
+    EXPECT(fabs(native_powr((float2)2, (float2)zero + 3).y - 8) < 1e-5f);
     EXPECT(fabs(sin(zero + 1.0) - 0.8414709848078965) < 1e-15 && convert_uchar_sat(zero + 300.0f) == 255);
 }
 
 TEST(halves, 1, 1, 1) {
     half one = data[0] + 1, step = 0x1p-10f;
-    EXPECT(sqrt(one * 9) == 3 && fma(one, one + one, step * 2) == 2 + step * 2 && dot((half2)(one, 2), (half2)(3, 4)) == 11);
-    EXPECT(convert_half_rtp(one + 1e-5f) == one + step && convert_half_rtz(one + 1e-5f) == one && convert_half_rtn(-1e-5 - one) == -one - step);
+    EXPECT(sqrt(one * 9) == 3 && fma(one, one + one, step * 2) == 2 + step * 2);
+    EXPECT(dot((half2)(one, 2), (half2)(3, 4)) == 11);
+    EXPECT(convert_half_rtp(one + 1e-5f) == one + step && convert_half_rtz(one + 1e-5f) == one);
+    EXPECT(convert_half_rtn(-1e-5 - one) == -one - step);
     EXPECT(convert_half_rtz(100000 * (int)one) == HALF_MAX && isinf(convert_half(100000 * (int)one)));
     EXPECT(all(convert_char2_sat_rtp((half2)(one + step, 999)) == (char2)(2, 127)));
-    EXPECT(nextafter(one, 2 * one) == one + step && nextafter(-one, one) == step / 2 - one && as_ushort(nextafter(one - one, -one)) == 0x8001);
+    EXPECT(nextafter(one, 2 * one) == one + step && nextafter(-one, one) == step / 2 - one);
+    EXPECT(as_ushort(nextafter(one - one, -one)) == 0x8001);
     EXPECT(all(isnormal((half2)(one, HALF_MIN / 2)) == (short2)(-1, 0)) && isnormal(one) == 1 && isnan(nan((ushort)0)));
     half whole;
     EXPECT(fract(-HALF_MIN * one, &whole) == one - step / 2 && whole == -1);

@@ -6,7 +6,8 @@ static const char *SOURCE = R"(
 kernel void add(global int *cells, int amount) { cells[get_global_id(0)] += amount; }
 
 typedef struct { char tag; long2 pair; } Mixed;
-kernel void mixed(global long *out, char small, Mixed whole, float3 triple, constant int *table, local char *odd, local long4 *wide) {
+kernel void mixed(global long *out, char small, Mixed whole, float3 triple, constant int *table,
+                  local char *odd, local long4 *wide) {
     *odd = small;
     *wide = (long4)(whole.tag, whole.pair, triple.z);
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -23,7 +24,9 @@ kernel void answer(global atomic_int *cells) {
     atomic_store_explicit(&cells[1], 42, memory_order_release, memory_scope_all_devices);
 })";
 
-void add(cl_mem buffer, size_t count, int amount) { launch(queue, with(kernel_of(program, "add"), buffer, amount), count); }
+void add(cl_mem buffer, size_t count, int amount) {
+    launch(queue, with(kernel_of(program, "add"), buffer, amount), count);
+}
 
 void sub_buffers_and_fills() {
     cl_mem whole = zeroed_ints(96);
@@ -52,7 +55,8 @@ void rectangles() {
     OK(clEnqueueCopyBufferRect(queue, box, other, inner, left, region, 16, 64, 12, 48, NO_EVENTS));
     OK(clEnqueueReadBufferRect(queue, other, CL_TRUE, left, start, region, 12, 48, 0, 0, out, NO_EVENTS));
     EXPECT(!memcmp(in, out, sizeof in));
-    EQUAL(clEnqueueReadBufferRect(queue, box, CL_TRUE, inner, start, region, 16, 128, 0, 0, out, NO_EVENTS), CL_INVALID_VALUE);
+    EQUAL(clEnqueueReadBufferRect(queue, box, CL_TRUE, inner, start, region, 16, 128, 0, 0, out, NO_EVENTS),
+          CL_INVALID_VALUE);
 }
 
 int *map(cl_mem buffer, cl_map_flags flags) {
@@ -77,7 +81,9 @@ void mapping(cl_mem_flags flags, int *own) {
 
 void overlapping_host_memory() {
     static int own[8] = {0, 1, 2, 3, 4, 5, 6, 7};
-    auto over = [](int first, int count) { return CREATED(clCreateBuffer(context, CL_MEM_USE_HOST_PTR, 4 * count, own + first, &status)); };
+    auto over = [](int first, int count) {
+        return CREATED(clCreateBuffer(context, CL_MEM_USE_HOST_PTR, 4 * count, own + first, &status));
+    };
     cl_mem front = over(0, 5), inside = over(1, 2), across = over(3, 5);
     EXPECT(int_at(front, 4) == 4 && int_at(inside, 1) == 2 && int_at(across, 4) == 7);
 }
@@ -100,9 +106,13 @@ void a_buffer_outlives_its_commands() {
 }
 
 void arguments() {
-    struct { cl_char tag; cl_long2 pair; } whole = {2, {{30, 400}}};
+    struct {
+        cl_char tag;
+        cl_long2 pair;
+    } whole = {2, {{30, 400}}};
     int values[] = {0, 60000};
-    cl_mem out = zeroed_ints(2), table = CREATED(clCreateBuffer(context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, 8, values, &status));
+    cl_mem out = zeroed_ints(2),
+           table = CREATED(clCreateBuffer(context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, 8, values, &status));
     cl_kernel kernel = with(kernel_of(program, "mixed"), out, (cl_char)1, whole, cl_float3{{0, 0, 5000}}, table);
     OK(clSetKernelArg(kernel, 5, 1, nullptr));
     OK(clSetKernelArg(kernel, 6, sizeof(cl_long4), nullptr));
@@ -111,13 +121,17 @@ void arguments() {
 }
 
 void coarse_grained_svm() {
-    struct Node { Node *next; int value; } *nodes = (Node *)clSVMAlloc(context, 0, 3 * sizeof(Node), 0);
+    struct Node {
+        Node *next;
+        int value;
+    } *nodes = (Node *)clSVMAlloc(context, 0, 3 * sizeof(Node), 0);
     int *sum = (int *)clSVMAlloc(context, 0, 4, 0), thousand = 1000, result;
     OK(clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_WRITE, nodes, 3 * sizeof(Node), NO_EVENTS));
     nodes[0] = {nullptr, 1}, nodes[1] = {nodes + 2, 20}, nodes[2] = {nodes, 300};
     OK(clEnqueueSVMUnmap(queue, nodes, NO_EVENTS));
     OK(clEnqueueSVMMemFill(queue, sum, &thousand, 4, 4, NO_EVENTS));
-    cl_kernel kernel = with(kernel_of(program, "total"), (cl_mem) nullptr, CREATED(clCreateBuffer(context, CL_MEM_USE_HOST_PTR, 4, sum, &status)));
+    cl_kernel kernel = with(kernel_of(program, "total"), (cl_mem) nullptr,
+                            CREATED(clCreateBuffer(context, CL_MEM_USE_HOST_PTR, 4, sum, &status)));
     OK(clSetKernelArgSVMPointer(kernel, 0, nodes + 1));
     launch(queue, kernel);
     OK(clEnqueueSVMMemcpy(queue, CL_TRUE, &result, sum, 4, NO_EVENTS));
@@ -125,7 +139,8 @@ void coarse_grained_svm() {
     OK(clEnqueueSVMFree(queue, 1, (void **)&nodes, nullptr, nullptr, NO_EVENTS));
     OK(clFinish(queue));
     EQUAL(clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_READ, nodes, 4, NO_EVENTS), CL_INVALID_VALUE);
-    EXPECT(!clSVMAlloc(context, CL_MEM_SVM_ATOMICS, 4, 0) && !clSVMAlloc(context, 0, 4, 3) && !clSVMAlloc(context, 0, 0, 0));
+    EXPECT(!clSVMAlloc(context, CL_MEM_SVM_ATOMICS, 4, 0) && !clSVMAlloc(context, 0, 4, 3) &&
+           !clSVMAlloc(context, 0, 0, 0));
 }
 
 void the_host_talks_to_a_running_kernel() {

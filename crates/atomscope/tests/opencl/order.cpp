@@ -24,7 +24,8 @@ int main(int, char **argv) {
     if (is("barrier")) OK(clEnqueueBarrierWithWaitList(first, NO_EVENTS));
     if (is("marker")) OK(clEnqueueMarkerWithWaitList(first, NO_EVENTS));
     if (is("finish")) OK(clFinish(first));
-    if (is("poll")) while (status_of(written) != CL_COMPLETE) usleep(100);
+    if (is("poll"))
+        while (status_of(written) != CL_COMPLETE) usleep(100);
     if (is("sleep")) usleep(100000);
     if (is("map")) CREATED(clEnqueueMapBuffer(second, cells, CL_TRUE, CL_MAP_READ, 0, 4, NO_EVENTS, &status));
     else launch(second, reader, 1, is("event") ? written : gate);

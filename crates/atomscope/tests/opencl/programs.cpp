@@ -23,13 +23,15 @@ int result_of(cl_program program, const char *name) {
 void compile_and_link() {
     cl_program header = from_source("int twice(int);\nextern constant int base;\n#define ADDED 2\n");
     const char *name = "lib/twice.h";
-    cl_program user = from_source("#include \"lib/twice.h\"\nkernel void k(global int *out) { *out = twice(base) + ADDED * SCALE; }");
+    cl_program user =
+        from_source("#include \"lib/twice.h\"\nkernel void k(global int *out) { *out = twice(base) + ADDED * SCALE; }");
     cl_program provider = from_source("constant int base = 20; int twice(int x) { return 2 * x + get_local_id(0); }");
     OK(clCompileProgram(user, 0, nullptr, "-D SCALE=100", 1, &header, &name, nullptr, nullptr));
     OK(clCompileProgram(provider, 0, nullptr, nullptr, 0, nullptr, nullptr, nullptr, nullptr));
     EQUAL(type_of(user), CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT);
     REFUSED(clCreateKernel(user, "k", &status), CL_INVALID_PROGRAM_EXECUTABLE);
-    cl_program library = CREATED(clLinkProgram(context, 0, nullptr, "-create-library", 1, &provider, nullptr, nullptr, &status));
+    cl_program library =
+        CREATED(clLinkProgram(context, 0, nullptr, "-create-library", 1, &provider, nullptr, nullptr, &status));
     EQUAL(type_of(library), CL_PROGRAM_BINARY_TYPE_LIBRARY);
     cl_program parts[] = {reloaded(library), reloaded(user)};
     cl_program linked = CREATED(clLinkProgram(context, 0, nullptr, nullptr, 2, parts, nullptr, nullptr, &status));
@@ -47,12 +49,14 @@ void languages() {
 }
 
 void descriptions() {
-    cl_program program = built(from_source(
-        "kernel __attribute__((reqd_work_group_size(40, 2, 1))) __attribute__((vec_type_hint(uint4)))\n"
-        "void k(global const volatile float4 *restrict values, local int *scratch, unsigned short count, sampler_t how) {}"),
+    cl_program program = built(
+        from_source("kernel __attribute__((reqd_work_group_size(40, 2, 1))) __attribute__((vec_type_hint(uint4)))\n"
+                    "void k(global const volatile float4 *restrict values, local int *scratch, unsigned short count, "
+                    "sampler_t how) {}"),
         "-cl-kernel-arg-info");
     cl_kernel kernel = kernel_of(program, "k");
-    EXPECT(!strcmp(ASK_TEXT(clGetKernelInfo, kernel, CL_KERNEL_ATTRIBUTES), "reqd_work_group_size(40,2,1) vec_type_hint(uint4)"));
+    EXPECT(!strcmp(ASK_TEXT(clGetKernelInfo, kernel, CL_KERNEL_ATTRIBUTES),
+                   "reqd_work_group_size(40,2,1) vec_type_hint(uint4)"));
     EXPECT(!strcmp(ASK_TEXT(clGetKernelArgInfo, kernel, 0, CL_KERNEL_ARG_NAME), "values"));
     EXPECT(!strcmp(ASK_TEXT(clGetKernelArgInfo, kernel, 0, CL_KERNEL_ARG_TYPE_NAME), "float4*"));
     EXPECT(!strcmp(ASK_TEXT(clGetKernelArgInfo, kernel, 2, CL_KERNEL_ARG_TYPE_NAME), "ushort"));
@@ -61,7 +65,9 @@ void descriptions() {
     EQUAL(ASK(cl_uint, clGetKernelArgInfo, kernel, 1, CL_KERNEL_ARG_ADDRESS_QUALIFIER), CL_KERNEL_ARG_ADDRESS_LOCAL);
     EQUAL(clSetKernelArg(kernel, 3, sizeof queue, &queue), CL_INVALID_SAMPLER);
     size_t group[] = {40, 2};
-    EQUAL(ASK(size_t, clGetKernelSubGroupInfo, kernel, device, CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, sizeof group, group), 3);
+    EQUAL(ASK(size_t, clGetKernelSubGroupInfo, kernel, device, CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, sizeof group,
+              group),
+          3);
 }
 
 int main() {

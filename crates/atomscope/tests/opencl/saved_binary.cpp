@@ -5,7 +5,8 @@ int main(int, char **argv) {
     start();
     size_t size;
     if (FILE *file = fopen(argv[1], "wbx")) {
-        unsigned char *bytes = binary_of(built(from_source("kernel void count(global int *total) {\n    *total += 1;\n}")), &size);
+        unsigned char *bytes =
+            binary_of(built(from_source("kernel void count(global int *total) {\n    *total += 1;\n}")), &size);
         EXPECT(fwrite(bytes, 1, size, file) == size && !fclose(file));
     }
     char *bytes = read_file(argv[1], &size);

@@ -18,14 +18,35 @@ inline void expect_equal(long found, long wanted, const char *what, const char *
 
 // Creating calls take `&status` as their last argument.
 inline thread_local cl_int status;
-#define CREATED(call) ({ auto created = call; OK(status); created; })
-#define REFUSED(call, code) do { EQUAL(call, 0); EQUAL(status, code); } while (0)
+#define CREATED(call)        \
+    ({                       \
+        auto created = call; \
+        OK(status);          \
+        created;             \
+    })
+#define REFUSED(call, code)  \
+    do {                     \
+        EQUAL(call, 0);      \
+        EQUAL(status, code); \
+    } while (0)
 
 // The answer to a query of fixed size, which must be of exactly that size.
-#define ASK(Type, query, ...) ({ Type answer; size_t size; OK(query(__VA_ARGS__, sizeof answer, &answer, &size)); \
-                                 EQUAL(size, sizeof answer); answer; })
-#define ASK_TEXT(query, ...) ({ size_t size; OK(query(__VA_ARGS__, 0, nullptr, &size)); char *text = (char *)malloc(size); \
-                                OK(query(__VA_ARGS__, size, text, nullptr)); text; })
+#define ASK(Type, query, ...)                                  \
+    ({                                                         \
+        Type answer;                                           \
+        size_t size;                                           \
+        OK(query(__VA_ARGS__, sizeof answer, &answer, &size)); \
+        EQUAL(size, sizeof answer);                            \
+        answer;                                                \
+    })
+#define ASK_TEXT(query, ...)                         \
+    ({                                               \
+        size_t size;                                 \
+        OK(query(__VA_ARGS__, 0, nullptr, &size));   \
+        char *text = (char *)malloc(size);           \
+        OK(query(__VA_ARGS__, size, text, nullptr)); \
+        text;                                        \
+    })
 #define NO_EVENTS 0, nullptr, nullptr
 
 inline cl_platform_id platform;
@@ -49,7 +70,9 @@ inline cl_program from_source(const char *source) {
     return CREATED(clCreateProgramWithSource(context, 1, &source, nullptr, &status));
 }
 
-inline char *log_of(cl_program program) { return ASK_TEXT(clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG); }
+inline char *log_of(cl_program program) {
+    return ASK_TEXT(clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG);
+}
 
 inline cl_program built(cl_program program, const char *options = "") {
     cl_int outcome = clBuildProgram(program, 0, nullptr, options, nullptr, nullptr);
@@ -58,7 +81,9 @@ inline cl_program built(cl_program program, const char *options = "") {
     return program;
 }
 
-inline cl_kernel kernel_of(cl_program program, const char *name) { return CREATED(clCreateKernel(program, name, &status)); }
+inline cl_kernel kernel_of(cl_program program, const char *name) {
+    return CREATED(clCreateKernel(program, name, &status));
+}
 
 inline cl_mem zeroed_ints(size_t count) {
     void *zeros = calloc(count, sizeof(int));
@@ -81,11 +106,14 @@ template <class... Values> cl_kernel with(cl_kernel kernel, Values... values) {
 
 inline cl_event launch(cl_command_queue on, cl_kernel kernel, size_t items = 1, cl_event after = nullptr) {
     cl_event event;
-    OK(clEnqueueNDRangeKernel(on, kernel, 1, nullptr, &items, nullptr, after != nullptr, after ? &after : nullptr, &event));
+    OK(clEnqueueNDRangeKernel(on, kernel, 1, nullptr, &items, nullptr, after != nullptr, after ? &after : nullptr,
+                              &event));
     return event;
 }
 
-inline cl_int status_of(cl_event event) { return ASK(cl_int, clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS); }
+inline cl_int status_of(cl_event event) {
+    return ASK(cl_int, clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS);
+}
 
 inline char *read_file(const char *path, size_t *size) {
     FILE *file = fopen(path, "rb");

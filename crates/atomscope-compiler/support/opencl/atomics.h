@@ -1,4 +1,5 @@
 // The atomics of OpenCL C 2.0 and 3.0, and those of cl_ext_float_atomics.
+// Each address space has a file of its own, so that a program waits only for those that it uses.
 #include "common.h"
 
 #define APPLY(OP, T, cell, operand, expected, order, failure_order, scope, exchanged)                      \
@@ -56,7 +57,8 @@
     UPDATE(exchange, EXCHANGE, T, T, space)                                                             \
     ARITHMETIC(T, T, space)
 #define COMPARABLE(T, space) \
-    ANY_TYPE(T, space) COMPARE_EXCHANGES(T, space, generic) COMPARE_EXCHANGES(T, space, global) COMPARE_EXCHANGES(T, space, local)
+    ANY_TYPE(T, space) COMPARE_EXCHANGES(T, space, generic) \
+    COMPARE_EXCHANGES(T, space, global) COMPARE_EXCHANGES(T, space, local)
 #define INTEGER(T, space) COMPARABLE(T, space) BITWISE(T, T, space)
 
 #define IN_SPACE(space)                                                                                        \
@@ -70,7 +72,3 @@
               atomic_half value)                                                                               \
     SPELLINGS(bool, atomic_flag_test_and_set, return SIMPLE(EXCHANGE, int, 1), volatile space atomic_flag *cell) \
     SPELLINGS(void, atomic_flag_clear, (void)SIMPLE(STORE, int, 0), volatile space atomic_flag *cell)
-
-IN_SPACE(generic)
-IN_SPACE(global)
-IN_SPACE(local)

@@ -1,0 +1,3 @@
+#include "atomics.h"
+
+IN_SPACE(generic)

@@ -37,12 +37,13 @@ fn build_nested(workspace: &Path, out: &Path) -> Result<PathBuf> {
     // OUT_DIR differs between build, test and clippy. The profile's directory does not.
     let builds = out.ancestors().find(|path| path.ends_with("build"));
     let target = builds.and_then(Path::parent).unwrap_or(out).join("payload");
-    let profile = env::var("PROFILE")?;
+    let (profile, directory) =
+        if env::var("PROFILE")? == "release" { ("payload", "payload") } else { ("dev", "debug") };
     let status = Command::new(env::var("CARGO")?)
         .current_dir(workspace)
         .args(["build", "--package", "atomscope-compiler", "--package", "atomscope-api", "--target-dir"])
         .arg(&target)
-        .args((profile == "release").then_some("--release"))
+        .args(["--profile", profile])
         .env("CARGO_BUILD_BUILD_DIR", &target)
         .env_remove("CARGO_BUILD_TARGET")
         .env_remove("RUSTC_WORKSPACE_WRAPPER")
@@ -54,7 +55,7 @@ fn build_nested(workspace: &Path, out: &Path) -> Result<PathBuf> {
             "the compiler or the runtime library did not build; scripts/setup installs what they need".into(),
         );
     }
-    Ok(target.join(profile))
+    Ok(target.join(directory))
 }
 
 fn entries(directory: &Path) -> io::Result<Vec<PathBuf>> {

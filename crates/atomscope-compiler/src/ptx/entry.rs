@@ -11,7 +11,7 @@ use crate::ir::{Builder, Module, Type, Value, address_space};
 /// Stands for the word of [`LaunchExtras`] with the given index.
 pub const EXTRA: &str = "ptx.extra";
 
-const KEPT_ATTRIBUTES: [&str; 3] = ["nvvm.maxntid", "nvvm.minctasm", "nvvm.maxnreg"];
+const KEPT_ATTRIBUTES: [&str; 4] = ["denormal-fp-math-f32", "nvvm.maxntid", "nvvm.minctasm", "nvvm.maxnreg"];
 
 fn extras_type() -> Type {
     Type::int(64).array(size_of::<LaunchExtras>() as u64 / 8)

@@ -7,8 +7,8 @@ use atomscope_image::{Bundle, CodeKind};
 use crate::driver::{Driver, Queue};
 use crate::memory::Allocations;
 use crate::{
-    Address, Allocation, Budget, DeviceId, Error, Grain, MemoryKind, Module, Properties, Result, Stream,
-    StreamKind,
+    Address, Allocation, Budget, Declaration, DeviceId, Error, Grain, MemoryKind, Module, Properties, Result,
+    Stream, StreamKind,
 };
 
 const ALLOCATED: &[MemoryKind] = &[MemoryKind::Device, MemoryKind::Pinned, MemoryKind::Managed];
@@ -100,9 +100,9 @@ impl Device {
         Ok(allocation)
     }
 
-    /// Changes the grain of part of an allocation, for the commands submitted from now on.
-    pub fn set_grain(&self, address: Address, bytes: usize, grain: Grain) {
-        self.0.driver.set_grain(address..address.saturating_add(bytes), grain);
+    /// Holds for the commands submitted from now on.
+    pub fn declare(&self, address: Address, bytes: usize, declaration: Declaration) {
+        self.0.driver.declare(address..address.saturating_add(bytes), declaration);
     }
 
     pub fn unregister(&self, address: Address) -> Result<()> {

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use atomscope_image::{Code, CodeKind, Manifest};
 
 use crate::{
-    Address, Allocation, Budget, Command, Event, Grain, MemoryKind, Properties, Resources, Result, StreamKind,
+    Address, Allocation, Budget, Command, Declaration, Event, Grain, MemoryKind, Properties, Resources,
+    Result, StreamKind,
 };
 
 /// One device.
@@ -17,7 +18,7 @@ pub(crate) trait Driver: Send + Sync {
     fn allocate(&self, bytes: usize, kind: MemoryKind, grain: Grain) -> Result<Address>;
     /// Returns the address that kernels use.
     fn register(&self, address: Address, bytes: usize, grain: Grain) -> Result<Address>;
-    fn set_grain(&self, _range: Range<Address>, _grain: Grain) {}
+    fn declare(&self, _range: Range<Address>, _declaration: Declaration) {}
     /// Frees or unregisters.
     fn release(&self, allocation: &Allocation) -> Result<()>;
     /// Whether an address outside every allocation is known not to be the host's either.

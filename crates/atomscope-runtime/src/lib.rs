@@ -32,7 +32,7 @@ pub use command::{Command, Extent, Fill, Launch, Strided, Transfer};
 pub use device::Device;
 pub use error::{Error, Result};
 pub use event::{Event, now};
-pub use memory::{Address, Allocation, Budget, DeviceId, Grain, MemoryKind};
+pub use memory::{Address, Allocation, Budget, Declaration, DeviceId, Grain, MemoryKind};
 pub use module::{Kernel, Module, Resources};
 pub use properties::Properties;
 pub use runtime::Runtime;

@@ -42,6 +42,17 @@ pub enum Grain {
     Fine,
 }
 
+/// What the host says of memory after allocating it. Only the checker acts on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Declaration {
+    Grain(Grain),
+    /// Kernels will not write the allocation.
+    ReadOnly,
+    /// Kernels will not read the allocation.
+    WriteOnly,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Allocation {

@@ -1,6 +1,6 @@
 //! Allocating, registering and describing memory.
 
-use atomscope_runtime::{Address, Allocation, Device, Extent, Grain, MemoryKind};
+use atomscope_runtime::{Address, Allocation, Declaration, Device, Extent, Grain, MemoryKind};
 
 use super::context::{self, Context};
 use super::entry::{Out, require, require_flags};
@@ -168,7 +168,7 @@ fn advise(api: Api, address: Address, bytes: usize, advice: u32, ordinal: i32) -
         (Api::Hip, HIP_UNSET_COARSE_GRAIN) => Grain::Fine,
         _ => return Ok(()),
     };
-    context::current()?.device.set_grain(address, bytes, grain);
+    context::current()?.device.declare(address, bytes, Declaration::Grain(grain));
     Ok(())
 }
 

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
 
-use atomscope_runtime::{Address, Command, StreamKind, Transfer};
+use atomscope_runtime::{Address, Command, Declaration, StreamKind, Transfer};
 use opencl_sys::*;
 
 use super::context::Context;
@@ -129,7 +129,13 @@ fn create_with(
     let (address, storage) = match adopted {
         Some(storage) => (pointer, storage),
         None => {
-            Storage::allocate(&context, bytes, Purpose::Buffer).map(|storage| (storage.address, storage))?
+            let storage = Storage::allocate(&context, bytes, Purpose::Buffer)?;
+            let promises =
+                [(CL_MEM_READ_ONLY, Declaration::ReadOnly), (CL_MEM_WRITE_ONLY, Declaration::WriteOnly)];
+            if let Some(&(_, promise)) = promises.iter().find(|(flag, _)| flags & flag != 0) {
+                context.devices[0].runtime.declare(storage.address, bytes, promise);
+            }
+            (storage.address, storage)
         }
     };
     let (mirror, mappings, destructors, parent) = Default::default();

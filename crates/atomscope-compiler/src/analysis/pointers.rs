@@ -53,15 +53,43 @@ fn by_value_type(pointer: Value) -> Option<Type> {
     Some(function.by_value_parameter(index)?.0)
 }
 
-/// The size of a variable, a stack slot or a parameter in memory, if it is fixed.
-pub fn object_size(module: Module, object: Value) -> Option<u64> {
+/// The type of a variable, a stack slot or a parameter in memory, if its size is fixed.
+fn object_type(object: Value) -> Option<Type> {
     if object.is_op(Opcode::LLVMAlloca) {
-        Some(module.size_of(object.allocated_type()) * object.operand(0).as_int()? as u64)
-    } else if let Some(ty) = by_value_type(object) {
-        Some(module.size_of(ty))
+        let (ty, count) = (object.allocated_type(), object.operand(0).as_int()?);
+        Some(if count == 1 { ty } else { ty.array(count as u64) })
+    } else if object.is_variable() {
+        (!object.is_declaration()).then(|| object.content_type())
     } else {
-        (object.is_variable() && !object.is_declaration()).then(|| module.size_of(object.content_type()))
+        by_value_type(object)
     }
+}
+
+pub fn object_size(module: Module, object: Value) -> Option<u64> {
+    object_type(object).map(|ty| module.size_of(ty))
+}
+
+/// If a pointer subscripts an array that is a member of a known structure variable: the variable, the
+/// array's start and its size.
+pub fn member_array(module: Module, pointer: Value) -> Option<(Value, Value, u64)> {
+    if !matches!(pointer.opcode(), Some(Opcode::LLVMGetElementPtr | Opcode::LLVMAddrSpaceCast)) {
+        return None;
+    }
+    let start = pointer.operand(0);
+    let subscripted = || {
+        let array = pointer
+            .is_op(Opcode::LLVMGetElementPtr)
+            .then(|| pointer.indexed_type())
+            .filter(|ty| ty.is_array())?;
+        let (variable, offset) = constant_offset(module, start);
+        let (mut ty, mut offset) = (object_type(variable)?, u64::try_from(offset).ok()?);
+        let is_part = module.size_of(array) < module.size_of(ty);
+        while let Some((field, start)) = ty.field_at(module, offset) {
+            (ty, offset) = (field, offset - start);
+        }
+        (is_part && ty == array && offset == 0).then(|| (variable, start, module.size_of(array)))
+    };
+    subscripted().or_else(|| member_array(module, start))
 }
 
 /// Splits a pointer into a base and as many constant bytes as can be peeled from it.

@@ -105,9 +105,28 @@ impl Instrumenter<'_> {
     }
 
     fn guard(&mut self, pointer: Value, bytes: Value, site: u32) -> Guard {
-        let bounds = Bounds::of(self.module, pointer, bytes);
-        bounds.inspect(|bounds| bounds.describe_at(&mut self.sites.sites[site as usize]));
+        self.guard_with(Bounds::of(self.module, pointer, bytes), site)
+    }
+
+    fn guard_with(&mut self, bounds: Option<Bounds>, site: u32) -> Guard {
+        bounds.inspect(|bounds| bounds.describe_at(self.module, &mut self.sites.sites[site as usize]));
         Guard { site, bounds }
+    }
+
+    /// A subscript that leaves a member array is reported, but goes ahead if it stays inside the variable.
+    fn check_member(
+        &mut self,
+        builder: &Builder,
+        access: Value,
+        pointer: Value,
+        bytes: u64,
+        kind: fn(Access) -> SiteKind,
+    ) {
+        if let Some(bounds) = Bounds::of_member(self.module, pointer, Value::u64(bytes)) {
+            let site =
+                self.sites.add(access, kind(Access { bytes: bytes as u32, align: 1, volatile: false }));
+            self.guard_with(Some(bounds), site).run(builder, |_| {});
+        }
     }
 
     /// A site for each piece of a load or store. The first carries the whole access's alignment.
@@ -141,6 +160,7 @@ impl Instrumenter<'_> {
         if !self.needs_attention(pointer, Value::u64(bytes)) {
             return;
         }
+        self.check_member(builder, load, pointer, bytes, SiteKind::Load);
         let pieces = self.piece_sites(load, bytes, SiteKind::Load);
         let guard = self.guard(pointer, Value::u64(bytes), pieces[0].2);
         let own_taint = taint::of_site(guard.site);
@@ -172,6 +192,7 @@ impl Instrumenter<'_> {
         if !self.needs_attention(pointer, Value::u64(bytes)) {
             return;
         }
+        self.check_member(builder, store, pointer, bytes, SiteKind::Store);
         let pieces = self.piece_sites(store, bytes, SiteKind::Store);
         self.guard(pointer, Value::u64(bytes), pieces[0].2).run(builder, |builder| {
             if !is_watched(pointer) {

@@ -91,6 +91,17 @@ impl Type {
         self.kind() == LLVMStructTypeKind
     }
 
+    /// The field of a structure that holds this byte, with its offset.
+    pub fn field_at(self, module: Module, offset: u64) -> Option<(Self, u64)> {
+        let count = if self.is_struct() { llvm!(LLVMCountStructElementTypes(self.0)) } else { 0 };
+        let index = (0..count).rfind(|&index| module.field_offset(self, index) <= offset)?;
+        Some((self.field(index)?, module.field_offset(self, index)))
+    }
+
+    pub fn is_array(self) -> bool {
+        self.kind() == LLVMArrayTypeKind
+    }
+
     pub fn int_bits(self) -> Option<u32> {
         (self.kind() == LLVMIntegerTypeKind).then(|| llvm!(LLVMGetIntTypeWidth(self.0)))
     }

@@ -155,7 +155,12 @@ impl Probe<'_> {
             }
         };
         self.machine.sites.hot[self.site.0 as usize].region = index;
-        self.in_region(index, address, bytes, writes)
+        self.in_region(index, address, bytes, writes).or_else(|| {
+            let is_one_way = self.machine.regions.all[index].is_one_way;
+            let place = self.in_region(index, address, bytes, !writes).filter(|_| is_one_way)?;
+            self.report_wrong_way(address, bytes, writes);
+            Some(place)
+        })
     }
 
     /// Whether the bytes are in the work-item's own frame or stack, or the launch's arguments.

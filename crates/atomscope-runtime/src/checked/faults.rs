@@ -121,7 +121,7 @@ impl Probe<'_> {
     pub fn report_stray(&mut self, address: Address, bytes: usize, writes: bool) -> Option<Place> {
         let region = self.machine.regions.at(address).map(|index| &self.machine.regions.all[index]);
         let is_freed = region.is_some_and(|region| region.freed.is_some());
-        let is_constant = region.is_some_and(|region| writes && region.reach[1] == 0);
+        let is_constant = region.is_some_and(|region| writes && region.reach[1] == 0 && !region.is_one_way);
         let padded = self.spill_into_padding(address, bytes, writes);
         let kind = if is_freed { Kind::UseAfterFree } else { Kind::OutOfBounds };
         let severity = if padded.is_some() { Severity::Warning } else { Severity::Error };
@@ -205,6 +205,16 @@ impl Probe<'_> {
             help: format!(
                 "place the value at a multiple of {alignment} bytes, or access it as a narrower type"
             ),
+            allocation: probe.allocation_near(address),
+        });
+    }
+
+    #[cold]
+    pub fn report_wrong_way(&mut self, address: Address, bytes: usize, writes: bool) {
+        let flag = if writes { "CL_MEM_READ_ONLY" } else { "CL_MEM_WRITE_ONLY" };
+        self.report(Kind::OutOfBounds, Severity::Warning, bytes as u64, |probe, access| Words {
+            message: format!("{access} in a buffer that was created with `{flag}`"),
+            help: "create the buffer with `CL_MEM_READ_WRITE`".into(),
             allocation: probe.allocation_near(address),
         });
     }

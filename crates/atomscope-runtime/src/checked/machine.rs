@@ -151,7 +151,7 @@ impl Machine {
     /// Applies a message about memory or code, and hands back any other.
     pub fn apply(&mut self, message: Message) -> Option<Message> {
         match message {
-            Message::Regrained(range, grain) => self.regions.set_grain(range, grain),
+            Message::Declared(range, declaration) => self.regions.declare(range, declaration),
             Message::Allocated { address, bytes, kind, grain, stack } => {
                 let made = Some(self.sites.host_call(&mut self.checker, stack));
                 self.regions.add(&mut self.checker, address, bytes, Source::Host(kind), grain).made = made;

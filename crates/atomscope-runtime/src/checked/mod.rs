@@ -30,7 +30,7 @@ use std::sync::{Arc, Condvar, Mutex};
 use crate::cpu::{Activity, Engine, Library, Task, crash};
 use crate::report::HostStack;
 use crate::sync::lock;
-use crate::{Address, Allocation, CheckSettings, Grain, MemoryKind, Result};
+use crate::{Address, Allocation, CheckSettings, Declaration, Grain, MemoryKind, Result};
 use arena::Arena;
 
 /// The least room between the host's allocations.
@@ -39,7 +39,7 @@ const GAP_BYTES: usize = 256 << 10;
 /// Something that the host did.
 enum Message {
     Allocated { address: Address, bytes: usize, kind: MemoryKind, grain: Grain, stack: HostStack },
-    Regrained(Range<Address>, Grain),
+    Declared(Range<Address>, Declaration),
     Released { address: Address, stack: HostStack },
     Loaded(Arc<Library>),
     Unloaded(Arc<Library>),
@@ -106,8 +106,8 @@ impl Engine for Checked {
         self.post(Message::Allocated { address, bytes, kind, grain, stack });
     }
 
-    fn regrained(&self, range: Range<Address>, grain: Grain) {
-        self.post(Message::Regrained(range, grain));
+    fn declared(&self, range: Range<Address>, declaration: Declaration) {
+        self.post(Message::Declared(range, declaration));
     }
 
     fn release(&self, allocation: &Allocation) {

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use atomscope_checker::{Checker, RegionId, SiteId};
 
 use super::bits::Written;
-use crate::{Address, Grain, MemoryKind};
+use crate::{Address, Declaration, Grain, MemoryKind};
 
 /// How far outside a region a stray access is still put down to it.
 pub const NEARBY_BYTES: usize = 128 << 20;
@@ -28,6 +28,8 @@ pub struct Region {
     pub start: Address,
     /// How many bytes a kernel may read, and write: none once it is freed.
     pub reach: [usize; 2],
+    /// The host promised that kernels would only read it, or only write it. Devices do not enforce that.
+    pub is_one_way: bool,
     pub id: RegionId,
     pub written: Written,
     grain: Grain,
@@ -94,6 +96,7 @@ impl Regions {
         self.all.push(Region {
             start,
             reach: [bytes, if is_writable { bytes } else { 0 }],
+            is_one_way: false,
             id: checker.create_region(bytes as u64, index as u64),
             written: if is_host_visible {
                 Written::always()
@@ -111,11 +114,18 @@ impl Regions {
         &mut self.all[index]
     }
 
-    pub fn set_grain(&mut self, range: Range<Address>, grain: Grain) {
-        if let Some(index) = self.at(range.start) {
-            let regrained = &mut self.all[index].regrained;
-            regrained.retain(|(earlier, _)| *earlier != range);
-            regrained.push((range, grain));
+    pub fn declare(&mut self, range: Range<Address>, declaration: Declaration) {
+        let Some(index) = self.at(range.start) else { return };
+        let region = &mut self.all[index];
+        match declaration {
+            Declaration::Grain(grain) => {
+                region.regrained.retain(|(earlier, _)| *earlier != range);
+                region.regrained.push((range, grain));
+            }
+            Declaration::ReadOnly | Declaration::WriteOnly => {
+                region.reach[usize::from(declaration == Declaration::ReadOnly)] = 0;
+                region.is_one_way = true;
+            }
         }
     }
 

@@ -26,7 +26,8 @@ pub use task::{DeviceState, SPIN, Task, Work};
 use crate::driver::{Driver, Program, Queue};
 use crate::sync::lock;
 use crate::{
-    Address, Allocation, Error, Grain, MemoryKind, Properties, Resources, Result, Settings, StreamKind,
+    Address, Allocation, Declaration, Error, Grain, MemoryKind, Properties, Resources, Result, Settings,
+    StreamKind,
 };
 use streams::{CpuQueue, Streams};
 
@@ -63,7 +64,7 @@ pub trait Engine: Send + Sync {
         false
     }
     fn registered(&self, _address: Address, _bytes: usize, _grain: Grain) {}
-    fn regrained(&self, _range: Range<Address>, _grain: Grain) {}
+    fn declared(&self, _range: Range<Address>, _declaration: Declaration) {}
     fn loaded(&self, _library: &Arc<Library>) {}
     fn unloaded(&self, _library: &Arc<Library>) {}
     /// Called for each task by rising id. Calls of this and `observed` come in the host's own order.
@@ -133,8 +134,8 @@ impl Driver for CpuDevice {
         Ok(address)
     }
 
-    fn set_grain(&self, range: Range<Address>, grain: Grain) {
-        self.backend.engine.regrained(range, grain);
+    fn declare(&self, range: Range<Address>, declaration: Declaration) {
+        self.backend.engine.declared(range, declaration);
     }
 
     fn register(&self, address: Address, bytes: usize, grain: Grain) -> Result<Address> {

@@ -70,3 +70,10 @@ fn a_local_argument_cannot_overrun_into_the_next() {
 fn clangs_own_atomic_builtins_keep_their_scopes() {
     assert_eq!(kernels("builtin_scope.cl", 2, "-cl-std=CL2.0").check().kinds(), ["narrow-scope"]);
 }
+
+#[test]
+fn using_a_buffer_against_its_flags_is_a_warning() {
+    application("one_way").check().clean();
+    let outcome = application("one_way").args(["reversed"]).check().exits(0);
+    assert_eq!(outcome.says("`CL_MEM_READ_ONLY`").says("`CL_MEM_WRITE_ONLY`").kinds(), ["out-of-bounds"; 2]);
+}

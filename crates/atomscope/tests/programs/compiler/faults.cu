@@ -45,6 +45,20 @@ __global__ void past_a_parameter(Table table, int *out, int index) {
     *out = table.entries[index]; // <- out-of-bounds
 }
 
+__global__ void past_a_member(int *out, int index) {
+    __shared__ struct {
+        int tag, bins[2][2], total;
+    } block;
+    struct {
+        char text[2];
+        int number;
+    } own = {{1, 2}, 3};
+    block.bins[0][index + 1] = 1;
+    block.bins[index][0] = 1; // <- out-of-bounds
+    out[0] = own.text[index - 1] + block.bins[1][1];
+    out[1] = own.text[index]; // <- out-of-bounds
+}
+
 __global__ void seeds(float *cells, int *slots) {
     int *cell = (int *)&cells[slots[0]];
     int old = *cell, assumed;
@@ -97,6 +111,7 @@ int main() {
     uninitialized<<<1, 1>>>(allocate(false), allocate(), 0);
     uninitialized_private<<<1, 1>>>(allocate(), 3);
     past_a_parameter<<<1, 1>>>(Table{}, allocate(), 4);
+    past_a_member<<<1, 1>>>(allocate(), 2);
     seeds<<<2, 32>>>((float *)allocate(), allocate());
     guards<<<2, 32>>>(allocate(), allocate(), allocate());
     more_than_a_guard<<<1, 32>>>(allocate(), allocate());

@@ -18,8 +18,13 @@ use crate::ir::{Machine, Module, Type, Value, address_space};
 use crate::normalise::{Options, normalise};
 
 /// What nvcc lets pass and clang would not.
-const LENIENCE: [&str; 4] =
-    ["-Wno-c++11-narrowing", "-Wno-register", "-Wno-writable-strings", "-Wno-reserved-user-defined-literal"];
+const LENIENCE: [&str; 5] = [
+    "-Wno-c++11-narrowing",
+    "-Wno-empty-body",
+    "-Wno-register",
+    "-Wno-writable-strings",
+    "-Wno-reserved-user-defined-literal",
+];
 
 const HOST_ONLY_FLAGS: [&str; 7] = ["-m", "-g", "-fopenmp", "-fsanitize", "-fstack-", "-fprofile", "-flto"];
 

@@ -17,6 +17,9 @@ use crate::ir::Module;
 const ATOMIC_BUILTINS: &str = "load store exchange compare_exchange_strong compare_exchange_weak \
     fetch_add fetch_sub fetch_and fetch_or fetch_xor fetch_min fetch_max";
 
+/// Recent versions of clang make these errors, but kernels were written for compilers that warn.
+const ONLY_WARNINGS: [&str; 3] = ["incompatible-pointer-types", "int-conversion", "implicit-int"];
+
 pub fn support_file(toolchain: &Toolchain, name: &str) -> PathBuf {
     toolchain.root().join(Toolchain::SUPPORT).join("opencl").join(name)
 }
@@ -43,6 +46,9 @@ pub fn command(toolchain: &Toolchain, options: &Options, target: Target) -> Comm
     // clang's driver ignores this option for our target.
     if options.flags.iter().any(|flag| flag == "-cl-denorms-are-zero") {
         clang.args(["-Xclang", "-fdenormal-fp-math-f32=preserve-sign"]);
+    }
+    if !options.flags.iter().any(|flag| flag == "-Werror") {
+        clang.args(ONLY_WARNINGS.map(|name| format!("-Wno-error={name}")));
     }
     if options.standard.starts_with("CLC++") {
         clang.arg("-include").arg(support_file(toolchain, "cxx.h"));

@@ -43,6 +43,8 @@ void languages() {
     const char *source = "kernel void k(global int *out) { *out = __OPENCL_C_VERSION__ + __OPENCL_VERSION__ * 1000; }";
     EQUAL(result_of(built(from_source(source)), "k"), 300120);
     EQUAL(result_of(built(from_source(source), "-cl-std=CL2.0"), "k"), 300200);
+    const char *lax = "kernel void k(global uint *out) { global short2 *pair = out; const seven = 7; pair->y = seven; }";
+    EQUAL(result_of(built(from_source(lax)), "k"), 7 << 16);
     const char *cxx = "template <class T> struct Counter { T *cell; T bump() { return atomic_add(cell, 7); } };\n"
                       "kernel void k(global int *out) { Counter<int> counter{out}; counter.bump(); counter.bump(); }";
     EQUAL(result_of(built(from_source(cxx), "-cl-std=CLC++2021"), "k"), 14);

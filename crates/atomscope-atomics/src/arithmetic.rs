@@ -16,6 +16,8 @@ pub struct Arithmetic {
     pub flushes_denormals: bool,
     /// Float min and max leave a NaN in the cell. Otherwise a number replaces it.
     pub nan_stays: bool,
+    /// An f16 sum gives the largest finite value instead of an infinity, and zero instead of a NaN.
+    pub saturates: bool,
 }
 
 impl Arithmetic {
@@ -91,12 +93,20 @@ impl Arithmetic {
         // f32 has over twice the precision of the 16-bit types, so rounding twice is exact.
         let (narrow_left, narrow_right) = (left as f32, right as f32);
         match self.ty.element() {
+            Type::F16 if self.saturates => {
+                saturate(f16::from_f32(narrow_left + narrow_right)).to_bits().into()
+            }
             Type::F16 => f16::from_f32(narrow_left + narrow_right).to_bits().into(),
             Type::Bf16 => bf16::from_f32(narrow_left + narrow_right).to_bits().into(),
             Type::F32 => flush(flush(narrow_left) + flush(narrow_right)).to_bits().into(),
             _ => (left + right).to_bits(),
         }
     }
+}
+
+#[inline]
+pub(crate) fn saturate(value: f16) -> f16 {
+    if value.is_nan() { f16::ZERO } else { value.clamp(f16::MIN, f16::MAX) }
 }
 
 #[cfg(test)]
@@ -169,6 +179,15 @@ mod tests {
         assert_eq!(add(Target::Gfx942, Space::Global, Flavor::Unsafe), 3);
         assert_eq!(add(Target::Gfx90a, Space::Global, Flavor::Plain), 3);
         assert_eq!(add(Target::Gfx90a, Space::Global, Flavor::Unsafe), 0);
+    }
+
+    #[test]
+    fn older_ascend_chips_saturate_half_sums() {
+        let add =
+            |target, old, new| apply(target, Space::Global, (Op::Add, Type::F16, Flavor::Dma), old, new);
+        assert_eq!(add(Target::Dav2201, 0x7bff, 0x7bff), 0x7c00);
+        assert_eq!(add(Target::Dav2002, 0xfbff, 0xfbff), 0xfbff);
+        assert_eq!(add(Target::Dav3002, 0x7e00, 0x3c00), 0);
     }
 
     #[test]

@@ -11,7 +11,9 @@
 #[macro_use]
 mod named;
 
+pub mod acl;
 mod arithmetic;
+pub mod ascend;
 pub mod host;
 mod model;
 mod numbering;

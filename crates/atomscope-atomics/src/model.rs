@@ -137,7 +137,7 @@ impl Type {
 }
 
 named_enum! {
-    /// A spelling's own variation on a floating-point operation.
+    /// A spelling's own variation on an operation. On Ascend chips the first four are SIMT atomics.
     Flavor {
         Plain = 0 "plain",
         /// Min or max by `<` in a compare-exchange loop, as `cuda::atomic` has it.
@@ -146,6 +146,14 @@ named_enum! {
         Safe = 2 "safe",
         /// HIP's `unsafeAtomic*`: the hardware's float instruction wherever there is one.
         Unsafe = 3 "unsafe",
+        /// One element of an Ascend copy in an atomic mode.
+        Dma = 4 "dma",
+        /// Ascend's `AscendC::AtomicAdd` and its kin.
+        Scalar = 5 "scalar",
+        /// Ascend's `asc_atomic_*` outside SIMT code, which takes more operations and types.
+        ScalarC = 6 "scalar-c",
+        /// Part of how atomscope provides something else, such as a barrier between cores. Every chip has it.
+        Internal = 7 "internal",
     }
 }
 

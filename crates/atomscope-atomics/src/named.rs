@@ -25,6 +25,11 @@ macro_rules! named_enum {
                 }
             }
 
+            #[inline]
+            pub const fn number(self) -> u32 {
+                self as u32
+            }
+
             pub fn from_name(name: &str) -> Option<Self> {
                 Self::ALL.iter().copied().find(|variant| variant.name() == name)
             }

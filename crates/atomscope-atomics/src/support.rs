@@ -28,10 +28,29 @@ impl Target {
             }
         };
         match self.vendor() {
+            Some(Vendor::Huawei) => {
+                native_or_absent(self.ascend().is_some_and(|chip| chip.has(operation, shared)))
+            }
             Some(Vendor::Nvidia) => self.nvidia_support(operation, shared),
             Some(Vendor::Amd) => self.amd_support(operation, shared),
             None => native_if(operation.op.moves_bits() || operation.ty.is_integer()),
         }
+    }
+
+    /// The flavours that have tables of their own on this chip.
+    pub const fn flavors(self) -> &'static [Flavor] {
+        match self.vendor() {
+            Some(Vendor::Huawei) => &[Flavor::Dma, Flavor::Scalar, Flavor::ScalarC, Flavor::Plain],
+            Some(Vendor::Amd) => &[Flavor::Plain, Flavor::Safe, Flavor::Unsafe],
+            Some(Vendor::Nvidia) | None => &[Flavor::Plain],
+        }
+    }
+
+    /// The chips that have the atomic, among Ascend's if this is one of them, and otherwise among GPUs.
+    pub fn alternatives(self, atomic: &Atomic) -> impl Iterator<Item = Self> + use<> {
+        let atomic = *atomic;
+        let is_kin = move |other: &Self| other.vendor().is_some() && other.is_ascend() == self.is_ascend();
+        Self::ALL.iter().copied().filter(is_kin).filter(move |other| other.has(&atomic))
     }
 
     pub fn has_scope(self, scope: Scope) -> bool {

@@ -69,6 +69,7 @@ fn on_float(builder: &Builder, arithmetic: Arithmetic, old: Value, operand: Valu
         (builder.reinterpret(flush(old), float), builder.reinterpret(flush(operand), float));
     let sum = |opcode| flush(builder.reinterpret(builder.binary(opcode, held, offered), old.ty()));
     let test = match arithmetic.op {
+        Op::Add if arithmetic.saturates => return saturate_f16(builder, sum(Opcode::LLVMFAdd)),
         Op::Add => return sum(Opcode::LLVMFAdd),
         Op::Sub => return sum(Opcode::LLVMFSub),
         Op::Min => FloatTest::LLVMRealOLT,
@@ -81,6 +82,13 @@ fn on_float(builder: &Builder, arithmetic: Arithmetic, old: Value, operand: Valu
         offered_wins = builder.or(offered_wins, builder.and(held_is_nan, offered_is_number));
     }
     builder.select(offered_wins, operand, old)
+}
+
+fn saturate_f16(builder: &Builder, bits: Value) -> Value {
+    let ty = bits.ty();
+    let (magnitude, infinity) = (builder.and(bits, ty.constant(0x7fff)), ty.constant(0x7c00));
+    let finite = builder.select(builder.equal(magnitude, infinity), builder.sub(bits, ty.constant(1)), bits);
+    builder.select(builder.below(infinity, magnitude), ty.zero(), finite)
 }
 
 const F32_SIGN: u32 = 1 << 31;

@@ -53,8 +53,7 @@ impl Manifest {
             if self.target.has(atomic) {
                 continue;
             }
-            let chips = Target::ALL.iter().filter(|target| target.vendor().is_some() && target.has(atomic));
-            let others: Vec<&str> = chips.map(|target| target.name()).collect();
+            let others: Vec<&str> = self.target.alternatives(atomic).map(Target::name).collect();
             let others = if others.is_empty() { "none".into() } else { others.join(", ") };
             let scope = atomic.scope.map_or("dynamic", |scope| scope.name());
             let error = format!(

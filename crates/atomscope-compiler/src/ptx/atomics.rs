@@ -93,6 +93,7 @@ impl Access {
             (Op::Store, _) => self.store(builder, operand),
             (Op::Cas | Op::WeakCas, _) if bits >= 16 => self.compare_exchange(builder, expected, operand),
             (Op::Exchange, _) if bits >= 32 => native(format!("exch.b{bits}"), operand),
+            _ if arithmetic.saturates => by_loop(builder),
             (_, Cell::F32x2 | Cell::F32x4) => self.by_elements(builder, arithmetic, operand, target),
             // The instruction flushes denormals in global memory only, as NVIDIA's targets expect.
             (Op::Add | Op::Sub, Cell::F32) if arithmetic.flushes_denormals || self.space == Space::Shared => {

@@ -240,8 +240,8 @@ impl Probe<'_> {
         let target = self.live.plan.program.manifest.target;
         self.report(Kind::UnsupportedAtomic, Severity::Error, self.site_bytes(), |probe, _| {
             let what = format!("atomic {} on {}", atomic.operation.op, atomic.operation.ty);
-            let has_it = |other: &&Target| other.vendor().is_some() && other.has(&Atomic { space, ..atomic });
-            let others: Vec<&str> = Target::ALL.iter().filter(has_it).map(|other| other.name()).collect();
+            let others: Vec<&str> =
+                target.alternatives(&Atomic { space, ..atomic }).map(Target::name).collect();
             let scope = atomic.scope.map_or(String::new(), |scope| format!(" at {scope} scope"));
             let (message, help) = match is_lacking {
                 true if others.is_empty() => (

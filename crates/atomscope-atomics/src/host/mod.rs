@@ -1,7 +1,14 @@
 //! The model's operations on host memory.
 
+mod accumulate;
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+mod portable;
+mod stripes;
+
 use portable_atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, AtomicU128, Ordering::SeqCst};
 
+pub use self::accumulate::{accumulate, perform_among_accumulates};
 use crate::{Arithmetic, Op};
 
 /// Performs one sequentially consistent atomic and returns the cell's old bits.

@@ -1,5 +1,6 @@
 //! The C entry points, one module for each vendor API.
 
+mod acl;
 mod cuda_hip;
 mod opencl;
 

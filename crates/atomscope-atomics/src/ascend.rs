@@ -11,6 +11,11 @@ pub struct Chip {
     /// The value of `__NPU_ARCH__`.
     pub npu_arch: u32,
     pub products: &'static str,
+    /// One product's name, as `aclrtGetSocName` gives it.
+    pub model: &'static str,
+    /// What ACL reports for it. Counts vary between products, so these are typical, or 1 where unknown.
+    pub ai_cores: u32,
+    pub vector_cores: u32,
     /// The size of a core's on-chip buffer.
     pub unified_buffer_bytes: u32,
     /// Without the mode, even switching it off is refused.
@@ -44,9 +49,23 @@ impl Target {
             Self::Dav3113 => (3113, "Kirin 9030", 118, &[]),
             _ => return None,
         };
+        let (model, ai_cores, vector_cores) = match npu_arch {
+            1001 => ("Ascend910A", 32, 32),
+            2002 => ("Ascend310P3", 8, 8),
+            2201 => ("Ascend910B1", 24, 48),
+            3002 => ("Ascend310B1", 1, 1),
+            3101 | 3510 => ("Ascend950PR", 32, 64),
+            3102 => ("Ascend610Lite", 1, 1),
+            5102 => ("MC62", 1, 1),
+            3003 => ("KirinX90", 1, 1),
+            _ => ("Kirin9030", 1, 1),
+        };
         Some(Chip {
             npu_arch,
             products,
+            model,
+            ai_cores,
+            vector_cores,
             unified_buffer_bytes: kibibytes << 10,
             has_dma_mode: !dma_add.is_empty(),
             has_set_atomic_type: !dma_add.is_empty() && npu_arch != 1001,

@@ -21,6 +21,7 @@ mod support;
 mod target;
 
 pub use arithmetic::Arithmetic;
+pub use half::{bf16, f16};
 pub use model::{Atomic, Flavor, Op, Operation, Order, Scope, Space, Spaces, Type};
 pub use numbering::ScopeFamily;
 pub use support::Support;

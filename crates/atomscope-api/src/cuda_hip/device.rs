@@ -14,7 +14,7 @@ const HIP_VERSION: i32 = 60400000;
 const LIMITS: [(Budget, usize); 3] =
     [(Budget::Stack, 1 << 10), (Budget::Output, 1 << 20), (Budget::Heap, 8 << 20)];
 
-fn reset() -> Result {
+pub fn reset() -> Result {
     let slot = context::current()?;
     // SAFETY: the API's rule is that nothing uses the device's memory after a reset.
     unsafe { registry::reset(&slot.device)? };
@@ -37,7 +37,7 @@ fn set_limit(which: u32, bytes: usize) -> Result {
 }
 
 /// CPU devices share one memory. The runtime does not map one GPU's memory into another.
-fn can_access(device: i32, peer: i32) -> Result<bool> {
+pub fn can_access(device: i32, peer: i32) -> Result<bool> {
     let (device, peer) = (&context::slot(device)?.device, &context::slot(peer)?.device);
     Ok(device != peer && !device.is_gpu())
 }
@@ -52,7 +52,7 @@ fn peer_attribute(attribute: u32, device: i32, peer: i32) -> Result<i32> {
     }
 }
 
-fn set_peer_access(peer: i32, enabled: bool) -> Result {
+pub fn set_peer_access(peer: i32, enabled: bool) -> Result {
     let ordinal = current_ordinal()?;
     require(ordinal != peer, Code::InvalidDevice)?;
     require(can_access(ordinal, peer)?, Code::PeerAccessUnsupported)?;

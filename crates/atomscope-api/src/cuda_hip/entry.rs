@@ -49,7 +49,7 @@ pub fn enter(name: &str, body: impl FnOnce(Api) -> Result) -> Code {
 }
 
 /// Ends the process. Few programs test a launch's status, so an error code would pass for a result.
-fn refuse(reason: &str) -> ! {
+pub fn refuse(reason: &str) -> ! {
     report::refusal(reason);
     // SAFETY: flushes every C stream, and then exits without running handlers that could call us again.
     unsafe {

@@ -26,7 +26,7 @@ pub fn forget(device: &Device) {
     EVENTS.retain(|created| created.device != *device);
 }
 
-fn create(api: Api, flags: u32) -> Result<Handle> {
+pub fn create(api: Api, flags: u32) -> Result<Handle> {
     require_flags(
         flags,
         BLOCKING_SYNC | DISABLE_TIMING | if api == Api::Hip { HIP_RELEASE_FLAGS } else { 0 },
@@ -35,18 +35,22 @@ fn create(api: Api, flags: u32) -> Result<Handle> {
     Ok(EVENTS.insert(Created { device, timed: flags & DISABLE_TIMING == 0, recorded: None }))
 }
 
-fn record(event: Handle, stream: Handle) -> Result {
+pub fn destroy(event: Handle) -> Result {
+    EVENTS.remove(event)
+}
+
+pub fn record(event: Handle, stream: Handle) -> Result {
     let stream = stream::resolve(stream)?;
     require(EVENTS.get(event)?.device == *stream.device(), Code::InvalidHandle)?;
     let recorded = stream.record()?;
     EVENTS.update(event, |created| created.recorded = Some(recorded))
 }
 
-fn if_recorded(event: Handle, action: impl FnOnce(&Event) -> atomscope_runtime::Result<()>) -> Result {
+pub fn if_recorded(event: Handle, action: impl FnOnce(&Event) -> atomscope_runtime::Result<()>) -> Result {
     Ok(EVENTS.get(event)?.recorded.as_ref().map_or(Ok(()), action)?)
 }
 
-fn milliseconds(start: Handle, end: Handle) -> Result<f32> {
+pub fn milliseconds(start: Handle, end: Handle) -> Result<f32> {
     let (start, end) = (EVENTS.get(start)?, EVENTS.get(end)?);
     require(start.timed && end.timed && start.device == end.device, Code::InvalidHandle)?;
     let (start, end) = start.recorded.zip(end.recorded).ok_or(Code::InvalidHandle)?;
@@ -59,7 +63,7 @@ entry_points! {
     cudaEventCreate | hipEventCreate(out: Out<Handle>) => |api| out.fill(|| create(api, 0));
     cudaEventCreateWithFlags | hipEventCreateWithFlags(out: Out<Handle>, flags: u32) =>
         |api| out.fill(|| create(api, flags));
-    cudaEventDestroy | hipEventDestroy(event: Handle) => |_| EVENTS.remove(event);
+    cudaEventDestroy | hipEventDestroy(event: Handle) => |_| destroy(event);
     cudaEventRecord | hipEventRecord(event: Handle, stream: Handle) => |_| record(event, stream);
     cudaEventQuery | hipEventQuery(event: Handle) => |_| if_recorded(event, Event::query);
     cudaEventSynchronize | hipEventSynchronize(event: Handle) => |_| if_recorded(event, Event::synchronize);

@@ -143,7 +143,7 @@ fn describe(address: Address) -> Result<PointerAttributes> {
     })
 }
 
-fn device_pointer(on_host: Address) -> Result<Address> {
+pub fn device_pointer(on_host: Address) -> Result<Address> {
     let found = describe(on_host)?;
     require(found.on_host != 0 && found.on_device != 0, Code::InvalidValue).and(Ok(found.on_device))
 }

@@ -2,25 +2,25 @@
 //! once and exported under both names. Layouts and numbers match `include/atomscope/host`.
 
 #[macro_use]
-mod entry;
+pub mod entry;
 
-mod context;
+pub mod context;
 mod copy;
-mod device;
-mod error;
-mod event;
-mod handles;
+pub mod device;
+pub mod error;
+pub mod event;
+pub mod handles;
 mod launch;
-mod memory;
+pub mod memory;
 mod properties;
 mod registry;
-mod stream;
+pub mod stream;
 
 use crate::lock;
 
 /// Whose name a function was called by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Api {
+pub enum Api {
     Cuda,
     Hip,
 }

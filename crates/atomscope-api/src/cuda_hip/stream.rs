@@ -16,7 +16,7 @@ pub const DEFAULT: Handle = 0;
 const LEGACY: Handle = 1;
 const PER_THREAD: Handle = 2;
 
-const NON_BLOCKING: u32 = 1;
+pub const NON_BLOCKING: u32 = 1;
 
 static STREAMS: Table<Created> = Table::new();
 static DEFAULT_IS_PER_THREAD: AtomicBool = AtomicBool::new(false);
@@ -57,17 +57,21 @@ pub fn forget(device: &Device) {
     STREAMS.retain(|created| created.stream.device() != device);
 }
 
-fn create(flags: u32) -> Result<Handle> {
+pub fn create(flags: u32) -> Result<Handle> {
     require_flags(flags, NON_BLOCKING)?;
     let kind = if flags == NON_BLOCKING { StreamKind::NonBlocking } else { StreamKind::Blocking };
     Ok(STREAMS.insert(Created { stream: context::healthy_device()?.create_stream(kind)?, flags }))
+}
+
+pub fn destroy(handle: Handle) -> Result {
+    STREAMS.remove(handle)
 }
 
 fn flags_of(handle: Handle) -> Result<u32> {
     if handle <= PER_THREAD { Ok(0) } else { Ok(STREAMS.get(handle)?.flags) }
 }
 
-fn call_back(stream: Handle, callback: impl FnOnce(Code) + Send + 'static) -> Result {
+pub fn call_back(stream: Handle, callback: impl FnOnce(Code) + Send + 'static) -> Result {
     let run = move |status| {
         IN_CALLBACK.set(true);
         callback(Code::of(status));
@@ -100,7 +104,7 @@ entry_points! {
     cudaStreamGetPriority | hipStreamGetPriority(stream: Handle, out: Out<i32>) =>
         |_| flags_of(stream).and_then(|_| out.set(0));
     cudaStreamGetFlags | hipStreamGetFlags(stream: Handle, out: Out<u32>) => |_| out.set(flags_of(stream)?);
-    cudaStreamDestroy | hipStreamDestroy(stream: Handle) => |_| STREAMS.remove(stream);
+    cudaStreamDestroy | hipStreamDestroy(stream: Handle) => |_| destroy(stream);
     cudaStreamSynchronize | hipStreamSynchronize(stream: Handle) => |_| Ok(resolve(stream)?.synchronize()?);
     cudaStreamQuery | hipStreamQuery(stream: Handle) => |_| Ok(resolve(stream)?.query()?);
 

@@ -3,6 +3,7 @@
 mod harness;
 mod project;
 
+mod acl;
 mod cases;
 mod cc;
 mod command;

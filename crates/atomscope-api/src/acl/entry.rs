@@ -1,0 +1,38 @@
+//! The one way from C into this module.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use super::status::{self, Error, Result, Status};
+use crate::cuda_hip::entry::refuse;
+
+/// Exports each body, which gives a [`Result`], as a function that returns an `aclError`.
+macro_rules! acl_entry_points {
+    ($($name:ident($($parameter:ident: $type:ty),*) => $body:expr;)*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name($($parameter: $type),*) -> $crate::acl::status::Status {
+            $crate::acl::entry::enter(stringify!($name), || -> $crate::acl::status::Result { $body })
+        }
+    )*};
+}
+
+/// Runs one API call, and records its error.
+pub fn enter(name: &str, body: impl FnOnce() -> Result) -> Status {
+    match catch_unwind(AssertUnwindSafe(body)) {
+        Ok(Ok(())) => Status::Success,
+        Ok(Err(Error::Failed(status, why))) => status::record(name, status, why),
+        Ok(Err(Error::Refused(reason))) => refuse(&reason),
+        Err(_) => refuse(&format!("{name} failed because of a bug in atomscope")),
+    }
+}
+
+pub fn require(holds: bool, otherwise: Status, why: &'static str) -> Result {
+    if holds { Ok(()) } else { Err(Error::Failed(otherwise, why)) }
+}
+
+/// Where a C caller wants a result. The pointer is checked before `make` has any effect.
+pub fn fill<T>(out: Option<&mut std::mem::MaybeUninit<T>>, make: impl FnOnce() -> Result<T>) -> Result {
+    out.ok_or(Error::Failed(Status::InvalidParam, "a pointer for a result is null"))?.write(make()?);
+    Ok(())
+}
+
+pub type Out<'a, T> = Option<&'a mut std::mem::MaybeUninit<T>>;

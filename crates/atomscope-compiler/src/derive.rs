@@ -7,6 +7,7 @@ use atomscope_image::{Code, CodeKind, Image, Manifest, VariableKind, abi};
 use crate::analysis::calls::{CallGraph, variables_in};
 use crate::form::Marker;
 use crate::ir::{Builder, Module, Opcode, Type, Value, address_space};
+use crate::normalise::lacked_instruction;
 use crate::sites::{Sites, describe};
 use crate::{Error, cpu, names, ptx};
 
@@ -127,8 +128,9 @@ fn lack(instruction: Value, kind: CodeKind) -> Option<String> {
         let is_compiler_barrier =
             text.trim().is_empty() && instruction.ty() == Type::void() && instruction.arguments().is_empty();
         let first_line = text.lines().map(str::trim).find(|line| line.len() > 1).unwrap_or_default();
+        let lacked = lacked_instruction(instruction).unwrap_or_else(|| first_line.into());
         (on_cpu && !is_compiler_barrier)
-            .then(|| format!("inline assembly (`{first_line}`) is not supported on the CPU"))
+            .then(|| format!("inline assembly (`{lacked}`) is not supported on the CPU"))
     } else if !callee.is_function() {
         None
     } else if is_undefined(callee) {

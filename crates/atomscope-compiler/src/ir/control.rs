@@ -23,6 +23,10 @@ impl Builder {
         Value(llvm!(LLVMBuildRetVoid(self.0)))
     }
 
+    pub fn return_value(&self, value: Value) -> Value {
+        Value(llvm!(LLVMBuildRet(self.0, value.0)))
+    }
+
     pub fn unreachable(&self) {
         llvm!(LLVMBuildUnreachable(self.0));
     }

@@ -123,8 +123,13 @@ impl Value {
         }
     }
 
+    /// On a function or a call.
     pub fn set_attribute_text(self, name: &str, text: &str) {
-        llvm!(LLVMAddAttributeAtIndex(self.0, WHOLE_FUNCTION, text_attribute(name, text)));
+        if self.is_function() {
+            llvm!(LLVMAddAttributeAtIndex(self.0, WHOLE_FUNCTION, text_attribute(name, text)));
+        } else {
+            llvm!(LLVMAddCallSiteAttribute(self.0, WHOLE_FUNCTION, text_attribute(name, text)));
+        }
     }
 
     /// From a function or a call.

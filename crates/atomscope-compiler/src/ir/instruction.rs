@@ -70,6 +70,16 @@ impl Value {
         borrowed_text(start, length)
     }
 
+    pub fn assembly_constraints(self) -> String {
+        let mut length = 0;
+        let start = llvm!(LLVMGetInlineAsmConstraintString(self.0, &mut length));
+        borrowed_text(start, length)
+    }
+
+    pub fn set_volatile(self, volatile: bool) {
+        llvm!(LLVMSetVolatile(self.0, volatile.into()));
+    }
+
     pub fn is_volatile(self) -> bool {
         llvm!(LLVMGetVolatile(self.0)) != 0
     }

@@ -4,6 +4,7 @@
 
 mod describe;
 mod inline;
+mod inline_ptx;
 mod link;
 mod math;
 mod read_markers;
@@ -15,6 +16,7 @@ use std::path::PathBuf;
 use atomscope_atomics::Target;
 use atomscope_image::{Image, Language, Manifest, SourceFile};
 
+pub use self::inline_ptx::lacked_instruction;
 use crate::Error;
 use crate::ir::{Module, Value};
 use crate::sites::Sites;
@@ -37,6 +39,7 @@ pub struct Options<'a> {
 
 pub fn normalise(module: Module, options: &Options) -> Result<Image, Error> {
     module.clear_name();
+    inline_ptx::run(module, options.target);
     link::run(module, options.libraries)?;
     inline::run(module)?;
     split_vector_stores::run(module);

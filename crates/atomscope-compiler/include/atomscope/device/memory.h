@@ -2,16 +2,28 @@
 #pragma once
 
 namespace __atomscope {
-// A hint that bypasses the nearest cache is how programs poll, so such an access is volatile.
+// A value as the widest words that its alignment allows, each of which moves at once.
+template <size_t Bytes> struct Widest : Unsigned<Bytes> {};
+template <> struct Widest<16> {
+    typedef unsigned long type __attribute__((ext_vector_type(2)));
+};
+template <class Value> struct Words {
+    using Word = typename Widest<(alignof(Value) < 16 ? alignof(Value) : 16)>::type;
+    static constexpr size_t count = sizeof(Value) / sizeof(Word);
+    Word at[count];
+};
+
+// A hint that bypasses the nearest cache is how programs signal, so such an access is volatile.
 template <class Value> __AS_DEVICE Value load_uncached(const Value *address) {
-    constexpr size_t bytes = alignof(Value) < 8 ? alignof(Value) : 8;
-    using Word = typename Unsigned<bytes>::type;
-    struct {
-        Word at[sizeof(Value) / bytes];
-    } words;
-    for (size_t index = 0; index < sizeof(Value) / bytes; ++index)
-        words.at[index] = ((const volatile Word *)address)[index];
+    Words<Value> words;
+    for (size_t index = 0; index < words.count; ++index)
+        words.at[index] = ((const volatile typename Words<Value>::Word *)address)[index];
     return __builtin_bit_cast(Value, words);
+}
+template <class Value> __AS_DEVICE void store_uncached(Value *address, Value value) {
+    auto words = __builtin_bit_cast(Words<Value>, value);
+    for (size_t index = 0; index < words.count; ++index)
+        ((volatile typename Words<Value>::Word *)address)[index] = words.at[index];
 }
 } // namespace __atomscope
 
@@ -24,12 +36,24 @@ __AS_LOAD(__ldlu, *address)
 __AS_LOAD(__ldcg, __atomscope::load_uncached(address))
 __AS_LOAD(__ldcv, __atomscope::load_uncached(address))
 
-#define __AS_STORE(name) \
-    template <class Value> __AS_DEVICE void name(Value *address, __atomscope::Plain<Value> value) { *address = value; }
-__AS_STORE(__stwb)
-__AS_STORE(__stcg)
-__AS_STORE(__stcs)
-__AS_STORE(__stwt)
+#define __AS_STORE(name, statement) \
+    template <class Value> __AS_DEVICE void name(Value *address, __atomscope::Plain<Value> value) { statement; }
+__AS_STORE(__stwb, *address = value)
+__AS_STORE(__stcs, *address = value)
+__AS_STORE(__stcg, __atomscope::store_uncached(address, value))
+__AS_STORE(__stwt, __atomscope::store_uncached(address, value))
+
+// The addresses that inline PTX takes.
+#define __AS_CONVERT(name, To, From, instruction)                 \
+    __AS_DEVICE To name(From from) {                              \
+        To to;                                                    \
+        asm(instruction ".u64 %0, %1;" : "=l"(to) : "l"(from));   \
+        return to;                                                \
+    }
+__AS_CONVERT(__cvta_generic_to_global, size_t, const void *, "cvta.to.global")
+__AS_CONVERT(__cvta_generic_to_shared, size_t, const void *, "cvta.to.shared")
+__AS_CONVERT(__cvta_global_to_generic, void *, size_t, "cvta.global")
+__AS_CONVERT(__cvta_shared_to_generic, void *, size_t, "cvta.shared")
 
 __AS_DEVICE unsigned __isGlobal(const void *address) {
     return __atomscope_space_of((unsigned long)address) == __AS_SPACE_GLOBAL;

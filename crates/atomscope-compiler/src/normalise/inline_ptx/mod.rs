@@ -1,0 +1,111 @@
+//! Turns inline PTX into ordinary instructions and the headers' markers, so that every back end runs
+//! it and the checker sees its accesses. Semantics are those of the PTX ISA, version 8.
+//!
+//! An `asm` statement is translated whole or not at all. One that is left reaches an NVIDIA GPU as it
+//! was written, and the CPU refuses its kernel.
+
+mod floats;
+mod integers;
+mod memory;
+mod parse;
+mod registers;
+mod translate;
+mod wave;
+
+use atomscope_atomics::{Target, Vendor};
+
+use self::parse::Statement;
+use self::registers::Registers;
+use self::translate::Translator;
+use crate::ir::{Builder, Linkage, Module, Type, Value, address_space};
+
+/// On a call of inline assembly that was left: the instruction that we lack.
+const LACKED_ATTRIBUTE: &str = "atomscope-lacks";
+
+/// Instructions for `sm_90a` and the like, which portable PTX may not have.
+const ONE_CHIP_ONLY: [&str; 4] = ["wgmma", "tcgen05", "setmaxnreg", "tensormap"];
+
+/// An instruction, or a form of one, that we do not translate.
+struct Unknown;
+
+type Result<T = ()> = std::result::Result<T, Unknown>;
+
+pub fn run(module: Module, target: Target) {
+    let instructions = module.defined_functions().into_iter().flat_map(Value::instructions);
+    let (mut translated, mut left) = (Vec::new(), Vec::new());
+    for call in instructions.filter(|each| each.callee().is_some_and(Value::is_inline_assembly)) {
+        let text = call.callee().map(Value::assembly_text).unwrap_or_default();
+        let is_compiler_barrier =
+            text.trim().is_empty() && call.ty() == Type::void() && call.arguments().is_empty();
+        if is_compiler_barrier {
+            continue;
+        }
+        match parse::statements(&text).and_then(|all| Ok((function_for(call, &all, target)?, all))) {
+            Ok((function, statements)) => translated.push((call, function, statements)),
+            Err(instruction) if !is_for_nvidia(target, &text) => refuse(call, &instruction),
+            Err(instruction) => {
+                call.set_attribute_text(LACKED_ATTRIBUTE, &instruction);
+                left.push(text);
+            }
+        }
+    }
+    for (call, function, statements) in translated {
+        let leftovers = parse::leftovers(&statements);
+        let is_leftover = |word: &str| leftovers.contains(&word.split('.').next().unwrap_or(word));
+        if !leftovers.is_empty() && left.iter().flat_map(|text| parse::words(text)).any(is_leftover) {
+            function.delete();
+        } else {
+            call.replace_with(Builder::before(call).call(call.ty(), function, &call.arguments()));
+        }
+    }
+}
+
+/// Whether NVIDIA's driver may take the text. If it does not, it rejects every kernel of the file.
+fn is_for_nvidia(target: Target, text: &str) -> bool {
+    let needs_one_chip = |word: &str| ONE_CHIP_ONLY.iter().any(|prefix| word.starts_with(prefix));
+    matches!(target.vendor(), None | Some(Vendor::Nvidia)) && !parse::words(text).any(needs_one_chip)
+}
+
+fn refuse(call: Value, instruction: &str) {
+    let builder = Builder::before(call);
+    let what = Value::bytes(format!("inline assembly (`{instruction}`)\0").as_bytes());
+    let what = builder.module().add_private_variable("text", what, address_space::GLOBAL);
+    what.set_read_only(true);
+    builder.call_named(Type::void(), "__atomscope_unsupported", &[builder.generic(what)]);
+    if call.is_used() {
+        call.replace_uses_with(call.ty().zero());
+    }
+    call.erase();
+}
+
+/// What to name when refusing a call of inline assembly.
+pub fn lacked_instruction(call: Value) -> Option<String> {
+    call.attribute_text(LACKED_ATTRIBUTE)
+}
+
+/// A function with the statement's signature and effect, or else the instruction that prevents one.
+/// It has no lines of its own, so inlining gives it the statement's.
+fn function_for(call: Value, statements: &[Statement], target: Target) -> std::result::Result<Value, String> {
+    let parameters: Vec<Type> = call.arguments().into_iter().map(Value::ty).collect();
+    let function = call.block().function().module().add_function("", call.ty().function(&parameters));
+    function.set_linkage(Linkage::LLVMInternalLinkage);
+    let constraints = call.callee().map(Value::assembly_constraints).unwrap_or_default();
+
+    let fill = || {
+        let builder = Builder::at_end(function.append_block());
+        let registers = Registers::of_operands(&builder, &constraints, call.ty(), &function.parameters())
+            .map_err(|Unknown| format!("the constraints \"{constraints}\""))?;
+        let mut translator = Translator::new(builder, registers, target, statements);
+        translator.run(statements)?;
+        let Translator { builder, registers, .. } = translator;
+        if constraints.contains("~{memory}") {
+            builder.assembly(Type::void(), "", &[], &[]);
+        }
+        match registers.results(&builder, call.ty()) {
+            Some(results) => builder.return_value(results),
+            None => builder.return_void(),
+        };
+        Ok(function)
+    };
+    fill().inspect_err(|_| function.delete())
+}

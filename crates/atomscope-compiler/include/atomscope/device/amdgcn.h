@@ -1,6 +1,16 @@
 // AMD's builtins, and HIP's functions that have no CUDA twin.
 #pragma once
 
+#include <atomscope/device/amdgcn_lanes.h>
+
+// rocPRIM's own switch from AMD assembly to plain C++ for its loads and stores with a cache hint.
+#ifndef ROCPRIM_THREAD_LOAD_USE_CACHE_MODIFIERS
+#define ROCPRIM_THREAD_LOAD_USE_CACHE_MODIFIERS 0
+#endif
+#ifndef ROCPRIM_THREAD_STORE_USE_CACHE_MODIFIERS
+#define ROCPRIM_THREAD_STORE_USE_CACHE_MODIFIERS 0
+#endif
+
 __AS_DEVICE void __builtin_amdgcn_fence(int order, const char *scope) {
     __atomscope_fence(order, __atomscope_scope_named(scope), __AS_ORDERS_ALL);
 }
@@ -24,6 +34,10 @@ __AS_WRAPPING(__builtin_amdgcn_atomic_dec64, __AS_OP_DEC, unsigned long)
 // One unit is 64 cycles.
 __AS_DEVICE void __builtin_amdgcn_s_sleep(int units) { __atomscope_sleep(32 * units); }
 __AS_DEVICE void __builtin_amdgcn_wave_barrier() { __syncwarp(); }
+__AS_DEVICE void __builtin_amdgcn_s_barrier() { __syncthreads(); }
+// Hints to the instruction scheduler.
+__AS_DEVICE void __builtin_amdgcn_sched_barrier(int) {}
+__AS_DEVICE void __builtin_amdgcn_s_setprio(int) {}
 __AS_DEVICE constexpr unsigned __builtin_amdgcn_wavefrontsize() { return warpSize; }
 __AS_DEVICE bool __builtin_amdgcn_is_shared(const void *address) { return __isShared(address); }
 __AS_DEVICE bool __builtin_amdgcn_is_private(const void *address) { return __isLocal(address); }
@@ -39,6 +53,9 @@ __AS_DEVICE unsigned __builtin_amdgcn_mbcnt_lo(unsigned mask, unsigned sum) {
 __AS_DEVICE unsigned __builtin_amdgcn_mbcnt_hi(unsigned mask, unsigned sum) {
     return sum + __popcll(mask & __lanemask_lt() >> 32);
 }
+__AS_DEVICE unsigned __builtin_amdgcn_ballot_w32(bool vote) { return __ballot(vote); }
+__AS_DEVICE unsigned long __builtin_amdgcn_ballot_w64(bool vote) { return __ballot(vote); }
+__AS_DEVICE unsigned long __builtin_amdgcn_read_exec() { return __activemask(); }
 __AS_DEVICE int __builtin_amdgcn_readlane(int value, int source) { return __shfl(value, source); }
 __AS_DEVICE int __builtin_amdgcn_readfirstlane(int value) { return __shfl(value, __ffsll(__activemask()) - 1); }
 

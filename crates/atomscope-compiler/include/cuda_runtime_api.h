@@ -31,9 +31,11 @@ typedef enum cudaError {
     cudaErrorInvalidDeviceFunction = 98,
     cudaErrorNoDevice = 100,
     cudaErrorInvalidDevice = 101,
+    cudaErrorInvalidKernelImage = 200,
     cudaErrorNoKernelImageForDevice = 209,
     cudaErrorUnsupportedLimit = 215,
     cudaErrorPeerAccessUnsupported = 217,
+    cudaErrorFileNotFound = 301,
     cudaErrorInvalidResourceHandle = 400,
     cudaErrorSymbolNotFound = 500,
     cudaErrorNotReady = 600,
@@ -83,6 +85,9 @@ typedef struct cudaMemLocation {
 enum { cudaDeviceBlockingSync = cudaDeviceScheduleBlockingSync };
 __AS_INLINE cudaError_t cudaThreadSynchronize(void) { return cudaDeviceSynchronize(); }
 __AS_INLINE cudaError_t cudaThreadExit(void) { return cudaDeviceReset(); }
+
+// CUB's host code names this in a branch that only device code takes.
+__AS_INLINE cudaError_t __cudaDeviceSynchronizeDeprecationAvoidance(void) { return cudaDeviceSynchronize(); }
 
 #ifdef __cplusplus
 __AS_INLINE int __atomscope_ordinal(cudaMemLocation place) {

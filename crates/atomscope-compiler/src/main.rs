@@ -17,6 +17,7 @@ mod object;
 mod opencl;
 mod program;
 mod ptx;
+mod rtc;
 mod shared_layout;
 mod sites;
 
@@ -46,6 +47,7 @@ fn serve(request: Request) -> Result<Reply, Error> {
         Request::Object(request) => object::compile(&toolchain, &request),
         Request::Program(request) => program::link(&toolchain, &request),
         Request::OpenCl(build) => opencl::build(&toolchain, &build),
+        Request::Rtc(build) => rtc::build(&toolchain, &build),
         Request::Derive { image, kind } => {
             let codes = vec![derive::derive(&image, kind)?];
             Ok(Reply { bundles: vec![Bundle { image, codes }], ..Reply::default() })

@@ -18,7 +18,8 @@ use crate::ir::{Machine, Module, Type, Value, address_space};
 use crate::normalise::{Options, normalise};
 
 /// What nvcc lets pass and clang would not.
-const LENIENCE: [&str; 5] = [
+const LENIENCE: [&str; 6] = [
+    "-Wno-missing-template-arg-list-after-template-kw",
     "-Wno-c++11-narrowing",
     "-Wno-empty-body",
     "-Wno-register",
@@ -57,6 +58,15 @@ pub fn compile(toolchain: &Toolchain, request: &ObjectRequest) -> Result<Reply, 
     std::fs::write(&device_object, wrap_bundles(&std::fs::read(&host_object)?, &reply.bundles)?)?;
     LLD.run(LLD.command().arg("-r").args([&host_object, &device_object]).arg("-o").arg(&request.output))?;
     Ok(reply)
+}
+
+/// Clang's device pass, lacking only its source and its output.
+pub fn device_command(
+    toolchain: &Toolchain,
+    request: &ObjectRequest,
+    target: Target,
+) -> Result<Command, Error> {
+    Unit { toolchain, request, scratch: Path::new("") }.device_command(target)
 }
 
 struct Unit<'a> {
@@ -120,19 +130,23 @@ impl Unit<'_> {
         let log =
             CLANG.run(command.arg("-o").arg(output).arg(&self.request.source)).map_err(hide_triple)?.log;
         Ok(Reply {
-            object: None,
             log: without_triple(&log),
-            bundles: Vec::new(),
             dependencies: clang::read_dependencies(self.toolchain, &list)?,
+            ..Reply::default()
         })
     }
 
-    fn device_pass(&self, language: Language, variant: &Variant) -> Result<Reply, Error> {
-        let target = variant.target;
+    fn device_command(&self, target: Target) -> Result<Command, Error> {
         let mut command = self.command(Some(target))?;
         command.args(["--cuda-device-only", "-D__ATOMSCOPE_DEVICE__"]).args(device_macros(target));
         let is_for_host = |flag: &&String| HOST_ONLY_FLAGS.iter().any(|prefix| flag.starts_with(prefix));
         command.args(self.user_flags().filter(|flag| !is_for_host(flag))).args(clang::RAW_BITCODE);
+        Ok(command)
+    }
+
+    fn device_pass(&self, language: Language, variant: &Variant) -> Result<Reply, Error> {
+        let target = variant.target;
+        let mut command = self.device_command(target)?;
         let list = self.scratch.join("device.d");
         clang::list_dependencies(&mut command, &list);
         let output = CLANG.run(command.args(["-o", "-"]).arg(&self.request.source)).map_err(hide_triple)?;
@@ -142,12 +156,12 @@ impl Unit<'_> {
         let codes = variant.codes.iter().map(|&kind| derive(&image, kind)).collect::<Result<_, _>>()?;
         let (log, dependencies) =
             (without_triple(&output.log), clang::read_dependencies(self.toolchain, &list)?);
-        Ok(Reply { object: None, log, bundles: vec![Bundle { image, codes }], dependencies })
+        Ok(Reply { log, bundles: vec![Bundle { image, codes }], dependencies, ..Reply::default() })
     }
 }
 
 /// Clang's last line names the chip that we parse for, which is not the user's target.
-fn without_triple(log: &str) -> String {
+pub fn without_triple(log: &str) -> String {
     log.replace(" when compiling for sm_90.", " when compiling for the device.")
 }
 

@@ -8,7 +8,7 @@ use atomscope_atomics::Target;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Bundle, CodeKind, CompileError, Image, Language, opencl};
+use crate::{Bundle, CodeKind, CompileError, Image, Language, opencl, rtc};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
@@ -21,6 +21,7 @@ pub enum Request {
     },
     /// The reply has one bundle, or an object.
     OpenCl(opencl::Build),
+    Rtc(rtc::Build),
 }
 
 /// Compiles one source file to a host object file with its device code embedded.
@@ -70,6 +71,8 @@ pub struct Reply {
     pub object: Option<opencl::Object>,
     /// The files read, apart from system headers and our own.
     pub dependencies: Vec<PathBuf>,
+    /// What the name expressions of an [`rtc::Build`] stand for.
+    pub symbols: Vec<String>,
 }
 
 pub type Outcome = Result<Reply, CompileError>;

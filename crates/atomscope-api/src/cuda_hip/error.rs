@@ -53,11 +53,13 @@ codes! {
         c"invalid device function",
     NoDevice = 100 c"cudaErrorNoDevice" c"hipErrorNoDevice" c"no device is detected",
     InvalidDevice = 101 c"cudaErrorInvalidDevice" c"hipErrorInvalidDevice" c"invalid device ordinal",
+    InvalidImage = 200 c"cudaErrorInvalidKernelImage" c"hipErrorInvalidImage" c"device kernel image is invalid",
     NoBinaryForGpu = 209 c"cudaErrorNoKernelImageForDevice" c"hipErrorNoBinaryForGpu"
         c"no kernel image is available for execution on the device",
     UnsupportedLimit = 215 c"cudaErrorUnsupportedLimit" c"hipErrorUnsupportedLimit" c"unsupported limit",
     PeerAccessUnsupported = 217 c"cudaErrorPeerAccessUnsupported" c"hipErrorPeerAccessUnsupported"
         c"peer access is not supported between these devices",
+    FileNotFound = 301 c"cudaErrorFileNotFound" c"hipErrorFileNotFound" c"file not found",
     InvalidHandle = 400 c"cudaErrorInvalidResourceHandle" c"hipErrorInvalidHandle"
         c"invalid resource handle",
     NotFound = 500 c"cudaErrorSymbolNotFound" c"hipErrorNotFound" c"named symbol not found",

@@ -17,15 +17,15 @@ const SHARED_CARVEOUT_ATTRIBUTE: u32 = 9;
 
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
-struct Dim3([u32; 3]);
+pub struct Dim3(pub [u32; 3]);
 
 /// What stands between `<<<` and `>>>`.
 #[derive(Default)]
-struct Configuration {
-    grid: Dim3,
-    block: Dim3,
-    shared_bytes: usize,
-    stream: Handle,
+pub struct Configuration {
+    pub grid: Dim3,
+    pub block: Dim3,
+    pub shared_bytes: usize,
+    pub stream: Handle,
 }
 
 thread_local! {
@@ -46,6 +46,25 @@ struct FunctionAttributes {
     caches_loads: i32,
     max_dynamic_shared_bytes: u32,
     shared_carveout: i32,
+}
+
+impl FunctionAttributes {
+    /// By its number in `hipFunction_attribute`.
+    fn get(&self, attribute: u32) -> Result<i32> {
+        let all = [
+            self.max_threads as i32,
+            self.shared_bytes as i32,
+            self.constant_bytes as i32,
+            self.private_bytes as i32,
+            self.registers as i32,
+            self.ptx_version as i32,
+            self.binary_version as i32,
+            self.caches_loads,
+            self.max_dynamic_shared_bytes as i32,
+            self.shared_carveout,
+        ];
+        Ok(*all.get(attribute as usize).ok_or(Code::InvalidValue)?)
+    }
 }
 
 /// A kernel on the thread's device.
@@ -153,7 +172,7 @@ impl Function {
 
 /// # Safety
 /// As for [`Function::pack`].
-unsafe fn launch(
+pub unsafe fn launch(
     address: Address,
     shape: Configuration,
     arguments: *const *const u8,
@@ -216,6 +235,8 @@ entry_points! {
 
     cudaFuncGetAttributes | hipFuncGetAttributes(out: Out<FunctionAttributes>, kernel: Address) =>
         |_| out.set(Function::find(kernel)?.attributes());
+    hipFuncGetAttribute(out: Out<i32>, attribute: u32, kernel: Address) =>
+        |_| out.set(Function::find(kernel)?.attributes().get(attribute)?);
     cudaFuncSetAttribute | hipFuncSetAttribute(kernel: Address, attribute: u32, value: i32) =>
         |_| Function::find(kernel)?.set_attribute(attribute, value);
     // Hints about speed, which change no result.

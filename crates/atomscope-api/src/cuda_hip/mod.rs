@@ -12,8 +12,10 @@ pub mod event;
 pub mod handles;
 mod launch;
 pub mod memory;
+mod module;
 mod properties;
 mod registry;
+mod rtc;
 pub mod stream;
 
 use crate::lock;

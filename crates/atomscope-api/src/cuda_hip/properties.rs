@@ -125,7 +125,9 @@ struct Properties {
     memory_bytes: usize,
     sizes: [usize; SIZES.len()],
     fields: [i32; FIELDS.len()],
-    reserved: [i32; 64],
+    /// The digits of an AMD target's name, as HIP had them before version 6.
+    gcn_number: i32,
+    reserved: [i32; 63],
 }
 
 /// A device acting as a target.
@@ -167,7 +169,11 @@ impl Chip {
             memory_bytes: device.memory_bytes as usize,
             sizes: SIZES.map(|attribute| attribute.of(self) as usize),
             fields: FIELDS.map(|attribute| attribute.of(self)),
-            reserved: [0; 64],
+            gcn_number: match self.target {
+                Target::Gfx90a => 910,
+                other => other.name().strip_prefix("gfx").and_then(|digits| digits.parse().ok()).unwrap_or(0),
+            },
+            reserved: [0; 63],
         }
     }
 }

@@ -15,7 +15,7 @@ use atomscope_runtime::{
 use super::context::{self, runs};
 use super::entry::enter;
 use super::error::{Code, Error, Result};
-use super::handles::{Handle, Table};
+use super::handles::{Handle, Table, fresh};
 use super::lock;
 
 static BINARIES: Table<Arc<Binary>> = Table::new();
@@ -64,6 +64,10 @@ impl Symbols {
 }
 
 impl Binary {
+    fn new(bundles: Vec<Bundle>) -> Arc<Self> {
+        Arc::new(Self { bundles, modules: Mutex::default(), managed: Mutex::default() })
+    }
+
     fn module(&self, device: &Device) -> Result<Module> {
         let mut modules = lock(&self.modules);
         if let Some(module) = modules.get(&device.id().ordinal()) {
@@ -133,6 +137,34 @@ pub fn variable(address: Address, device: &Device) -> Result<Allocation> {
     Ok(module.variable(&symbol).ok_or(Code::InvalidSymbol)?)
 }
 
+/// Adds a binary that no object file holds.
+pub fn load(bundles: Vec<Bundle>, device: &Device) -> Result<Handle> {
+    let binary = Binary::new(bundles);
+    binary.module(device)?;
+    Ok(BINARIES.insert(binary))
+}
+
+pub fn unload(handle: Handle) -> Result {
+    let binary = BINARIES.get(handle)?;
+    lock(&KERNELS.0).retain(|_, (owner, _)| !Arc::ptr_eq(owner, &binary));
+    BINARIES.remove(handle)
+}
+
+pub fn module(handle: Handle, device: &Device) -> Result<Module> {
+    BINARIES.get(handle)?.module(device)
+}
+
+/// A number that stands for a binary's kernel, and is no host address.
+pub fn function(handle: Handle, symbol: &str, device: &Device) -> Result<Address> {
+    let binary = BINARIES.get(handle)?;
+    binary.module(device)?.kernel(symbol).ok_or(Code::NotFound)?;
+    let mut kernels = lock(&KERNELS.0);
+    let known = kernels.iter().find(|(_, (owner, name))| Arc::ptr_eq(owner, &binary) && **name == *symbol);
+    let address = known.map_or_else(|| fresh() | 1 << 63, |(&address, _)| address);
+    kernels.insert(address, (binary, symbol.into()));
+    Ok(address)
+}
+
 /// Resets a device and unloads its code. Managed variables outlive that, in new storage.
 ///
 /// # Safety
@@ -184,11 +216,7 @@ unsafe extern "C" fn __hipRegisterFatBinary(wrapper: &Wrapper) -> Handle {
     enter("__hipRegisterFatBinary", |_| {
         // SAFETY: our compiler embedded the bytes.
         let bundles = unsafe { decode(wrapper.bytes)? };
-        handle = BINARIES.insert(Arc::new(Binary {
-            bundles,
-            modules: Mutex::default(),
-            managed: Mutex::default(),
-        }));
+        handle = BINARIES.insert(Binary::new(bundles));
         Ok(())
     });
     handle

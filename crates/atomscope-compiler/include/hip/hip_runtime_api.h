@@ -36,9 +36,11 @@ typedef enum hipError_t {
     hipErrorInvalidDeviceFunction = 98,
     hipErrorNoDevice = 100,
     hipErrorInvalidDevice = 101,
+    hipErrorInvalidImage = 200,
     hipErrorNoBinaryForGpu = 209,
     hipErrorUnsupportedLimit = 215,
     hipErrorPeerAccessUnsupported = 217,
+    hipErrorFileNotFound = 301,
     hipErrorInvalidHandle = 400,
     hipErrorNotFound = 500,
     hipErrorNotReady = 600,
@@ -74,6 +76,7 @@ typedef int hipDevice_t;
 #define __AS_PROPERTIES hipDeviceProp_t
 #define __AS_POINTER_ATTRIBUTES hipPointerAttribute_t
 #include <atomscope/host/api.inc>
+#include <atomscope/host/hip_modules.inc>
 
 // Where HIP's name is not CUDA's.
 #define hipLimit_t hipLimit

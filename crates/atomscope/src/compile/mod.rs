@@ -16,7 +16,7 @@ use crate::failure::{Failure, Result, say};
 
 /// Libraries of the vendors' runtimes, whose place ours takes.
 pub fn is_vendor_runtime(library: &str) -> bool {
-    matches!(library, "cudart" | "cudart_static" | "cudadevrt" | "cuda" | "amdhip64" | "hip_hcc")
+    matches!(library, "cudart" | "cudart_static" | "cudadevrt" | "cuda" | "amdhip64" | "hip_hcc" | "hiprtc")
 }
 
 pub fn language_of(dialect: Dialect) -> Language {

@@ -72,3 +72,54 @@ fn an_api_that_we_lack_is_named_where_it_is_called() {
     let outcome = Program::text("graph.cu", source).check().exits(COULD_NOT);
     outcome.says("graph.cu:3:").says("'cudaGraphCreate' is unavailable: atomscope does not support graphs");
 }
+
+#[test]
+fn inline_ptx_gives_the_right_values() {
+    let program = Program::file("programs/cuda_hip/assembly.cu");
+    program.run().exits(0);
+    program.check().clean();
+}
+
+#[test]
+fn the_checker_sees_the_accesses_orders_and_scopes_of_inline_ptx() {
+    let outcome =
+        Program::file("programs/cuda_hip/assembly.cu").flags(["-DFAULTY"]).check().exits(FOUND_ERRORS);
+    let mut kinds = outcome.kinds();
+    kinds.retain(|&kind| kind != "uninitialized-read");
+    kinds.sort();
+    assert_eq!(kinds, ["data-race", "missing-release", "narrow-scope"], "{outcome}");
+}
+
+#[test]
+fn assembly_that_is_not_translated_is_refused_by_name() {
+    let source = r#"
+        __global__ void rounds(float *x) { asm("{ mov.f32 %0, 1.0; mul.rz.f32 %0, %0, %0; }" : "=f"(*x)); }
+        __global__ void carries(int *x) {
+            asm("add.cc.u32 %0, %0, 1;" : "+r"(x[0]));
+            asm("addc.u32 %0, %0, 0;" : "+r"(x[1]));
+        }
+        int main(int count, char **) { count > 1 ? carries<<<1, 1>>>(nullptr) : rounds<<<1, 1>>>(nullptr); }
+    "#;
+    let program = Program::text("left.cu", source);
+    program.check().exits(COULD_NOT).says("left.cu:2:").says("inline assembly (`mul.rz.f32`)");
+    program.args(["carries"]).check().exits(COULD_NOT).says("left.cu:4:");
+}
+
+#[test]
+fn amd_moves_between_lanes_take_the_right_lane() {
+    for target in ["gfx942", "gfx1100"] {
+        Program::file("programs/cuda_hip/amd_lanes.hip").flags(["--target", target]).run().exits(0);
+    }
+}
+
+fn rtc(mode: &str) -> Program {
+    Program::file("programs/cuda_hip/rtc.cpp").flags(["--target", "gfx1100"]).args([mode])
+}
+
+#[test]
+fn code_from_hiprtc_runs_and_is_checked() {
+    rtc("good").run().exits(0);
+    rtc("good").check().clean();
+    rtc("errors").check().exits(0);
+    rtc("racy").check().exits(FOUND_ERRORS).says("adder.hip:5:").says("*total += STEP * factor;");
+}

@@ -152,7 +152,8 @@ typedef struct __AS_PROPERTIES {
     int pageableMemoryAccess, pageableMemoryAccessUsesHostPageTables, hostNativeAtomicSupported;
     int hostRegisterSupported, canUseHostPointerForRegisteredMem, memoryPoolsSupported;
     int cooperativeLaunch, cooperativeMultiDeviceLaunch, clusterLaunch;
-    int __reserved[64];
+    int gcnArch, asicRevision;
+    int __reserved[62];
 } __AS_PROPERTIES;
 
 typedef struct __AS_POINTER_ATTRIBUTES {

@@ -1,0 +1,106 @@
+//! HIP's module API, for the code that hiprtc makes. A module is a binary like those that object files
+//! register, and a function's handle stands where a kernel's host address does.
+
+use atomscope_image::{Bundle, FormatError};
+use atomscope_runtime::Address;
+
+use super::entry::{Out, require};
+use super::error::{Code, Error, Result};
+use super::handles::Handle;
+use super::launch::{self, Configuration, Dim3};
+use super::rtc::Text;
+use super::{context, registry};
+
+/// The keys of a launch's `extra` list.
+const BUFFER_POINTER: usize = 1;
+const BUFFER_SIZE: usize = 2;
+const END: usize = 3;
+
+/// How the vendor's own code objects start.
+const VENDOR_MAGIC: [&[u8]; 3] = [b"\x7fELF", b"__CLANG_OFFLOAD", b"CCOB"];
+
+fn load(bytes: &[u8]) -> Result<Handle> {
+    let bundles = Bundle::decode(bytes).map_err(|error| match error {
+        _ if VENDOR_MAGIC.iter().any(|magic| bytes.starts_with(magic)) => Error::Refused(
+            "a module of AMD machine code cannot be loaded: compile its source with hiprtc".into(),
+        ),
+        FormatError::TooNew(_) => Error::Refused(error.to_string()),
+        _ => Code::InvalidImage.into(),
+    })?;
+    let mut variables = bundles.iter().flat_map(|bundle| &bundle.image.manifest.variables);
+    if variables.any(|variable| variable.symbol.ends_with(".managed")) {
+        return Err(Error::Refused("a `__managed__` variable in a module is not supported".into()));
+    }
+    registry::load(bundles, context::healthy_device()?)
+}
+
+/// # Safety
+/// `image` is null, or starts with a header and is as long as that says.
+unsafe fn load_from_memory(image: *const u8) -> Result<Handle> {
+    require(!image.is_null(), Code::InvalidValue)?;
+    // SAFETY: the caller's promise.
+    let read = |length| unsafe { std::slice::from_raw_parts(image, length) };
+    load(read(Bundle::encoded_length(read(Bundle::HEADER_BYTES)).unwrap_or(Bundle::HEADER_BYTES)))
+}
+
+/// The address of each argument within the buffer that `extra` names.
+///
+/// # Safety
+/// `extra` is a list of keys and values that ends with [`END`].
+unsafe fn unpack(function: Address, mut extra: *const usize) -> Result<Vec<*const u8>> {
+    let (mut buffer, mut bytes) = (0, 0);
+    // SAFETY: the caller's promise; the size's value is its address.
+    unsafe {
+        while *extra != END {
+            match (*extra, *extra.add(1)) {
+                (BUFFER_POINTER, address) => buffer = address,
+                (BUFFER_SIZE, address) if address != 0 => bytes = *(address as *const usize),
+                _ => return Err(Code::InvalidValue.into()),
+            }
+            extra = extra.add(2);
+        }
+    }
+    let kernel = registry::kernel(function, context::healthy_device()?)?;
+    let address_of = |parameter: &atomscope_image::Parameter| {
+        require(buffer != 0 && (parameter.offset + parameter.bytes) as usize <= bytes, Code::InvalidValue)?;
+        Ok((buffer + parameter.offset as usize) as *const u8)
+    };
+    kernel.signature().parameters.iter().map(address_of).collect()
+}
+
+entry_points! {
+    // SAFETY: the API's rule is that the image is whole. The options of the second form are hints.
+    hipModuleLoadData | hipModuleLoadDataEx(module: Out<Handle>, image: *const u8) =>
+        |_| module.fill(|| unsafe { load_from_memory(image) });
+    hipModuleLoad(module: Out<Handle>, path: Text) => |_| module.fill(|| {
+        load(&std::fs::read(path.read().ok_or(Code::InvalidValue)?).or(Err(Code::FileNotFound))?)
+    });
+    hipModuleUnload(module: Handle) => |_| {
+        // Queued copies may still name its variables.
+        context::healthy_device()?.synchronize()?;
+        registry::unload(module)
+    };
+    hipModuleGetFunction(function: Out<Address>, module: Handle, symbol: Text) => |_| function.fill(|| {
+        registry::function(module, &symbol.read().ok_or(Code::InvalidValue)?, context::healthy_device()?)
+    });
+    hipModuleGetGlobal(address: Out<Address>, bytes: Out<usize>, module: Handle, symbol: Text) => |_| {
+        let module = registry::module(module, context::healthy_device()?)?;
+        let variable = module.variable(&symbol.read().ok_or(Code::InvalidValue)?).ok_or(Code::NotFound)?;
+        address.offer(variable.device_address);
+        bytes.offer(variable.bytes);
+        Ok(())
+    };
+    hipModuleLaunchKernel(
+        function: Address, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32,
+        shared_bytes: u32, stream: Handle, arguments: *const *const u8, extra: *const usize
+    ) => |_| {
+        require(arguments.is_null() || extra.is_null(), Code::InvalidValue)?;
+        let (grid, block) = (Dim3([grid_x, grid_y, grid_z]), Dim3([block_x, block_y, block_z]));
+        let shape = Configuration { grid, block, shared_bytes: shared_bytes as usize, stream };
+        // SAFETY: the API's rule is that `arguments` or `extra` matches the kernel.
+        unsafe {
+            let unpacked = (!extra.is_null()).then(|| unpack(function, extra)).transpose()?;
+            launch::launch(function, shape, unpacked.as_ref().map_or(arguments, |all| all.as_ptr()), false)
+        }
+    };
+}

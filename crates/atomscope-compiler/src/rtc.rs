@@ -1,0 +1,87 @@
+//! HIP source text to an image, with no host code.
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use atomscope_image::protocol::{Dialect, ObjectRequest, Reply};
+use atomscope_image::rtc::Build;
+use atomscope_image::{Bundle, Language, SourceFile, Toolchain};
+
+use crate::analysis::pointers::constant_offset;
+use crate::clang::{self, CLANG};
+use crate::ir::Module;
+use crate::normalise::{Options, normalise};
+use crate::{Error, object};
+
+/// With a number, a variable that points to what a name expression names.
+const NAME_PREFIX: &str = "__atomscope_name_";
+
+pub fn build(toolchain: &Toolchain, build: &Build) -> Result<Reply, Error> {
+    let scratch = tempfile::tempdir()?;
+    let directory = scratch.path().join("given");
+    let shown =
+        |file: &SourceFile| SourceFile { path: inside(&file.path).display().to_string(), ..file.clone() };
+    let mut files: Vec<SourceFile> = build.headers.iter().chain([&build.source]).map(shown).collect();
+    let main = files.len() - 1;
+    for (index, expression) in build.name_expressions.iter().enumerate() {
+        files[main].text +=
+            &format!("\n__device__ const void *{NAME_PREFIX}{index} = (const void *)({expression});");
+    }
+    for file in &files {
+        let path = directory.join(&file.path);
+        fs::create_dir_all(path.parent().unwrap_or(&directory))?;
+        fs::write(path, &file.text)?;
+    }
+
+    let prefix = format!("{}/", directory.display());
+    let own_flags = [format!("-I{prefix}"), format!("-ffile-prefix-map={prefix}="), "-D__HIPCC_RTC__".into()];
+    let request = ObjectRequest {
+        source: directory.join(&files[main].path),
+        dialect: Dialect::Device(Language::Hip),
+        flags: [&own_flags[..], &build.flags].concat(),
+        variants: Vec::new(),
+        output: PathBuf::new(),
+    };
+    let mut command = object::device_command(toolchain, &request, build.target)?;
+    let list = scratch.path().join("device.d");
+    clang::list_dependencies(&mut command, &list);
+    command.args(["-include", "hip/hip_fp16.h", "-o", "-"]).arg(&request.source);
+    let tidy = |log: &str| object::without_triple(log).replace(&prefix, "");
+    let output = CLANG.run(&mut command).map_err(|error| match error {
+        Error::Source(log) => Error::Source(tidy(&log)),
+        other => other,
+    })?;
+
+    let module = Module::parse(&output.stdout)?;
+    let symbols = take_symbols(module, &build.name_expressions)?;
+    let options =
+        Options { language: Language::Hip, target: build.target, libraries: &[], in_memory: &files };
+    let bundles = vec![Bundle { image: normalise(module, &options)?, codes: Vec::new() }];
+    let mut dependencies = clang::read_dependencies(toolchain, &list)?;
+    dependencies.retain(|path| !path.starts_with(&directory));
+    Ok(Reply { log: tidy(&output.log), bundles, dependencies, symbols, ..Reply::default() })
+}
+
+/// A name as a path that cannot leave its directory.
+fn inside(name: &str) -> PathBuf {
+    Path::new(name).components().filter(|part| matches!(part, Component::Normal(_))).collect()
+}
+
+fn take_symbols(module: Module, expressions: &[String]) -> Result<Vec<String>, Error> {
+    let take = |(index, expression)| {
+        let pointer = module.variable(&format!("{NAME_PREFIX}{index}"));
+        let named =
+            pointer.and_then(|pointer| pointer.initializer()).map(|value| constant_offset(module, value));
+        match pointer.zip(named) {
+            Some((pointer, (named, 0))) if named.is_function() || named.is_variable() => {
+                pointer.delete();
+                named.export();
+                Ok(named.name())
+            }
+            _ => Err(Error::Source(format!(
+                "error: `{expression}` names no kernel and no variable's address\n"
+            ))),
+        }
+    };
+    expressions.iter().enumerate().map(take).collect()
+}

@@ -1,0 +1,16 @@
+//! Runs and checks GPU programs that use atomics, with no vendor SDK.
+
+mod args;
+mod cc;
+mod child;
+mod command;
+mod compile;
+mod devices;
+mod failure;
+mod payload;
+mod prepare;
+mod report;
+mod run;
+
+#[doc(hidden)]
+pub use command::main;

@@ -41,7 +41,7 @@ fn called_as() -> Option<Language> {
 }
 
 /// Ends a command whose whole job is to print something.
-fn print(text: &str) -> Result<u8> {
+pub fn print(text: &str) -> Result<u8> {
     match writeln!(io::stdout(), "{text}") {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(0),
         written => written.map(|()| 0).or_cannot("write to standard output"),

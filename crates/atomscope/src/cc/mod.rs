@@ -31,7 +31,7 @@ pub fn cc(arguments: Vec<String>, called_as: Option<Language>) -> Result<u8> {
     let mut invocation = Invocation::parse(arguments)?;
     if invocation.prints_help || invocation.prints_version {
         let version = concat!("atomscope ", env!("CARGO_PKG_VERSION"));
-        return crate::print(if invocation.prints_help { HELP } else { version });
+        return crate::command::print(if invocation.prints_help { HELP } else { version });
     }
     let targets = architectures::targets(&invocation.architectures, &mut invocation.warnings)?;
     invocation.warnings.iter().for_each(|warning| say(format_args!("atomscope: warning: {warning}")));

@@ -21,6 +21,12 @@ pub struct Arithmetic {
 }
 
 impl Arithmetic {
+    /// With IEEE values, as on the host.
+    #[inline]
+    pub const fn plain(op: Op, ty: Type) -> Self {
+        Self { op, ty, flushes_denormals: false, nan_stays: false, saturates: false }
+    }
+
     /// The cell's new bits. Values sit in the low bits; `expected` matters to compare-exchange only.
     #[inline(always)]
     pub fn apply(self, old: u128, operand: u128, expected: u128) -> u128 {
@@ -102,6 +108,22 @@ impl Arithmetic {
             _ => (left + right).to_bits(),
         }
     }
+}
+
+/// The smaller of two floats. A number beats a NaN, and a tie leaves the old.
+#[inline(always)]
+pub(crate) fn lesser<T: PartialOrd>(old: T, new: T) -> T {
+    if new < old || replaces_nan(&old, &new) { new } else { old }
+}
+
+#[inline(always)]
+pub(crate) fn greater<T: PartialOrd>(old: T, new: T) -> T {
+    if new > old || replaces_nan(&old, &new) { new } else { old }
+}
+
+#[inline(always)]
+fn replaces_nan<T: PartialOrd>(old: &T, new: &T) -> bool {
+    old.partial_cmp(old).is_none() && new.partial_cmp(new).is_some()
 }
 
 #[inline]

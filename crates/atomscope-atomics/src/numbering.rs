@@ -1,5 +1,7 @@
 //! The vendors' numbers and strings for scopes and orders.
 
+use std::sync::atomic::Ordering;
+
 use crate::{Order, Scope};
 
 named_enum! {
@@ -44,14 +46,18 @@ impl Scope {
     /// Reads a scope string of `__builtin_amdgcn_fence`.
     pub fn from_amdgcn_name(name: &str) -> Option<Self> {
         let name = name.strip_suffix("one-as").map_or(name, |rest| rest.trim_end_matches('-'));
-        match name {
-            "singlethread" => Some(Self::Thread),
-            "wavefront" => Some(Self::Wave),
-            "workgroup" => Some(Self::Group),
-            "cluster" => Some(Self::Cluster),
-            "agent" => Some(Self::Device),
-            "" => Some(Self::System),
-            _ => None,
+        Self::ALL.iter().copied().find(|scope| scope.amdgcn_name() == name)
+    }
+
+    /// The string for `__builtin_amdgcn_fence` and LLVM's `syncscope`.
+    pub const fn amdgcn_name(self) -> &'static str {
+        match self {
+            Self::Thread => "singlethread",
+            Self::Wave => "wavefront",
+            Self::Group => "workgroup",
+            Self::Cluster => "cluster",
+            Self::Device => "agent",
+            Self::System => "",
         }
     }
 }
@@ -64,6 +70,26 @@ impl Order {
     }
 }
 
+impl From<Order> for Ordering {
+    #[inline(always)]
+    fn from(order: Order) -> Self {
+        match order {
+            Order::Relaxed => Self::Relaxed,
+            Order::Acquire => Self::Acquire,
+            Order::Release => Self::Release,
+            Order::AcqRel => Self::AcqRel,
+            Order::SeqCst => Self::SeqCst,
+        }
+    }
+}
+
+impl From<Ordering> for Order {
+    /// An ordering that Rust adds later counts as the strongest.
+    fn from(ordering: Ordering) -> Self {
+        Self::ALL.iter().copied().find(|&order| Ordering::from(order) == ordering).unwrap_or(Self::SeqCst)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -72,6 +98,18 @@ mod tests {
     fn the_other_familys_device_constant_means_one_thread() {
         for (from, to) in [(ScopeFamily::Hip, ScopeFamily::Scoped), (ScopeFamily::Scoped, ScopeFamily::Hip)] {
             assert_eq!(to.decode(from.encode(Scope::Device).unwrap()), Some(Scope::Thread));
+        }
+    }
+
+    #[test]
+    fn every_conversion_can_be_undone() {
+        for &family in ScopeFamily::ALL {
+            for &(number, scope) in family.constants() {
+                assert_eq!((family.decode(number), family.encode(scope)), (Some(scope), Some(number)));
+            }
+        }
+        for &order in Order::ALL {
+            assert_eq!((Order::from_c(order.number()), Ordering::from(order).into()), (Some(order), order));
         }
     }
 

@@ -14,7 +14,7 @@ use crate::Arithmetic;
 /// nothing touches concurrently but those two functions. `operands` is valid for reading as many,
 /// initialised, constant during the call, and apart from the cells. It need not be aligned.
 pub unsafe fn accumulate(arithmetic: Arithmetic, cells: *mut u8, operands: *const u8, count: usize) {
-    debug_assert!(cells.addr() % arithmetic.ty.bytes() as usize == 0);
+    debug_assert!(cells.addr().is_multiple_of(arithmetic.ty.bytes() as usize));
     let bytes = count * arithmetic.ty.bytes() as usize;
     let mut done = 0;
     while done < bytes {

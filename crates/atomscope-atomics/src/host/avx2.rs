@@ -5,6 +5,7 @@ use std::arch::x86_64::*;
 use half::f16;
 
 use super::portable;
+use crate::ascend::DMA_TYPES;
 use crate::{Arithmetic, Op, Type};
 
 const VECTOR_BYTES: usize = size_of::<__m256i>();
@@ -16,8 +17,8 @@ pub fn is_available() -> bool {
 /// Replaces each whole element of `cells`, which is as long as `operands`, by the operation's result.
 #[target_feature(enable = "avx2,f16c")]
 pub fn combine(arithmetic: Arithmetic, cells: &mut [u8], operands: &[u8]) {
-    if !portable::is_common(arithmetic) {
-        return portable::by_reference(arithmetic, cells, operands);
+    if !portable::is_common(arithmetic) || !DMA_TYPES.contains(&arithmetic.ty) {
+        return portable::combine(arithmetic, cells, operands);
     }
     let ((cells, last_cells), (operands, last_operands)) = (cells.as_chunks_mut(), operands.as_chunks());
     macro_rules! each {

@@ -1,14 +1,16 @@
-//! The model's operations on host memory.
+//! The model's operations on host memory, for when the operation and type are run-time values.
 
 mod accumulate;
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 mod portable;
+mod slice;
 mod stripes;
 
 use portable_atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, AtomicU128, Ordering::SeqCst};
 
 pub use self::accumulate::{accumulate, perform_among_accumulates};
+pub use self::slice::SharedSlice;
 use crate::{Arithmetic, Op};
 
 /// Performs one sequentially consistent atomic and returns the cell's old bits.

@@ -71,16 +71,6 @@ typedef struct CUevent_st *cudaEvent_t;
 
 enum { cudaSharedmemCarveoutDefault = -1, cudaSharedmemCarveoutMaxL1 = 0, cudaSharedmemCarveoutMaxShared = 100 };
 
-typedef enum cudaMemLocationType {
-    cudaMemLocationTypeInvalid,
-    cudaMemLocationTypeDevice,
-    cudaMemLocationTypeHost
-} cudaMemLocationType;
-typedef struct cudaMemLocation {
-    cudaMemLocationType type;
-    int id;
-} cudaMemLocation;
-
 // Older names.
 enum { cudaDeviceBlockingSync = cudaDeviceScheduleBlockingSync };
 __AS_INLINE cudaError_t cudaThreadSynchronize(void) { return cudaDeviceSynchronize(); }

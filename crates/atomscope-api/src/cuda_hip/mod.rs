@@ -10,6 +10,7 @@ pub mod device;
 pub mod error;
 pub mod event;
 pub mod handles;
+mod lacking;
 mod launch;
 pub mod memory;
 mod module;

@@ -3,6 +3,10 @@
 
 #include <atomscope/qualifiers.h>
 #include <stddef.h>
+// A build may compile its host files with g++.
+#ifndef __clang__
+#include <type_traits>
+#endif
 
 namespace __atomscope {
 template <class Value> struct Same {
@@ -19,7 +23,11 @@ template <class Result> struct If<true, Result> {
     using type = Result;
 };
 #define __AS_IF(...) typename __atomscope::If<(__VA_ARGS__)>::type = 0
+#ifdef __clang__
 #define __AS_IF_SCALAR(Scalar) __AS_IF(__is_arithmetic(Scalar) || __is_enum(Scalar))
+#else
+#define __AS_IF_SCALAR(Scalar) __AS_IF(std::is_arithmetic<Scalar>::value || __is_enum(Scalar))
+#endif
 
 template <size_t Bytes> struct Unsigned;
 template <> struct Unsigned<1> {

@@ -1,6 +1,12 @@
 // Function and variable qualifiers. In host-only files they mean nothing.
 #pragma once
 
+// Under another compiler, such as g++ for a build's host files, HIP's own macro tells the language.
+#if !defined(__ATOMSCOPE__) && !defined(__ATOMSCOPE_HIP__) && \
+    (defined(__HIP_PLATFORM_AMD__) || defined(__HIP_PLATFORM_HCC__))
+#define __ATOMSCOPE_HIP__ 1
+#endif
+
 #ifdef __AS_KERNELS
 #define __host__ __attribute__((host))
 #define __device__ __attribute__((device))
@@ -27,11 +33,16 @@
 #define __inline_hint__
 
 // Our functions have no lines of their own, so a report points at the user's call.
+#ifdef __clang__
+#define __AS_UNSEEN __attribute__((always_inline, nodebug))
+#else
+#define __AS_UNSEEN __attribute__((always_inline, artificial))
+#endif
 #ifdef __cplusplus
-#define __AS_INLINE inline __attribute__((always_inline, nodebug))
+#define __AS_INLINE inline __AS_UNSEEN
 #define __AS_DEFAULT(value) = value
 #else
-#define __AS_INLINE static __inline__ __attribute__((always_inline, nodebug))
+#define __AS_INLINE static __inline__ __AS_UNSEEN
 #define __AS_DEFAULT(value)
 #endif
 #define __AS_DEVICE __device__ __AS_INLINE

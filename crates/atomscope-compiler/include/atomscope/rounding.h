@@ -11,6 +11,15 @@
     FORM(_rd, __atomscope::down, __VA_ARGS__)
 
 namespace __atomscope {
+#define __AS_REAL_FUNCTION(name, builtin)                          \
+    __AS_BOTH float real_##name(float x) { return builtin##f(x); } \
+    __AS_BOTH double real_##name(double x) { return builtin(x); }
+__AS_REAL_FUNCTION(rint, __builtin_rint)
+__AS_REAL_FUNCTION(trunc, __builtin_trunc)
+__AS_REAL_FUNCTION(ceil, __builtin_ceil)
+__AS_REAL_FUNCTION(floor, __builtin_floor)
+__AS_REAL_FUNCTION(abs, __builtin_fabs)
+
 enum Mode { nearest, to_zero, up, down };
 
 template <Mode Direction, class Floating> __AS_BOTH Floating redirect(Floating rounded, bool too_low, bool too_high) {
@@ -23,11 +32,11 @@ template <Mode Direction, class Floating> __AS_BOTH Floating redirect(Floating r
 
 // Saturates, and turns NaN into 0.
 template <class Integer, Mode Direction, class Floating> __AS_BOTH Integer to_integer(Floating x) {
-    constexpr Integer least = __is_signed(Integer) ? Integer(1ull << (sizeof(Integer) * 8 - 1)) : 0, most = ~least;
-    x = Direction == nearest   ? __builtin_elementwise_rint(x)
-        : Direction == to_zero ? __builtin_elementwise_trunc(x)
-        : Direction == up      ? __builtin_elementwise_ceil(x)
-                               : __builtin_elementwise_floor(x);
+    constexpr Integer least = Integer(-1) < Integer(0) ? Integer(1ull << (sizeof(Integer) * 8 - 1)) : 0, most = ~least;
+    x = Direction == nearest   ? real_rint(x)
+        : Direction == to_zero ? real_trunc(x)
+        : Direction == up      ? real_ceil(x)
+                               : real_floor(x);
     return x != x ? 0 : x <= Floating(least) ? least : x >= Floating(most) ? most : Integer(x);
 }
 
@@ -35,9 +44,9 @@ template <class Floating, Mode Direction, class From> __AS_BOTH Floating to_real
     Floating rounded = Floating(x);
     if (Direction == nearest) return rounded;
     double wide = double(rounded), near = double(x);
-    if (!__is_integral(From) || wide != near) return redirect<Direction>(rounded, wide<near, wide> near);
+    if (From(0.5) == 0.5 || wide != near) return redirect<Direction>(rounded, wide<near, wide> near);
     // A double cannot hold every 64-bit integer, so compare as integers.
-    if (wide >= (__is_signed(From) ? 9223372036854775808.0 : 18446744073709551616.0))
+    if (wide >= (From(-1) < From(0) ? 9223372036854775808.0 : 18446744073709551616.0))
         return redirect<Direction>(rounded, false, true);
     return redirect<Direction>(rounded, From(wide) < x, From(wide) > x);
 }
@@ -52,9 +61,9 @@ template <Mode Direction, class Floating> __AS_BOTH Floating add(Floating x, Flo
     Floating sum = x + y;
     if (Direction == nearest || !__builtin_isfinite(x) || !__builtin_isfinite(y)) return sum;
     if (sum == 0) return Direction == down ? -(-x - y) : sum;
-    Floating error = __builtin_isinf(sum)                                          ? -sum
-                     : __builtin_elementwise_abs(x) > __builtin_elementwise_abs(y) ? y - (sum - x)
-                                                                                   : x - (sum - y);
+    Floating error = __builtin_isinf(sum)        ? -sum
+                     : real_abs(x) > real_abs(y) ? y - (sum - x)
+                                                 : x - (sum - y);
     return redirect<Direction>(sum, error > 0, error < 0);
 }
 

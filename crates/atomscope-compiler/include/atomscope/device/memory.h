@@ -64,9 +64,3 @@ __AS_DEVICE unsigned __isShared(const void *address) {
 __AS_DEVICE unsigned __isLocal(const void *address) {
     return __atomscope_space_of((unsigned long)address) == __AS_SPACE_PRIVATE;
 }
-
-#define __AS_FETCHES_TEXTURE(name) template <class Texel = float> __device__ Texel name(...) __AS_LACKING("textures");
-__AS_FETCHES_TEXTURE(tex1Dfetch)
-__AS_FETCHES_TEXTURE(tex1D)
-__AS_FETCHES_TEXTURE(tex2D)
-__AS_FETCHES_TEXTURE(tex3D)

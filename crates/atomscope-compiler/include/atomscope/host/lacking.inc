@@ -1,36 +1,47 @@
-// Parts of the runtime APIs that atomscope lacks. Their handles may be declared, and a call is a compile
-// error that says why. Anything else that we lack is an undeclared name.
+// Parts of the runtime APIs that atomscope lacks: see refusals.h. Anything else that we lack is an
+// undeclared name.
 
-typedef struct __AS_API(Graph) *__AS_API(Graph_t);
-typedef struct __AS_API(GraphExec) *__AS_API(GraphExec_t);
-typedef struct __AS_API(GraphNode) *__AS_API(GraphNode_t);
-typedef struct __AS_API(MemPool) *__AS_API(MemPool_t);
-typedef struct __AS_API(Array) __AS_API(Array), *__AS_API(Array_t);
-typedef unsigned long long __AS_API(TextureObject_t), __AS_API(SurfaceObject_t);
-enum { __AS_API(StreamCaptureModeGlobal), __AS_API(StreamCaptureModeThreadLocal), __AS_API(StreamCaptureModeRelaxed) };
+#include <atomscope/refusals.h>
 
-#ifdef __cplusplus
-#define __AS_ANY_ARGUMENTS ...
-#else
-#define __AS_ANY_ARGUMENTS
-#endif
-#define __AS_LACKING(what) __attribute__((unavailable("atomscope does not support " what)))
-#define __AS_LACKS(what, name) __AS_CALL(name)(__AS_ANY_ARGUMENTS) __AS_LACKING(what);
+#define __AS_LACKS(name) __AS_REFUSED(__AS_API(Error_t), __AS_API(name), __AS_PART)
+#define __AS_OPAQUE(name) typedef struct __AS_API(name##_s) *__AS_API(name##_t);
 
-__AS_LACKS("graphs", GraphCreate)
-__AS_LACKS("graphs", GraphInstantiate)
-__AS_LACKS("graphs", GraphLaunch)
-__AS_LACKS("graphs", StreamBeginCapture)
-__AS_LACKS("graphs", StreamEndCapture)
-__AS_LACKS("textures", CreateTextureObject)
-__AS_LACKS("textures", BindTexture)
-__AS_LACKS("surfaces", CreateSurfaceObject)
-__AS_LACKS("arrays", MallocArray)
-__AS_LACKS("arrays", Malloc3DArray)
-__AS_LACKS("memory pools", MemPoolCreate)
-__AS_LACKS("memory pools", DeviceGetDefaultMemPool)
-__AS_LACKS("memory pools", MallocFromPoolAsync)
-__AS_LACKS("sharing between processes", IpcGetMemHandle)
-__AS_LACKS("sharing between processes", IpcOpenMemHandle)
-__AS_LACKS("launch attributes and clusters", LaunchKernelEx)
-__AS_LACKS("launches over several devices", LaunchCooperativeKernelMultiDevice)
+#include <atomscope/lacking/graphs.inc>
+#include <atomscope/lacking/pools.inc>
+#include <atomscope/lacking/textures.inc>
+
+#define __AS_PART "sharing between processes"
+typedef struct { char reserved[64]; } __AS_API(IpcMemHandle_t);
+typedef struct { char reserved[64]; } __AS_API(IpcEventHandle_t);
+enum { __AS_API(IpcMemLazyEnablePeerAccess) = 1, __AS_API(EventInterprocess) = 4 };
+__AS_LACKS(IpcGetMemHandle) __AS_LACKS(IpcOpenMemHandle) __AS_LACKS(IpcCloseMemHandle)
+__AS_LACKS(IpcGetEventHandle) __AS_LACKS(IpcOpenEventHandle)
+#undef __AS_PART
+
+#define __AS_PART "launches over several devices"
+typedef struct __AS_API(LaunchParams) {
+    void *func;
+    dim3 gridDim, blockDim;
+    void **args;
+    size_t sharedMem;
+    __AS_API(Stream_t) stream;
+} __AS_API(LaunchParams);
+__AS_LACKS(LaunchCooperativeKernelMultiDevice)
+#undef __AS_PART
+
+#define __AS_PART "3-D copies between devices"
+typedef struct __AS_API(Memcpy3DPeerParms) {
+    __AS_API(Array_t) srcArray;
+    __AS_API(Pos) srcPos;
+    __AS_API(PitchedPtr) srcPtr;
+    int srcDevice;
+    __AS_API(Array_t) dstArray;
+    __AS_API(Pos) dstPos;
+    __AS_API(PitchedPtr) dstPtr;
+    int dstDevice;
+    __AS_API(Extent) extent;
+} __AS_API(Memcpy3DPeerParms);
+__AS_LACKS(Memcpy3DPeer) __AS_LACKS(Memcpy3DPeerAsync)
+#undef __AS_PART
+
+#include <atomscope/host/launch_attributes.inc>

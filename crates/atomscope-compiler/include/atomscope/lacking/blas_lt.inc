@@ -1,0 +1,37 @@
+// cuBLASLt and hipBLASLt: see refusals.h.
+
+__AS_HANDLE(Handle) __AS_HANDLE(MatmulDesc) __AS_HANDLE(MatrixLayout) __AS_HANDLE(MatmulPreference)
+typedef struct { unsigned long long data[8]; } __AS_LOWER(MatmulAlgo_t);
+typedef struct {
+    __AS_LOWER(MatmulAlgo_t) algo;
+    size_t workspaceSize;
+    __AS_STATUS state;
+    float wavesCount;
+} __AS_LOWER(MatmulHeuristicResult_t);
+__AS_ENUM(Epilogue_t,
+    __AS_UPPER(EPILOGUE_DEFAULT), __AS_UPPER(EPILOGUE_RELU), __AS_UPPER(EPILOGUE_BIAS),
+    __AS_UPPER(EPILOGUE_RELU_BIAS), __AS_UPPER(EPILOGUE_GELU), __AS_UPPER(EPILOGUE_GELU_BIAS),
+    __AS_UPPER(EPILOGUE_GELU_AUX), __AS_UPPER(EPILOGUE_GELU_AUX_BIAS), __AS_UPPER(EPILOGUE_DGELU),
+    __AS_UPPER(EPILOGUE_BGRADA), __AS_UPPER(EPILOGUE_BGRADB))
+__AS_ENUM(Order_t, __AS_UPPER(ORDER_COL), __AS_UPPER(ORDER_ROW))
+__AS_ENUM(MatmulDescAttributes_t,
+    __AS_UPPER(MATMUL_DESC_COMPUTE_TYPE), __AS_UPPER(MATMUL_DESC_SCALE_TYPE), __AS_UPPER(MATMUL_DESC_POINTER_MODE),
+    __AS_UPPER(MATMUL_DESC_TRANSA), __AS_UPPER(MATMUL_DESC_TRANSB), __AS_UPPER(MATMUL_DESC_EPILOGUE),
+    __AS_UPPER(MATMUL_DESC_BIAS_POINTER), __AS_UPPER(MATMUL_DESC_BIAS_DATA_TYPE),
+    __AS_UPPER(MATMUL_DESC_EPILOGUE_AUX_POINTER), __AS_UPPER(MATMUL_DESC_EPILOGUE_AUX_LD),
+    __AS_UPPER(MATMUL_DESC_A_SCALE_POINTER), __AS_UPPER(MATMUL_DESC_B_SCALE_POINTER),
+    __AS_UPPER(MATMUL_DESC_C_SCALE_POINTER), __AS_UPPER(MATMUL_DESC_D_SCALE_POINTER),
+    __AS_UPPER(MATMUL_DESC_AMAX_D_POINTER), __AS_UPPER(MATMUL_DESC_FAST_ACCUM))
+__AS_ENUM(MatrixLayoutAttribute_t,
+    __AS_UPPER(MATRIX_LAYOUT_TYPE), __AS_UPPER(MATRIX_LAYOUT_ORDER), __AS_UPPER(MATRIX_LAYOUT_ROWS),
+    __AS_UPPER(MATRIX_LAYOUT_COLS), __AS_UPPER(MATRIX_LAYOUT_LD), __AS_UPPER(MATRIX_LAYOUT_BATCH_COUNT),
+    __AS_UPPER(MATRIX_LAYOUT_STRIDED_BATCH_OFFSET))
+__AS_ENUM(MatmulPreferenceAttributes_t,
+    __AS_UPPER(MATMUL_PREF_SEARCH_MODE), __AS_UPPER(MATMUL_PREF_MAX_WORKSPACE_BYTES))
+
+__AS_F(Create) __AS_F(Destroy) __AS_F(Matmul) __AS_F(MatmulAlgoGetHeuristic) __AS_F(MatmulDescCreate)
+__AS_F(MatmulDescDestroy) __AS_F(MatmulDescSetAttribute) __AS_F(MatrixLayoutCreate) __AS_F(MatrixLayoutDestroy)
+__AS_F(MatrixLayoutSetAttribute) __AS_F(MatmulPreferenceCreate) __AS_F(MatmulPreferenceDestroy)
+__AS_F(MatmulPreferenceSetAttribute)
+
+#include <atomscope/lacking/end.inc>

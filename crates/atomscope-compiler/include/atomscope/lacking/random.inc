@@ -1,0 +1,24 @@
+// The host side of cuRAND and hipRAND: see refusals.h.
+
+__AS_HANDLE(Generator)
+__AS_ENUM(Status_t,
+    __AS_UPPER(STATUS_SUCCESS), __AS_UPPER(STATUS_VERSION_MISMATCH), __AS_UPPER(STATUS_NOT_INITIALIZED),
+    __AS_UPPER(STATUS_ALLOCATION_FAILED), __AS_UPPER(STATUS_TYPE_ERROR), __AS_UPPER(STATUS_OUT_OF_RANGE),
+    __AS_UPPER(STATUS_LENGTH_NOT_MULTIPLE), __AS_UPPER(STATUS_DOUBLE_PRECISION_REQUIRED),
+    __AS_UPPER(STATUS_LAUNCH_FAILURE), __AS_UPPER(STATUS_PREEXISTING_FAILURE),
+    __AS_UPPER(STATUS_INITIALIZATION_FAILED), __AS_UPPER(STATUS_ARCH_MISMATCH), __AS_UPPER(STATUS_INTERNAL_ERROR))
+__AS_ENUM(RngType_t,
+    __AS_UPPER(RNG_PSEUDO_DEFAULT), __AS_UPPER(RNG_PSEUDO_XORWOW), __AS_UPPER(RNG_PSEUDO_MRG32K3A),
+    __AS_UPPER(RNG_PSEUDO_MTGP32), __AS_UPPER(RNG_PSEUDO_MT19937), __AS_UPPER(RNG_PSEUDO_PHILOX4_32_10),
+    __AS_UPPER(RNG_QUASI_DEFAULT), __AS_UPPER(RNG_QUASI_SOBOL32), __AS_UPPER(RNG_QUASI_SOBOL64))
+__AS_ENUM(Ordering_t,
+    __AS_UPPER(ORDERING_PSEUDO_BEST), __AS_UPPER(ORDERING_PSEUDO_DEFAULT), __AS_UPPER(ORDERING_PSEUDO_SEEDED),
+    __AS_UPPER(ORDERING_QUASI_DEFAULT))
+
+__AS_F(CreateGenerator) __AS_F(CreateGeneratorHost) __AS_F(DestroyGenerator) __AS_F(SetStream)
+__AS_F(SetPseudoRandomGeneratorSeed) __AS_F(SetGeneratorOffset) __AS_F(SetGeneratorOrdering)
+__AS_F(SetQuasiRandomGeneratorDimensions) __AS_F(GenerateSeeds) __AS_F(Generate) __AS_F(GenerateLongLong)
+__AS_F(GenerateUniform) __AS_F(GenerateUniformDouble) __AS_F(GenerateNormal) __AS_F(GenerateNormalDouble)
+__AS_F(GenerateLogNormal) __AS_F(GenerateLogNormalDouble) __AS_F(GeneratePoisson)
+
+#include <atomscope/lacking/end.inc>

@@ -1,0 +1,25 @@
+// cuSOLVER and hipSOLVER: see refusals.h.
+
+__AS_HANDLE(DnHandle) __AS_HANDLE(SpHandle) __AS_HANDLE(DnParams)
+__AS_ENUM(Status_t,
+    __AS_UPPER(STATUS_SUCCESS), __AS_UPPER(STATUS_NOT_INITIALIZED), __AS_UPPER(STATUS_ALLOC_FAILED),
+    __AS_UPPER(STATUS_INVALID_VALUE), __AS_UPPER(STATUS_ARCH_MISMATCH), __AS_UPPER(STATUS_MAPPING_ERROR),
+    __AS_UPPER(STATUS_EXECUTION_FAILED), __AS_UPPER(STATUS_INTERNAL_ERROR),
+    __AS_UPPER(STATUS_MATRIX_TYPE_NOT_SUPPORTED), __AS_UPPER(STATUS_NOT_SUPPORTED), __AS_UPPER(STATUS_ZERO_PIVOT),
+    __AS_UPPER(STATUS_INVALID_LICENSE))
+__AS_ENUM(EigMode_t, __AS_UPPER(EIG_MODE_NOVECTOR), __AS_UPPER(EIG_MODE_VECTOR))
+__AS_ENUM(EigType_t, __AS_UPPER(EIG_TYPE_1), __AS_UPPER(EIG_TYPE_2), __AS_UPPER(EIG_TYPE_3))
+
+__AS_F(DnCreate) __AS_F(DnDestroy) __AS_F(DnSetStream) __AS_F(DnGetStream) __AS_F(DnCreateParams)
+__AS_F(DnDestroyParams) __AS_F(SpCreate) __AS_F(SpDestroy) __AS_F(SpSetStream)
+#define __AS_DENSE(name) __AS_F(Dn##name) __AS_F(Dn##name##_bufferSize)
+#define __AS_DENSE_REAL(name) __AS_DENSE(S##name) __AS_DENSE(D##name)
+#define __AS_DENSE_COMPLEX(name) __AS_DENSE(C##name) __AS_DENSE(Z##name)
+__AS_DENSE_REAL(getrf) __AS_DENSE_REAL(getrs) __AS_DENSE_REAL(potrf) __AS_DENSE_REAL(potrs) __AS_DENSE_REAL(potri)
+__AS_DENSE_REAL(geqrf) __AS_DENSE_REAL(orgqr) __AS_DENSE_REAL(ormqr) __AS_DENSE_REAL(gesvd) __AS_DENSE_REAL(syevd)
+__AS_DENSE_REAL(sygvd)
+__AS_DENSE_COMPLEX(getrf) __AS_DENSE_COMPLEX(getrs) __AS_DENSE_COMPLEX(potrf) __AS_DENSE_COMPLEX(potrs)
+__AS_DENSE_COMPLEX(potri) __AS_DENSE_COMPLEX(geqrf) __AS_DENSE_COMPLEX(ungqr) __AS_DENSE_COMPLEX(unmqr)
+__AS_DENSE_COMPLEX(gesvd) __AS_DENSE_COMPLEX(heevd) __AS_DENSE_COMPLEX(hegvd)
+
+#include <atomscope/lacking/end.inc>

@@ -1,0 +1,10 @@
+// The types that AMD's libraries share.
+#ifndef HIP_INCLUDE_HIP_LIBRARY_TYPES_H
+#define HIP_INCLUDE_HIP_LIBRARY_TYPES_H
+
+typedef enum {
+    HIP_R_32F, HIP_R_64F, HIP_R_16F, HIP_R_8I, HIP_C_32F, HIP_C_64F, HIP_C_16F, HIP_R_8U, HIP_R_32I, HIP_R_32U,
+    HIP_R_16BF, HIP_C_16BF, HIP_R_64I, HIP_R_8F_E4M3, HIP_R_8F_E5M2, HIP_R_8F_E4M3_FNUZ, HIP_R_8F_E5M2_FNUZ
+} hipDataType;
+
+#endif

@@ -77,6 +77,28 @@ pub fn input(text: &[u8]) -> io::Result<Stdio> {
     Ok(file.into())
 }
 
+pub fn ask(arguments: &[String]) -> Result<String, Error> {
+    let output = CLANG.run(CLANG.command().args(arguments))?;
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+/// The directive that puts a file's bytes in assembly.
+pub fn include_bytes(path: &Path) -> String {
+    let octal: String =
+        path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("\\{byte:03o}")).collect();
+    format!(".incbin \"{octal}\"")
+}
+
+/// Writes an object from assembly, with `bytes` at its end.
+pub fn assemble(text: &str, bytes: &[u8], output: &Path) -> Result<(), Error> {
+    let mut file = tempfile::NamedTempFile::new()?;
+    file.write_all(bytes)?;
+    let text = format!("{text}\n{}\n.section .note.GNU-stack,\"\",@progbits\n", include_bytes(file.path()));
+    let mut command = CLANG.command();
+    command.args(["-c", "-x", "assembler", "-", "-o"]).arg(output).stdin(input(text.as_bytes())?);
+    CLANG.run(&mut command).map(drop)
+}
+
 /// Asks clang to list in `list` the files that it reads. The driver ignores `-MD` in a device pass.
 pub fn list_dependencies(command: &mut Command, list: &Path) {
     for flag in ["-sys-header-deps", "-MT", "object", "-dependency-file"] {
@@ -96,7 +118,7 @@ pub fn read_dependencies(toolchain: &Toolchain, list: &Path) -> io::Result<Vec<P
 }
 
 /// Reads a make rule, in which `\ `, `\#` and `$$` are escapes.
-fn parse_dependencies(rule: &[u8]) -> Vec<PathBuf> {
+pub fn parse_dependencies(rule: &[u8]) -> Vec<PathBuf> {
     use std::os::unix::ffi::OsStringExt;
     let mut words = vec![Vec::new()];
     let mut bytes = rule.iter().copied().peekable();

@@ -14,6 +14,8 @@ use crate::{Error, cpu, names, ptx};
 /// The C library functions that every back end provides.
 const PROVIDED: [&str; 3] = ["vprintf", "malloc", "free"];
 
+const ELSEWHERE: &str = " (`--rdc`, or `cc -rdc=true`, links the device code of all files)";
+
 /// An image's module, holding only what the back end can compile.
 pub struct Unit<'a> {
     pub manifest: &'a Manifest,
@@ -106,9 +108,7 @@ fn lack(instruction: Value, kind: CodeKind) -> Option<String> {
         |variable: &&Value| variable.is_declaration() && variable.ty().space() != address_space::SHARED;
     if let Some(variable) = variables.iter().find(is_missing) {
         let name = names::variable(&variable.name());
-        return Some(format!(
-            "the device variable `{name}` is not defined in this file, and device code is not linked across files"
-        ));
+        return Some(format!("the device variable `{name}` is not defined in this file{ELSEWHERE}"));
     }
     if instruction.is_op(Opcode::LLVMAlloca) && instruction.operand(0).as_int().is_none() {
         return Some("a private array whose size is not constant is not supported".into());
@@ -136,7 +136,7 @@ fn lack(instruction: Value, kind: CodeKind) -> Option<String> {
     } else if is_undefined(callee) {
         let name = names::readable(&callee.name());
         Some(format!(
-            "the device function `{name}` is neither provided by atomscope nor defined in this file"
+            "the device function `{name}` is neither provided by atomscope nor defined in this file{ELSEWHERE}"
         ))
     } else {
         let name = callee.name();

@@ -3,11 +3,13 @@
 
 #![deny(unsafe_code)]
 
+mod amd_only;
 mod analysis;
 mod arithmetic;
 mod clang;
 mod cpu;
 mod derive;
+mod device_link;
 mod form;
 #[allow(unsafe_code, reason = "the binding to LLVM")]
 mod ir;
@@ -46,6 +48,11 @@ fn serve(request: Request) -> Result<Reply, Error> {
     match request {
         Request::Object(request) => object::compile(&toolchain, &request),
         Request::Program(request) => program::link(&toolchain, &request),
+        Request::Preprocess(request) => object::preprocess(&toolchain, &request),
+        Request::DeviceLink { arguments, output } => {
+            device_link::Pending::find(&toolchain, &arguments)?.link(&output)
+        }
+        Request::Ask(arguments) => clang::ask(&arguments).map(|log| Reply { log, ..Reply::default() }),
         Request::OpenCl(build) => opencl::build(&toolchain, &build),
         Request::Rtc(build) => rtc::build(&toolchain, &build),
         Request::Derive { image, kind } => {

@@ -5,7 +5,7 @@ use cpp_demangle::{DemangleOptions, Symbol};
 /// A function's qualified name with its template arguments, or the symbol if it is not mangled.
 pub fn readable(symbol: &str) -> String {
     let options = DemangleOptions::new().no_params().no_return_type();
-    let demangle = || Symbol::new(symbol).ok()?.demangle(&options).ok();
+    let demangle = || Symbol::new(symbol.split('.').next()?).ok()?.demangle(&options).ok();
     // The demangler also reads bare type codes, so that a kernel named `f` would become `float`.
     symbol.starts_with("_Z").then(demangle).flatten().unwrap_or_else(|| symbol.to_owned())
 }

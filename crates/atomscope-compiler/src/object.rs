@@ -8,14 +8,14 @@ use std::process::Command;
 
 use atomscope_atomics::{Target, Vendor};
 use atomscope_image::protocol::{Dialect, ObjectRequest, Reply, Variant};
-use atomscope_image::{Bundle, CpuLevel, Key, Language, Toolchain};
+use atomscope_image::{Bundle, CpuLevel, Key, Language, Toolchain, relocatable};
 use object::{Object, ObjectSymbol};
 
-use crate::Error;
 use crate::clang::{self, CLANG, LLD};
 use crate::derive::derive;
 use crate::ir::{Machine, Module, Type, Value, address_space};
 use crate::normalise::{Options, normalise};
+use crate::{Error, amd_only, device_link};
 
 /// What nvcc lets pass and clang would not.
 const LENIENCE: [&str; 6] = [
@@ -27,7 +27,23 @@ const LENIENCE: [&str; 6] = [
     "-Wno-reserved-user-defined-literal",
 ];
 
-const HOST_ONLY_FLAGS: [&str; 7] = ["-m", "-g", "-fopenmp", "-fsanitize", "-fstack-", "-fprofile", "-flto"];
+const HOST_ONLY_FLAGS: &[&str] = &[
+    "-m",
+    "-g",
+    "-v",
+    "-pg",
+    "--coverage",
+    "-fopenmp",
+    "-fsanitize",
+    "-fstack-",
+    "-fprofile",
+    "-ftest-coverage",
+    "-fcf-protection",
+];
+
+/// The start of the two names through which the host pass expects its device code.
+pub const IMAGE_SYMBOL: &str = "__hip_fatbin";
+pub const HANDLE_SYMBOL: &str = "__hip_gpubin_handle";
 
 pub fn compile(toolchain: &Toolchain, request: &ObjectRequest) -> Result<Reply, Error> {
     let scratch = tempfile::tempdir()?;
@@ -38,13 +54,15 @@ pub fn compile(toolchain: &Toolchain, request: &ObjectRequest) -> Result<Reply, 
     let host_object = scratch.path().join("host.o");
     let (host, devices) = std::thread::scope(|threads| {
         let host = threads.spawn(|| unit.host_pass(&host_object));
-        let devices: Result<Vec<Reply>, Error> =
+        let devices: Result<Vec<_>, Error> =
             request.variants.iter().map(|variant| unit.device_pass(language, variant)).collect();
         (host.join(), devices)
     });
     // Both passes parse the whole file, so one log says it all.
     let mut reply = host.map_err(|_| Error::Internal("the host pass panicked".into()))??;
-    for device in devices? {
+    let mut unlinked = Vec::new();
+    for (device, code) in devices? {
+        unlinked.extend(code);
         if reply.log.is_empty() {
             reply.log = device.log;
         }
@@ -55,7 +73,11 @@ pub fn compile(toolchain: &Toolchain, request: &ObjectRequest) -> Result<Reply, 
     reply.dependencies.dedup();
 
     let device_object = scratch.path().join("device.o");
-    std::fs::write(&device_object, wrap_bundles(&std::fs::read(&host_object)?, &reply.bundles)?)?;
+    if unlinked.is_empty() {
+        std::fs::write(&device_object, wrap_bundles(&std::fs::read(&host_object)?, &reply.bundles)?)?;
+    } else {
+        device_link::embed(toolchain, &unlinked, &device_object)?;
+    }
     LLD.run(LLD.command().arg("-r").args([&host_object, &device_object]).arg("-o").arg(&request.output))?;
     Ok(reply)
 }
@@ -66,7 +88,30 @@ pub fn device_command(
     request: &ObjectRequest,
     target: Target,
 ) -> Result<Command, Error> {
-    Unit { toolchain, request, scratch: Path::new("") }.device_command(target)
+    let mut command = Unit { toolchain, request, scratch: Path::new("") }.device_command(target)?;
+    command.args(clang::RAW_BITCODE);
+    Ok(command)
+}
+
+pub fn preprocess(toolchain: &Toolchain, request: &ObjectRequest) -> Result<Reply, Error> {
+    let scratch = tempfile::tempdir()?;
+    let unit = Unit { toolchain, request, scratch: scratch.path() };
+    let mut passes = vec![(unit.host_command()?, request.output.clone())];
+    if matches!(request.dialect, Dialect::Device(_)) {
+        for variant in &request.variants {
+            passes.push((unit.device_command(variant.target)?, scratch.path().join("device.i")));
+        }
+    }
+    let (mut reply, list) = (Reply::default(), scratch.path().join("list.d"));
+    for (mut command, output) in passes {
+        clang::list_dependencies(&mut command, &list);
+        reply.log =
+            CLANG.run(command.args(["-E", "-o"]).arg(output).arg(&request.source)).map_err(hide_triple)?.log;
+        reply.dependencies.extend(clang::read_dependencies(toolchain, &list)?);
+    }
+    reply.dependencies.sort();
+    reply.dependencies.dedup();
+    Ok(reply)
 }
 
 struct Unit<'a> {
@@ -119,16 +164,22 @@ impl Unit<'_> {
             .filter(move |flag| !flag.starts_with("-std=") || flag.contains("++") != is_c)
     }
 
-    fn host_pass(&self, output: &Path) -> Result<Reply, Error> {
+    fn host_command(&self) -> Result<Command, Error> {
         let mut command = self.command(self.request.variants.first().map(|variant| variant.target))?;
         // The line tables let a report say where an allocation was made.
         command
             .args(["--cuda-host-only", "-O2", "-fPIC", "-gline-tables-only", "-c"])
             .args(self.user_flags());
+        Ok(command)
+    }
+
+    fn host_pass(&self, output: &Path) -> Result<Reply, Error> {
+        let mut command = self.host_command()?;
         let list = self.scratch.join("host.d");
         clang::list_dependencies(&mut command, &list);
-        let log =
-            CLANG.run(command.arg("-o").arg(output).arg(&self.request.source)).map_err(hide_triple)?.log;
+        let log = amd_only::run(command.arg("-o").arg(output).arg(&self.request.source), &list)
+            .map_err(hide_triple)?
+            .log;
         Ok(Reply {
             log: without_triple(&log),
             dependencies: clang::read_dependencies(self.toolchain, &list)?,
@@ -140,23 +191,35 @@ impl Unit<'_> {
         let mut command = self.command(Some(target))?;
         command.args(["--cuda-device-only", "-D__ATOMSCOPE_DEVICE__"]).args(device_macros(target));
         let is_for_host = |flag: &&String| HOST_ONLY_FLAGS.iter().any(|prefix| flag.starts_with(prefix));
-        command.args(self.user_flags().filter(|flag| !is_for_host(flag))).args(clang::RAW_BITCODE);
+        command.args(self.user_flags().filter(|flag| !is_for_host(flag)));
         Ok(command)
     }
 
-    fn device_pass(&self, language: Language, variant: &Variant) -> Result<Reply, Error> {
+    /// The reply has a bundle, unless the code is relocatable.
+    fn device_pass(
+        &self,
+        language: Language,
+        variant: &Variant,
+    ) -> Result<(Reply, Option<relocatable::Unit>), Error> {
         let target = variant.target;
         let mut command = self.device_command(target)?;
+        command.args(clang::RAW_BITCODE);
         let list = self.scratch.join("device.d");
         clang::list_dependencies(&mut command, &list);
-        let output = CLANG.run(command.args(["-o", "-"]).arg(&self.request.source)).map_err(hide_triple)?;
-
-        let options = Options { language, target, libraries: &[], in_memory: &[] };
-        let image = normalise(Module::parse(&output.stdout)?, &options)?;
-        let codes = variant.codes.iter().map(|&kind| derive(&image, kind)).collect::<Result<_, _>>()?;
+        let output =
+            amd_only::run(command.args(["-o", "-"]).arg(&self.request.source), &list).map_err(hide_triple)?;
         let (log, dependencies) =
             (without_triple(&output.log), clang::read_dependencies(self.toolchain, &list)?);
-        Ok(Reply { log, bundles: vec![Bundle { image, codes }], dependencies, ..Reply::default() })
+        let reply = Reply { log, dependencies, ..Reply::default() };
+        let module = Module::parse(&output.stdout)?;
+        if self.request.flags.iter().any(|flag| flag == relocatable::FLAG) {
+            return Ok((reply, Some(device_link::unit(module, language, variant))));
+        }
+
+        let options = Options { language, target, libraries: &[], in_memory: &[] };
+        let image = normalise(module, &options)?;
+        let codes = variant.codes.iter().map(|&kind| derive(&image, kind)).collect::<Result<_, _>>()?;
+        Ok((Reply { bundles: vec![Bundle { image, codes }], ..reply }, None))
     }
 }
 
@@ -213,9 +276,9 @@ fn wrap_bundles(host_object: &[u8], bundles: &[Bundle]) -> Result<Vec<u8>, Error
     machine.adopt(module);
     for name in host.symbols().filter(|symbol| symbol.is_undefined()).filter_map(|symbol| symbol.name().ok())
     {
-        let (content, read_only) = if name.starts_with("__hip_fatbin") {
+        let (content, read_only) = if name.starts_with(IMAGE_SYMBOL) {
             (Value::bytes(&Bundle::encode(bundles)), true)
-        } else if name.starts_with("__hip_gpubin_handle") {
+        } else if name.starts_with(HANDLE_SYMBOL) {
             (Type::pointer().zero(), false)
         } else {
             continue;

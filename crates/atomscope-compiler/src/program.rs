@@ -10,6 +10,7 @@ use object::{Object, ObjectSymbol, SymbolKind};
 
 use crate::Error;
 use crate::clang::{self, CLANG, LLD};
+use crate::device_link::Pending;
 
 pub fn link(toolchain: &Toolchain, request: &ProgramRequest) -> Result<Reply, Error> {
     let library = toolchain.root().join(Toolchain::LIBRARY);
@@ -26,12 +27,21 @@ pub fn link(toolchain: &Toolchain, request: &ProgramRequest) -> Result<Reply, Er
         "-pthread",
         "-Wno-unused-command-line-argument",
     ]);
-    command.args(&request.arguments).args(["-x", "assembler", "-", "-x", "c"]);
+    command.args(&request.arguments);
+
+    let scratch = tempfile::tempdir()?;
+    let (pending, mut reply) = (Pending::find(toolchain, &request.arguments)?, Reply::default());
+    if pending.is_awaited() {
+        let object = scratch.path().join("device.o");
+        reply = pending.link(&object)?;
+        command.arg(object);
+    }
+    command.args(["-x", "assembler", "-", "-x", "c"]);
     command.arg(toolchain.root().join(Toolchain::SUPPORT).join("loader.c"));
     command.arg(format!("-DTOOLCHAIN_VARIABLE=\"{}\"", Toolchain::VARIABLE));
     command.arg(format!("-DLIBRARY=\"{}\"", Toolchain::LIBRARY));
     command.args(["-ldl", "-o"]).arg(&request.output).stdin(clang::input(stubs.as_bytes())?);
-    Ok(Reply { log: CLANG.run(&mut command)?.log, ..Reply::default() })
+    Ok(Reply { log: CLANG.run(&mut command)?.log, ..reply })
 }
 
 /// OpenCL's entry points are left to the system's loader.
@@ -67,9 +77,7 @@ fn stubs(functions: &[String], carried: Option<&Path>) -> String {
     );
     let _ = writeln!(text, "{}", label("__atomscope_carried"));
     if let Some(library) = carried {
-        let octal: String =
-            library.as_os_str().as_encoded_bytes().iter().map(|byte| format!("\\{byte:03o}")).collect();
-        let _ = writeln!(text, ".incbin \"{octal}\"");
+        let _ = writeln!(text, "{}", clang::include_bytes(library));
     }
     text + &label("__atomscope_carried_end") + "\n.section .note.GNU-stack,\"\",@progbits\n"
 }

@@ -10,6 +10,7 @@ mod code;
 mod manifest;
 pub mod opencl;
 pub mod protocol;
+pub mod relocatable;
 pub mod rtc;
 mod site;
 mod toolchain;

@@ -14,6 +14,16 @@ use crate::{Bundle, CodeKind, CompileError, Image, Language, opencl, rtc};
 pub enum Request {
     Object(ObjectRequest),
     Program(ProgramRequest),
+    /// Writes the host pass's text to the output. The reply has the dependencies of every pass.
+    Preprocess(ObjectRequest),
+    /// Writes an object that completes the [`crate::relocatable`] code among a linker's arguments.
+    /// [`Self::Program`] does so by itself.
+    DeviceLink {
+        arguments: Vec<String>,
+        output: PathBuf,
+    },
+    /// The reply's log is what clang prints for flags such as `--version`.
+    Ask(Vec<String>),
     /// The reply has one bundle, with the code.
     Derive {
         image: Image,

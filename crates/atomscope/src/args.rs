@@ -40,6 +40,12 @@ pub enum Command {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<String>,
     },
+    /// Write a directory that CMake and other builds take for the CUDA and ROCm toolkits
+    Toolkit {
+        /// New, empty, or an earlier toolkit to bring up to date
+        #[arg(value_name = "DIR")]
+        directory: PathBuf,
+    },
     /// List what this machine can run on
     Devices,
 }
@@ -101,6 +107,9 @@ pub struct CompileArgs {
     /// The language of the sources
     #[arg(short = 'x', value_enum)]
     pub language: Option<Stated>,
+    /// Link device code across the sources, as nvcc's -rdc=true does
+    #[arg(long)]
+    pub rdc: bool,
     /// Link with this library
     #[arg(short = 'l', value_name = "NAME")]
     pub libraries: Vec<String>,
@@ -157,6 +166,7 @@ pub fn parse(arguments: impl Iterator<Item = OsString>) -> Cli {
         verbatim |= argument == "--" || index == 1 && argument == "cc";
         match argument.to_str() {
             Some(flag) if !verbatim && flag.starts_with("-std=") => format!("-{flag}").into(),
+            Some("-rdc=true" | "-fgpu-rdc") if !verbatim => "--rdc".into(),
             _ => argument,
         }
     }))

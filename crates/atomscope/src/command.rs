@@ -4,11 +4,10 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use atomscope_image::Language;
-
 use crate::args::{self, Command};
+use crate::cc::Persona;
 use crate::failure::{Context, Failure, Result, say};
-use crate::{cc, devices, run};
+use crate::{cc, devices, run, toolkit};
 
 pub fn main() -> ExitCode {
     ExitCode::from(dispatch().unwrap_or_else(|failure| {
@@ -18,25 +17,17 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch() -> Result<u8> {
-    if let Some(language) = called_as() {
+    if let Some(persona) = std::env::args_os().next().and_then(|name| Persona::named(Path::new(&name))) {
         let arguments = std::env::args_os().skip(1).map(|argument| argument.into_string());
         let not_text = |argument| Failure::Usage(format!("the argument {argument:?} is not UTF-8"));
-        return cc::cc(arguments.collect::<std::result::Result<_, _>>().map_err(not_text)?, Some(language));
+        return cc::cc(arguments.collect::<std::result::Result<_, _>>().map_err(not_text)?, persona);
     }
     match args::parse(std::env::args_os()).command {
         Command::Run(program) => run::run(&program, None),
         Command::Check { program, check } => run::run(&program, Some(&check)),
-        Command::Cc { arguments } => cc::cc(arguments, None),
+        Command::Cc { arguments } => cc::cc(arguments, Persona::Own),
+        Command::Toolkit { directory } => toolkit::toolkit(&directory),
         Command::Devices => print(&devices::describe()?),
-    }
-}
-
-/// The language of the compiler whose name we were started by.
-fn called_as() -> Option<Language> {
-    match Path::new(&std::env::args_os().next()?).file_name()?.to_str()? {
-        "nvcc" => Some(Language::Cuda),
-        "hipcc" => Some(Language::Hip),
-        _ => None,
     }
 }
 

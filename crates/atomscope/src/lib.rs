@@ -11,6 +11,7 @@ mod payload;
 mod prepare;
 mod report;
 mod run;
+mod toolkit;
 
 #[doc(hidden)]
 pub use command::main;

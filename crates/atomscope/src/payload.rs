@@ -32,6 +32,11 @@ impl Installation {
     }
 }
 
+/// Each file's path in the toolchain, and its contents.
+pub fn files() -> impl Iterator<Item = (&'static str, &'static [u8])> {
+    INDEX.iter().scan(CONTENTS, |rest, &(name, length)| Some((name, rest.split_off(..length)?)))
+}
+
 /// Cache cleaners remove old files one by one, so the directory alone proves nothing.
 fn is_unpacked(root: &Path) -> bool {
     INDEX.iter().all(|(name, length)| is_whole(&root.join(name), *length))
@@ -45,15 +50,12 @@ fn is_whole(path: &Path, length: usize) -> bool {
 fn unpack(toolchains: &Path, root: &Path) -> io::Result<()> {
     fs::create_dir_all(toolchains)?;
     let staging = tempfile::tempdir_in(toolchains)?;
-    let mut rest = CONTENTS;
-    for (name, length) in INDEX {
-        let (bytes, after) = rest.split_at(*length);
-        rest = after;
+    for (name, bytes) in files() {
         let (staged, path) = (staging.path().join("file"), root.join(name));
-        if is_whole(&path, *length) {
+        if is_whole(&path, bytes.len()) {
             continue;
         }
-        let mode = if [Toolchain::HELPER, Toolchain::LIBRARY].contains(name) { 0o755 } else { 0o644 };
+        let mode = if [Toolchain::HELPER, Toolchain::LIBRARY].contains(&name) { 0o755 } else { 0o644 };
         File::options().write(true).create_new(true).mode(mode).open(&staged)?.write_all(bytes)?;
         fs::create_dir_all(path.parent().unwrap_or(root))?;
         fs::rename(staged, path)?;

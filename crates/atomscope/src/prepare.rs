@@ -96,6 +96,7 @@ fn recipe(args: &ProgramArgs, target: Option<Target>, on_nvidia: bool) -> Result
     let mut flags = vec![format!("-O{}", options.optimization.last().map_or("2", String::as_str))];
     flags.extend(options.definitions.iter().map(|definition| format!("-D{definition}")));
     flags.extend(options.standards.iter().map(|standard| format!("-std={standard}")));
+    flags.extend(options.rdc.then(|| atomscope_image::relocatable::FLAG.into()));
     Ok(Recipe {
         sources: sources.into_iter().zip(dialects).map(unit).collect(),
         include_directories: options.include_directories.clone(),

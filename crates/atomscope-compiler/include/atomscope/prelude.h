@@ -12,6 +12,9 @@
 #define __CUDACC_VER_BUILD__ 0
 #define __CUDACC_EXTENDED_LAMBDA__ 1
 #define __CUDACC_RELAXED_CONSTEXPR__ 1
+#ifdef __CLANG_RDC__
+#define __CUDACC_RDC__ 1
+#endif
 #endif
 
 #include <atomscope/qualifiers.h>

@@ -6,6 +6,7 @@
 #include <atomscope/qualifiers.h>
 
 #ifdef __AS_KERNELS
+#include <atomscope/bits.h>
 #include <atomscope/markers.h>
 #elif defined(__cplusplus)
 extern "C" void __atomscope_unsupported(const char *what);
@@ -28,10 +29,24 @@ template <class Result> __AS_BOTH Result refused(const char *what) {
 }
 template <> __AS_BOTH void refused<void>(const char *what) { __atomscope_unsupported(what); }
 
-// The result of a refused builtin whose type we don't know.
+#ifdef __AS_KERNELS
+// What the compiler's amd_only.rs puts in the place of AMD's builtins and assembly.
 struct Anything {
-    template <class Value> __AS_BOTH operator Value() const { return *(const Value *)this; }
+    __AS_BOTH operator long() const { return refused<long>(""); }
+    template <class Value, __AS_IF(!__is_arithmetic(Value) && !__is_pointer(Value))> __AS_BOTH operator Value() const {
+        return refused<Value>("");
+    }
 };
+template <class... Arguments> __AS_BOTH Anything unknown_builtin(const char *name, Arguments...) {
+    return refused<Anything>(name);
+}
+template <class Left, class Right, class Sum, class... Rest>
+__AS_BOTH Sum matrix_builtin(const char *name, Left, Right, Sum, Rest...) {
+    return refused<Sum>(name);
+}
+#define __AS_AMD_ASSEMBLY(...) __atomscope_unsupported("AMD assembly")
+#define __AS_EMPTY_ASSEMBLY(...) asm volatile("" ::: "memory")
+#endif
 } // namespace __atomscope
 
 // A function that takes any arguments. `name` may itself be a macro call.

@@ -14,7 +14,7 @@ pub fn targets(values: &[String], warnings: &mut Vec<String>) -> Result<Vec<Targ
     for value in values {
         let list =
             value.strip_prefix("arch=").map_or(&**value, |rest| rest.split(',').next().unwrap_or(rest));
-        for name in list.split(',').filter(|name| !matches!(*name, "native" | "all" | "all-major")) {
+        for name in list.split([',', ';']).filter(|name| !matches!(*name, "native" | "all" | "all-major")) {
             // What follows a colon, such as `xnack-`, does not change the chip.
             let name = name.split(':').next().unwrap_or(name).replace("compute_", "sm_");
             named.push((nearest(&name)?, name));
@@ -31,6 +31,14 @@ pub fn targets(values: &[String], warnings: &mut Vec<String>) -> Result<Vec<Targ
         }
         return Ok(vec![target]);
     }
+    // Chips that we have come first, and a stand-in is mentioned only if the program will use it.
+    named.sort_by_key(|(target, name)| name != target.name());
+    let for_gpu = named.iter().position(|(target, _)| target.wave_width() == 32);
+    for (index, (target, name)) in named.iter().enumerate() {
+        if name != target.name() && (index == 0 || Some(index) == for_gpu) {
+            warnings.push(format!("building for {target}, the nearest target to {name}"));
+        }
+    }
     Ok(named.into_iter().map(|(target, _)| target).collect())
 }
 
@@ -42,7 +50,19 @@ fn nearest(name: &str) -> Result<Target> {
             |target: &Target| target.vendor() == Some(Vendor::Nvidia) && target.version().0 <= number / 10;
         Target::ALL.iter().copied().rfind(older).unwrap_or(Target::Sm70)
     };
-    number.map(nvidia).map_or_else(|| crate::args::target(name).map_err(Failure::CouldNot), Ok)
+    let stand_in = || number.map(nvidia).or_else(|| nearest_amd(name.strip_prefix("gfx")?));
+    crate::args::target(name).or_else(|unknown| stand_in().ok_or(Failure::CouldNot(unknown)))
+}
+
+/// Of the same family, and so of the same wave width.
+fn nearest_amd(model: &str) -> Option<Target> {
+    match u32::from_str_radix(model, 16).ok()? {
+        0x700..0x940 => Some(Target::Gfx908),
+        0x940..0x960 => Some(Target::Gfx942),
+        0x1000..0x1200 => Some(Target::Gfx1100),
+        0x1200..0x1300 => Some(Target::Gfx1201),
+        _ => None,
+    }
 }
 
 /// CPU code for the first target, and PTX for the first that fits NVIDIA's 32 lanes.
@@ -76,6 +96,13 @@ mod tests {
         assert_eq!(chosen(&["sm_60"]), (vec![Target::Sm70], 1));
         let gencodes = ["arch=compute_75,code=sm_75", "arch=compute_90,code=[sm_90,compute_90]", "sm_120"];
         assert_eq!(chosen(&gencodes), (vec![Target::Sm90], 0));
+    }
+
+    #[test]
+    fn amd_chips_that_we_lack_give_way_to_those_that_we_have() {
+        assert_eq!(chosen(&["gfx906", "gfx90a"]), (vec![Target::Gfx90a, Target::Gfx908], 0));
+        assert_eq!(chosen(&["gfx950;gfx1030"]), (vec![Target::Gfx942, Target::Gfx1100], 2));
+        assert!(targets(&["gfx9O8".into()], &mut Vec::new()).is_err());
     }
 
     #[test]

@@ -1,11 +1,15 @@
-//! Reads nvcc's and hipcc's command lines.
+//! Sorts a command line into what the compiler and the linker get.
 
-use std::path::PathBuf;
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 
-use crate::compile::{Input, Stated, is_vendor_runtime};
+use super::persona::Persona;
+use super::table::{Action, Goal, look_up, names_nvcc_warnings};
+use crate::compile::{Input, Stated, is_vendor_library, is_vendor_library_file};
 use crate::failure::{Failure, Result};
+use crate::toolkit;
 
 /// What goes to the linker, in order.
 #[derive(Debug, PartialEq)]
@@ -16,261 +20,200 @@ pub enum LinkItem {
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Invocation {
+    pub persona: Persona,
+    pub goal: Goal,
     pub items: Vec<LinkItem>,
     pub compile_flags: Vec<String>,
     pub include_directories: Vec<PathBuf>,
     pub architectures: Vec<String>,
+    pub relocatable: bool,
+    pub host_compiler: Option<PathBuf>,
     pub output: Option<PathBuf>,
-    pub compile_only: bool,
-    pub writes_dependencies: bool,
+    pub output_directory: PathBuf,
+    pub also_dependencies: bool,
     pub dependency_file: Option<PathBuf>,
-    pub dependency_target: Option<String>,
+    pub dependency_targets: Vec<String>,
+    pub verbose: bool,
     pub prints_version: bool,
     pub prints_help: bool,
+    pub questions: Vec<String>,
     pub warnings: Vec<String>,
+    /// The last `-x`.
+    stated: Option<Stated>,
 }
 
+/// Whom the build meant a flag for.
 #[derive(Clone, Copy, PartialEq)]
-enum Form {
-    /// `-c`
-    Bare,
-    /// `-arch sm_90` or `-arch=sm_90`
-    Valued,
-    /// As `Valued`, or `-Idirectory`
-    Joined,
-    /// Any flag that starts so, whole.
-    Prefix,
-}
-
-#[derive(Clone, Copy)]
-enum Action {
-    /// For the compiler, with the value after this spelling.
-    Compile(&'static str),
-    /// For the compiler, as it is.
-    CompileAsIs,
-    LinkAsIs,
-    BothAsIs,
-    Include,
-    Library,
-    LibraryDirectory,
-    Output,
-    Language,
-    Architecture,
-    CompileOnly,
-    HostFlags,
-    LinkerFlags,
-    Dependencies,
-    DependencyFile,
-    DependencyTarget,
-    DefaultStream,
-    Relocatable,
-    Version,
-    Help,
-    /// What we do anyway, or what makes no difference to the program.
-    Nothing,
-    /// Dropped with a warning that gives this reason.
-    Ignored(&'static str),
-}
-
-const PRECISE: Action = Action::Ignored("device arithmetic keeps its default precision");
-const TUNING: Action = Action::Ignored("it tunes the vendor's own code generator");
-
-/// The first row that matches wins. As in nvcc, a long name may have one dash or two.
-const FLAGS: &[(Form, Action, &str)] = {
-    use {Action::*, Form::*};
-    &[
-        (Bare, CompileOnly, "c compile"),
-        (Bare, Version, "version V"),
-        (Bare, Help, "help h"),
-        (
-            Bare,
-            Dependencies,
-            "MD MMD generate-dependencies-with-compile generate-nonsystem-dependencies-with-compile",
-        ),
-        (Joined, DependencyFile, "MF dependency-output"),
-        (Joined, DependencyTarget, "MT MQ dependency-target-name"),
-        (
-            Valued,
-            Architecture,
-            "arch gpu-architecture gencode generate-code offload-arch amdgpu-target cuda-gpu-arch",
-        ),
-        (Valued, HostFlags, "Xcompiler compiler-options Xarch_host"),
-        (Valued, LinkerFlags, "Xlinker linker-options"),
-        (Valued, DefaultStream, "default-stream fgpu-default-stream"),
-        (Bare, Relocatable, "dc device-c fgpu-rdc"),
-        (Valued, Relocatable, "rdc relocatable-device-code"),
-        (
-            Bare,
-            Nothing,
-            "MP m64 v verbose G device-debug lineinfo generate-line-info hip-link fno-gpu-rdc pipe",
-        ),
-        (Bare, Nothing, "expt-relaxed-constexpr expt-extended-lambda extended-lambda restrict"),
-        (
-            Bare,
-            Nothing,
-            "Wno-deprecated-gpu-targets forward-unknown-to-host-compiler allow-unsupported-compiler",
-        ),
-        (Bare, Nothing, "Wext-lambda-captures-this forward-unknown-to-host-linker mno-unsafe-fp-atomics"),
-        (Valued, Nothing, "code gpu-code cudart threads t machine rocm-path hip-path cuda-path Xfatbin"),
-        (Valued, Nothing, "Xcudafe diag-suppress"),
-        (Bare, PRECISE, "use_fast_math ffast-math fgpu-flush-denormals-to-zero"),
-        (Valued, PRECISE, "ftz prec-div prec-sqrt fmad"),
-        (Valued, TUNING, "maxrregcount Xptxas ptxas-options Xnvlink mllvm"),
-        (Bare, TUNING, "res-usage resource-usage extra-device-vectorization"),
-        (Bare, Ignored("only the unsafeAtomic functions get the unsafe instructions"), "munsafe-fp-atomics"),
-        (Bare, Ignored("the target sets the wave width"), "mwavefrontsize64 mno-wavefrontsize64"),
-        (Valued, Ignored("host code is compiled by clang 22"), "ccbin compiler-bindir"),
-        (Bare, Ignored("intermediate files are not kept"), "keep save-temps"),
-        (Valued, Compile("-std="), "std"),
-        (Joined, Compile("-isystem"), "isystem system-include"),
-        (Valued, Include, "include-path iquote"),
-        (Valued, Compile("--include="), "include pre-include"),
-        (Valued, Compile("-D"), "define-macro"),
-        (Valued, Compile("-O"), "optimize"),
-        (Valued, Output, "output-file"),
-        (Valued, LibraryDirectory, "library-path"),
-        (Valued, Library, "library"),
-        (Bare, BothAsIs, "pthread fopenmp"),
-        (Bare, LinkAsIs, "shared rdynamic pie no-pie s static-libstdc++ static-libgcc"),
-        (Bare, CompileAsIs, "w pedantic pedantic-errors g g0 g1 g2 g3 Werror"),
-        (Prefix, LinkAsIs, "Wl,"),
-        (Prefix, BothAsIs, "fsanitize"),
-        (Prefix, CompileAsIs, "O W f m ggdb gdwarf gline-tables-only"),
-        (Joined, Include, "I"),
-        (Joined, Compile("-D"), "D"),
-        (Joined, Compile("-U"), "U"),
-        (Joined, LibraryDirectory, "L"),
-        (Joined, Library, "l"),
-        (Joined, Language, "x"),
-        (Valued, Output, "o"),
-    ]
-};
-
-/// Flags that ask for another kind of output, and that rows above would take for something else.
-const REFUSED: &[&str] = &["fatbin", "lib", "link", "ltoir", "fsyntax-only", "m32"];
-
-/// The action for a flag, and the value that is part of it. `None` means that the next argument is.
-fn look_up(flag: &str) -> Option<(Action, Option<&str>)> {
-    let short = flag.strip_prefix('-')?;
-    let long = short.strip_prefix('-').unwrap_or(short);
-    if REFUSED.contains(&long) {
-        return None;
-    }
-    let rows = FLAGS
-        .iter()
-        .flat_map(|(form, action, names)| names.split(' ').map(move |name| (*form, *action, name)));
-    rows.into_iter().find_map(|(form, action, name)| {
-        let rest = if name.len() > 1 { long } else { short }.strip_prefix(name)?;
-        match (form, rest) {
-            (Form::Bare, "") | (Form::Prefix, _) => Some((action, Some(""))),
-            (Form::Bare, _) => None,
-            (_, "") => Some((action, None)),
-            (Form::Valued, _) => Some((action, Some(rest.strip_prefix('=')?))),
-            (Form::Joined, _) => Some((action, Some(rest.strip_prefix('=').unwrap_or(rest)))),
-        }
-    })
+enum Addressee {
+    Driver,
+    HostCompiler,
 }
 
 impl Invocation {
-    pub fn parse(arguments: Vec<String>) -> Result<Self> {
-        let mut invocation = Self::default();
-        let mut stated = None;
-        let mut arguments = std::collections::VecDeque::from(arguments);
+    pub fn parse(arguments: Vec<String>, persona: Persona) -> Result<Self> {
+        let mut invocation = Self { persona, ..Self::default() };
+        invocation.read(arguments.into(), Addressee::Driver)?;
+        for item in &mut invocation.items {
+            let LinkItem::Input(input) = item else { continue };
+            // nvcc's -x applies to the files before it too.
+            input.stated = input.stated.or(invocation.stated.filter(|stated| *stated == Stated::Cuda));
+            if persona == Persona::HipClang && input.is_cxx() {
+                input.stated.get_or_insert(Stated::Cxx);
+            }
+        }
+        Ok(invocation)
+    }
+
+    pub fn inputs(&self) -> impl Iterator<Item = &Input> {
+        self.items.iter().filter_map(|item| match item {
+            LinkItem::Input(input) => Some(input),
+            LinkItem::Flag(_) => None,
+        })
+    }
+
+    fn read(&mut self, mut arguments: VecDeque<String>, addressee: Addressee) -> Result<()> {
         while let Some(flag) = arguments.pop_front() {
             if !flag.starts_with('-') {
-                invocation.items.push(LinkItem::Input(Input { path: flag.into(), stated }));
+                if !is_vendor_library_file(flag.as_ref()) {
+                    self.items.push(LinkItem::Input(Input { path: flag.into(), stated: self.stated }));
+                }
                 continue;
             }
-            // nvcc's -Werror takes a list of its own warnings; the host compiler's takes nothing.
-            let is_nvcc_list = |next: &String| next.split(',').all(|name| NVCC_WARNINGS.contains(&name));
-            if flag.trim_start_matches('-') == "Werror" && arguments.front().is_some_and(is_nvcc_list) {
-                arguments.pop_front();
-                invocation.warnings.push(format!("ignoring {flag}: it names nvcc's own warnings"));
+            if self.is_for_another_compilers_warnings(&flag, &mut arguments, addressee) {
+                self.warnings
+                    .push(format!("ignoring {flag}: clang's warnings are not those that the build knows"));
                 continue;
             }
             let (action, value) = look_up(&flag).ok_or_else(|| unsupported(&flag))?;
             let value = value.map(String::from).or_else(|| arguments.pop_front());
             let value = value.ok_or_else(|| Failure::Usage(format!("{flag} needs a value")))?;
             match action {
-                Action::Language if value == "none" => stated = None,
-                Action::Language => {
-                    stated = Some(
-                        Stated::from_str(&value, false).map_err(|_| unsupported(&format!("-x {value}")))?,
-                    );
-                }
-                Action::HostFlags => {
-                    // The commas of -Wl, are its own.
-                    let is_separator = |c| c == ' ' || c == ',' && !value.starts_with("-Wl,");
-                    let parts = value.trim_matches('"').rsplit(is_separator).filter(|part| !part.is_empty());
-                    parts.for_each(|part| arguments.push_front(part.into()));
-                }
-                _ => invocation.apply(action, flag, value)?,
+                Action::Verbose if addressee == Addressee::HostCompiler => self.for_both("-v"),
+                _ => self.apply(action, flag, value)?,
             }
         }
-        // nvcc's -x applies to the files before it too.
-        for item in &mut invocation.items {
-            if let LinkItem::Input(input) = item {
-                input.stated = input.stated.or(stated.filter(|stated| *stated == Stated::Cuda));
+        Ok(())
+    }
+
+    /// A build that is free of warnings under nvcc and g++ must not fail on ours.
+    fn is_for_another_compilers_warnings(
+        &self,
+        flag: &str,
+        following: &mut VecDeque<String>,
+        addressee: Addressee,
+    ) -> bool {
+        match flag.trim_start_matches('-').strip_prefix("Werror") {
+            _ if self.persona.is_clang() => false,
+            Some("") if following.front().is_some_and(|next| names_nvcc_warnings(next)) => {
+                following.pop_front();
+                true
             }
+            Some("") => addressee == Addressee::HostCompiler,
+            rest => rest.and_then(|rest| rest.strip_prefix('=')).is_some_and(names_nvcc_warnings),
         }
-        Ok(invocation)
     }
 
     fn apply(&mut self, action: Action, flag: String, value: String) -> Result<()> {
-        let one_dash = || format!("-{}", flag.trim_start_matches('-'));
+        let one_dash = format!("-{}", flag.trim_start_matches('-'));
         match action {
+            Action::Make(goal) => self.goal = self.goal.min(goal),
+            Action::Compile("--coverage") => self.for_both("--coverage"),
+            // nvcc would split a definition at a comma, so builds escape it.
+            Action::Compile("-D") => self.compile_flags.push(format!("-D{}", value.replace("\\,", ","))),
             Action::Compile(spelling) => self.compile_flags.push(format!("{spelling}{value}")),
-            Action::CompileAsIs => self.compile_flags.push(one_dash()),
-            Action::LinkAsIs => self.items.push(LinkItem::Flag(one_dash())),
-            Action::BothAsIs => {
-                self.compile_flags.push(one_dash());
-                self.items.push(LinkItem::Flag(one_dash()));
-            }
-            Action::Include => {
-                self.compile_flags.push(format!("-I{value}"));
-                self.include_directories.push(value.into());
-            }
+            Action::CompileAsIs => self.compile_flags.push(one_dash),
+            Action::LinkAsIs => self.items.push(LinkItem::Flag(one_dash)),
+            Action::BothAsIs => self.for_both(&one_dash),
+            Action::Include(spelling) => directories(&value).for_each(|each| self.include(spelling, each)),
             Action::Library => {
-                let libraries = value.split(',').filter(|library| !is_vendor_runtime(library));
+                let libraries = value.split(',').filter(|library| !is_vendor_library(library));
                 self.items.extend(libraries.map(|library| LinkItem::Flag(format!("-l{library}"))));
             }
-            Action::LibraryDirectory => self.items.push(LinkItem::Flag(format!("-L{value}"))),
-            Action::LinkerFlags => self.items.push(LinkItem::Flag(format!("-Wl,{value}"))),
+            Action::LibraryDirectory => {
+                self.items.extend(directories(&value).map(|each| LinkItem::Flag(format!("-L{each}"))));
+            }
+            Action::LinkerFlags => {
+                let words = if self.persona.is_clang() { value } else { value.replace(' ', ",") };
+                self.items.push(LinkItem::Flag(format!("-Wl,{words}")));
+            }
+            Action::HostFlags => {
+                // The commas of -Wl, are its own.
+                let words = value.trim_matches('"').split_whitespace();
+                let parts = words.flat_map(|word| word.split(move |c| c == ',' && !word.starts_with("-Wl,")));
+                let parts = parts.map(|part| part.trim_matches('"')).filter(|part| !part.is_empty());
+                self.read(parts.map(String::from).collect(), Addressee::HostCompiler)?;
+            }
+            Action::HostCompiler => {
+                self.host_compiler = Some(value.trim_matches('"').into());
+                self.warnings.push(format!("ignoring {flag}: host code is compiled by clang 22"));
+            }
+            Action::Language if value == "none" => self.stated = None,
+            Action::Language => {
+                let stated =
+                    Stated::from_str(&value, false).map_err(|_| unsupported(&format!("-x {value}")))?;
+                self.stated = Some(stated);
+            }
             Action::Output => self.output = Some(value.into()),
+            Action::OutputDirectory => self.output_directory = value.into(),
             Action::Architecture => self.architectures.push(value),
-            Action::CompileOnly => self.compile_only = true,
-            Action::Dependencies => self.writes_dependencies = true,
+            Action::AlsoDependencies => self.also_dependencies = true,
             Action::DependencyFile => self.dependency_file = Some(value.into()),
-            Action::DependencyTarget => self.dependency_target = Some(value),
+            Action::DependencyTarget => self.dependency_targets.push(value),
             Action::DefaultStream if matches!(&*value, "legacy" | "null") => {}
             Action::DefaultStream if value == "per-thread" => {
                 self.compile_flags.push("-DCUDA_API_PER_THREAD_DEFAULT_STREAM".into());
             }
             Action::DefaultStream => return Err(unsupported(&format!("--default-stream {value}"))),
-            Action::Relocatable if value == "false" => {}
-            Action::Relocatable => {
-                self.compile_only |= matches!(&*one_dash(), "-dc" | "-device-c");
-                self.warnings
-                    .push(format!("ignoring {flag}: a kernel can use only the device code of its own file"));
+            Action::Relocatable if !matches!(&*value, "" | "true" | "false") => {
+                return Err(Failure::Usage(format!("{flag} takes true or false")));
+            }
+            Action::Relocatable => self.relocatable = value != "false",
+            Action::NotRelocatable => self.relocatable = false,
+            Action::RelocatableObjects => {
+                (self.relocatable, self.goal) = (true, self.goal.min(Goal::Objects))
+            }
+            Action::Verbose => {
+                self.verbose = true;
+                if self.persona != Persona::Nvcc {
+                    self.for_both("-v");
+                }
             }
             Action::Version => self.prints_version = true,
             Action::Help => self.prints_help = true,
+            Action::Ask => self.questions.push(flag),
             Action::Ignored(reason) => self.warnings.push(format!("ignoring {flag}: {reason}")),
-            Action::Nothing | Action::Language | Action::HostFlags => {}
+            Action::Nothing => {}
         }
         Ok(())
     }
+
+    fn for_both(&mut self, flag: &str) {
+        self.compile_flags.push(flag.into());
+        self.items.push(LinkItem::Flag(flag.into()));
+    }
+
+    fn include(&mut self, spelling: &str, directory: &str) {
+        let has = |header| Path::new(directory).join(header).is_file();
+        // Our headers are already on the path, and must be known as ours.
+        if has(toolkit::OWN_HEADER) {
+            return;
+        }
+        // A vendor's own toolkit must not hide them, but may bring libraries such as CUB.
+        if has("crt/host_defines.h") || has("hip/amd_detail/host_defines.h") {
+            return self.compile_flags.push(format!("-idirafter{directory}"));
+        }
+        self.compile_flags.push(format!("{spelling}{directory}"));
+        if matches!(spelling, "-I" | "-iquote") {
+            self.include_directories.push(directory.into());
+        }
+    }
 }
 
-const NVCC_WARNINGS: &[&str] = &[
-    "all-warnings",
-    "cross-execution-space-call",
-    "reorder",
-    "default-stream-launch",
-    "missing-launch-bounds",
-    "ext-lambda-captures-this",
-    "deprecated-declarations",
-];
+/// nvcc takes a list, but a directory may have a comma in its name.
+fn directories(value: &str) -> impl Iterator<Item = &str> {
+    let is_list = !Path::new(value).is_dir();
+    value.split(move |c| c == ',' && is_list).filter(|directory| !directory.is_empty())
+}
 
 fn unsupported(flag: &str) -> Failure {
     Failure::CouldNot(format!("the flag {flag} is not supported"))
@@ -280,14 +223,18 @@ fn unsupported(flag: &str) -> Failure {
 mod tests {
     use super::*;
 
+    fn parse_as(persona: Persona, line: &str) -> Result<Invocation> {
+        Invocation::parse(line.split(' ').map(String::from).collect(), persona)
+    }
+
     fn parse(line: &str) -> Result<Invocation> {
-        Invocation::parse(line.split(' ').map(String::from).collect())
+        parse_as(Persona::Own, line)
     }
 
     #[test]
     fn an_everyday_nvcc_line_is_sorted_into_compiler_and_linker_flags() {
         let line = "-O3 --std c++17 -Xcompiler -Wall,-fPIC -arch=sm_80 -I inc -DN=4 -lineinfo -m64 a.cpp -x cu \
-                    -L lib -lcudart -lm -Xlinker -rpath,lib --shared -o out";
+                    -L lib -lcudart -lcublas cuda/libcudart.so.12 -lm -Xlinker -rpath,lib --shared -o out";
         let invocation = parse(line).unwrap();
         assert_eq!(invocation.compile_flags, ["-O3", "-std=c++17", "-Wall", "-fPIC", "-Iinc", "-DN=4"]);
         assert_eq!(invocation.architectures, ["sm_80"]);
@@ -306,9 +253,27 @@ mod tests {
         let warnings = parse("--use_fast_math -maxrregcount 32 -Werror all-warnings a.cu").unwrap().warnings;
         assert_eq!(warnings.len(), 3);
         assert!(warnings[0].contains("--use_fast_math") && warnings[1].contains("-maxrregcount"));
-        for flag in ["-ptx", "-fatbin", "-lib", "-dlink", "--frobnicate", "-E"] {
+        for flag in
+            ["-ptx", "-fatbin", "-cubin", "--frobnicate", "-optix-ir", "-fopenmp-targets=amdgcn", "-S"]
+        {
             assert!(parse(flag).unwrap_err().to_string().contains(flag), "{flag}");
         }
         assert!(matches!(parse("a.cu -o"), Err(Failure::Usage(_))));
+        assert!(matches!(parse("-rdc a.cu"), Err(Failure::Usage(_))));
+    }
+
+    #[test]
+    fn only_a_build_for_clang_makes_errors_of_its_warnings() {
+        let flags = |persona, line| parse_as(persona, line).unwrap().compile_flags;
+        assert_eq!(flags(Persona::Nvcc, "-Werror=all-warnings -Xcompiler=-Wall,-Werror"), ["-Wall"]);
+        assert_eq!(flags(Persona::Hipcc, "-Wall -Werror"), ["-Wall", "-Werror"]);
+    }
+
+    #[test]
+    fn the_earliest_stage_named_is_the_goal() {
+        let goal = |line| parse(line).map(|invocation| (invocation.goal, invocation.relocatable)).unwrap();
+        assert_eq!(goal("-dc a.cu"), (Goal::Objects, true));
+        assert_eq!(goal("-M -c -fgpu-rdc -fno-gpu-rdc a.cu"), (Goal::Dependencies, false));
+        assert_eq!(goal("-shared -dlink -rdc=true a.o"), (Goal::DeviceLink, true));
     }
 }

@@ -12,7 +12,7 @@ use atomscope_image::protocol::{Dialect, ObjectRequest, ProgramRequest, Request,
 use atomscope_image::{Image, Key};
 use serde::{Deserialize, Serialize};
 
-use super::{is_vendor_runtime, object_path, objects};
+use super::{is_vendor_library, object_path, objects};
 use crate::failure::{Context, Result};
 use crate::payload::Installation;
 
@@ -112,7 +112,12 @@ impl Recipe {
         let inputs =
             self.inputs(read.collect()).into_iter().map(|path| (path.clone(), digest(&path))).collect();
         let log = replies.iter().chain([&linked]).map(|reply| &*reply.log).collect();
-        let images = replies.into_iter().flat_map(|reply| reply.bundles).map(|bundle| bundle.image).collect();
+        let images = replies
+            .into_iter()
+            .chain([linked])
+            .flat_map(|reply| reply.bundles)
+            .map(|bundle| bundle.image)
+            .collect();
         Ok(Entry { inputs, executable, images, log })
     }
 
@@ -130,7 +135,7 @@ impl Recipe {
             arguments
                 .extend(["-L", &directory, "-Xlinker", "-rpath", "-Xlinker", &directory].map(String::from));
         }
-        let libraries = self.libraries.iter().filter(|library| !is_vendor_runtime(library));
+        let libraries = self.libraries.iter().filter(|library| !is_vendor_library(library));
         arguments.extend(libraries.map(|library| format!("-l{library}")));
         arguments
     }

@@ -33,6 +33,10 @@ impl Input {
         self.path.extension().and_then(|extension| extension.to_str()).unwrap_or_default()
     }
 
+    pub fn is_cxx(&self) -> bool {
+        matches!(self.extension(), "cpp" | "cc" | "cxx" | "c++" | "C")
+    }
+
     pub fn is_for_linker(&self) -> bool {
         let versioned = self.path.file_name().is_some_and(|name| name.to_string_lossy().contains(".so."));
         versioned || matches!(self.extension(), "o" | "obj" | "a" | "so")
@@ -65,7 +69,7 @@ pub fn dialects(sources: &[&Input], called_as: Option<Language>, search: &[PathB
             (Some(Stated::C), _) | (None, "c") => Ok(Dialect::C(language)),
             (Some(Stated::Cxx), _) => Ok(Dialect::Cxx(language)),
             // hipcc takes every C++ file as HIP; nvcc takes none as CUDA.
-            (None, "cpp" | "cc" | "cxx" | "c++" | "C") => {
+            (None, _) if source.is_cxx() => {
                 let is_device = called_as.map_or(evidence.has_device_code, |name| name == Language::Hip);
                 Ok(if is_device { Dialect::Device(language) } else { Dialect::Cxx(language) })
             }

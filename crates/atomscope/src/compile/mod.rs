@@ -2,6 +2,7 @@
 
 mod cached;
 mod language;
+mod libraries;
 
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -11,13 +12,9 @@ use atomscope_image::{Image, Language, Toolchain};
 
 pub use cached::Recipe;
 pub use language::{Input, Stated, dialects};
+pub use libraries::{OTHER_LIBRARIES, RUNTIMES, archive, is_vendor_library, is_vendor_library_file};
 
 use crate::failure::{Failure, Result, say};
-
-/// Libraries of the vendors' runtimes, whose place ours takes.
-pub fn is_vendor_runtime(library: &str) -> bool {
-    matches!(library, "cudart" | "cudart_static" | "cudadevrt" | "cuda" | "amdhip64" | "hip_hcc" | "hiprtc")
-}
 
 pub fn language_of(dialect: Dialect) -> Language {
     let (Dialect::Device(language) | Dialect::Cxx(language) | Dialect::C(language)) = dialect;

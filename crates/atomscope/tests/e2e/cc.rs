@@ -5,7 +5,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use crate::command::MIXED;
-use crate::harness::Outcome;
+use crate::harness::{COULD_NOT, Outcome, Program};
 use crate::project::Project;
 
 #[test]
@@ -31,4 +31,35 @@ fn called_as_hipcc_it_takes_cxx_as_hip_for_the_named_target() {
     let project = Project::with(&[("main.cpp", text)]);
     Outcome::of(project.command("--offload-arch=gfx1100 main.cpp").arg0("bin/hipcc")).exits(0);
     project.atomscope("run -- ./a.out").exits(32);
+}
+
+#[test]
+fn device_code_links_across_files() {
+    for flags in [&["--rdc"][..], &["-fgpu-rdc", "-x", "hip", "--target", "gfx1100"]] {
+        let program = Program::file("programs/relocatable/main.cu").flags(["programs/relocatable/other.cu"]);
+        program.clone().flags(flags).run().exits(0);
+        program.flags(flags).check().clean();
+    }
+}
+
+#[test]
+fn a_device_link_names_what_does_not_fit() {
+    let main =
+        "__device__ void f(float4 *); __global__ void k(float4 *p) { f(p); } int main() { k<<<1, 1>>>(0); }";
+    let other = "__device__ void f(float4 *p) { atomicAdd(p, *p); }";
+    let project = Project::with(&[("main.cu", main), ("a.cu", other), ("b.cu", other)]);
+    project.atomscope("cc -dc -arch=sm_80 main.cu a.cu b.cu").exits(0);
+    project.atomscope("cc main.o a.o b.o").exits(COULD_NOT).says("both a.o and b.o defines `f`");
+    project.atomscope("cc main.o a.o").exits(COULD_NOT).says("a.cu:1:32: error: sm_80 has no atomic add");
+    assert!(!project.path("a.out").exists());
+    project.atomscope("cc -rdc=true main.o a.cu").exits(COULD_NOT).says("main.o, for sm_80, with");
+}
+
+#[test]
+fn dependencies_and_preprocessing_need_no_compilation() {
+    let source = "#include \"host.h\"\n#ifdef __CUDA_ARCH__\n#include \"device.h\"\n#endif\nnot C++ VALUE";
+    let project = Project::with(&[("a.cu", source), ("host.h", "#define VALUE 42"), ("device.h", "")]);
+    let rules = project.atomscope("cc -MM -odir out a.cu").exits(0).stdout;
+    assert_eq!(rules, "out/a.o: a.cu device.h host.h\ndevice.h:\nhost.h:\n");
+    assert!(project.atomscope("cc -E a.cu").exits(0).stdout.ends_with("not C++ 42\n"));
 }

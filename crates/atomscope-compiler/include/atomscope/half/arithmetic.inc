@@ -59,6 +59,16 @@ __AS_HALF_MATH(rint)
 __AS_HALF_MATH(trunc)
 
 // Each comparison has a form for one value, for pairs element by element, and for both elements at once.
+// HIP lacks these, and programs define their own.
+#undef __AS_HALF_MASK
+#ifdef __ATOMSCOPE_HIP__
+#define __AS_HALF_MASK(name)
+#else
+#define __AS_HALF_MASK(name)                                                      \
+    __AS_BOTH unsigned __h##name##2_mask(__AS_PAIR a, __AS_PAIR b) {              \
+        return __h##name(a.x, b.x) * 0xffffu | __h##name(a.y, b.y) * 0xffff0000u; \
+    }
+#endif
 #define __AS_HALF_COMPARE(name, expression)                                       \
     __AS_BOTH bool __h##name(__AS_HALF left, __AS_HALF right) {                   \
         float x = left, y = right;                                                \
@@ -67,9 +77,7 @@ __AS_HALF_MATH(trunc)
     __AS_BOTH __AS_PAIR __h##name##2(__AS_PAIR a, __AS_PAIR b) {                  \
         return {float(__h##name(a.x, b.x)), float(__h##name(a.y, b.y))};          \
     }                                                                             \
-    __AS_BOTH unsigned __h##name##2_mask(__AS_PAIR a, __AS_PAIR b) {              \
-        return __h##name(a.x, b.x) * 0xffffu | __h##name(a.y, b.y) * 0xffff0000u; \
-    }                                                                             \
+    __AS_HALF_MASK(name)                                                          \
     __AS_BOTH bool __hb##name##2(__AS_PAIR a, __AS_PAIR b) { return __h##name(a.x, b.x) && __h##name(a.y, b.y); }
 #define __AS_HALF_COMPARES(name, expression) \
     __AS_HALF_COMPARE(name, expression)      \

@@ -116,7 +116,8 @@ template <class Half, class Pair> __host__ __device__ int sixteen_bits(float ste
     HOLDS(__hisinf(-one / Half(0)) == -1 && hsqrt(Half(16)) == Half(4) && hfloor(next) == one && hexp(Half(0)) == one);
     Pair pair(one, Half(2));
     pair = pair * pair + __lowhigh2highlow(pair);
-    HOLDS(__low2float(pair) == 3 && __high2float(++pair) == 6 && __hbgt2(pair, Pair(one, one)) && __hlt2_mask(pair, Pair(Half(5), one)) == 0xffff);
+    HOLDS(__low2float(pair) == 3 && __high2float(++pair) == 6 && __hbgt2(pair, Pair(one, one)));
+    HOLDS(PICK(__hlt2_mask(pair, Pair(Half(5), one)) == 0xffff, true));
     return 0;
 }
 

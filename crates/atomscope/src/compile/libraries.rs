@@ -1,0 +1,39 @@
+//! The vendors' libraries, whose place ours takes.
+
+use std::ffi::OsStr;
+use std::path::Path;
+use std::process::Command;
+
+use crate::failure::{Context, Failure, Result};
+
+/// Our runtime library does their work.
+pub const RUNTIMES: &str = "cudart cuda amdhip64 hip_hcc hiprtc ascendcl acl_rt";
+
+/// Our headers refuse their functions, or need nothing from them.
+pub const OTHER_LIBRARIES: &str = "cudadevrt culibos cublas cublasLt cusparse cufft curand cusolver cudnn nccl \
+    nvrtc nvJitLink nvToolsExt hipblas hipblaslt rocblas hipsparse hipfft hiprand rocrand hipsolver rccl roctx64";
+
+pub fn is_vendor_library(library: &str) -> bool {
+    let name = library.strip_suffix("_static").unwrap_or(library);
+    RUNTIMES.split(' ').chain(OTHER_LIBRARIES.split(' ')).any(|known| known == name)
+}
+
+/// As `libcudart.so.12` or `libcudart_static.a`, in any directory.
+pub fn is_vendor_library_file(path: &Path) -> bool {
+    let parts = path.file_name().and_then(|name| name.to_str()?.strip_prefix("lib")?.split_once('.'));
+    parts.is_some_and(|(name, rest)| {
+        matches!(rest.split('.').next(), Some("a" | "so")) && is_vendor_library(name)
+    })
+}
+
+/// Writes a new static library.
+pub fn archive(output: &Path, members: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<()> {
+    let scratch = tempfile::tempdir().or_cannot("make a temporary directory")?;
+    let fresh = scratch.path().join("library.a");
+    let ar = Command::new("ar").arg("qcsD").arg(&fresh).args(members).output();
+    let ar = ar.or_cannot("run ar, of the package binutils")?;
+    if !ar.status.success() {
+        return Err(Failure::Rejected(String::from_utf8_lossy(&ar.stderr).into_owned()));
+    }
+    std::fs::copy(fresh, output).map(drop).or_cannot(format_args!("write {}", output.display()))
+}

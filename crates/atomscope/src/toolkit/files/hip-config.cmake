@@ -1,0 +1,43 @@
+# find_package(hip), served by atomscope.
+get_filename_component(HIP_PACKAGE_PREFIX_DIR "${CMAKE_CURRENT_LIST_DIR}/../../.." REALPATH)
+foreach(_hip_prefix hip HIP)
+  set(${_hip_prefix}_VERSION "@HIP_VERSION@")
+  set(${_hip_prefix}_INCLUDE_DIR "${HIP_PACKAGE_PREFIX_DIR}/include")
+  set(${_hip_prefix}_INCLUDE_DIRS "${HIP_PACKAGE_PREFIX_DIR}/include")
+  set(${_hip_prefix}_LIB_INSTALL_DIR "${HIP_PACKAGE_PREFIX_DIR}/lib")
+  set(${_hip_prefix}_BIN_INSTALL_DIR "${HIP_PACKAGE_PREFIX_DIR}/bin")
+  set(${_hip_prefix}_HIPCC_EXECUTABLE "${HIP_PACKAGE_PREFIX_DIR}/bin/hipcc")
+  set(${_hip_prefix}_HIPCONFIG_EXECUTABLE "${HIP_PACKAGE_PREFIX_DIR}/bin/hipconfig")
+  set(${_hip_prefix}_LIBRARY hip::host hip::device)
+  set(${_hip_prefix}_LIBRARIES hip::host hip::device)
+endforeach()
+set(HIP_PLATFORM amd)
+set(HIP_COMPILER clang)
+set(HIP_RUNTIME rocclr)
+if(TARGET hip::host)
+  return()
+endif()
+
+add_library(hip::amdhip64 INTERFACE IMPORTED)
+set_target_properties(hip::amdhip64 PROPERTIES
+  INTERFACE_INCLUDE_DIRECTORIES "${HIP_INCLUDE_DIR}"
+  INTERFACE_COMPILE_DEFINITIONS __HIP_PLATFORM_AMD__=1
+  INTERFACE_LINK_LIBRARIES "${HIP_LIB_INSTALL_DIR}/libamdhip64_static.a")
+add_library(hip::host INTERFACE IMPORTED)
+set_target_properties(hip::host PROPERTIES INTERFACE_LINK_LIBRARIES hip::amdhip64)
+add_library(hip::device INTERFACE IMPORTED)
+set_target_properties(hip::device PROPERTIES INTERFACE_LINK_LIBRARIES hip::host)
+
+# hip::device makes C++ files HIP, where the C++ compiler is one that takes HIP.
+get_filename_component(_hip_compiler "${CMAKE_CXX_COMPILER}" REALPATH)
+if(_hip_compiler MATCHES "/atomscope$")
+  set(_hip_targets ${GPU_TARGETS})
+  if(NOT _hip_targets)
+    set(_hip_targets ${AMDGPU_TARGETS})
+  endif()
+  set(_hip_options "$<$<COMPILE_LANGUAGE:CXX>:-xhip>")
+  foreach(_hip_target ${_hip_targets})
+    list(APPEND _hip_options "$<$<COMPILE_LANGUAGE:CXX>:--offload-arch=${_hip_target}>")
+  endforeach()
+  set_target_properties(hip::device PROPERTIES INTERFACE_COMPILE_OPTIONS "${_hip_options}")
+endif()

@@ -1,0 +1,86 @@
+//! Builds that know nothing of atomscope, pointed at `atomscope toolkit`.
+
+use std::fs;
+use std::process::Command;
+
+use crate::harness::{self, FOUND_ERRORS, Outcome};
+use crate::project::Project;
+
+/// The name has a space, as users' directories do.
+const KIT: &str = "tool kit";
+
+fn with_toolkit(files: &[(&str, &str)]) -> Project {
+    let project = Project::with(files);
+    Outcome::of(project.command("toolkit").arg(KIT)).exits(0);
+    project
+}
+
+/// Runs a script as a user who has sourced the toolkit's `env.sh`.
+fn shell(project: &Project, script: &str) -> Outcome {
+    let mut shell = Command::new("sh");
+    let ours = project.command("");
+    shell.envs(ours.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    shell.current_dir(project.path("")).env("TESTS", harness::path("")).env("ATOMSCOPE_BACKEND", "cpu");
+    Outcome::of(shell.arg("-ec").arg(format!(". './{KIT}/env.sh'\n{script}")))
+}
+
+fn ctest_gives_one_report(language: &str) {
+    let project = with_toolkit(&[]);
+    let build = format!("cmake -S \"$TESTS/projects/tally\" -B build -DGPU={language}\ncmake --build build");
+    shell(&project, &build).exits(0);
+    shell(&project, &format!("mv '{KIT}' moved; env -i ATOMSCOPE_BACKEND=cpu build/tally atomic")).exits(0);
+
+    let outcome = project.atomscope("check --report report.json -- ctest --test-dir build -j2");
+    assert!(outcome.stdout.contains("100% tests passed"), "{outcome}");
+    outcome.exits(FOUND_ERRORS).says("4 launches").says("*cell += weight;");
+    let report = project.json("report.json");
+    let place = |finding: &serde_json::Value| format!("{} {}", finding["kind"], finding["sites"][0]["line"]);
+    let mut found: Vec<_> = report["findings"].as_array().unwrap().iter().map(place).collect();
+    found.sort();
+    assert_eq!(found, [r#""data-race" 9"#, r#""out-of-bounds" 7"#]);
+}
+
+#[test]
+fn cmake_builds_a_cuda_project_whose_tests_give_one_report() {
+    ctest_gives_one_report("CUDA");
+}
+
+#[test]
+fn cmake_builds_a_hip_project_whose_tests_give_one_report() {
+    ctest_gives_one_report("HIP");
+}
+
+#[test]
+fn a_makefile_may_link_device_code_and_leave_the_rest_to_the_hosts_compiler() {
+    let makefile = "\
+VPATH = $(TESTS)/programs/relocatable
+app: main.o link.o libother.a
+\tg++ -L\"$(CUDA_HOME)/lib64\" -lcudart main.o link.o -L. -lother -o $@
+link.o: main.o libother.a
+\tnvcc -gencode arch=compute_80,code=sm_80 -dlink main.o -L. -lother -o $@
+libother.a: other.o
+\tnvcc -lib $^ -o $@
+%.o: %.cu
+\tnvcc -gencode arch=compute_80,code=sm_80 -I\"$(CUDA_HOME)/include\" -Xcompiler -Wall,-Werror -dc $<
+";
+    let project = with_toolkit(&[("Makefile", makefile)]);
+    shell(&project, "make && ./app").exits(0);
+    project.atomscope("check -- ./app").exits(0).says("0 errors, 0 warnings");
+    // A link by us takes the device link that it is given, or does its own.
+    shell(&project, "nvcc main.o other.o link.o && ./a.out && nvcc main.o libother.a && ./a.out").exits(0);
+}
+
+#[test]
+fn a_toolkit_replaces_only_an_earlier_toolkit() {
+    let project = with_toolkit(&[("mine/bin/nvcc", "precious")]);
+    project.atomscope("toolkit mine").exits(2).says("neither empty nor a toolkit");
+    assert_eq!(fs::read_to_string(project.path("mine/bin/nvcc")).unwrap(), "precious");
+
+    let script = format!(
+        "rm '{KIT}/bin/nvcc'; atomscope toolkit '{KIT}'; nvcc --version; hipcc --version; hipconfig --version"
+    );
+    let outcome = shell(&project, &script).exits(0);
+    for text in ["release 12.9, V12.9.0", "HIP version: 6.4.0", "clang version 22", "\n6.4.0-0"] {
+        assert!(outcome.stdout.contains(text), "{text}\n{outcome}");
+    }
+}

@@ -3,7 +3,7 @@
 //! This is a stable format. Each call that has a site takes its index first. Pointers are generic;
 //! orders are C's numbers and scopes the model's, as 32-bit values that need not be constant.
 
-use atomscope_atomics::Atomic;
+use atomscope_atomics::{Atomic, Scope};
 use atomscope_image::{Site, SiteKind};
 
 use crate::ir::{Builder, Type, Value};
@@ -195,6 +195,11 @@ impl Marker {
     pub fn all_in(function: Value) -> impl Iterator<Item = (Value, Self)> {
         function.instructions().into_iter().filter_map(|call| Some((call, Self::of(call)?)))
     }
+}
+
+/// Whether a barrier's scope may order memory for other groups.
+pub fn reaches_device(scope: Value) -> bool {
+    scope.as_int().is_none_or(|scope| scope > Scope::Cluster as i64)
 }
 
 #[cfg(test)]

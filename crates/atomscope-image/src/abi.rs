@@ -3,7 +3,7 @@
 
 use std::ffi::{c_char, c_void};
 
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// The alignment of a coroutine frame and of a group's shared memory.
 pub const ALIGNMENT: usize = 128;
@@ -14,6 +14,10 @@ pub fn entry_symbol(kernel: usize, name: &str) -> String {
     format!("kernel{kernel}_{name}")
 }
 
+pub fn variant_symbol(kernel: usize, name: &str, variant: usize) -> String {
+    format!("combined{variant}_{}", entry_symbol(kernel, name))
+}
+
 pub fn resume_symbol(kernel: usize) -> String {
     format!("resume{kernel}")
 }
@@ -22,7 +26,7 @@ pub fn variable_symbol(variable: usize) -> String {
     format!("variable{variable}")
 }
 
-pub type GroupEntry = unsafe extern "C" fn(group: *const Group);
+pub type GroupEntry = unsafe extern "C" fn(group: *mut Group);
 pub type ItemEntry = unsafe extern "C" fn(item: *mut Item);
 
 /// What a launch knows beyond what GPU hardware tells a kernel.
@@ -33,16 +37,41 @@ pub struct LaunchExtras {
     pub dimensions: u64,
     /// The address of [`GRID_CELL_BYTES`] zeroed bytes of global memory in a cooperative launch, else 0.
     pub grid_cell: u64,
+    /// The launch's groups along x, for a GPU kernel whose blocks loop over them.
+    pub looped_groups: u64,
 }
 
 pub const GRID_CELL_BYTES: usize = 8;
+pub const MAX_GROUP_ITEMS: u32 = 1024;
+pub const MAX_TABLES: usize = 4;
 
-/// One running work-group. Derived code only reads it, and it must not change while the group runs.
+/// What a [`GroupEntry`] gets from the runtime.
+#[repr(C)]
+pub struct Sweep {
+    /// Sets the group's id, and returns how many groups to run along x from there, or 0 to flush and
+    /// return. It is told how many updates have gone to the tables, and how many of them evicted another.
+    pub next_groups: unsafe extern "C" fn(group: *mut Group, uses: u64, evictions: u64) -> u32,
+    pub tables: [Table; MAX_TABLES],
+}
+
+/// Where a worker accumulates deferred atomics. An entry is a 32-bit tag, padded to a cell's size, and
+/// a value. The code finds all its bytes zero, and leaves them so.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Table {
+    pub entries: *mut u8,
+    /// One less than their number, which is a power of two.
+    pub mask: u64,
+}
+
+/// One running work-group. Only its id changes while derived code runs, and only between a sweep's groups.
 #[repr(C)]
 pub struct Group {
     pub hooks: *const Hooks,
     /// Null unless the code is checked.
     pub check_hooks: *const CheckHooks,
+    /// Null except for a [`GroupEntry`].
+    pub sweep: *const Sweep,
     /// The runtime's own, for its hooks.
     pub context: *mut c_void,
     pub arguments: *const u8,

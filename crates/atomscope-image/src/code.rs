@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Site;
+use crate::{Combined, Remark, Site};
 
 /// The x86-64 micro-architecture level that CPU code needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -61,6 +61,9 @@ pub struct KernelCode {
     pub dynamic_shared_offset: u32,
     /// An upper estimate of one work-item's stack, recursion aside.
     pub private_bytes: u64,
+    /// Best first.
+    pub variants: Vec<Combined>,
+    pub remarks: Vec<Remark>,
 }
 
 impl KernelCode {
@@ -80,7 +83,7 @@ pub struct SharedVariable {
 /// How the entry point named [`crate::abi::entry_symbol`] is called.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Execution {
-    /// A [`crate::abi::GroupEntry`] that runs a whole group. Never in checked code.
+    /// A [`crate::abi::GroupEntry`] that runs the groups that [`crate::abi::Sweep`] gives it. Never in checked code.
     Group,
     /// An [`crate::abi::ItemEntry`] that runs one work-item until it waits; the `ItemEntry` named
     /// [`crate::abi::resume_symbol`] continues it. Its whole state is in a frame of this size,

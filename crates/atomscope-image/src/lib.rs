@@ -7,6 +7,7 @@ pub mod abi;
 mod bundle;
 mod cache;
 mod code;
+mod combined;
 mod manifest;
 pub mod opencl;
 pub mod protocol;
@@ -18,6 +19,7 @@ mod toolchain;
 pub use bundle::{Bundle, FormatError, Image};
 pub use cache::{Cache, Key};
 pub use code::{Code, CodeKind, CpuLevel, Execution, KernelCode, SharedVariable};
+pub use combined::{Combined, Deferred, Remark, Root};
 pub use manifest::{
     Kernel, Language, Manifest, Parameter, ParameterKind, SourceFile, Variable, VariableKind,
 };

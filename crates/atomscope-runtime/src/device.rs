@@ -7,8 +7,8 @@ use atomscope_image::{Bundle, CodeKind};
 use crate::driver::{Driver, Queue};
 use crate::memory::Allocations;
 use crate::{
-    Address, Allocation, Budget, Declaration, DeviceId, Error, Grain, MemoryKind, Module, Properties, Result,
-    Stream, StreamKind,
+    Address, Allocation, Budget, Combining, Declaration, DeviceId, Error, Grain, MemoryKind, Module,
+    Properties, Result, Stream, StreamKind,
 };
 
 const ALLOCATED: &[MemoryKind] = &[MemoryKind::Device, MemoryKind::Pinned, MemoryKind::Managed];
@@ -22,6 +22,7 @@ struct Shared {
     /// Those of the whole back end.
     allocations: Arc<Allocations>,
     default_queue: OnceLock<Arc<dyn Queue>>,
+    combining: Combining,
 }
 
 impl PartialEq for Device {
@@ -31,17 +32,25 @@ impl PartialEq for Device {
 }
 
 impl Device {
-    pub(crate) fn all(id: fn(usize) -> DeviceId, drivers: Vec<Box<dyn Driver>>) -> Vec<Self> {
+    pub(crate) fn all(
+        id: fn(usize) -> DeviceId,
+        drivers: Vec<Box<dyn Driver>>,
+        combining: Combining,
+    ) -> Vec<Self> {
         let allocations = Arc::<Allocations>::default();
         let device = |(ordinal, driver)| {
             let (allocations, default_queue) = (allocations.clone(), OnceLock::new());
-            Self(Arc::new(Shared { id: id(ordinal), driver, allocations, default_queue }))
+            Self(Arc::new(Shared { id: id(ordinal), driver, allocations, default_queue, combining }))
         };
         drivers.into_iter().enumerate().map(device).collect()
     }
 
     pub fn id(&self) -> DeviceId {
         self.0.id
+    }
+
+    pub(crate) fn combining(&self) -> Combining {
+        self.0.combining
     }
 
     pub fn is_gpu(&self) -> bool {

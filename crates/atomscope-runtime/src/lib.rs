@@ -10,6 +10,7 @@
 //! calls, timestamps, or a [`Command::Host`] callback. All host threads count as one.
 
 mod checked;
+mod combine;
 mod command;
 mod cpu;
 mod device;
@@ -36,5 +37,5 @@ pub use memory::{Address, Allocation, Budget, Declaration, DeviceId, Grain, Memo
 pub use module::{Kernel, Module, Resources};
 pub use properties::Properties;
 pub use runtime::Runtime;
-pub use settings::{Backend, CheckSettings, Schedule, Settings};
+pub use settings::{Backend, CheckSettings, Combining, Schedule, Settings};
 pub use stream::{Stream, StreamKind};

@@ -30,13 +30,14 @@ impl Runtime {
 
     /// Whatever the back end setting is. They are checked if the settings say so.
     pub fn cpu_devices(&self) -> Result<&[Device]> {
-        let start = || Ok(Device::all(DeviceId::Cpu, crate::cpu::start(&self.settings)?));
+        let start =
+            || Ok(Device::all(DeviceId::Cpu, crate::cpu::start(&self.settings)?, self.settings.combining));
         self.cpu.get_or_init(start).as_deref().map_err(Error::clone)
     }
 
     /// Whatever the back end setting is. [`Error::NoDevice`] says why there is none.
     pub fn nvidia_devices(&self) -> Result<&[Device]> {
-        let start = || Ok(Device::all(DeviceId::Nvidia, crate::nvidia::start()?));
+        let start = || Ok(Device::all(DeviceId::Nvidia, crate::nvidia::start()?, self.settings.combining));
         self.nvidia.get_or_init(start).as_deref().map_err(Error::clone)
     }
 

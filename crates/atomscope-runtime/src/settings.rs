@@ -62,6 +62,23 @@ impl Default for CheckSettings {
     }
 }
 
+/// Whether unchecked launches combine their atomics.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Combining {
+    pub enabled: bool,
+    /// Float sums too, which then round differently.
+    pub fast_floats: bool,
+    /// Say on standard error what becomes of each atomic, and why.
+    pub remarks: bool,
+}
+
+impl Default for Combining {
+    fn default() -> Self {
+        Self { enabled: true, fast_floats: false, remarks: false }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Settings {
@@ -71,11 +88,18 @@ pub struct Settings {
     /// The chip that the user named, for code compiled at run time.
     pub target: Option<Target>,
     pub check: Option<CheckSettings>,
+    pub combining: Combining,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { backend: Backend::Auto, devices: 1, target: None, check: None }
+        Self {
+            backend: Backend::Auto,
+            devices: 1,
+            target: None,
+            check: None,
+            combining: Combining::default(),
+        }
     }
 }
 
@@ -92,6 +116,10 @@ impl Settings {
     pub const KERNEL: &str = "ATOMSCOPE_KERNEL";
     /// In MiB.
     pub const MEMORY_LIMIT: &str = "ATOMSCOPE_MEMORY_LIMIT";
+    /// Anything but `0` turns each of these three on.
+    pub const NO_COMBINE: &str = "ATOMSCOPE_NO_COMBINE";
+    pub const FAST_FLOAT_ATOMICS: &str = "ATOMSCOPE_FAST_FLOAT_ATOMICS";
+    pub const REMARKS: &str = "ATOMSCOPE_REMARKS";
 
     pub const MAX_DEVICES: usize = 64;
 
@@ -120,7 +148,13 @@ impl Settings {
             settings.target =
                 Some(Target::from_name(&name).ok_or_else(|| bad(Self::TARGET, &name, "a target"))?);
         }
-        if text(Self::CHECK).is_some_and(|flag| flag != "0") {
+        let is_on = |name| text(name).is_some_and(|flag| flag != "0");
+        settings.combining = Combining {
+            enabled: !is_on(Self::NO_COMBINE),
+            fast_floats: is_on(Self::FAST_FLOAT_ATOMICS),
+            remarks: is_on(Self::REMARKS),
+        };
+        if is_on(Self::CHECK) {
             let mut check = CheckSettings::default();
             if let Some(seed) = text(Self::SEED) {
                 check.schedule = Schedule::from_seed(number(Self::SEED, &seed)?);

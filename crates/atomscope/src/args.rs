@@ -78,6 +78,16 @@ pub struct ProgramArgs {
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
 
+    /// Make every atomic as it is written
+    #[arg(long)]
+    pub no_combine: bool,
+    /// Combine float sums too, which changes how they round
+    #[arg(long, conflicts_with = "no_combine")]
+    pub fast_float_atomics: bool,
+    /// Say which atomics are combined, and why the others are not
+    #[arg(long)]
+    pub remarks: bool,
+
     #[command(flatten, next_help_heading = "Compiling")]
     pub compile: CompileArgs,
 }

@@ -17,6 +17,9 @@ pub fn settings(args: &ProgramArgs, checking: bool) -> Result<Settings> {
     let mut settings = Settings::from_environment().map_err(|error| Failure::Usage(error.to_string()))?;
     settings.target = args.target.or(settings.target);
     settings.devices = args.devices.map_or(settings.devices, |count| count as usize);
+    settings.combining.enabled &= !args.no_combine;
+    settings.combining.fast_floats |= args.fast_float_atomics;
+    settings.combining.remarks |= args.remarks;
     settings.backend = match args.backend {
         Some(BackendArg::Nvidia) if checking => {
             return Err(Failure::Usage("`check` executes on the CPU: leave out --backend nvidia".into()));

@@ -131,12 +131,16 @@ fn pass_settings(
         Backend::Nvidia => "nvidia",
         _ => "auto",
     };
+    let flag = |is_on| if is_on { "1" } else { "0" };
     command
         .env(Cache::VARIABLE, installation.cache.root())
         .env(Toolchain::VARIABLE, installation.toolchain.root())
         .env(Settings::BACKEND, backend)
         .env(Settings::DEVICES, settings.devices.to_string())
-        .env(Settings::CHECK, if check.is_some() { "1" } else { "0" })
+        .env(Settings::CHECK, flag(check.is_some()))
+        .env(Settings::NO_COMBINE, flag(!settings.combining.enabled))
+        .env(Settings::FAST_FLOAT_ATOMICS, flag(settings.combining.fast_floats))
+        .env(Settings::REMARKS, flag(settings.combining.remarks))
         .envs(settings.target.map(|target| (Settings::TARGET, target.name())))
         .envs(check.map(|check| (Settings::KERNEL, check.kernels.join("\n"))))
         .envs(check.and_then(|check| Some((Settings::MEMORY_LIMIT, check.memory_limit?.to_string()))));

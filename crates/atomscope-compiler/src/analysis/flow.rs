@@ -1,6 +1,6 @@
 //! Where values and control flow go.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use crate::ir::{Block, Opcode, Value};
 use crate::normalise::is_library;
@@ -72,4 +72,18 @@ pub fn reverse_post_order(function: Value) -> Vec<Block> {
     }
     order.reverse();
     order
+}
+
+/// Which of the given blocks lead to each block.
+pub fn predecessors(blocks: &[Block]) -> HashMap<Block, Vec<Block>> {
+    let mut predecessors: HashMap<Block, Vec<Block>> = HashMap::new();
+    for &block in blocks {
+        for successor in block.successors() {
+            let list = predecessors.entry(successor).or_default();
+            if list.last() != Some(&block) {
+                list.push(block);
+            }
+        }
+    }
+    predecessors
 }

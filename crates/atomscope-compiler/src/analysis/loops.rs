@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::flow::{is_pure, reach, reverse_post_order};
+use super::flow::{is_pure, predecessors, reach, reverse_post_order};
 use crate::form::Marker;
 use crate::ir::{Block, Opcode, Value};
 
@@ -24,15 +24,7 @@ impl Loops {
     pub fn new(function: Value) -> Self {
         let mut order = reverse_post_order(function);
         let position: HashMap<Block, usize> = order.iter().copied().zip(0..).collect();
-        let mut predecessors: HashMap<Block, Vec<Block>> = HashMap::new();
-        for &block in &order {
-            for successor in block.successors() {
-                let list = predecessors.entry(successor).or_default();
-                if list.last() != Some(&block) {
-                    list.push(block);
-                }
-            }
-        }
+        let predecessors = predecessors(&order);
         let predecessors_of = |block| predecessors.get(&block).into_iter().flatten().copied();
         let mut loops = Vec::new();
         for &header in &order {
@@ -73,6 +65,11 @@ impl Loop {
     /// Whether the number of iterations is settled on entry: every exit tests only counters and
     /// values from outside. Such a loop cannot be waiting for another work-item.
     pub fn is_counted(&self) -> bool {
+        self.is_counted_by(&|_| false)
+    }
+
+    /// The same, where the exits may also test what these loads read.
+    pub fn is_counted_by(&self, is_steady_load: &dyn Fn(Value) -> bool) -> bool {
         let leaves =
             |block: &&Block| block.successors().iter().any(|successor| !self.body.contains(successor));
         let exits: Vec<Block> = self.body.iter().filter(leaves).copied().collect();
@@ -81,20 +78,28 @@ impl Loop {
             && !exits.is_empty()
             && exits.iter().all(|exit| {
                 self.always_runs(*exit)
-                    && exit.terminator().condition().is_some_and(|test| self.is_settled(test, &mut seen))
+                    && exit
+                        .terminator()
+                        .condition()
+                        .is_some_and(|test| self.is_settled(test, is_steady_load, &mut seen))
             })
             && seen.iter().any(|value| value.is_op(Opcode::LLVMPHI))
     }
 
-    fn is_settled(&self, value: Value, seen: &mut HashSet<Value>) -> bool {
+    fn is_settled(
+        &self,
+        value: Value,
+        is_steady_load: &dyn Fn(Value) -> bool,
+        seen: &mut HashSet<Value>,
+    ) -> bool {
         if !value.is_instruction() || !self.body.contains(&value.block()) || !seen.insert(value) {
             return true;
         }
         // A phi inside the body also depends on whichever branch led to it.
         let merges = value.is_op(Opcode::LLVMPHI) && value.block() != self.header;
         matches!(Marker::of(value), Some(Marker::Query { query, .. }) if query.is_fixed())
-            || is_pure(value)
+            || (is_pure(value) || is_steady_load(value))
                 && !merges
-                && value.operands().into_iter().all(|operand| self.is_settled(operand, seen))
+                && value.operands().into_iter().all(|operand| self.is_settled(operand, is_steady_load, seen))
     }
 }

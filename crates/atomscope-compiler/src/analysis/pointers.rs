@@ -6,6 +6,7 @@ use atomscope_atomics::Space;
 
 use crate::form::Marker;
 use crate::ir::{Module, Opcode, Type, Value, address_space};
+use crate::normalise::is_library;
 
 /// The values that a pointer may be derived from, through offsets, casts, selects and phis.
 pub fn origins(pointer: Value) -> Vec<Value> {
@@ -51,6 +52,75 @@ fn by_value_type(pointer: Value) -> Option<Type> {
     let function = pointer.is_argument().then(|| pointer.argument_owner())?;
     let index = function.parameters().iter().position(|&parameter| parameter == pointer)?;
     Some(function.by_value_parameter(index)?.0)
+}
+
+/// Whether the value is a structure passed by value that is only ever read.
+pub fn is_read_only_parameter(pointer: Value) -> bool {
+    fn is_only_read(pointer: Value) -> bool {
+        pointer.users().into_iter().all(|user| match user.opcode() {
+            Some(Opcode::LLVMLoad) => true,
+            Some(Opcode::LLVMGetElementPtr | Opcode::LLVMAddrSpaceCast) => is_only_read(user),
+            _ => user.calls("llvm.memcpy") && user.operand(0) != pointer,
+        })
+    }
+    by_value_type(pointer).is_some() && is_only_read(pointer)
+}
+
+/// Whether an origin is a variable, a stack slot or a parameter, rather than a pointer from anywhere.
+fn is_named_object(origin: Value) -> bool {
+    origin.is_variable() || origin.is_argument() || origin.is_op(Opcode::LLVMAlloca)
+}
+
+pub struct Access {
+    pub pointer: Value,
+    pub writes: bool,
+}
+
+/// Through which pointers an instruction may touch memory. `None` if it may touch any.
+pub fn accesses(instruction: Value) -> Option<Vec<Access>> {
+    let access = |index, writes| Access { pointer: instruction.operand(index), writes };
+    Some(match (instruction.opcode(), Marker::of(instruction)) {
+        (_, Some(Marker::Atomic(atomic))) => vec![Access { pointer: atomic.cell, writes: true }],
+        (_, Some(_)) => Vec::new(),
+        (Some(Opcode::LLVMLoad), _) => vec![access(0, false)],
+        (Some(Opcode::LLVMStore), _) => vec![access(1, true)],
+        (Some(Opcode::LLVMCall), _) => {
+            let callee = instruction.callee().filter(|callee| callee.is_function())?;
+            let name = callee.name();
+            let is_plain = name.starts_with("llvm.") && !name.starts_with("llvm.nvvm.") || is_library(callee);
+            let is_source =
+                |index| index == 1 && (name.starts_with("llvm.memcpy") || name.starts_with("llvm.memmove"));
+            let pointers = (0..)
+                .zip(is_plain.then(|| instruction.arguments())?)
+                .filter(|(_, each)| each.ty().is_pointer());
+            pointers.map(|(index, _)| access(index, !is_source(index))).collect()
+        }
+        _ => Vec::new(),
+    })
+}
+
+/// The objects that some instructions may change; `None` if they may change any.
+pub struct Written(Option<HashSet<Value>>);
+
+impl Written {
+    pub fn by(instructions: &[Value]) -> Self {
+        let mut objects = HashSet::new();
+        for &instruction in instructions {
+            let Some(accesses) = accesses(instruction) else { return Self(None) };
+            for Access { pointer, .. } in accesses.into_iter().filter(|access| access.writes) {
+                objects.extend(origins(pointer));
+            }
+        }
+        Self(objects.iter().all(|&object| is_named_object(object)).then_some(objects))
+    }
+
+    /// Shared arrays of unknown size all start at one address, so none counts as spared.
+    pub fn spares(&self, pointer: Value) -> bool {
+        let spared = |objects: &HashSet<Value>| {
+            origins(pointer).iter().all(|&origin| is_named_object(origin) && !objects.contains(&origin))
+        };
+        space_of(pointer) == Space::Global && self.0.as_ref().is_some_and(spared)
+    }
 }
 
 /// The type of a variable, a stack slot or a parameter in memory, if its size is fixed.

@@ -1,5 +1,5 @@
-//! Gives each kernel the entry point of its [`Execution`]: a loop over the group if it never waits,
-//! else an LLVM coroutine, else a plain function for a stack of its own.
+//! Gives each kernel the entry point of its [`Execution`]: a call of its sweep if it has
+//! one, else an LLVM coroutine, else a plain function for a stack of its own.
 
 use std::mem::{offset_of, size_of};
 
@@ -17,6 +17,7 @@ pub struct Kernel<'a> {
     pub described: &'a atomscope_image::Kernel,
     /// The kernel's function, then those that it can call.
     pub reached: &'a [Value],
+    pub is_sweep: bool,
 }
 
 fn calls_in(function: Value, placeholder: &str) -> Vec<Value> {
@@ -28,16 +29,16 @@ fn entry_signature() -> Type {
 }
 
 impl Kernel<'_> {
-    pub fn build(&self, dynamic_offset: u32, checked: bool) -> Execution {
+    pub fn build(&self, symbol: &str, dynamic_offset: u32) -> Execution {
         let (kernel, callees) = (self.reached[0], &self.reached[1..]);
         let callees_use =
             |placeholder| callees.iter().any(|&callee| !calls_in(callee, placeholder).is_empty());
-        let execution = if callees_use(SUSPEND) || callees_use(EXIT) {
-            Execution::Stack
-        } else if checked || !calls_in(kernel, SUSPEND).is_empty() {
-            Execution::Coroutine { frame_bytes: 0 }
-        } else {
+        let execution = if self.is_sweep {
             Execution::Group
+        } else if callees_use(SUSPEND) || callees_use(EXIT) {
+            Execution::Stack
+        } else {
+            Execution::Coroutine { frame_bytes: 0 }
         };
         let publishes = execution == Execution::Stack || callees_use(ITEM);
 
@@ -55,8 +56,8 @@ impl Kernel<'_> {
         suspends.into_iter().for_each(Value::erase);
         calls_in(body, ITEM).into_iter().for_each(|call| call.replace_with(item));
 
-        let entry = if execution == Execution::Group { loop_over_group(body) } else { body };
-        entry.set_name(&abi::entry_symbol(self.index, &self.described.name));
+        let entry = if self.is_sweep { with_own_item(body) } else { body };
+        entry.set_name(symbol);
         execution
     }
 
@@ -146,8 +147,8 @@ fn gather_slots(function: Value) {
     }
 }
 
-/// `void entry(Group *)`, which calls `body` for each work-item.
-fn loop_over_group(body: Value) -> Value {
+/// `void entry(Group *)`, which gives a sweep the [`Item`] that it keeps up to date.
+fn with_own_item(body: Value) -> Value {
     body.set_linkage(Linkage::LLVMInternalLinkage);
     body.add_attribute("alwaysinline");
     let entry = body.module().add_function("", entry_signature());
@@ -157,21 +158,8 @@ fn loop_over_group(body: Value) -> Value {
     let group = entry.parameters()[0];
     let builder = Builder::before(Builder::at_end(entry.append_block()).return_void());
     let item = builder.slot(Type::int(8).array(size_of::<Item>() as u64)).aligned(align_of::<Item>() as u32);
-    let size = [0, 1, 2]
-        .map(|axis| builder.load(Type::int(32), builder.offset(group, offset_of!(Group, size) + 4 * axis)));
-    builder.count_up(size[2], |builder, z| {
-        builder.count_up(size[1], |builder, y| {
-            builder.count_up(size[0], |builder, x| {
-                let index = builder.add(builder.mul(builder.add(builder.mul(z, size[1]), y), size[0]), x);
-                builder.store(group, builder.offset(item, offset_of!(Item, group)));
-                builder.store(index, builder.offset(item, offset_of!(Item, index)));
-                for (axis, id) in [x, y, z].into_iter().enumerate() {
-                    builder.store(id, builder.offset(item, offset_of!(Item, id) + 4 * axis));
-                }
-                builder.call(Type::void(), body, &[item]);
-            });
-        });
-    });
+    builder.store(group, builder.offset(item, offset_of!(Item, group)));
+    builder.call(Type::void(), body, &[item]);
     entry
 }
 

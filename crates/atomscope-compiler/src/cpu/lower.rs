@@ -9,8 +9,9 @@ use atomscope_image::abi::{Group, Hooks, Item, LaunchExtras, Wait};
 use super::context::{self, EXIT, call_hook, call_site_hook, group_field, hook};
 use super::{atomics, yields};
 use crate::analysis::pointers::object_size;
-use crate::form::{Marker, Query, WaveCall};
+use crate::form::{Marker, Query, WaveCall, reaches_device};
 use crate::ir::{Builder, Opcode, Type, Value};
+use crate::regions::TRAP_RETURNS;
 use crate::shared_layout::Layout;
 use crate::sites::Sites;
 
@@ -28,7 +29,7 @@ pub fn run(function: Value, target: Target, plan: &yields::Plan, layout: &Layout
                 None
             }
             Marker::Barrier { site, predicate, spaces, scope } => {
-                if scope.as_int().is_none_or(|scope| scope > Scope::Cluster as i64) {
+                if reaches_device(scope) {
                     atomics::fence(builder, Order::AcqRel, Scope::System);
                 }
                 let count = context::exchange(
@@ -58,7 +59,9 @@ pub fn run(function: Value, target: Target, plan: &yields::Plan, layout: &Layout
                     Value::u32(site),
                     &[assertion],
                 );
-                builder.call_named(Type::void(), EXIT, &[]);
+                if !call.has_attribute(TRAP_RETURNS) {
+                    builder.call_named(Type::void(), EXIT, &[]);
+                }
                 None
             }
             Marker::Opaque(pointer) => Some(pointer),
@@ -101,7 +104,8 @@ fn answer(builder: &Builder, query: Query, dimension: usize, target: Target) -> 
     let extra = |offset| group_field(builder, int64, offset_of!(Group, extras) + offset);
     match query {
         Query::LocalId => context::item_field(builder, int32, offset_of!(Item, id) + 4 * dimension),
-        Query::GroupId => group_field(builder, int32, offset_of!(Group, id) + 4 * dimension),
+        Query::GroupId => builder
+            .load(int32, builder.offset(context::group(builder), offset_of!(Group, id) + 4 * dimension)),
         Query::GroupSize => group_field(builder, int32, offset_of!(Group, size) + 4 * dimension),
         Query::GroupCount => group_field(builder, int32, offset_of!(Group, count) + 4 * dimension),
         Query::GlobalOffset => extra(offset_of!(LaunchExtras, global_offset) + 8 * dimension),

@@ -3,6 +3,7 @@
 mod atomics;
 mod bounds;
 mod context;
+mod defer;
 mod define_behaviour;
 mod entry;
 mod instrument;
@@ -10,10 +11,14 @@ mod link;
 mod lower;
 mod place_shared;
 mod private_taint;
+mod sweep;
 mod taint;
+mod variants;
 mod yields;
 
-use atomscope_image::{Code, CodeKind, CpuLevel, KernelCode};
+use std::collections::HashSet;
+
+use atomscope_image::{Code, CodeKind, CpuLevel, KernelCode, abi};
 
 use crate::analysis::calls::CallGraph;
 use crate::analysis::pointers::object_size;
@@ -28,13 +33,27 @@ const GUARD_BYTES: u32 = 256;
 pub fn compile(mut unit: Unit, kind: CodeKind, level: CpuLevel) -> Result<Code, Error> {
     let (module, target) = (unit.module, unit.manifest.target);
     let checked = matches!(kind, CodeKind::Checked(_));
-    let mut layouts = shared_layout::plan(module, if checked { GUARD_BYTES } else { 0 });
+    let mut forms = if checked { Vec::new() } else { variants::build_all(&mut unit) };
+    let sweeps: HashSet<Value> = forms.iter().flat_map(variants::Forms::functions).collect();
+    forms.resize_with(unit.kernels.len(), Default::default);
+
+    let layouts = shared_layout::plan(module, if checked { GUARD_BYTES } else { 0 });
     let functions: Vec<Value> =
         module.defined_functions().into_iter().filter(|&each| !is_library(each)).collect();
-    let callees_poll = functions.iter().any(|&function| !function.is_kernel() && yields::polls(function));
+    let polling: HashSet<Value> = functions
+        .iter()
+        .copied()
+        .filter(|&function| !function.is_kernel() && yields::polls(function))
+        .collect();
+    let graph = CallGraph::new(module);
 
     for &function in &functions {
-        let plan = yields::Plan::new(function, checked, callees_poll);
+        let plan = if sweeps.contains(&function) {
+            yields::Plan::never(function)
+        } else {
+            let callees_poll = graph.reachable(function).iter().any(|each| polling.contains(each));
+            yields::Plan::new(function, checked, callees_poll, &unit.sites.sites)
+        };
         if checked {
             instrument::run(function, &mut unit.sites);
         }
@@ -56,18 +75,26 @@ pub fn compile(mut unit: Unit, kind: CodeKind, level: CpuLevel) -> Result<Code, 
     module.strip_debug_info();
     let graph = CallGraph::new(module);
     let mut kernels = Vec::new();
-    for (index, kernel) in unit.kernels.iter().enumerate() {
+    for (index, (kernel, forms)) in unit.kernels.iter().zip(forms).enumerate() {
+        let described = &unit.manifest.kernels[index];
+        let build = |function: Value, symbol: String| {
+            let (reached, is_sweep) = (&graph.reachable(function), sweeps.contains(&function));
+            entry::Kernel { index, described, reached, is_sweep }
+                .build(&symbol, layouts[&function].dynamic_offset)
+        };
         kernels.push(kernel.clone().map(|function| {
-            let (layout, reached) =
-                (layouts.remove(&function).unwrap_or_default(), graph.reachable(function));
-            let private_bytes = private_bytes(module, &reached);
-            let kernel = entry::Kernel { index, described: &unit.manifest.kernels[index], reached: &reached };
-            let execution = kernel.build(layout.dynamic_offset, checked);
+            let private_bytes =
+                forms.private_bytes.unwrap_or_else(|| private_bytes(module, &graph.reachable(function)));
+            for (number, variant) in forms.variants.iter().enumerate() {
+                build(variant.function, abi::variant_symbol(index, &described.name, number));
+            }
             KernelCode {
-                execution,
-                shared: layout.variables,
-                dynamic_shared_offset: layout.dynamic_offset,
+                execution: build(function, abi::entry_symbol(index, &described.name)),
+                shared: layouts[&function].variables.clone(),
+                dynamic_shared_offset: layouts[&function].dynamic_offset,
                 private_bytes,
+                variants: forms.variants.into_iter().map(|variant| variant.described).collect(),
+                remarks: forms.remarks,
             }
         }));
     }
@@ -76,7 +103,7 @@ pub fn compile(mut unit: Unit, kind: CodeKind, level: CpuLevel) -> Result<Code, 
     let machine = Machine::cpu(level)?;
     machine.adopt(module);
     module.verify("cpu-lowered")?;
-    machine.optimise(module, if checked { "default<O1>" } else { "default<O2>" })?;
+    machine.optimise(module, if checked { "default<O1>" } else { "default<O3>" })?;
     entry::finish_coroutines(module, &mut kernels);
     link::add_runtime_functions(module)?;
     module.verify("cpu-optimised")?;

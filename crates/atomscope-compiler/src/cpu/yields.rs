@@ -2,15 +2,13 @@
 
 use std::collections::HashMap;
 
-use atomscope_atomics::Space;
 use atomscope_image::abi::Wait;
-use atomscope_image::{SiteKind, WaveOp};
+use atomscope_image::{Site, SiteKind, WaveOp};
 
 use super::context;
 use crate::analysis::calls::is_indirect_call;
-use crate::analysis::flow::dependents;
 use crate::analysis::loops::{Loop, Loops};
-use crate::analysis::pointers::space_of;
+use crate::analysis::waits::{ends_alone, forces_rereading, is_poll, probes};
 use crate::form::{Marker, WaveCall};
 use crate::ir::{Block, Builder, Opcode, Type, Value};
 use crate::normalise::is_library;
@@ -19,6 +17,9 @@ use crate::sites::Sites;
 /// Checked code gives way after this many iterations, in case a plain read is what it spins on.
 const ITERATIONS_BEFORE_PREEMPTION: u32 = 1024;
 
+/// A loop that polls another cell each time is mostly a search, which soon ends by itself.
+const PROBES_BEFORE_WAITING: u32 = 32;
+
 /// A called function's wave calls go before its caller's.
 const KERNEL_RANK: u64 = 1 << 32;
 
@@ -26,7 +27,8 @@ struct BackEdge {
     terminator: Value,
     /// The value of a two-way branch's condition that takes the edge.
     taken_if: Option<bool>,
-    wait: Option<Wait>,
+    /// Why the work-item gives way, and after how many iterations.
+    wait: Option<(Wait, u32)>,
     /// Where lanes meet before the next iteration, if any of these sites is unmasked.
     rank: u64,
     wave_sites: Vec<u32>,
@@ -41,25 +43,6 @@ pub struct Plan {
 
 pub fn polls(function: Value) -> bool {
     function.instructions().into_iter().any(is_poll)
-}
-
-/// Whether the instruction can tell a work-item that another has made progress.
-fn is_poll(instruction: Value) -> bool {
-    let can_change = match Marker::of(instruction) {
-        Some(marker) => matches!(marker, Marker::Atomic(_)),
-        None => {
-            instruction.is_op(Opcode::LLVMLoad)
-                && instruction.is_volatile()
-                && space_of(instruction.operand(0)) != Space::Private
-        }
-    };
-    can_change && !dependents(instruction).consumers.is_empty()
-}
-
-/// A plain read in a loop with a fence or a sleep is repeated on hardware, so programs wait that way too.
-fn forces_rereading(instruction: Value) -> bool {
-    matches!(Marker::of(instruction), Some(Marker::Fence { .. } | Marker::Sleep(_)))
-        || instruction.callee().is_some_and(Value::is_inline_assembly)
 }
 
 fn calls_program_code(instruction: Value) -> bool {
@@ -77,7 +60,11 @@ fn wave_site(instruction: Value) -> Option<u32> {
 }
 
 impl Plan {
-    pub fn new(function: Value, checked: bool, callees_poll: bool) -> Self {
+    pub fn never(function: Value) -> Self {
+        Self { function, edges: Vec::new(), ranks: HashMap::new() }
+    }
+
+    pub fn new(function: Value, checked: bool, callees_poll: bool, sites: &[Site]) -> Self {
         let Loops { loops, order } = Loops::new(function);
         let mut next_rank = if function.is_kernel() { KERNEL_RANK } else { 0 }..;
         let (mut ranks, mut loop_ranks) = (HashMap::new(), vec![0; loops.len()]);
@@ -91,9 +78,11 @@ impl Plan {
         let may_wait =
             |each: Value| is_poll(each) || forces_rereading(each) || callees_poll && calls_program_code(each);
         let wait_in = |each: &Loop| match each {
-            _ if each.is_counted() => None,
-            _ if each.instructions().any(may_wait) => Some(Wait::Poll),
-            _ => (checked && function.is_kernel()).then_some(Wait::Preempted),
+            // Under `check`, a weak compare-exchange fails spuriously, and schedules matter.
+            _ if each.is_counted() || !checked && ends_alone(each, sites) => None,
+            _ if !checked && probes(each) => Some((Wait::Poll, PROBES_BEFORE_WAITING)),
+            _ if each.instructions().any(may_wait) => Some((Wait::Poll, 1)),
+            _ => (checked && function.is_kernel()).then_some((Wait::Preempted, ITERATIONS_BEFORE_PREEMPTION)),
         };
         let mut edges = Vec::new();
         for (each, rank) in loops.iter().zip(loop_ranks).rev() {
@@ -130,16 +119,14 @@ impl Plan {
                 continue;
             }
             let mut give_way = |builder: &Builder| {
-                if let Some(wait) = edge.wait {
+                if let Some((wait, period)) = edge.wait {
                     let site = sites.add(edge.terminator, SiteKind::Loop);
-                    if wait == Wait::Poll {
+                    if period == 1 {
                         context::wait(builder, wait, site);
                     } else {
-                        preempt(
-                            builder,
-                            *countdown.get_or_insert_with(|| new_countdown(self.function)),
-                            site,
-                        );
+                        let countdown =
+                            *countdown.get_or_insert_with(|| new_countdown(self.function, period));
+                        wait_now_and_then(builder, countdown, period, (wait, site));
                     }
                 }
                 if reconverges {
@@ -166,18 +153,18 @@ impl Plan {
     }
 }
 
-fn new_countdown(function: Value) -> Value {
+fn new_countdown(function: Value, period: u32) -> Value {
     let builder = Builder::at_entry(function);
     let slot = builder.slot(Type::int(32));
-    builder.store(Value::u32(ITERATIONS_BEFORE_PREEMPTION), slot);
+    builder.store(Value::u32(period), slot);
     slot
 }
 
-fn preempt(builder: &Builder, countdown: Value, site: u32) {
+fn wait_now_and_then(builder: &Builder, countdown: Value, period: u32, (wait, site): (Wait, u32)) {
     let left = builder.sub(builder.load(Type::int(32), countdown), Value::u32(1));
     builder.store(left, countdown);
     builder.when(builder.equal(left, Value::u32(0)), |builder| {
-        context::wait(builder, Wait::Preempted, site);
-        builder.store(Value::u32(ITERATIONS_BEFORE_PREEMPTION), countdown);
+        context::wait(builder, wait, site);
+        builder.store(Value::u32(period), countdown);
     });
 }

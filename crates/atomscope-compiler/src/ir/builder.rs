@@ -27,6 +27,12 @@ impl Builder {
         builder
     }
 
+    /// After an instruction that ends no block, and after the phis that follow it.
+    pub fn after(instruction: Value) -> Self {
+        let mut later = std::iter::successors(instruction.next_instruction(), |each| each.next_instruction());
+        Self::before(later.find(|each| !each.is_op(Opcode::LLVMPHI)).expect("a block ends with a terminator"))
+    }
+
     pub fn at_entry(function: Value) -> Self {
         Self::before(function.entry_block().first_instruction())
     }

@@ -157,7 +157,10 @@ impl Value {
 
     /// Gives a parameter the attributes of the same parameter of `other`.
     pub fn copy_parameter_attributes(self, parameter: usize, other: Self) {
-        let index = parameter as u32 + 1;
+        self.copy_attributes(parameter as u32 + 1, other);
+    }
+
+    pub(super) fn copy_attributes(self, index: LLVMAttributeIndex, other: Self) {
         let mut attributes =
             vec![std::ptr::null_mut(); llvm!(LLVMGetAttributeCountAtIndex(other.0, index)) as usize];
         llvm!(LLVMGetAttributesAtIndex(other.0, index, attributes.as_mut_ptr()));

@@ -106,6 +106,10 @@ impl Value {
         llvm!(LLVMIsAtomicSingleThread(self.0)) != 0
     }
 
+    pub fn int_test(self) -> IntTest {
+        llvm!(LLVMGetICmpPredicate(self.0))
+    }
+
     pub fn rmw_op(self) -> RmwOp {
         llvm!(LLVMGetAtomicRMWBinOp(self.0))
     }

@@ -19,11 +19,13 @@ macro_rules! llvm {
 mod block;
 mod builder;
 mod control;
+mod copy;
 mod function;
 mod instruction;
 mod machine;
 mod metadata;
 mod module;
+mod parallel;
 mod types;
 mod value;
 
@@ -31,6 +33,7 @@ use std::ffi::{CStr, CString, c_char};
 
 pub use block::Block;
 pub use builder::Builder;
+pub use copy::Substitutes;
 pub use instruction::Frame;
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
@@ -40,6 +43,7 @@ pub use llvm_sys::{
 };
 pub use machine::Machine;
 pub use module::Module;
+pub use parallel::ParallelAccesses;
 pub use types::Type;
 pub use value::Value;
 

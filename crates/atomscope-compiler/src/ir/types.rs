@@ -106,6 +106,10 @@ impl Type {
         (self.kind() == LLVMIntegerTypeKind).then(|| llvm!(LLVMGetIntTypeWidth(self.0)))
     }
 
+    pub fn float_bits(self) -> Option<u32> {
+        [16, 32, 64].into_iter().find(|&bits| self == Self::float(bits))
+    }
+
     /// A pointer's address space.
     pub fn space(self) -> u32 {
         llvm!(LLVMGetPointerAddressSpace(self.0))

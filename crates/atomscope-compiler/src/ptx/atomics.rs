@@ -11,6 +11,9 @@ use crate::arithmetic::{self, dwarfs_denormals, retry_loop};
 use crate::form::AtomicCall;
 use crate::ir::{Builder, Type, Value, address_space};
 
+/// On an atomic whose result is unused and which carries no signal: a reduction is enough.
+pub const REDUCES: &str = "atomscope-reduces";
+
 fn has_bfloat_add(target: Target) -> bool {
     target.vendor() == Some(Vendor::Nvidia) && target.version().0 >= 9
 }
@@ -53,7 +56,13 @@ pub fn lower(builder: &Builder, call: AtomicCall, atomic: Atomic, target: Target
         fence(builder, order, scope.max(Scope::Wave));
         order = if arithmetic.op.reads() { Order::Acquire } else { Order::Relaxed };
     }
-    let access = Access { cell: call.cell, space: atomic.space, order, scope };
+    let access = Access {
+        cell: call.cell,
+        space: atomic.space,
+        order,
+        scope,
+        reduces: call.call.has_attribute(REDUCES),
+    };
     call.result(builder, access.perform(builder, arithmetic, call.operand, call.expected, target))
 }
 
@@ -63,6 +72,7 @@ struct Access {
     space: Space,
     order: Order,
     scope: Scope,
+    reduces: bool,
 }
 
 impl Access {
@@ -161,6 +171,10 @@ impl Access {
     }
 
     fn atom(self, builder: &Builder, operation: &str, operands: &[Value]) -> Value {
+        if self.reduces && !operation.starts_with("cas") && !operation.starts_with("exch") {
+            self.instruction(builder, ("red", operation), None, operands);
+            return operands[0].ty().undefined();
+        }
         self.instruction(builder, ("atom", operation), Some(width(operands[0])), operands)
     }
 

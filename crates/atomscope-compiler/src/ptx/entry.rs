@@ -5,7 +5,6 @@ use atomscope_image::ParameterKind;
 use atomscope_image::abi::{self, LaunchExtras};
 
 use crate::analysis::calls::CallGraph;
-use crate::derive::Unit;
 use crate::ir::{Builder, Module, Type, Value, address_space};
 
 /// Stands for the word of [`LaunchExtras`] with the given index.
@@ -25,34 +24,44 @@ fn word(builder: &Builder, extras: Value, call: Value) -> Value {
     builder.extract(extras, call.operand(0).as_int().unwrap_or_default() as u32)
 }
 
-/// Returns whether each kernel takes the extras.
-pub fn build_all(unit: &Unit) -> Vec<bool> {
-    let module = unit.module;
-    let graph = CallGraph::new(module);
-    // Functions that were not inlined find the extras in shared memory; every thread stores the same.
-    let stash = module.add_private_variable("extras", extras_type().undefined(), address_space::SHARED);
-    let build = |(index, kernel): (usize, &Result<Value, String>)| {
-        let Ok(kernel) = *kernel else { return false };
-        let stashes = graph.reachable(kernel)[1..].iter().any(|&callee| !extras_read_by(callee).is_empty());
+pub struct Entries {
+    module: Module,
+    graph: CallGraph,
+    /// Functions that were not inlined find the extras in shared memory; every thread stores the same.
+    stash: Value,
+}
+
+impl Entries {
+    pub fn new(module: Module) -> Self {
+        let stash = module.add_private_variable("extras", extras_type().undefined(), address_space::SHARED);
+        Self { module, graph: CallGraph::new(module), stash }
+    }
+
+    /// Returns whether the entry point takes the extras.
+    pub fn build(&self, kernel: Value, described: &atomscope_image::Kernel, symbol: &str) -> bool {
+        let stashes =
+            self.graph.reachable(kernel)[1..].iter().any(|&callee| !extras_read_by(callee).is_empty());
         let takes_extras = stashes || !extras_read_by(kernel).is_empty();
-        let entry = with_runtime_parameters(module, kernel, &unit.manifest.kernels[index], takes_extras);
-        entry.set_name(&abi::entry_symbol(index, &unit.manifest.kernels[index].name));
+        let entry = with_runtime_parameters(self.module, kernel, described, takes_extras);
+        entry.set_name(symbol);
         if let Some(&extras) = entry.parameters().last().filter(|_| takes_extras) {
             if stashes {
-                Builder::at_entry(entry).store(extras, stash);
+                Builder::at_entry(entry).store(extras, self.stash);
             }
             extras_read_by(entry)
                 .into_iter()
                 .for_each(|call| call.replace_with(word(&Builder::before(call), extras, call)));
         }
         takes_extras
-    };
-    let takes_extras = unit.kernels.iter().enumerate().map(build).collect();
-    for call in module.calls_of(EXTRA) {
-        let builder = Builder::before(call);
-        call.replace_with(word(&builder, builder.load(extras_type(), stash), call));
     }
-    takes_extras
+
+    /// Once every kernel has its entry point.
+    pub fn bind_callees(self) {
+        for call in self.module.calls_of(EXTRA) {
+            let builder = Builder::before(call);
+            call.replace_with(word(&builder, builder.load(extras_type(), self.stash), call));
+        }
+    }
 }
 
 fn with_runtime_parameters(

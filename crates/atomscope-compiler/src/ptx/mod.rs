@@ -1,12 +1,20 @@
 //! The NVIDIA back end: PTX for the driver to compile.
 
 mod atomics;
+mod defer;
 mod entry;
 mod lower;
 mod reconverge;
+mod resident;
+mod variants;
+mod warp;
 
-use atomscope_image::{Code, CodeKind, Execution, KernelCode, Language, VariableKind};
+use atomscope_image::{
+    Code, CodeKind, Combined, Execution, KernelCode, Language, Manifest, VariableKind, abi,
+};
 
+use crate::analysis::calls::CallGraph;
+use crate::combine::Variant;
 use crate::derive::Unit;
 use crate::ir::{Machine, Module, Value};
 use crate::{Error, shared_layout};
@@ -16,9 +24,9 @@ use crate::{Error, shared_layout};
 const VOLTA: (&str, &str) = ("sm_70", "+ptx70");
 const HOPPER: (&str, &str) = ("sm_90", "+ptx84");
 
-pub fn compile(unit: Unit) -> Result<Code, Error> {
+pub fn compile(mut unit: Unit) -> Result<Code, Error> {
     let (module, manifest) = (unit.module, unit.manifest);
-    let mut layouts = shared_layout::plan(module, 0);
+    let layouts = shared_layout::plan(module, 0);
     // What the program wrote for NVIDIA's own assembler may need anything that its target has.
     let is_hand_written =
         |each: Value| each.callee().is_some_and(Value::is_inline_assembly) || each.calls("llvm.nvvm.");
@@ -26,23 +34,45 @@ pub fn compile(unit: Unit) -> Result<Code, Error> {
         module.defined_functions().into_iter().flat_map(Value::instructions).any(is_hand_written);
     let needs_hopper = atomics::needs_hopper(manifest) || has_assembly && manifest.target.version() >= (9, 0);
 
+    let graph = CallGraph::new(module);
+    let describe = |(index, kernel): (usize, &Result<Value, String>)| {
+        let (function, sites) = (kernel.clone()?, &mut unit.sites);
+        let shared = layouts[&function].variables.clone();
+        let shared_bytes = layouts[&function].dynamic_offset.into();
+        let (variants, remarks) =
+            variants::build(manifest, index, &graph.reachable(function), shared_bytes, sites);
+        Ok((function, shared, variants, remarks))
+    };
+    let prepared: Vec<Result<_, String>> = unit.kernels.iter().enumerate().map(describe).collect();
+
+    let with_stand_ins = &Manifest { sites: unit.sites.sites.clone(), ..manifest.clone() };
     for function in module.defined_functions() {
-        reconverge::run(function, manifest);
-        lower::run(function, manifest);
+        reconverge::run(function, with_stand_ins);
+        lower::run(function, with_stand_ins);
     }
     module.strip_debug_info();
     unit.export_variables(|kind| kind != VariableKind::ReadOnly);
-    let entries = entry::build_all(&unit);
-    let describe = |(kernel, takes_extras): (&Result<Value, String>, bool)| {
-        let shared = layouts.remove(kernel.as_ref().map_err(String::clone)?).unwrap_or_default().variables;
+    let entries = entry::Entries::new(module);
+    let finish = |(index, prepared): (usize, Result<(Value, _, Vec<Variant>, _), String>)| {
+        let ((function, shared, variants, remarks), described) = (prepared?, &manifest.kernels[index]);
+        let build = |function, symbol: String| entries.build(function, described, &symbol);
+        let variant = |(number, Variant { function, described: combined })| Combined {
+            takes_extras: build(function, abi::variant_symbol(index, &described.name, number)),
+            ..combined
+        };
         Ok(KernelCode {
-            execution: Execution::Gpu { takes_extras },
+            execution: Execution::Gpu {
+                takes_extras: build(function, abi::entry_symbol(index, &described.name)),
+            },
             shared,
             dynamic_shared_offset: 0,
             private_bytes: 0,
+            variants: variants.into_iter().enumerate().map(variant).collect(),
+            remarks,
         })
     };
-    let kernels = unit.kernels.iter().zip(entries).map(describe).collect();
+    let kernels = prepared.into_iter().enumerate().map(finish).collect();
+    entries.bind_callees();
 
     let (chip, features) = if needs_hopper { HOPPER } else { VOLTA };
     let machine = Machine::ptx(chip, features)?;

@@ -11,7 +11,7 @@ use atomscope_image::{Execution, Language};
 use super::library::{Library, WaveCall};
 use super::{complain, printf};
 use crate::group::{STACK_BYTES, unflatten};
-use crate::{Error, Launch, Result, report};
+use crate::{Error, Launch, Result, combine, report};
 
 /// The most work-items, bytes of their state, and stacks that one launch keeps live at once.
 const RESIDENT_ITEMS: u64 = 1 << 20;
@@ -23,12 +23,37 @@ pub const THREAD_STACK_BYTES: usize = 64 << 20;
 const MAX_FRAME_BYTES_PER_GROUP: usize = 1 << 30;
 const MAX_TRAP_MESSAGES: u32 = 16;
 
+/// A sweep that combines atomics.
+pub struct Variant {
+    pub entry: usize,
+    pub tables: Vec<TableShape>,
+}
+
+pub struct TableShape {
+    pub cells: u64,
+    pub cell_bytes: u32,
+}
+
+impl Variant {
+    fn of(launch: &Launch, library: &Library) -> Result<Option<Self>> {
+        Ok(combine::choose(launch)?.and_then(|choice| {
+            let sizes = choice.variant.deferred.iter().filter_map(|each| each.table_cell_bytes);
+            let shapes = choice.table_cells.into_iter().zip(sizes);
+            Some(Self {
+                entry: library.variants[launch.kernel.index()][choice.index]?,
+                tables: shapes.map(|(cells, cell_bytes)| TableShape { cells, cell_bytes }).collect(),
+            })
+        }))
+    }
+}
+
 pub struct Dispatch {
     pub launch: Launch,
     pub library: Arc<Library>,
     pub execution: Execution,
     pub entry: usize,
     pub resume: usize,
+    pub variant: Option<Variant>,
     pub extras: LaunchExtras,
     pub groups: u64,
     pub group_items: u32,
@@ -53,10 +78,12 @@ impl Dispatch {
             execution: code.execution,
             entry,
             resume,
+            variant: Variant::of(&launch, &library)?,
             extras: LaunchExtras {
                 global_offset: launch.global_offset,
                 dimensions: launch.dimensions.into(),
                 grid_cell: grid_cell.as_ref().map_or(0, |cell| cell.as_ptr() as u64),
+                looped_groups: 0,
             },
             groups: launch.group_count.map(u64::from).iter().product(),
             group_items: launch.group_size.iter().product(),

@@ -27,6 +27,8 @@ pub struct Library {
     pub variables: Vec<Option<Address>>,
     /// Each kernel's entry point and the one that resumes it.
     entries: Vec<Option<(usize, usize)>>,
+    /// The entry points of each kernel's variants.
+    pub variants: Vec<Vec<Option<usize>>>,
     _object: libloading::Library,
 }
 
@@ -43,6 +45,10 @@ impl Library {
                 _ => Some((entry, entry)),
             }
         };
+        let variants = |(index, kernel): (usize, &atomscope_image::Kernel)| {
+            let count = code.kernels[index].as_ref().map_or(0, |code| code.variants.len());
+            (0..count).map(|number| find(&abi::variant_symbol(index, &kernel.name, number))).collect()
+        };
         let wave_call = |site: &Site| match site.kind {
             SiteKind::Wave { op, masked } => WaveCall { op, masked },
             _ => WaveCall { op: WaveOp::Reconverge, masked: false },
@@ -56,6 +62,7 @@ impl Library {
                 .map(|index| find(&abi::variable_symbol(index)))
                 .collect(),
             entries: manifest.kernels.iter().enumerate().map(entries).collect(),
+            variants: manifest.kernels.iter().enumerate().map(variants).collect(),
             _object: object,
         })
     }

@@ -1,5 +1,7 @@
 //! What a CPU device says of itself. Its limits are those of a recent GPU.
 
+use atomscope_image::abi::MAX_GROUP_ITEMS;
+
 use crate::Properties;
 
 /// Programs size their grids by this, and a checked run must not depend on the machine.
@@ -34,8 +36,8 @@ pub fn describe(ordinal: usize, checked: bool) -> Properties {
         memory_bytes: system_value(libc::_SC_PHYS_PAGES) * page_bytes() as u64,
         cache_bytes: system_value(libc::_SC_LEVEL2_CACHE_SIZE).max(256 << 10),
         constant_bytes: 64 << 10,
-        max_group_items: 1024,
-        max_group_size: [1024; 3],
+        max_group_items: MAX_GROUP_ITEMS,
+        max_group_size: [MAX_GROUP_ITEMS; 3],
         max_group_count: [i32::MAX as u32, 65535, 65535],
         max_items_per_multiprocessor: 2048,
         max_groups_per_multiprocessor: 32,

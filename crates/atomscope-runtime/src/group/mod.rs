@@ -13,7 +13,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use atomscope_image::Execution;
-use atomscope_image::abi::{CheckHooks, Group, GroupEntry, Hooks, Item, Wait};
+use atomscope_image::abi::{CheckHooks, Group, GroupEntry, Hooks, Item, Sweep, Wait};
 
 pub use frames::{Digest, STACK_BYTES, stack_top, suspend};
 
@@ -92,6 +92,7 @@ impl Runner {
         let group = Group {
             hooks,
             check_hooks: checks.map_or(std::ptr::null(), std::ptr::from_ref),
+            sweep: std::ptr::null(),
             context: Arc::as_ptr(dispatch).cast_mut().cast(),
             arguments: launch.arguments.as_ptr(),
             shared: shared.start(),
@@ -186,14 +187,19 @@ impl Runner {
         }
     }
 
-    pub fn turn(&mut self, observer: &mut impl Observer) -> Turn {
-        if self.dispatch.execution == Execution::Group {
-            // SAFETY: the code says that its entry has this type; the submitter vouched for the launch.
-            unsafe {
-                std::mem::transmute::<usize, GroupEntry>(self.dispatch.entry)(self.header.as_ptr().cast())
-            };
-            return Turn::Done;
+    /// Runs groups for as long as the sweep hands them out.
+    ///
+    /// # Safety
+    /// The entry is a [`GroupEntry`] of this launch's kernel, and the sweep is as it expects.
+    pub unsafe fn sweep(&mut self, entry: usize, sweep: *const Sweep) {
+        // SAFETY: we own the header; the caller vouches for the rest, and the submitter for the launch.
+        unsafe {
+            self.header.as_mut().group.sweep = sweep;
+            std::mem::transmute::<usize, GroupEntry>(entry)(self.header.as_ptr().cast());
         }
+    }
+
+    pub fn turn(&mut self, observer: &mut impl Observer) -> Turn {
         (self.busy, self.spins_left) = (false, self.items.len() * SWEEPS as usize);
         for _ in 0..SWEEPS {
             let before = self.pollers();

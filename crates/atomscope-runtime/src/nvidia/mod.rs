@@ -4,6 +4,7 @@ mod context;
 mod event;
 mod program;
 mod queue;
+mod variant;
 
 use std::ffi::CStr;
 use std::sync::Arc;
@@ -129,14 +130,18 @@ impl Driver for Gpu {
         let pinned = sys::CU_MEMHOSTALLOC_PORTABLE | sys::CU_MEMHOSTALLOC_DEVICEMAP;
         let attached = sys::CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL as u32;
         // SAFETY: the output is valid, and holds a host or a device address alike.
-        let address = self.context.get(|address: *mut u64| unsafe {
-            match kind {
-                MemoryKind::Pinned => sys::cuMemHostAlloc(address.cast(), bytes, pinned),
-                MemoryKind::Managed => sys::cuMemAllocManaged(address, bytes, attached),
-                _ => sys::cuMemAlloc_v2(address, bytes),
-            }
-        });
-        match address {
+        let allocate = |bytes| {
+            self.context.get(|address: *mut u64| unsafe {
+                match kind {
+                    MemoryKind::Pinned => sys::cuMemHostAlloc(address.cast(), bytes, pinned),
+                    MemoryKind::Managed => sys::cuMemAllocManaged(address, bytes, attached),
+                    _ => sys::cuMemAlloc_v2(address, bytes),
+                }
+            })
+        };
+        // With a byte to spare, no allocation starts where another ends, and a launch can tell a pointer
+        // to the one from a pointer past the other.
+        match allocate(bytes.saturating_add(1)).or_else(|_| allocate(bytes)) {
             // The size is all that can be wrong.
             Err(Error::InvalidValue(_)) => Err(Error::OutOfMemory),
             address => Ok(address? as Address),

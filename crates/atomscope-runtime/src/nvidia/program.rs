@@ -4,10 +4,12 @@ use std::ffi::{CStr, CString, c_void};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use atomscope_image::abi::{self, LaunchExtras};
-use atomscope_image::{Code, Execution, Manifest};
+use atomscope_image::{Code, Execution, KernelCode, Manifest};
 use cudarc::driver::sys::{self, CUfunction_attribute::*, CUjit_option::*};
 
 use super::context::{Context, Handle};
+use super::variant::{Residency, blocks_along_x};
+use crate::combine::{self, remark_on_launch};
 use crate::driver::Program;
 use crate::sync::lock;
 use crate::{Address, Error, Launch, Properties, Resources, Result};
@@ -22,7 +24,8 @@ pub struct Ptx {
     manifest: Arc<Manifest>,
     limits: Properties,
     variables: Vec<Option<Address>>,
-    functions: Vec<OnceLock<Result<Function>>>,
+    /// For each kernel: itself, then its variants.
+    functions: Vec<Vec<OnceLock<Result<Function>>>>,
 }
 
 struct Function {
@@ -30,6 +33,8 @@ struct Function {
     resources: Resources,
     /// The most dynamic shared memory that it has been allowed.
     allowed_shared_bytes: Mutex<u32>,
+    /// The last occupancy asked for, by a group's work-items and dynamic shared bytes.
+    occupancy: Mutex<Option<((u32, u32), u32)>>,
 }
 
 fn c_name(name: String) -> CString {
@@ -74,19 +79,26 @@ impl Ptx {
                 .get(|address| unsafe { sys::cuModuleGetGlobal_v2(address, &mut 0, handle, name.as_ptr()) });
             found.ok().map(|address| address as Address)
         };
+        let functions = |kernel: &std::result::Result<KernelCode, String>| {
+            (0..=kernel.as_ref().map_or(0, |code| code.variants.len())).map(|_| OnceLock::new()).collect()
+        };
         Ok(Self {
             context: context.clone(),
             handle: Handle(handle),
             manifest: manifest.clone(),
             limits: limits.clone(),
             variables: (0..manifest.variables.len()).map(variable).collect(),
-            functions: manifest.kernels.iter().map(|_| OnceLock::new()).collect(),
+            functions: code.kernels.iter().map(functions).collect(),
         })
     }
 
-    fn function(&self, kernel: usize) -> Result<&Function> {
+    fn function(&self, kernel: usize, variant: Option<usize>) -> Result<&Function> {
         let find = || {
-            let name = c_name(abi::entry_symbol(kernel, &self.manifest.kernels[kernel].name));
+            let name = &self.manifest.kernels[kernel].name;
+            let name = c_name(match variant {
+                Some(number) => abi::variant_symbol(kernel, name, number),
+                None => abi::entry_symbol(kernel, name),
+            });
             // SAFETY: the module is loaded, the name is terminated, and the output is valid.
             let handle = self
                 .context
@@ -104,14 +116,21 @@ impl Ptx {
                 registers: number(CU_FUNC_ATTRIBUTE_NUM_REGS)?,
             };
             let allowed_shared_bytes = Mutex::new(number(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)?);
-            Ok(Function { handle: Handle(handle), resources, allowed_shared_bytes })
+            Ok(Function {
+                handle: Handle(handle),
+                resources,
+                allowed_shared_bytes,
+                occupancy: Mutex::new(None),
+            })
         };
-        self.functions[kernel].get_or_init(find).as_ref().map_err(Error::clone)
+        self.functions[kernel][variant.map_or(0, |number| number + 1)]
+            .get_or_init(find)
+            .as_ref()
+            .map_err(Error::clone)
     }
 
     /// The kernel, opted in to this much dynamic shared memory.
-    fn function_with_shared(&self, kernel: usize, bytes: u32) -> Result<sys::CUfunction> {
-        let function = self.function(kernel)?;
+    fn function_with_shared(&self, function: &Function, bytes: u32) -> Result<sys::CUfunction> {
         let mut allowed = lock(&function.allowed_shared_bytes);
         if bytes > *allowed {
             let attribute = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
@@ -123,6 +142,48 @@ impl Ptx {
         Ok(function.handle.0)
     }
 
+    fn occupancy_of(&self, function: &Function, group_items: u32, dynamic_shared_bytes: u32) -> Result<u32> {
+        let (shape, mut last) = ((group_items, dynamic_shared_bytes), lock(&function.occupancy));
+        if let Some((_, groups)) = last.filter(|(asked, _)| *asked == shape) {
+            return Ok(groups);
+        }
+        let shared = function.resources.static_shared_bytes + u64::from(dynamic_shared_bytes);
+        if shared > self.limits.max_shared_bytes.into() || group_items > function.resources.max_group_items {
+            return Ok(0);
+        }
+        let handle = self.function_with_shared(function, dynamic_shared_bytes)?;
+        let (items, bytes) = (group_items as i32, dynamic_shared_bytes as usize);
+        // SAFETY: the function is the loaded module's, and the output is valid.
+        let groups = self.context.get(|groups| unsafe {
+            sys::cuOccupancyMaxActiveBlocksPerMultiprocessor(groups, handle, items, bytes)
+        })?;
+        Ok(last.insert((shape, groups as u32)).1)
+    }
+
+    /// The function to launch, its blocks along x, and whether it takes the extras.
+    fn choose(&self, launch: &Launch) -> Result<(&Function, u32, bool)> {
+        let (kernel, items) = (launch.kernel.index(), launch.group_size.iter().product());
+        let plain = self.function(kernel, None)?;
+        if let Some(choice) = combine::choose(launch)? {
+            let function = self.function(kernel, Some(choice.index))?;
+            let resident = |function| {
+                self.occupancy_of(function, items, launch.dynamic_shared_bytes)
+                    .map(|each| each * self.limits.multiprocessors)
+            };
+            let residency = Residency { plain: resident(plain)?, variant: resident(function)? };
+            match blocks_along_x(choice.variant, launch.group_count, items, residency) {
+                Ok(blocks) => return Ok((function, blocks, choice.variant.takes_extras)),
+                Err(why) if !choice.variant.only_loops => remark_on_launch(launch, why),
+                Err(_) => {}
+            }
+        }
+        Ok((
+            plain,
+            launch.group_count[0],
+            launch.kernel.code()?.execution == (Execution::Gpu { takes_extras: true }),
+        ))
+    }
+
     pub fn launch(&self, launch: &Launch, stream: sys::CUstream, grid_cell: u64) -> Result<()> {
         let (count, size, shared) = (launch.group_count, launch.group_size, launch.dynamic_shared_bytes);
         let signature = launch.kernel.signature();
@@ -132,11 +193,13 @@ impl Ptx {
                 signature.name
             )));
         }
-        let function = self.function_with_shared(launch.kernel.index(), shared)?;
+        let (function, x, takes_extras) = self.choose(launch)?;
+        let function = self.function_with_shared(function, shared)?;
         let extras = LaunchExtras {
             global_offset: launch.global_offset,
             dimensions: launch.dimensions.into(),
             grid_cell,
+            looped_groups: count[0].into(),
         };
         let arguments = launch.arguments.as_ptr();
         let mut values: Vec<*const u8> = signature
@@ -144,11 +207,11 @@ impl Ptx {
             .iter()
             .map(|parameter| arguments.wrapping_add(parameter.offset as usize))
             .collect();
-        if launch.kernel.code()?.execution == (Execution::Gpu { takes_extras: true }) {
+        if takes_extras {
             values.push((&raw const extras).cast());
         }
         let values = if values.is_empty() { std::ptr::null_mut() } else { values.as_mut_ptr().cast() };
-        let ([x, y, z], [i, j, k]) = (count, size);
+        let ([_, y, z], [i, j, k]) = (count, size);
         // SAFETY: there is a value for each parameter, which the driver copies before it returns; the
         // submitter vouches for the kernel.
         self.context.call(|| unsafe {
@@ -167,21 +230,11 @@ impl Program for Ptx {
     }
 
     fn resources(&self, kernel: usize) -> Result<Resources> {
-        Ok(self.function(kernel)?.resources)
+        Ok(self.function(kernel, None)?.resources)
     }
 
     fn occupancy(&self, kernel: usize, group_items: u32, dynamic_shared_bytes: u32) -> Result<u32> {
-        let shared = self.resources(kernel)?.static_shared_bytes + u64::from(dynamic_shared_bytes);
-        if shared > self.limits.max_shared_bytes.into() {
-            return Ok(0);
-        }
-        let function = self.function_with_shared(kernel, dynamic_shared_bytes)?;
-        let (items, bytes) = (group_items as i32, dynamic_shared_bytes as usize);
-        // SAFETY: the function is the loaded module's, and the output is valid.
-        let groups = self.context.get(|groups| unsafe {
-            sys::cuOccupancyMaxActiveBlocksPerMultiprocessor(groups, function, items, bytes)
-        });
-        Ok(groups? as u32)
+        self.occupancy_of(self.function(kernel, None)?, group_items, dynamic_shared_bytes)
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod heap;
 mod share;
+mod sweep;
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};

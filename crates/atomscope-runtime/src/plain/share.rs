@@ -10,9 +10,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::AcqRel, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use atomscope_image::Execution;
 use atomscope_image::abi::{Hooks, Wait};
 
-use super::{Pool, heap};
+use super::{Pool, heap, sweep};
 use crate::Error;
 use crate::cpu::{Activity, Dispatch, Engine, Task, complain, crash, dispatch};
 use crate::group::{self, Order, Runner, Turn, unflatten};
@@ -57,7 +58,15 @@ impl Grid {
         self.started.load(Relaxed) < self.dispatch.groups
     }
 
-    fn claim(&self, count: u64) -> Range<u64> {
+    pub fn unstarted_groups(&self) -> u64 {
+        self.dispatch.groups - self.started.load(Relaxed)
+    }
+
+    pub fn dispatch(&self) -> &Dispatch {
+        &self.dispatch
+    }
+
+    pub fn claim(&self, count: u64) -> Range<u64> {
         let groups = self.dispatch.groups;
         let end = |start: u64| start.saturating_add(count).min(groups);
         let claimed =
@@ -157,12 +166,16 @@ impl Share {
     /// Runs new groups until `wanted` of them are left unfinished, or there are no more.
     fn start_groups(&mut self, wanted: u64) {
         let (grid, dispatch) = (&self.grid, &self.grid.dispatch);
+        if dispatch.execution == Execution::Group {
+            let runner = self.spare.get_or_insert_with(|| Runner::new(dispatch, &HOOKS, None));
+            return grid.end(sweep::run(runner, grid, self.workers));
+        }
         let (goal, mut done) = (self.live.len() + wanted as usize, 0);
         // Live groups must not starve behind new ones that never wait.
         let mut allowance = if self.live.is_empty() { u64::MAX } else { wanted };
         while self.live.len() < goal && allowance > 0 && !dispatch.has_failed() {
             // Groups that can wait start in order, as those that wait for earlier ones expect.
-            let left = dispatch.groups - grid.started.load(Relaxed);
+            let left = grid.unstarted_groups();
             let batch = if dispatch.can_wait() { 1 } else { (left / (4 * self.workers)).max(1) };
             let claimed = grid.claim(batch);
             if claimed.is_empty() {

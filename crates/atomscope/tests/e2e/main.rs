@@ -6,6 +6,7 @@ mod project;
 mod acl;
 mod cases;
 mod cc;
+mod combine;
 mod command;
 mod compiler;
 mod cuda_hip;

@@ -1,0 +1,66 @@
+//! Values that follow from the launch and the work-item's place in it, so that any code can compute
+//! them again.
+
+use super::flow::is_pure;
+use super::pointers::{is_read_only_parameter, origins};
+use crate::form::{Marker, Query};
+use crate::ir::{Builder, Opcode, Substitutes, Value};
+use crate::normalise::is_library;
+
+/// The most instructions that are worth repeating.
+const BUDGET: u32 = 48;
+
+/// Who agrees on a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Settled {
+    ForLaunch,
+    ForGroup,
+    ForItem,
+}
+
+impl Settled {
+    pub fn of(value: Value) -> Option<Self> {
+        Self::within(value, &mut { BUDGET })
+    }
+
+    /// Whether a whole group has the same.
+    pub fn is_common(value: Value) -> bool {
+        Self::of(value).is_some_and(|settled| settled <= Self::ForGroup)
+    }
+
+    fn within(value: Value, budget: &mut u32) -> Option<Self> {
+        if !value.is_instruction() {
+            return Some(Self::ForLaunch);
+        }
+        *budget = budget.checked_sub(1)?;
+        if let Some(Marker::Query { query, .. }) = Marker::of(value) {
+            return match query {
+                _ if !query.is_fixed() => None,
+                Query::LocalId | Query::Lane => Some(Self::ForItem),
+                Query::GroupId => Some(Self::ForGroup),
+                _ => Some(Self::ForLaunch),
+            };
+        }
+        let repeatable = match value.opcode()? {
+            Opcode::LLVMPHI => false,
+            Opcode::LLVMLoad => {
+                !value.is_volatile() && origins(value.operand(0)).into_iter().all(is_read_only_parameter)
+            }
+            _ => is_pure(value) && !value.callee().is_some_and(is_library),
+        };
+        let mut operands = repeatable.then(|| value.operands())?.into_iter();
+        operands.try_fold(Self::ForLaunch, |level, operand| Some(level.max(Self::within(operand, budget)?)))
+    }
+}
+
+/// Computes a settled value here, perhaps in another function, for whose parameters there are substitutes.
+pub fn recompute(builder: &Builder, value: Value, substitutes: &Substitutes) -> Value {
+    if !value.is_instruction() || substitutes.get(value).is_some() {
+        return substitutes.of(value);
+    }
+    let operands: Vec<Value> =
+        value.operands().into_iter().map(|operand| recompute(builder, operand, substitutes)).collect();
+    let copy = builder.copy_of(value);
+    (0..).zip(operands).for_each(|(index, operand)| copy.set_operand(index, operand));
+    copy
+}

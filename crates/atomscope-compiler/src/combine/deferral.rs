@@ -1,0 +1,166 @@
+//! Which atomics can be accumulated privately and flushed later.
+
+use std::collections::BTreeMap;
+
+use atomscope_image::abi::MAX_TABLES;
+use atomscope_image::{Deferred, Root};
+
+use super::Candidate;
+use super::roots::{Rooted, Roots};
+use super::update::Update;
+use crate::analysis::pointers::{accesses, constant_offset, origins};
+use crate::analysis::settled::Settled;
+use crate::ir::Value;
+
+/// The most cells that are kept in registers.
+const MAX_CELLS: usize = 16;
+
+#[derive(Clone, Copy)]
+pub enum Place {
+    /// One cell for the whole launch, at this pointer in the kernel's code.
+    Cell(Value),
+    /// Any cells of the allocation that this pointer leads into.
+    Table(Value),
+}
+
+#[derive(Clone)]
+pub struct Accumulator {
+    pub root: Root,
+    pub place: Place,
+    pub update: Update,
+    pub sites: Vec<u32>,
+}
+
+#[derive(Clone, Default)]
+pub struct Deferral {
+    pub accumulators: Vec<Accumulator>,
+    /// Every root that the kernel goes through.
+    touched: Vec<Root>,
+}
+
+impl Deferral {
+    /// Tells `refuse` why each candidate that is left out is.
+    pub fn new(roots: &Roots, candidates: &[Candidate], mut refuse: impl FnMut(u32, &'static str)) -> Self {
+        let mut by_root: BTreeMap<Root, Vec<(Candidate, Value)>> = BTreeMap::new();
+        for &candidate in candidates {
+            let cell = candidate.call.cell;
+            match roots.of(cell).as_deref() {
+                Some(&[Rooted { root, pointer }]) if origins(cell).len() == 1 => {
+                    by_root.entry(root).or_default().push((candidate, pointer));
+                }
+                _ => refuse(candidate.call.site, "its address does not come from one argument or variable"),
+            }
+        }
+        let is_deferred =
+            |each: Value| by_root.values().flatten().any(|(candidate, _)| candidate.call.call == each);
+        let others = roots.function.instructions().into_iter().filter(|&each| !is_deferred(each));
+        let reached =
+            |each| accesses(each)?.iter().map(|access| roots.of(access.pointer)).collect::<Option<Vec<_>>>();
+        let others: Option<Vec<Root>> = others
+            .map(reached)
+            .collect::<Option<Vec<_>>>()
+            .map(|found| found.into_iter().flatten().flatten().map(|rooted| rooted.root).collect());
+
+        let mut deferral = Self::default();
+        for (&root, sharers) in &by_root {
+            let planned = match &others {
+                None => Err(
+                    "the kernel uses a pointer from memory, or a call, that may reach the same allocation",
+                ),
+                Some(others) if others.contains(&root) => {
+                    Err("the kernel also uses the same allocation in another way")
+                }
+                Some(_) => deferral.add(roots, root, sharers),
+            };
+            if let Err(why) = planned {
+                sharers.iter().for_each(|(candidate, _)| refuse(candidate.call.site, why));
+            }
+        }
+        deferral.touched = others.into_iter().flatten().chain(by_root.into_keys()).collect();
+        deferral.touched.sort();
+        deferral.touched.dedup();
+        deferral
+    }
+
+    fn add(&mut self, roots: &Roots, root: Root, sharers: &[(Candidate, Value)]) -> Result<(), &'static str> {
+        let cells_left = MAX_CELLS - (self.accumulators.len() - self.tables().count());
+        if let Some(cells) = fixed_cells(roots, root, sharers).filter(|cells| cells.len() <= cells_left) {
+            self.accumulators.extend(cells);
+            return Ok(());
+        }
+        let (first, pointer) = sharers[0];
+        if sharers.iter().any(|(candidate, _)| candidate.update != first.update) {
+            return Err("atomics of another operation or type may reach the same cells");
+        }
+        if self.tables().count() == MAX_TABLES {
+            return Err("the kernel has as many tables as it may");
+        }
+        let sites = sharers.iter().map(|(candidate, _)| candidate.call.site).collect();
+        self.accumulators.push(Accumulator {
+            root,
+            place: Place::Table(pointer),
+            update: first.update,
+            sites,
+        });
+        Ok(())
+    }
+
+    pub fn tables(&self) -> impl Iterator<Item = &Accumulator> {
+        self.accumulators.iter().filter(|each| matches!(each.place, Place::Table(_)))
+    }
+
+    pub fn has(&self, site: u32) -> bool {
+        self.accumulators.iter().any(|each| each.sites.contains(&site))
+    }
+
+    pub fn has_floats(&self) -> bool {
+        self.accumulators.iter().any(|each| each.update.ty.is_float())
+    }
+
+    /// Without the allocations that take float sums.
+    pub fn exact(&self) -> Self {
+        let is_exact =
+            |root| self.accumulators.iter().all(|each| each.root != root || !each.update.ty.is_float());
+        let accumulators = self.accumulators.iter().filter(|each| is_exact(each.root)).cloned().collect();
+        Self { accumulators, touched: self.touched.clone() }
+    }
+
+    /// What a launch must check: the deferred roots, tables first and in order, and all the others.
+    pub fn conditions(&self) -> (Vec<Deferred>, Vec<Root>) {
+        let table =
+            |each: &Accumulator| Deferred { root: each.root, table_cell_bytes: Some(each.update.ty.bytes()) };
+        let mut deferred: Vec<Deferred> = self.tables().map(table).collect();
+        for &Accumulator { root, .. } in &self.accumulators {
+            if deferred.iter().all(|each| each.root != root) {
+                deferred.push(Deferred { root, table_cell_bytes: None });
+            }
+        }
+        let is_other = |root: &Root| !deferred.is_empty() && deferred.iter().all(|each| each.root != *root);
+        let others = self.touched.iter().copied().filter(is_other).collect();
+        (deferred, others)
+    }
+}
+
+/// An accumulator for each cell, if the launch fixes them all, they are known to be the same or apart,
+/// and each takes one kind of update.
+fn fixed_cells(roots: &Roots, root: Root, sharers: &[(Candidate, Value)]) -> Option<Vec<Accumulator>> {
+    let mut cells: BTreeMap<i64, Accumulator> = BTreeMap::new();
+    let mut common_base = None;
+    for (Candidate { call, update, .. }, pointer) in sharers {
+        let (base, offset) = constant_offset(roots.function.module(), call.cell);
+        // A structure's member is loaded anew for each use.
+        let base = Some(base).filter(|base| base != pointer);
+        if Settled::of(call.cell) != Some(Settled::ForLaunch) || *common_base.get_or_insert(base) != base {
+            return None;
+        }
+        let new = || Accumulator { root, place: Place::Cell(call.cell), update: *update, sites: Vec::new() };
+        Some(cells.entry(offset).or_insert_with(new))
+            .filter(|cell| cell.update == *update)?
+            .sites
+            .push(call.site);
+    }
+    let mut neighbours = cells.iter().zip(cells.keys().skip(1));
+    let apart =
+        neighbours.all(|((start, cell), next)| next.abs_diff(*start) >= cell.update.ty.bytes().into());
+    apart.then(|| cells.into_values().collect())
+}

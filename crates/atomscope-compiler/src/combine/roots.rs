@@ -1,0 +1,66 @@
+//! Traces pointers to the kernel's arguments and variables, whose allocations a launch can look up.
+
+use atomscope_image::{Kernel, Manifest, Root, VariableKind};
+
+use crate::analysis::pointers::{constant_offset, is_read_only_parameter, origins};
+use crate::ir::{Opcode, Value, address_space};
+
+/// A root, and its pointer in the kernel's code.
+#[derive(Clone, Copy)]
+pub struct Rooted {
+    pub root: Root,
+    pub pointer: Value,
+}
+
+pub struct Roots<'a> {
+    pub function: Value,
+    pub kernel: &'a Kernel,
+    pub manifest: &'a Manifest,
+}
+
+impl Roots<'_> {
+    /// Those of the global memory that a pointer may lead to. `None` if it may lead anywhere.
+    pub fn of(&self, pointer: Value) -> Option<Vec<Rooted>> {
+        let global = origins(pointer).into_iter().filter(|&origin| !self.is_apart(origin));
+        global.map(|pointer| Some(Rooted { root: self.of_origin(pointer)?, pointer })).collect()
+    }
+
+    /// Whether no atomic on global memory can touch what it points to.
+    fn is_apart(&self, origin: Value) -> bool {
+        origin.is_undefined()
+            || origin.is_zero()
+            || origin.is_op(Opcode::LLVMAlloca)
+            || origin.ty().space() == address_space::SHARED
+            || self
+                .parameter_index(origin)
+                .is_some_and(|index| self.function.by_value_parameter(index).is_some())
+            || self
+                .variable_index(origin)
+                .is_some_and(|index| self.manifest.variables[index].kind == VariableKind::ReadOnly)
+    }
+
+    fn of_origin(&self, origin: Value) -> Option<Root> {
+        if origin.is_variable() {
+            return Some(Root::Variable(self.variable_index(origin)? as u32));
+        }
+        let (parameter, offset) = if origin.is_op(Opcode::LLVMLoad) {
+            Some(constant_offset(self.function.module(), origin.operand(0)))
+                .filter(|(base, _)| is_read_only_parameter(*base))?
+        } else {
+            (origin, 0)
+        };
+        let described = &self.kernel.parameters[self.parameter_index(parameter)?];
+        let offset =
+            u32::try_from(offset).ok().filter(|&offset| u64::from(offset) + 8 <= described.bytes.into())?;
+        Some(Root::Argument(described.offset + offset))
+    }
+
+    fn parameter_index(&self, value: Value) -> Option<usize> {
+        self.function.parameters().iter().position(|&parameter| parameter == value)
+    }
+
+    fn variable_index(&self, value: Value) -> Option<usize> {
+        let name = value.is_variable().then(|| value.name())?;
+        self.manifest.variables.iter().position(|variable| variable.symbol == name)
+    }
+}

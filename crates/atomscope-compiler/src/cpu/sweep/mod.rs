@@ -1,0 +1,286 @@
+//! Turns a kernel into a function that runs whole groups: a loop over the work-items for each region
+//! between barriers. It needs no scheduler, and LLVM can vectorise it.
+
+mod items;
+mod lists;
+
+use std::mem::offset_of;
+
+use atomscope_atomics::{Order, Scope, Space};
+use atomscope_image::abi::{Group, Sweep};
+
+use super::context::{call_hook, group};
+use super::{atomics, private_bytes};
+use crate::analysis::pointers::space_of;
+use crate::analysis::settled::recompute;
+use crate::combine::{Candidate, StandIn};
+use crate::form::{Marker, Query};
+use crate::ir::{Block, Builder, Opcode, ParallelAccesses, Substitutes, Type, Value};
+use crate::regions::{Barriers, Carried, Cut, CutKind, Template};
+use crate::sites::Sites;
+use items::{Item, Items, PerItem};
+use lists::List;
+
+/// Every work-item's state is on one stack.
+const MAX_BYTES_PER_ITEM: u64 = 8 << 10;
+const NO_CUT: u32 = u32::MAX;
+
+/// Its parameters are the kernel's, and it still has the normal form.
+pub struct Swept {
+    pub function: Value,
+    /// The call that asks for more groups, and the return.
+    pub request: Value,
+    pub end: Value,
+}
+
+/// `None` if the work-items do not meet in step, or hold too much. The kernel waits only at barriers.
+pub fn build(kernel: Value, gathered: &[Candidate], sites: &mut Sites) -> Option<Swept> {
+    let gathered_sites: Vec<u32> = gathered.iter().map(|each| each.call.site).collect();
+    let template = Template::new(kernel, Barriers::Cut, &gathered_sites)?;
+    let is_light = private_bytes(kernel.module(), &[template.function]) <= MAX_BYTES_PER_ITEM;
+    if !template.cuts.is_empty() && !(is_light && template.is_compact()) {
+        return None;
+    }
+    let function = kernel.empty_twin();
+    let end = Builder::at_end(function.append_block()).return_void();
+    let builder = Builder::before(end);
+    let sweeper = Sweeper::new(&builder, kernel, &template, gathered, sites);
+
+    let mut request = None;
+    builder.repeat(Value::u32(0), |builder, unused| {
+        let hook = (offset_of!(Group, sweep), offset_of!(Sweep, next_groups));
+        let count = call_hook(builder, hook, Type::int(32), &[group(builder), Value::u64(0), Value::u64(0)]);
+        request = Some(count);
+        builder.when(builder.nonzero(count), |builder| sweeper.run_row(builder, count));
+        (unused, builder.nonzero(count))
+    });
+    Some(Swept { function, request: request?, end })
+}
+
+struct Sweeper<'a> {
+    template: &'a Template,
+    substitutes: Substitutes,
+    items: Items,
+    parallel: ParallelAccesses,
+    /// The barrier at which the work-items wait, and how many of their predicates hold.
+    next_cut: Value,
+    predicates: Value,
+    /// Whether each work-item waits at that barrier, if some may have ended instead.
+    waiting: Option<PerItem>,
+    /// Where each carried value is while its work-items wait at a barrier.
+    stores: Vec<Store>,
+    arrays: Vec<(Value, PerItem)>,
+    /// By cut.
+    lists: Vec<Option<List>>,
+}
+
+enum Store {
+    Common(Value),
+    Each(PerItem),
+}
+
+impl<'a> Sweeper<'a> {
+    fn new(
+        builder: &Builder,
+        kernel: Value,
+        template: &'a Template,
+        gathered: &[Candidate],
+        sites: &mut Sites,
+    ) -> Self {
+        let (substitutes, parameters) =
+            (template.furnish(builder), Substitutes::for_parameters(kernel, builder.block().function()));
+        let store = |carried: &Carried| match carried.slot.allocated_type() {
+            ty if carried.varies => Store::Each(PerItem::new(builder, ty, 1)),
+            ty => Store::Common(builder.slot(ty)),
+        };
+        let array = |&original: &Value| {
+            let single = substitutes.of(original);
+            (original, PerItem::new(builder, single.allocated_type(), single.alignment()))
+        };
+        let list = |(index, cut): (usize, &Cut)| {
+            let CutKind::Gather { site } = cut.kind else { return None };
+            let candidate = *gathered.iter().find(|each| each.call.site == site)?;
+            let carried = template.regions[index + 1].carried.iter();
+            let slots = carried.map(|&each| substitutes.of(template.carried[each].slot)).collect();
+            let stand_in = StandIn::new(sites, site, candidate.update, Space::Global);
+            let parameters = parameters.clone();
+            let perform = move |builder: &Builder, total| {
+                stand_in.emit(builder, recompute(builder, candidate.call.cell, &parameters), total)
+            };
+            Some(List::new(builder, candidate, substitutes.of(cut.operand), slots, Box::new(perform)))
+        };
+        Self {
+            items: Items::new(builder),
+            parallel: ParallelAccesses::new(),
+            next_cut: builder.slot(Type::int(32)),
+            predicates: builder.slot(Type::int(32)),
+            waiting: template.some_leave_early.then(|| PerItem::new(builder, Type::int(32), 1)),
+            stores: template.carried.iter().map(store).collect(),
+            arrays: template.arrays.iter().filter(|_| !template.cuts.is_empty()).map(array).collect(),
+            lists: template.cuts.iter().enumerate().map(list).collect(),
+            template,
+            substitutes,
+        }
+    }
+
+    /// Runs `count` groups along x, from the one that the runtime has named.
+    fn run_row(&self, builder: &Builder, count: Value) {
+        let place =
+            |builder: &Builder, axis: usize| builder.offset(group(builder), offset_of!(Group, id) + 4 * axis);
+        let first = [0, 1, 2].map(|axis| builder.load(Type::int(32), place(builder, axis)));
+        builder.count_up(count, |builder, step| {
+            let id = [builder.add(first[0], step), first[1], first[2]];
+            builder.store(id[0], place(builder, 0));
+            self.run_group(builder);
+            // Stores might change the id in memory, for all that LLVM knows.
+            for (call, marker) in Marker::all_in(builder.block().function()) {
+                if let Marker::Query { query: Query::GroupId, dimension } = marker {
+                    call.replace_with(Builder::before(call).resize(id[dimension as usize], 64));
+                }
+            }
+        });
+    }
+
+    fn run_group(&self, builder: &Builder) {
+        let function = builder.block().function();
+        let (head, rest) = builder.split();
+        let dispatch = function.append_block();
+        let starts: Vec<Block> = self.template.regions.iter().map(|_| function.append_block()).collect();
+        head.jump(starts[0]);
+
+        // Those who wait to make an atomic go first: a barrier needs them.
+        let mut chooser = Builder::at_end(dispatch);
+        let mut barriers = Vec::new();
+        for (cut, list) in self.lists.iter().enumerate() {
+            match list {
+                Some(list) => {
+                    let otherwise = function.append_block();
+                    chooser.branch(list.is_occupied(&chooser), starts[cut + 1], otherwise);
+                    chooser = Builder::at_end(otherwise);
+                }
+                None => barriers.push((cut as u64, starts[cut + 1])),
+            }
+        }
+        chooser.switch(chooser.load(Type::int(32), self.next_cut), &barriers, rest);
+
+        for (region, &start) in starts.iter().enumerate() {
+            let builder = &Builder::before(Builder::at_end(start).jump(dispatch));
+            match region.checked_sub(1).and_then(|cut| self.lists[cut].as_ref()) {
+                Some(list) => list.drain(builder, &self.items, |builder, item, old| {
+                    self.run_item(builder, region, item, builder.pair(old, Value::bool(false)), &[]);
+                }),
+                None => self.sweep(builder, region),
+            }
+        }
+    }
+
+    /// Runs the first region, or one after a barrier, for the whole group.
+    fn sweep(&self, builder: &Builder, region: usize) {
+        if region > 0
+            && matches!(self.template.cuts[region - 1].kind, CutKind::Barrier { reaches_device: true })
+        {
+            atomics::fence(builder, Order::AcqRel, Scope::System);
+        }
+        let holding = builder.load(Type::int(32), self.predicates);
+        builder.store(Value::u32(0), self.predicates);
+        builder.store(Value::u32(NO_CUT), self.next_cut);
+        let common = |&index: &usize| match self.stores[index] {
+            Store::Common(place) => Some(builder.load(place.allocated_type(), place)),
+            Store::Each(_) => None,
+        };
+        let common: Vec<Option<Value>> = self.template.regions[region].carried.iter().map(common).collect();
+        self.items.for_each(builder, self.parallel, |builder, item| {
+            let run = |builder: &Builder| {
+                if let Some(waiting) = &self.waiting {
+                    self.parallel.admit(builder.store(Value::u32(0), waiting.at(builder, item.index)));
+                }
+                self.run_item(builder, region, item, holding, &common);
+            };
+            match self.waiting.as_ref().filter(|_| region > 0) {
+                Some(waiting) => {
+                    builder.when(builder.nonzero(self.parallel.admit(waiting.load(builder, item.index))), run)
+                }
+                None => run(builder),
+            }
+        });
+    }
+
+    /// `common` has an entry for each value that comes across a barrier; a list restores its own.
+    fn run_item(&self, builder: &Builder, index: usize, item: Item, result: Value, common: &[Option<Value>]) {
+        let (template, region) = (self.template, &self.template.regions[index]);
+        let cut = index.checked_sub(1);
+        let slot_of = |carried: usize| self.substitutes.of(template.carried[carried].slot);
+        item.publish(builder);
+        for (&carried, &common) in region.carried.iter().zip(common) {
+            let own = || match &self.stores[carried] {
+                Store::Each(values) => Some(self.parallel.admit(values.load(builder, item.index))),
+                Store::Common(_) => None,
+            };
+            common.or_else(own).into_iter().for_each(|value| _ = builder.store(value, slot_of(carried)));
+        }
+        // Otherwise one work-item's values would seem to reach the next.
+        for slot in (0..template.carried.len()).filter(|each| !region.carried.contains(each)).map(slot_of) {
+            builder.store(slot.allocated_type().undefined(), slot);
+        }
+        if let Some(slot) = cut.and_then(|cut| template.cuts[cut].result) {
+            builder.store(result, self.substitutes.of(slot));
+        }
+        let mut substitutes = self.substitutes.clone();
+        self.arrays
+            .iter()
+            .for_each(|(original, each)| substitutes.set(*original, each.at(builder, item.index)));
+
+        let lists = || region.ends.iter().filter_map(|&end| self.lists[end].as_ref());
+        lists().for_each(|list| list.expect(builder));
+        let follows_list = cut.is_some_and(|cut| self.lists[cut].is_some());
+        let at_cut = |builder: &Builder, end: usize| match &self.lists[end] {
+            Some(list) => list.arrive(builder),
+            None => self.wait_at_barrier(builder, end, item, |carried| {
+                follows_list || region.defines(&template.carried[carried])
+            }),
+        };
+        let copies = template.copy_region(index, builder, substitutes, at_cut);
+        lists().for_each(|list| list.append_if_arrived(builder, item));
+
+        // Between barriers, race-free work-items share nothing but the one copy of a private array.
+        let shares_arrays = self.arrays.len() < template.arrays.len();
+        for access in copies.into_iter().flat_map(Block::instructions) {
+            let pointer = match access.opcode() {
+                Some(Opcode::LLVMLoad) => access.operand(0),
+                Some(Opcode::LLVMStore) => access.operand(1),
+                _ => continue,
+            };
+            if !shares_arrays || matches!(space_of(pointer), Space::Global | Space::Shared) {
+                self.parallel.admit(access);
+            }
+        }
+    }
+
+    fn wait_at_barrier(
+        &self,
+        builder: &Builder,
+        cut: usize,
+        item: Item,
+        may_have_changed: impl Fn(usize) -> bool,
+    ) {
+        builder.store(Value::u32(cut as u32), self.next_cut);
+        if let Some(waiting) = &self.waiting {
+            self.parallel.admit(builder.store(Value::u32(1), waiting.at(builder, item.index)));
+        }
+        let read = |slot: Value| builder.load(slot.allocated_type(), self.substitutes.of(slot));
+        if self.template.cuts[cut].result.is_some() {
+            let holds = builder.resize(builder.nonzero(read(self.template.cuts[cut].operand)), 32);
+            builder.store(builder.add(builder.load(Type::int(32), self.predicates), holds), self.predicates);
+        }
+        for &carried in self.template.regions[cut + 1].carried.iter().filter(|&&each| may_have_changed(each))
+        {
+            let value = read(self.template.carried[carried].slot);
+            match &self.stores[carried] {
+                Store::Common(place) => builder.store(value, *place),
+                Store::Each(values) => {
+                    self.parallel.admit(builder.store(value, values.at(builder, item.index)))
+                }
+            };
+        }
+    }
+}

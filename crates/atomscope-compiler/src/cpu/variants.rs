@@ -1,0 +1,104 @@
+//! Chooses the forms of a kernel for unchecked CPU code: a sweep if it waits only at barriers that its
+//! work-items reach in step, and further sweeps that combine its atomics.
+
+use atomscope_image::{Manifest, Remark};
+
+use super::{defer, private_bytes, sweep};
+use crate::analysis::calls::CallGraph;
+use crate::analysis::settled::Settled;
+use crate::analysis::waits::{has_wait_loop, is_poll};
+use crate::combine::{Candidate, Plan, Variant};
+use crate::derive::Unit;
+use crate::form::Marker;
+use crate::ir::Value;
+use crate::normalise::is_library;
+use crate::sites::Sites;
+
+/// Each copies the code that follows it.
+const MAX_GATHERED: usize = 4;
+
+#[derive(Default)]
+pub struct Forms {
+    /// It stands for the kernel, and combines nothing.
+    sweep: Option<Value>,
+    /// What a work-item of the sweep has.
+    pub private_bytes: Option<u64>,
+    pub variants: Vec<Variant>,
+    pub remarks: Vec<Remark>,
+}
+
+impl Forms {
+    pub fn functions(&self) -> impl Iterator<Item = Value> {
+        self.sweep.into_iter().chain(self.variants.iter().map(|variant| variant.function))
+    }
+}
+
+/// Replaces each kernel that has a sweep by it.
+pub fn build_all(unit: &mut Unit) -> Vec<Forms> {
+    let graph = CallGraph::new(unit.module);
+    let forms = |(index, kernel): (usize, &mut Result<Value, String>)| {
+        let Ok(function) = kernel else { return Forms::default() };
+        let forms = build(unit.manifest, index, &graph.reachable(*function), &mut unit.sites);
+        forms.sweep.into_iter().for_each(|sweep| std::mem::replace(function, sweep).delete());
+        forms
+    };
+    unit.kernels.iter_mut().enumerate().map(forms).collect()
+}
+
+/// `reached` is the kernel's function, then those that it can call.
+fn build(manifest: &Manifest, index: usize, reached: &[Value], sites: &mut Sites) -> Forms {
+    let kernel = reached[0];
+    let swept = obstacle(reached, sites).map_or_else(
+        || {
+            sweep::build(kernel, &[], sites)
+                .ok_or("the kernel's work-items may not reach its barriers in step, or hold too much")
+        },
+        Err,
+    );
+    let mut plan = Plan::new(manifest, index, reached, swept.as_ref().err().copied());
+    let mut variants = Vec::new();
+    for deferral in plan.deferrals().iter().filter(|_| swept.is_ok()) {
+        let has_one_cell = |each: &Candidate| Settled::is_common(each.call.cell);
+        let mut gathered: Vec<Candidate> =
+            plan.left_by(deferral).filter(has_one_cell).take(MAX_GATHERED).collect();
+        let mut variant = (!gathered.is_empty()).then(|| sweep::build(kernel, &gathered, sites)).flatten();
+        if variant.is_none() && !deferral.accumulators.is_empty() {
+            gathered.clear();
+            variant = sweep::build(kernel, &[], sites);
+        }
+        let Some(variant) = variant else { continue };
+        defer::run(&variant, kernel, deferral, &plan.candidates, sites);
+        gathered.iter().for_each(|each| plan.note_aggregated(each.call.site, "by group"));
+        variants.push(Variant::new(variant.function, deferral));
+    }
+    let sweep = swept.ok().map(|swept| swept.function);
+    Forms {
+        sweep,
+        private_bytes: sweep.map(|_| private_bytes(kernel.module(), reached)),
+        variants,
+        remarks: plan.remarks(),
+    }
+}
+
+/// Why work-items need a scheduler, if they do.
+fn obstacle(reached: &[Value], sites: &Sites) -> Option<&'static str> {
+    let stops = |each: Value| {
+        is_poll(each)
+            || matches!(
+                Marker::of(each),
+                Some(Marker::Barrier { .. } | Marker::Wave(_) | Marker::Trap { .. })
+            )
+    };
+    let may_stop = |&callee: &Value| {
+        !is_library(callee)
+            && (callee.instructions().into_iter().any(stops) || has_wait_loop(callee, &sites.sites))
+    };
+    if reached[1..].iter().any(may_stop) {
+        Some("the kernel has a recursive or indirect call")
+    } else if has_wait_loop(reached[0], &sites.sites) {
+        Some("the kernel has a loop that may wait for another work-item")
+    } else {
+        let has_wave_call = Marker::all_in(reached[0]).any(|(_, marker)| matches!(marker, Marker::Wave(_)));
+        has_wave_call.then_some("the kernel has wave calls")
+    }
+}

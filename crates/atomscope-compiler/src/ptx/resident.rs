@@ -1,0 +1,160 @@
+//! Turns a kernel into one whose blocks each run many of the launch's groups along x, so that there is
+//! something to accumulate over. It also aggregates an atomic by block.
+
+use std::mem::offset_of;
+
+use atomscope_atomics::{Scope, Space};
+use atomscope_image::abi::LaunchExtras;
+
+use super::entry::EXTRA;
+use crate::analysis::settled::recompute;
+use crate::combine::{Candidate, StandIn};
+use crate::form::{Marker, Query};
+use crate::ir::{Builder, Substitutes, Type, Value, address_space};
+use crate::regions::{Barriers, Template, cooperates};
+use crate::sites::Sites;
+
+/// Its parameters are the kernel's, and it still has the normal form.
+pub struct Resident {
+    pub function: Value,
+    /// Every thread of a block passes these once: the jump into the loop, and the return.
+    pub start: Value,
+    pub end: Value,
+}
+
+/// `None` if some threads may end while others still have a barrier or wave call ahead: the hardware
+/// counts those as arrived only if they really end. A kernel with a `gathered` atomic has neither, and
+/// no loop after it.
+pub fn build(kernel: Value, gathered: Option<Candidate>, sites: &mut Sites) -> Option<Resident> {
+    let gathered_site = gathered.map(|each| each.call.site);
+    let template = Template::new(kernel, Barriers::Kept, gathered_site.as_slice())?;
+    let function = kernel.empty_twin();
+    let (entry, rest) = (function.append_block(), function.append_block());
+    let (start, end) = (Builder::at_end(entry).jump(rest), Builder::at_end(rest).return_void());
+    let builder = &Builder::before(start);
+    let substitutes = template.furnish(builder);
+    let gather = gathered.map(|candidate| Gather::new(builder, candidate, sites));
+
+    let word = Value::u32(offset_of!(LaunchExtras, looped_groups) as u32 / 8);
+    let groups = builder.call_named(Type::int(64), EXTRA, &[word]);
+    let (first, stride) = (query(builder, Query::GroupId, 0), query(builder, Query::GroupCount, 0));
+    Builder::before(end).repeat(first, |builder, group| {
+        match gather {
+            Some(gather) => {
+                gather.run(builder, &template, &substitutes, &Substitutes::for_parameters(kernel, function))
+            }
+            None => _ = template.copy_region(0, builder, substitutes, |_, _| {}),
+        }
+        for (call, marker) in Marker::all_in(function).filter(|(call, _)| call.block() != entry) {
+            match marker {
+                Marker::Query { query: Query::GroupId, dimension: 0 } => {
+                    call.replace_with(Builder::before(call).resize(group, 64))
+                }
+                Marker::Query { query: Query::GroupCount, dimension: 0 } => call.replace_with(groups),
+                _ => {}
+            }
+        }
+        // The next group uses the same shared memory.
+        if cooperates(kernel) {
+            barrier(builder, Value::u32(0));
+        }
+        let next = builder.add(group, stride);
+        (next, builder.below(next, builder.resize(groups, 32)))
+    });
+    Some(Resident { function, start, end })
+}
+
+pub fn query(builder: &Builder, query: Query, dimension: u32) -> Value {
+    builder.resize(Marker::Query { query, dimension }.emit(builder), 32)
+}
+
+/// The thread's flat index, and how many threads the block has.
+pub fn place_in_block(builder: &Builder) -> (Value, Value) {
+    (0..3).rev().fold((Value::u32(0), Value::u32(1)), |(index, count), axis| {
+        let size = query(builder, Query::GroupSize, axis);
+        (
+            builder.add(builder.mul(index, size), query(builder, Query::LocalId, axis)),
+            builder.mul(count, size),
+        )
+    })
+}
+
+pub fn as_first_thread(builder: &Builder, body: impl FnOnce(&Builder)) {
+    builder.when(builder.equal(place_in_block(builder).0, Value::u32(0)), body);
+}
+
+/// Returns how many predicates hold.
+pub fn barrier(builder: &Builder, predicate: Value) -> Value {
+    let (spaces, scope) = (Value::u32(0), Value::u32(Scope::Group as u32));
+    Marker::Barrier { site: 0, predicate, spaces, scope }.emit(builder)
+}
+
+pub fn shared_variable(builder: &Builder, ty: Type) -> Value {
+    builder.module().add_private_variable("combined", ty.undefined(), address_space::SHARED).aligned(8)
+}
+
+/// Threads take their turns on a total in shared memory, and one of them takes the block's turn on the cell.
+#[derive(Clone, Copy)]
+struct Gather {
+    candidate: Candidate,
+    in_block: StandIn,
+    in_cell: StandIn,
+    total: Value,
+    old: Value,
+}
+
+impl Gather {
+    fn new(builder: &Builder, candidate: Candidate, sites: &mut Sites) -> Self {
+        let (update, site) = (candidate.update, candidate.call.site);
+        let [in_block, in_cell] =
+            [Space::Shared, Space::Global].map(|space| StandIn::new(sites, site, update, space));
+        let [total, old] = [(); 2].map(|()| shared_variable(builder, update.bits()));
+        // Every thread stores the same, so none needs a branch.
+        builder.store(update.identity(), total);
+        barrier(builder, Value::u32(0));
+        Self { candidate, in_block, in_cell, total, old }
+    }
+
+    fn run(
+        self,
+        builder: &Builder,
+        template: &Template,
+        substitutes: &Substitutes,
+        parameters: &Substitutes,
+    ) {
+        let (Candidate { call, written, update }, cut) = (self.candidate, &template.cuts[0]);
+        let (arrived, earlier) = (builder.slot(Type::int(32)), builder.slot(update.bits()));
+        builder.store(Value::u32(0), arrived);
+        for slot in template.carried.iter().map(|each| substitutes.of(each.slot)).chain([earlier]) {
+            builder.store(slot.allocated_type().undefined(), slot);
+        }
+        template.copy_region(0, builder, substitutes.clone(), |builder, _| {
+            let operand =
+                update.operand(builder, written, builder.load(update.bits(), substitutes.of(cut.operand)));
+            builder.store(self.in_block.emit(builder, self.total, operand), earlier);
+            builder.store(Value::u32(1), arrived);
+        });
+        let arrived = builder.load(Type::int(32), arrived);
+        builder.when(builder.nonzero(barrier(builder, arrived)), |builder| {
+            as_first_thread(builder, |builder| {
+                let total = builder.load(update.bits(), self.total);
+                builder.store(update.identity(), self.total);
+                builder.store(
+                    self.in_cell.emit(builder, recompute(builder, call.cell, parameters), total),
+                    self.old,
+                );
+            });
+            barrier(builder, Value::u32(0));
+            builder.when(builder.nonzero(arrived), |builder| {
+                if let Some(result) = cut.result {
+                    let [old, earlier] = [self.old, earlier].map(|place| builder.load(update.bits(), place));
+                    builder.store(
+                        builder.pair(update.apply(builder, old, earlier), Value::bool(false)),
+                        substitutes.of(result),
+                    );
+                }
+                template.copy_region(1, builder, substitutes.clone(), |_, _| {});
+            });
+        });
+    }
+}

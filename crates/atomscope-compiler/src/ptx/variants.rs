@@ -1,0 +1,113 @@
+//! Builds the variants of a kernel for the GPU.
+
+use std::collections::HashSet;
+
+use atomscope_atomics::{Op, Space};
+use atomscope_image::{Manifest, Remark};
+
+use super::atomics::REDUCES;
+use super::{defer, resident, warp};
+use crate::analysis::flow::{dependents, reach};
+use crate::analysis::loops::Loops;
+use crate::analysis::settled::Settled;
+use crate::analysis::waits::has_wait_loop;
+use crate::combine::{Candidate, Plan, StandIn, Variant, atomics_in};
+use crate::form::{Marker, Query};
+use crate::ir::{Block, Value};
+use crate::normalise::is_library;
+use crate::regions::{Barriers, Template, cooperates};
+use crate::sites::Sites;
+
+/// The assembler refuses a whole module for one kernel with more.
+const MAX_STATIC_SHARED_BYTES: u64 = 48 << 10;
+/// Up to this many instructions, starting a block takes a good part of its time.
+const SHORT_KERNEL: usize = 200;
+
+/// `reached` is the kernel's function, then those that it can call.
+pub fn build(
+    manifest: &Manifest,
+    index: usize,
+    reached: &[Value],
+    shared_bytes: u64,
+    sites: &mut Sites,
+) -> (Vec<Variant>, Vec<Remark>) {
+    let (kernel, obstacle) = (reached[0], obstacle(reached, shared_bytes, sites));
+    let mut plan = Plan::new(manifest, index, reached, obstacle);
+    let loops = Loops::new(kernel).loops;
+    let looping: HashSet<Block> = loops.iter().flat_map(|each| &each.body).copied().collect();
+    let is_short = loops.is_empty() && !cooperates(kernel) && kernel.instructions().len() <= SHORT_KERNEL;
+
+    let mut variants = Vec::new();
+    for deferral in plan.deferrals() {
+        // A block waits for its slowest thread at the atomic, which costs little only near the end.
+        let suits_block = |each: &Candidate| {
+            obstacle.is_none()
+                && !cooperates(kernel)
+                && Settled::is_common(each.call.cell)
+                && reach(vec![each.call.call.block()], |_| false).is_disjoint(&looping)
+        };
+        let gathered = plan.left_by(&deferral).find(suits_block);
+        // NVIDIA's assembler does this by itself where it sees that all lanes have one cell.
+        let suits_warp = |each: &Candidate| {
+            let has_common_operand =
+                each.written != Op::Add && each.written != Op::Sub || Settled::is_common(each.call.operand);
+            each.update.op == Op::Add && has_common_operand && !Settled::is_common(each.call.cell)
+        };
+        let by_warp: Vec<Candidate> = plan.left_by(&deferral).filter(suits_warp).collect();
+
+        let loops_over_groups =
+            obstacle.is_none() && (is_short || gathered.is_some() || !deferral.accumulators.is_empty());
+        let function = match loops_over_groups.then(|| resident::build(kernel, gathered, sites)).flatten() {
+            Some(resident) => {
+                defer::run(&resident, kernel, &deferral, &plan.candidates, sites);
+                resident.function
+            }
+            None if by_warp.is_empty() || loops_over_groups => continue,
+            None => kernel.twin(),
+        };
+        gathered.into_iter().for_each(|each| plan.note_aggregated(each.call.site, "by block"));
+        for candidate in &by_warp {
+            let (site, update) = (candidate.call.site, candidate.update);
+            let stand_in = StandIn::new(sites, site, update, Space::Global);
+            let copies = atomics_in(function).filter(|call| call.site == site);
+            copies.for_each(|call| warp::aggregate(call, *candidate, stand_in));
+            plan.note_aggregated(site, "by warp");
+        }
+        if !plan.candidates.is_empty() {
+            let unused = atomics_in(function).filter(|each| dependents(each.call).consumers.is_empty());
+            unused.for_each(|each| each.call.add_attribute(REDUCES));
+        }
+        let mut variant = Variant::new(function, &deferral);
+        variant.described.loops_over_groups = loops_over_groups;
+        variant.described.only_loops =
+            gathered.is_none() && by_warp.is_empty() && deferral.accumulators.is_empty();
+        variants.push(variant);
+    }
+    (variants, plan.remarks())
+}
+
+/// Why a block cannot run several groups, if it cannot.
+fn obstacle(reached: &[Value], shared_bytes: u64, sites: &Sites) -> Option<&'static str> {
+    let kernel = reached[0];
+    let knows_its_block = |each: Value| {
+        each.callee().is_some_and(Value::is_inline_assembly)
+            || each.calls("llvm.nvvm.")
+            || matches!(Marker::of(each), Some(Marker::Query { query: Query::GridCell, .. }))
+    };
+    if reached[1..].iter().any(|&callee| !is_library(callee)) {
+        Some("the kernel has a recursive or indirect call")
+    } else if has_wait_loop(kernel, &sites.sites) {
+        Some("the kernel has a loop that may wait for another work-item")
+    } else if kernel.instructions().into_iter().any(knows_its_block) {
+        Some("the kernel has inline assembly or a grid barrier")
+    } else if shared_bytes + u64::from(defer::TABLE_BYTES) + 1024 > MAX_STATIC_SHARED_BYTES {
+        Some("the kernel leaves too little shared memory")
+    } else if cooperates(kernel)
+        && atomics_in(kernel).next().is_some()
+        && Template::new(kernel, Barriers::Kept, &[]).is_none()
+    {
+        Some("some work-items may skip a barrier or a wave call")
+    } else {
+        None
+    }
+}

@@ -1,0 +1,90 @@
+//! Finds the values that live across cuts, and moves those that cannot be computed again to slots.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::analysis::flow::{predecessors, reverse_post_order};
+use crate::analysis::settled::Settled;
+use crate::ir::{Block, Builder, Opcode, Value};
+
+pub struct Carried {
+    pub slot: Value,
+    /// Whether work-items may differ in it at a barrier.
+    pub varies: bool,
+    pub(super) defined_in: Block,
+}
+
+/// What lives across one cut.
+#[derive(Default)]
+pub struct Live {
+    pub carried: Vec<usize>,
+    pub settled: Vec<Value>,
+}
+
+pub fn across(function: Value, cuts: &[Block], varies: impl Fn(Value) -> bool) -> (Vec<Carried>, Vec<Live>) {
+    let (mut carried, mut live) = (Vec::new(), cuts.iter().map(|_| Live::default()).collect::<Vec<_>>());
+    if cuts.is_empty() {
+        return (carried, live);
+    }
+    let blocks = reverse_post_order(function);
+    let before = predecessors(&blocks);
+    let mut kept = Vec::new();
+    for value in
+        blocks.iter().flat_map(|block| block.instructions()).filter(|each| !each.is_op(Opcode::LLVMAlloca))
+    {
+        let mut needed_in = HashSet::new();
+        let mut pending: Vec<Block> = uses(value).iter().map(|each| each.point.block()).collect();
+        while let Some(block) = pending.pop() {
+            if block != value.block() && needed_in.insert(block) {
+                pending.extend(before.get(&block).into_iter().flatten());
+            }
+        }
+        let mut crossed = live.iter_mut().zip(cuts).filter(|(_, cut)| needed_in.contains(cut)).peekable();
+        if crossed.peek().is_none() {
+            continue;
+        }
+        if Settled::of(value).is_some() {
+            crossed.for_each(|(live, _)| live.settled.push(value));
+        } else {
+            crossed.for_each(|(live, _)| live.carried.push(kept.len()));
+            kept.push(value);
+        }
+    }
+    for value in kept {
+        carried.push(Carried { varies: varies(value), defined_in: value.block(), slot: keep_in_slot(value) });
+    }
+    (carried, live)
+}
+
+struct Use {
+    user: Value,
+    operand: u32,
+    /// Where the value is needed: for a phi, at the end of the block that it comes from.
+    point: Value,
+}
+
+fn uses(value: Value) -> Vec<Use> {
+    let (mut found, mut seen) = (Vec::new(), HashSet::new());
+    for user in value.users().into_iter().filter(|&user| seen.insert(user)) {
+        let incoming = user.is_op(Opcode::LLVMPHI).then(|| user.incoming());
+        for (operand, _) in (0..).zip(user.operands()).filter(|(_, operand)| *operand == value) {
+            let point = incoming.as_ref().map_or(user, |incoming| incoming[operand as usize].1.terminator());
+            found.push(Use { user, operand, point });
+        }
+    }
+    found
+}
+
+fn keep_in_slot(value: Value) -> Value {
+    let (uses, builder) = (uses(value), Builder::after(value));
+    let slot = builder.slot(value.ty());
+    builder.store(value, slot);
+    // A phi must get one value from a block, however many edges come from there.
+    let mut loads = HashMap::new();
+    for Use { user, operand, point } in uses {
+        user.set_operand(
+            operand,
+            *loads.entry(point).or_insert_with(|| Builder::before(point).load(value.ty(), slot)),
+        );
+    }
+    slot
+}

@@ -1,0 +1,109 @@
+//! Chooses the variant of a kernel that a launch may use, and says why on request.
+
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
+use atomscope_image::{Combined, Root};
+
+use crate::cpu::complain;
+use crate::sync::lock;
+use crate::{Address, Allocation, Launch, MemoryKind, Result};
+
+pub(crate) struct Choice<'a> {
+    pub index: usize,
+    pub variant: &'a Combined,
+    /// For each table, how many cells its allocation has from the root onwards.
+    pub table_cells: Vec<u64>,
+}
+
+/// `None` for the kernel as it was written.
+pub(crate) fn choose(launch: &Launch) -> Result<Option<Choice<'_>>> {
+    let (code, settings) = (launch.kernel.code()?, launch.kernel.module().device().combining());
+    if settings.remarks {
+        let manifest = launch.kernel.module().manifest();
+        for remark in &code.remarks {
+            let place = manifest.describe(manifest.sites[remark.site as usize].location);
+            let text = if settings.enabled { &remark.text } else { "not combined: --no-combine is given" };
+            remark_once(launch, &place, &format!("this atomic is {text}"));
+        }
+    }
+    if !settings.enabled || launch.cooperative {
+        return Ok(None);
+    }
+    let allowed =
+        code.variants.iter().enumerate().filter(|(_, each)| settings.fast_floats || !each.reorders_floats);
+    for (index, variant) in allowed {
+        match table_cells(launch, variant) {
+            Ok(table_cells) => return Ok(Some(Choice { index, variant, table_cells })),
+            Err(why) => remark_on_launch(launch, why),
+        }
+    }
+    Ok(None)
+}
+
+/// Says, if asked to, why a launch does without what the compiler prepared.
+pub(crate) fn remark_on_launch(launch: &Launch, why: &str) {
+    if launch.kernel.module().device().combining().remarks {
+        let place = launch.kernel.module().manifest().describe(launch.kernel.signature().location);
+        remark_once(launch, &place, &format!("a launch fell back to the atomics as written, as {why}"));
+    }
+}
+
+fn remark_once(launch: &Launch, place: &str, text: &str) {
+    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let line = format!("{place}: remark: in `{}`, {text}", launch.kernel.signature().name);
+    if lock(&SAID).insert(line.clone()) {
+        complain(&line);
+    }
+}
+
+/// Tests that nothing else in the kernel can reach a deferred allocation.
+fn table_cells(launch: &Launch, variant: &Combined) -> std::result::Result<Vec<u64>, &'static str> {
+    const UNKNOWN: &str = "a pointer lies in no allocation that atomscope made";
+    const SHARED: &str = "two pointers lead into one allocation";
+    let device = launch.kernel.module().device();
+    let (mut taken, mut cells) = (Vec::<Allocation>::new(), Vec::new());
+    // A pointer just past an allocation's end may be used to reach back into it.
+    let touches = |allocation: &Allocation, address: Address| allocation.contains(address, 0);
+    for deferred in &variant.deferred {
+        let address = address_of(launch, deferred.root).ok_or(UNKNOWN)?;
+        if address == 0 {
+            // An optional output that this launch does without.
+            cells.extend(deferred.table_cell_bytes.map(|_| 1));
+            continue;
+        }
+        let allocation = device.allocation_at(address).ok_or(UNKNOWN)?;
+        if allocation.kind == MemoryKind::Registered && allocation.device_address != allocation.address {
+            return Err("the memory has two addresses");
+        }
+        let reaches_back =
+            |other: &Allocation| matches!(deferred.root, Root::Argument(_)) && touches(other, address);
+        if taken.iter().any(|other| *other == allocation || reaches_back(other)) {
+            return Err(SHARED);
+        }
+        let bytes = (allocation.address + allocation.bytes - address) as u64;
+        cells.extend(deferred.table_cell_bytes.map(|cell| bytes.div_ceil(cell.into())));
+        taken.push(allocation);
+    }
+    for &root in &variant.others {
+        let address = address_of(launch, root).ok_or(UNKNOWN)?;
+        let is_argument = matches!(root, Root::Argument(_));
+        if taken.iter().any(|each| each.contains(address, usize::from(!is_argument))) {
+            return Err(SHARED);
+        }
+        // It may have been moved off its allocation, for indices that start elsewhere than at zero.
+        if is_argument && address != 0 && device.allocation_at(address).is_none() {
+            return Err(UNKNOWN);
+        }
+    }
+    Ok(cells)
+}
+
+fn address_of(launch: &Launch, root: Root) -> Option<Address> {
+    match root {
+        Root::Argument(offset) => {
+            Some(Address::from_ne_bytes(*launch.arguments.get(offset as usize..)?.first_chunk()?))
+        }
+        Root::Variable(index) => launch.kernel.program().variable(index as usize),
+    }
+}

@@ -1,0 +1,121 @@
+//! Random race-free kernels whose results do not depend on the schedule.
+
+use fastrand::Rng;
+
+const PROLOGUE: &str = "
+    u32 size = blockDim.x * blockDim.y * blockDim.z;
+    u32 lane = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+    u32 group = blockIdx.y * gridDim.x + blockIdx.x, item = group * size + lane;
+    u32 a = in[item], b = lane, u = in[group] % 5, own[4] = {a, 1, 2, 3};
+    __shared__ u32 shared[64];";
+
+pub fn program(seed: u64, kernels: usize) -> String {
+    let mut source = include_str!("driver.h").to_owned();
+    let mut random = Rng::with_seed(seed);
+    for index in 0..kernels {
+        let mut writer =
+            Writer { meets: random.bool(), has_left: false, tickets_left: 3, random: random.fork() };
+        let body = writer.statements(0, true);
+        source += &format!(
+            "__global__ void k{index}(const u32 *in, u32 *out, u32 *bins, int *cells, u32 *tickets, u32 *claimed, \
+             Extra extra) {{{PROLOGUE}\n{body}out[item] = a ^ mix(b + u);\n}}\n"
+        );
+    }
+    let names: Vec<String> = (0..kernels).map(|index| format!("k{index}")).collect();
+    source + &format!("int main(int, char **argv) {{ return run_all(argv, {{{}}}); }}\n", names.join(", "))
+}
+
+struct Writer {
+    random: Rng,
+    /// Whether the kernel may have barriers, and whether some work-items may have returned by now.
+    meets: bool,
+    has_left: bool,
+    tickets_left: u32,
+}
+
+impl Writer {
+    fn pick(&mut self, choices: &[&'static str]) -> &'static str {
+        choices[self.random.usize(..choices.len())]
+    }
+
+    fn value(&mut self) -> &'static str {
+        self.pick(&[
+            "a",
+            "b",
+            "mix(a + b)",
+            "u",
+            "lane",
+            "item",
+            "own[a % 4]",
+            "extra.scale",
+            "1u",
+            "(a >> 9)",
+        ])
+    }
+
+    /// `in_step` if the whole group runs them.
+    fn statements(&mut self, depth: u32, in_step: bool) -> String {
+        let count = if depth == 0 { self.random.usize(5..10) } else { self.random.usize(1..4) };
+        (0..count).map(|_| self.statement(depth, in_step) + "\n").collect()
+    }
+
+    fn statement(&mut self, depth: u32, in_step: bool) -> String {
+        let (x, y, meets) = (self.value(), self.value(), self.meets && in_step);
+        match self.random.u32(..18) {
+            0 | 1 if depth < 2 => {
+                let test = self.pick(&[
+                    "a & 1",
+                    "lane < 7",
+                    "lane == 0",
+                    "b % 3 == u",
+                    "lane < u",
+                    "threadIdx.x < 2",
+                ]);
+                format!(
+                    "if ({test}) {{ {} }} else {{ {} }}",
+                    self.statements(depth + 1, false),
+                    self.statement(2, false)
+                )
+            }
+            2 if depth < 2 => format!("if (u & 1) {{ {} }}", self.statements(depth + 1, in_step)),
+            3 if depth < 2 => {
+                format!("for (u32 i = a % 3; i; i--) {{ b += i; {} }}", self.statements(depth + 1, false))
+            }
+            4 if depth < 2 => {
+                format!(
+                    "for (u32 i = 0; i <= group % 2; i++) {{ u += i; {} }}",
+                    self.statements(depth + 1, in_step)
+                )
+            }
+            5 | 6 if meets && !self.has_left => format!(
+                "shared[lane] = {x}; __syncthreads(); b += shared[(lane + u) % size]; __syncthreads();"
+            ),
+            7 if meets && !self.has_left => format!("u += __syncthreads_count({x} & 1);"),
+            5..=7 if meets => "__syncthreads();".into(),
+            8 if depth == 0 => {
+                self.has_left = true;
+                format!("if (mix({x}) % 8 == 0) return;")
+            }
+            9 => format!("own[{x} % 4] += {y};"),
+            10 => format!("{}(&bins[{x} % BINS], {y});", self.pick(&["atomicAdd", "atomicSub"])),
+            11 => format!("atomicAdd(&bins[a % 4 ? 7 : {x} % BINS], 1u);"),
+            12 => {
+                let cell = self.random.usize(..5);
+                let name = ["atomicAdd", "atomicMin", "atomicMax", "atomicXor", "atomicOr"][cell];
+                format!("{name}(&cells[{cell}], int({x}));")
+            }
+            13 => format!("atomicAdd(&extra.wide[{}], u64({x}) << 20);", self.pick(&["3", "a % 16"])),
+            14 | 15 if self.tickets_left > 0 => {
+                self.tickets_left -= 1;
+                format!(
+                    "{{ u32 n = {x} % 3, at = atomicAdd(tickets, n); while (n--) claimed[at + n] = {y} + n; }}"
+                )
+            }
+            16 if self.tickets_left > 0 => {
+                self.tickets_left -= 1;
+                format!("claimed[atomicInc(tickets, ~0u)] = {x};")
+            }
+            _ => format!("a = mix(a + {x});"),
+        }
+    }
+}

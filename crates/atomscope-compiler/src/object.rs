@@ -3,6 +3,7 @@
 //! CUDA and HIP are both compiled as HIP for the NVPTX triple: that gives one host ABI, 64-bit
 //! pointers in every address space, and IR that both back ends can take.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 
@@ -149,7 +150,7 @@ impl Unit<'_> {
                 command
                     .arg(format!("-cuid={}", Key::of_value(&(source, &self.request.flags)).with(&content)));
                 let target = target.unwrap_or(language.default_target(false));
-                command.args(dialect_macros(language, target))
+                command.args(dialect_macros(language, target)).args(architecture_list(&self.request.variants))
             }
         };
         Ok(command)
@@ -245,6 +246,15 @@ fn dialect_macros(language: Language, target: Target) -> Vec<String> {
         undefine(&["__NVPTX__", "__PTX__"]);
     }
     flags
+}
+
+/// Every pass has the same list, because CUB and Thrust put it in their symbols.
+fn architecture_list(variants: &[Variant]) -> Option<String> {
+    let targets = variants.iter().map(|variant| variant.target);
+    let versions: BTreeSet<_> =
+        targets.filter(|target| target.vendor() == Some(Vendor::Nvidia)).map(Target::version).collect();
+    let numbers: Vec<_> = versions.iter().map(|(major, minor)| format!("{major}{minor}0")).collect();
+    (!numbers.is_empty()).then(|| format!("-D__CUDA_ARCH_LIST__={}", numbers.join(",")))
 }
 
 fn device_macros(target: Target) -> Vec<String> {

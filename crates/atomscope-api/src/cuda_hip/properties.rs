@@ -93,6 +93,7 @@ attributes! { |chip, device|
     MaxBlocksPerMultiprocessor = 106 => device.max_groups_per_multiprocessor,
     MemoryPoolsSupported = 115 => false,
     ClusterLaunch = 120 => false,
+    ImageSupport = 1000 => false,
 }
 
 /// The `size_t` fields of the C struct after the first, and then its `int` fields, in order.

@@ -77,6 +77,7 @@ typedef int hipDevice_t;
 #define __AS_POINTER_ATTRIBUTES hipPointerAttribute_t
 #include <atomscope/host/api.inc>
 #include <atomscope/host/hip_modules.inc>
+#include <atomscope/lacking/hip_arrays.inc>
 
 // Where HIP's name is not CUDA's.
 #define hipLimit_t hipLimit

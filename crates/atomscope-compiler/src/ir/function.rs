@@ -175,6 +175,10 @@ impl Value {
             .map_or(1, |found| llvm!(LLVMGetEnumAttributeValue(found)) as u32)
     }
 
+    pub fn set_argument_alignment(self, argument: u32, bytes: u32) {
+        llvm!(LLVMAddCallSiteAttribute(self.0, argument + 1, attribute("align", bytes.into())));
+    }
+
     /// The type and alignment of a parameter that is passed in memory.
     pub fn by_value_parameter(self, parameter: usize) -> Option<(Type, u32)> {
         let index = parameter as u32 + 1;

@@ -5,6 +5,7 @@
 mod describe;
 mod inline;
 mod inline_ptx;
+mod limit_alignment;
 mod link;
 mod math;
 mod read_markers;
@@ -47,6 +48,9 @@ pub fn normalise(module: Module, options: &Options) -> Result<Image, Error> {
     let mut sites = Sites::new(module, options.in_memory);
     read_markers::run(module, &mut sites)?;
     inline::tidy(module)?;
+    if matches!(options.language, Language::Cuda | Language::Hip) {
+        limit_alignment::run(module);
+    }
     module.verify("normalised")?;
 
     let manifest = Manifest {

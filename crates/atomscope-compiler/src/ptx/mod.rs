@@ -22,14 +22,16 @@ use crate::{Error, shared_layout};
 /// The oldest chips and drivers that have the memory model's instructions, and those that have
 /// 128-bit and bfloat16 atomics. PTX runs on every later chip, so we ask for no more than we use.
 const VOLTA: (&str, &str) = ("sm_70", "+ptx70");
+const AMPERE: (&str, &str) = ("sm_80", "+ptx78");
 const HOPPER: (&str, &str) = ("sm_90", "+ptx84");
 
 pub fn compile(mut unit: Unit) -> Result<Code, Error> {
     let (module, manifest) = (unit.module, unit.manifest);
     let layouts = shared_layout::plan(module, 0);
     // What the program wrote for NVIDIA's own assembler may need anything that its target has.
+    let has_instructions = |callee: Value| callee.is_inline_assembly() && !callee.assembly_text().is_empty();
     let is_hand_written =
-        |each: Value| each.callee().is_some_and(Value::is_inline_assembly) || each.calls("llvm.nvvm.");
+        |each: Value| each.callee().is_some_and(has_instructions) || each.calls("llvm.nvvm.");
     let has_assembly =
         module.defined_functions().into_iter().flat_map(Value::instructions).any(is_hand_written);
     let needs_hopper = atomics::needs_hopper(manifest) || has_assembly && manifest.target.version() >= (9, 0);
@@ -74,7 +76,11 @@ pub fn compile(mut unit: Unit) -> Result<Code, Error> {
     let kernels = prepared.into_iter().enumerate().map(finish).collect();
     entries.bind_callees();
 
-    let (chip, features) = if needs_hopper { HOPPER } else { VOLTA };
+    let (chip, features) = match manifest.target.version() {
+        _ if needs_hopper => HOPPER,
+        (8, _) if has_assembly => AMPERE,
+        _ => VOLTA,
+    };
     let machine = Machine::ptx(chip, features)?;
     module.verify("ptx-lowered")?;
     machine.optimise(module, "default<O3>")?;

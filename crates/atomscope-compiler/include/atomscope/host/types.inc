@@ -132,7 +132,8 @@ typedef enum __AS_ATTRIBUTES {
     __AS_ATTRIBUTE(DirectManagedMemAccessFromHost) = 101,
     __AS_ATTRIBUTE(MaxBlocksPerMultiprocessor) = 106,
     __AS_ATTRIBUTE(MemoryPoolsSupported) = 115,
-    __AS_ATTRIBUTE(ClusterLaunch) = 120
+    __AS_ATTRIBUTE(ClusterLaunch) = 120,
+    __AS_ATTRIBUTE(ImageSupport) = 1000
 } __AS_ATTRIBUTES;
 
 typedef struct __AS_API(UUID_t) { char bytes[16]; } __AS_API(UUID_t);

@@ -77,13 +77,16 @@ impl Target {
         let hopper = self.version().0 >= 9;
         let sum = matches!(op, Op::Add | Op::Sub);
         match ty {
-            Type::B128 => native_or_absent(hopper),
-            _ if op.moves_bits() => native_if(matches!(op, Op::Load | Op::Store) || ty.bytes() >= 4),
+            _ if matches!(op, Op::Load | Op::Store) => Support::Native,
+            _ if op.moves_bits() && ty.bytes() == 16 => native_or_absent(hopper),
+            _ if op.moves_bits() => native_if(ty.bytes() >= 4),
+            Type::B128 => Support::Unsupported,
             Type::I32 | Type::U32 => native_if(op != Op::Nand),
             Type::I64 | Type::U64 => native_if(!shared && !matches!(op, Op::Nand | Op::Inc | Op::Dec)),
-            Type::F32 | Type::F64 | Type::F16x2 => native_if(sum && !shared),
+            Type::F32 | Type::F64 => native_if(sum && !shared),
+            Type::F16x2 => native_if((sum || hopper) && !shared),
             Type::Bf16 | Type::Bf16x2 if self == Self::Sm70 => Support::Unsupported,
-            Type::Bf16x2 => native_if(hopper && sum && !shared),
+            Type::Bf16x2 => native_if(hopper && !shared),
             Type::F32x2 | Type::F32x4 => native_or_absent(hopper && sum && !shared),
             Type::I8 | Type::U8 | Type::I16 | Type::U16 | Type::F16 | Type::Bf16 => Support::CasLoop,
         }
@@ -93,8 +96,9 @@ impl Target {
         use Target::{Gfx90a, Gfx908, Gfx942, Gfx1100, Gfx1201};
         let on = |chips: &[Target]| native_if(chips.contains(&self));
         match (op, ty) {
-            (_, Type::B128 | Type::F32x2 | Type::F32x4) => Support::Unsupported,
-            (Op::Load | Op::Store, _) => Support::Native,
+            (_, Type::B128 | Type::F32x4) => Support::Unsupported,
+            // On a narrow cell, one wide instruction does these and leaves the other bytes alone.
+            (Op::Load | Op::Store | Op::WeakCas | Op::And | Op::Or | Op::Xor, _) => Support::Native,
             _ if op.moves_bits() || ty.is_integer() => native_if(ty.bytes() >= 4 && op != Op::Nand),
             _ if flavor == Flavor::Compared => Support::CasLoop,
             _ if flavor == Flavor::Safe && matches!(self, Gfx908 | Gfx90a) => Support::CasLoop,

@@ -11,6 +11,7 @@ mod combine;
 mod cpu;
 mod derive;
 mod device_link;
+mod explain;
 mod form;
 #[allow(unsafe_code, reason = "the binding to LLVM")]
 mod ir;
@@ -55,7 +56,8 @@ fn serve(request: Request) -> Result<Reply, Error> {
             device_link::Pending::find(&toolchain, &arguments)?.link(&output)
         }
         Request::Ask(arguments) => clang::ask(&arguments).map(|log| Reply { log, ..Reply::default() }),
-        Request::OpenCl(build) => opencl::build(&toolchain, &build),
+        Request::OpenCl(build) => opencl::build(&toolchain, &build, |_| {}),
+        Request::Explain(request) => explain::serve(&toolchain, request),
         Request::Rtc(build) => rtc::build(&toolchain, &build),
         Request::Derive { image, kind } => {
             let codes = vec![derive::derive(&image, kind)?];

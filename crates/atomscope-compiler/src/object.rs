@@ -56,7 +56,7 @@ pub fn compile(toolchain: &Toolchain, request: &ObjectRequest) -> Result<Reply, 
     let (host, devices) = std::thread::scope(|threads| {
         let host = threads.spawn(|| unit.host_pass(&host_object));
         let devices: Result<Vec<_>, Error> =
-            request.variants.iter().map(|variant| unit.device_pass(language, variant)).collect();
+            request.variants.iter().map(|variant| unit.device_pass(language, variant, |_| {})).collect();
         (host.join(), devices)
     });
     // Both passes parse the whole file, so one log says it all.
@@ -113,6 +113,19 @@ pub fn preprocess(toolchain: &Toolchain, request: &ObjectRequest) -> Result<Repl
     reply.dependencies.sort();
     reply.dependencies.dedup();
     Ok(reply)
+}
+
+/// The first variant's device pass alone. `prepare` sees the module before it is normalised.
+pub fn device_code(
+    toolchain: &Toolchain,
+    request: &ObjectRequest,
+    prepare: fn(Module),
+) -> Result<Reply, Error> {
+    let (Dialect::Device(language), [variant, ..]) = (request.dialect, &request.variants[..]) else {
+        return Err(Error::Internal("the request has no device code".into()));
+    };
+    let scratch = tempfile::tempdir()?;
+    Ok(Unit { toolchain, request, scratch: scratch.path() }.device_pass(language, variant, prepare)?.0)
 }
 
 struct Unit<'a> {
@@ -201,6 +214,7 @@ impl Unit<'_> {
         &self,
         language: Language,
         variant: &Variant,
+        prepare: fn(Module),
     ) -> Result<(Reply, Option<relocatable::Unit>), Error> {
         let target = variant.target;
         let mut command = self.device_command(target)?;
@@ -213,6 +227,7 @@ impl Unit<'_> {
             (without_triple(&output.log), clang::read_dependencies(self.toolchain, &list)?);
         let reply = Reply { log, dependencies, ..Reply::default() };
         let module = Module::parse(&output.stdout)?;
+        prepare(module);
         if self.request.flags.iter().any(|flag| flag == relocatable::FLAG) {
             return Ok((reply, Some(device_link::unit(module, language, variant))));
         }

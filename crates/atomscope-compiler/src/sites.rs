@@ -12,13 +12,15 @@ pub struct Sites {
     pub sites: Vec<Site>,
 }
 
+/// Whether a frame lies in the user's own code, and in no header of ours or of the C++ library.
+pub fn is_users(frame: &Frame) -> bool {
+    frame.line != 0
+        && !frame.path.starts_with(TOOLCHAIN_PATH)
+        && !["/include/c++/", "/lib/clang/"].iter().any(|library| frame.path.contains(library))
+}
+
 /// An instruction's frames in the user's own code; failing that, any that it has.
 fn user_frames(value: Value) -> Vec<Frame> {
-    let is_users = |frame: &Frame| {
-        frame.line != 0
-            && !frame.path.starts_with(TOOLCHAIN_PATH)
-            && !["/include/c++/", "/lib/clang/"].iter().any(|library| frame.path.contains(library))
-    };
     let (users, others): (Vec<Frame>, Vec<Frame>) = value.frames().into_iter().partition(is_users);
     if !users.is_empty() {
         users

@@ -8,6 +8,7 @@ mod bundle;
 mod cache;
 mod code;
 mod combined;
+pub mod explain;
 mod manifest;
 pub mod opencl;
 pub mod protocol;

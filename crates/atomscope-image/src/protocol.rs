@@ -31,6 +31,7 @@ pub enum Request {
     },
     /// The reply has one bundle, or an object.
     OpenCl(opencl::Build),
+    Explain(crate::explain::Request),
     Rtc(rtc::Build),
 }
 
@@ -83,6 +84,8 @@ pub struct Reply {
     pub dependencies: Vec<PathBuf>,
     /// What the name expressions of an [`rtc::Build`] stand for.
     pub symbols: Vec<String>,
+    pub survey: crate::explain::Survey,
+    pub assembly: String,
 }
 
 pub type Outcome = Result<Reply, CompileError>;

@@ -9,6 +9,7 @@ use atomscope_runtime::report::Kind;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 
 use crate::compile::Stated;
+use crate::explain::args::{ChipFlags, ExplainArgs, FLAGS_HELP, TargetsArgs};
 
 const EXIT_STATUS: &str = "Exit status: 66 if an error was found, 125 if atomscope could not do the job, \
                            2 for bad usage, and otherwise the program's own.";
@@ -46,6 +47,12 @@ pub enum Command {
         #[arg(value_name = "DIR")]
         directory: PathBuf,
     },
+    /// Say what each atomic and fence becomes on each chip
+    #[command(after_help = FLAGS_HELP)]
+    Explain(ExplainArgs),
+    /// Show which atomics each chip has
+    #[command(after_help = FLAGS_HELP)]
+    Targets(TargetsArgs),
     /// List what this machine can run on
     Devices,
 }
@@ -169,14 +176,20 @@ pub enum ScheduleArg {
     Reverse,
 }
 
-/// Compilers spell one long option with one dash, which clap does not allow.
+/// Compilers spell long options with one dash, which clap does not allow.
 pub fn parse(arguments: impl Iterator<Item = OsString>) -> Cli {
-    let mut verbatim = false;
+    let (mut verbatim, mut explains) = (false, false);
     Cli::parse_from(arguments.enumerate().map(|(index, argument)| {
         verbatim |= argument == "--" || index == 1 && argument == "cc";
-        match argument.to_str() {
-            Some(flag) if !verbatim && flag.starts_with("-std=") => format!("-{flag}").into(),
-            Some("-rdc=true" | "-fgpu-rdc") if !verbatim => "--rdc".into(),
+        explains |= index == 1 && (argument == "explain" || argument == "targets");
+        match argument.to_str().filter(|_| !verbatim) {
+            Some(flag) if flag.starts_with("-std=") || flag.starts_with("-cl-std=") => {
+                format!("-{flag}").into()
+            }
+            Some("-rdc=true" | "-fgpu-rdc") => "--rdc".into(),
+            Some(flag) if explains && ChipFlags::PREFIXES.iter().any(|prefix| flag.starts_with(prefix)) => {
+                format!("--chip-flag={flag}").into()
+            }
             _ => argument,
         }
     }))
@@ -185,7 +198,15 @@ pub fn parse(arguments: impl Iterator<Item = OsString>) -> Cli {
 pub fn target(name: &str) -> Result<Target, String> {
     Target::from_name(name).ok_or_else(|| {
         let names: Vec<_> = Target::ALL.iter().map(|target| target.name()).collect();
-        format!("`{name}` is not a target; the targets are {}", names.join(", "))
+        let distance = |known: &str| strsim::levenshtein(&name.to_lowercase(), known);
+        let least = names.iter().map(|known| distance(known)).min();
+        let nearest: Vec<_> =
+            names.iter().copied().filter(|known| Some(distance(known)) == least).take(3).collect();
+        format!(
+            "`{name}` is not a target; did you mean {}?\nthe targets are {}",
+            nearest.join(" or "),
+            names.join(", ")
+        )
     })
 }
 

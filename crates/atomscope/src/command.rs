@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use crate::args::{self, Command};
 use crate::cc::Persona;
 use crate::failure::{Context, Failure, Result, say};
-use crate::{cc, devices, run, toolkit};
+use crate::{cc, devices, explain, run, toolkit};
 
 pub fn main() -> ExitCode {
     ExitCode::from(dispatch().unwrap_or_else(|failure| {
@@ -27,6 +27,8 @@ fn dispatch() -> Result<u8> {
         Command::Check { program, check } => run::run(&program, Some(&check)),
         Command::Cc { arguments } => cc::cc(arguments, Persona::Own),
         Command::Toolkit { directory } => toolkit::toolkit(&directory),
+        Command::Explain(args) => explain::explain(&args),
+        Command::Targets(args) => print(&explain::targets::describe(&args)),
         Command::Devices => print(&devices::describe()?),
     }
 }

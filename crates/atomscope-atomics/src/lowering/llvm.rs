@@ -152,7 +152,7 @@ impl Access {
         let name = match op {
             Op::Load => return vec![format!("%old = load atomic {value}, {cell}{scope} {order}{tail}")],
             Op::Store => return vec![format!("store atomic {value} %operand, {cell}{scope} {order}{tail}")],
-            Op::Cas | Op::WeakCas => return self.compare_exchange(),
+            Op::Cas | Op::WeakCas => return self.compare_exchange(op == Op::WeakCas),
             _ if amd::is_written_as_loop(target, operation) => return self.retry_loop(),
             Op::Exchange => "xchg".into(),
             Op::Inc | Op::Dec => format!("u{op}_wrap"),
@@ -177,14 +177,14 @@ impl Access {
                 let fence = nvidia::leading_fence(&self.atomic).map(ptx_fence);
                 fence.into_iter().chain(self.inline_ptx(&suffix)).collect()
             }
-            None if self.atomic.operation.op.is_cas() => self.compare_exchange(),
+            None if self.atomic.operation.op.is_cas() => self.compare_exchange(false),
             None => self.retry_loop(),
         }
     }
 
-    fn compare_exchange(&self) -> Vec<String> {
+    fn compare_exchange(&self, is_weak: bool) -> Vec<String> {
         let Self { atomic, cell, value, scope, tail } = self;
-        let weak = if atomic.operation.op == Op::WeakCas { " weak" } else { "" };
+        let weak = if is_weak { " weak" } else { "" };
         let [order, failure] =
             [atomic.order, atomic.failure_order].map(|order| order.unwrap_or(Order::SeqCst));
         let orders = format!("{} {}", ordering(order), ordering(failure.for_read()));

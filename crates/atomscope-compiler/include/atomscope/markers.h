@@ -63,8 +63,8 @@ __AS_MARKER unsigned __int128 __atomscope_atomic_wide(int op, int type, int flav
                                                       int failure_order, int scope, unsigned long exchanged);
 
 // Returns `cell`. One of clang's own atomic builtins that takes the result gets this scope, which
-// clang itself would drop. Untagged builtins have system scope.
-__AS_MARKER void *__atomscope_scoped(const volatile void *cell, int scope);
+// clang itself would drop, and this (constant) type. Untagged builtins have system scope.
+__AS_MARKER void *__atomscope_scoped(const volatile void *cell, int scope, int type);
 #endif
 
 // Our number for a scope constant of a (constant) family, or for a string of __builtin_amdgcn_fence.

@@ -8,6 +8,10 @@ impl Block {
         Value(llvm!(LLVMGetBasicBlockParent(self.0)))
     }
 
+    pub fn name(self) -> String {
+        Value(llvm!(LLVMBasicBlockAsValue(self.0))).name()
+    }
+
     pub fn instructions(self) -> Vec<Value> {
         collect_list(llvm!(LLVMGetFirstInstruction(self.0)), LLVMGetNextInstruction)
             .into_iter()

@@ -39,7 +39,13 @@ pub fn read(reader: &mut Reader) -> Result<Option<Value>, Error> {
     let ty = float_cell(operand.ty()).or_else(|| Cell::integer(bits, signed));
     let ty = ty.ok_or_else(|| reader.error(format!("an atomic of {bits} bits is not supported")))?;
 
-    let (cell, scope) = untag(pointer);
+    let (cell, scope, declared) = untag(pointer);
+    // The instruction knows no sign unless it compares, and no float unless it computes.
+    let is_same = |declared: &Cell| {
+        let is_signless = ty.is_integer() && declared.is_integer() && !matches!(op, Op::Min | Op::Max);
+        declared.bits() == bits && (op.moves_bits() || is_signless)
+    };
+    let ty = declared.filter(is_same).unwrap_or(ty);
     let as_bits = |value| reader.builder.reinterpret(value, Type::int(bits));
     let (order, failure_order) =
         if op.is_cas() { source.exchange_orderings() } else { (source.ordering(), source.ordering()) };
@@ -57,11 +63,13 @@ pub fn read(reader: &mut Reader) -> Result<Option<Value>, Error> {
     Ok(Some(if op.is_cas() { builder.pair(old, builder.extract(result, 1)) } else { old }))
 }
 
-fn untag(pointer: Value) -> (Value, Value) {
+/// The cell, the scope, and the type that the source declared.
+fn untag(pointer: Value) -> (Value, Value, Option<Cell>) {
     if pointer.calls(SCOPE_TAG) {
-        (pointer.operand(0), pointer.operand(1))
+        let declared = pointer.operand(2).as_int().and_then(|number| Cell::from_number(number as u32));
+        (pointer.operand(0), pointer.operand(1), declared)
     } else {
-        (pointer, Value::u32(Scope::System as u32))
+        (pointer, Value::u32(Scope::System as u32), None)
     }
 }
 

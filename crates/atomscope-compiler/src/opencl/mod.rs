@@ -19,7 +19,8 @@ use crate::ir::{Linkage, Module, Value};
 use crate::normalise::{self, normalise};
 use crate::{Error, names, sites};
 
-pub fn build(toolchain: &Toolchain, build: &Build) -> Result<Reply, Error> {
+/// `prepare` sees the linked module first.
+pub fn build(toolchain: &Toolchain, build: &Build, prepare: fn(Module)) -> Result<Reply, Error> {
     let mut reply = Reply::default();
     let mut sources = Vec::new();
     let mut modules = Vec::new();
@@ -38,6 +39,7 @@ pub fn build(toolchain: &Toolchain, build: &Build) -> Result<Reply, Error> {
         });
     }
     let module = link(modules)?;
+    prepare(module);
     if let Product::Executable(kinds) = &build.product {
         let image = make_image(toolchain, build, module, &sources)?;
         let codes = kinds.iter().map(|kind| derive(&image, *kind)).collect::<Result<_, _>>()?;

@@ -5,7 +5,8 @@
 #ifdef __ATOMSCOPE_DEVICE__
 namespace __atomscope {
 template <int Family, class Value> __AS_BOTH Value *scoped(Value *cell, int scope) {
-    return (Value *)__atomscope_scoped((const volatile void *)cell, __atomscope_scope(Family, scope));
+    return (Value *)__atomscope_scoped((const volatile void *)cell, __atomscope_scope(Family, scope),
+                                       TypeOf<Plain<Value>>::value);
 }
 } // namespace __atomscope
 

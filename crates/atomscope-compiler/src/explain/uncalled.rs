@@ -1,0 +1,51 @@
+//! Keeps the user's functions that hold an atomic or a fence, although no kernel calls them.
+
+use std::collections::HashSet;
+
+use crate::analysis::calls::CallGraph;
+use crate::ir::{Module, Opcode, Ordering, Value, address_space};
+use crate::sites::is_users;
+
+/// An exported variable is a root for every later pass, and this one points to the functions.
+pub fn keep(module: Module) {
+    let (graph, functions) = (CallGraph::new(module), module.defined_functions());
+    let synchronising: HashSet<Value> = functions
+        .iter()
+        .copied()
+        .filter(|function| function.instructions().into_iter().any(synchronises))
+        .collect();
+    let kernels = functions.iter().filter(|function| function.is_kernel());
+    let mut reached: HashSet<Value> = kernels.flat_map(|&kernel| graph.reachable(kernel)).collect();
+
+    let mut candidates: Vec<Value> =
+        functions.into_iter().filter(|function| function.frames().first().is_some_and(is_users)).collect();
+    // A callee is best explained through its caller, which may fix its order, scope and space.
+    candidates.sort_by_key(|function| function.is_used());
+    let mut kept = Vec::new();
+    for function in candidates {
+        if reached.contains(&function) {
+            continue;
+        }
+        let reachable = graph.reachable(function);
+        if reachable.iter().any(|each| synchronising.contains(each)) {
+            kept.push(function);
+            reached.extend(reachable);
+        }
+    }
+    module
+        .add_private_variable("atomscope.uncalled", Value::structure(&kept), address_space::GLOBAL)
+        .export();
+}
+
+fn synchronises(instruction: Value) -> bool {
+    match instruction.opcode() {
+        Some(Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg | Opcode::LLVMFence) => true,
+        Some(Opcode::LLVMLoad | Opcode::LLVMStore) => {
+            instruction.ordering() != Ordering::LLVMAtomicOrderingNotAtomic
+        }
+        _ => instruction.callee().is_some_and(|callee| {
+            let is_builtin = || callee.is_function() && callee.is_declaration();
+            callee.is_inline_assembly() || is_builtin() && super::survey::sounds_atomic(&callee.name())
+        }),
+    }
+}

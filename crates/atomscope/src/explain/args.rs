@@ -1,0 +1,156 @@
+//! The command lines of `explain` and `targets`.
+
+use std::path::PathBuf;
+
+use atomscope_atomics::Target;
+use atomscope_atomics::lowering::Flags;
+use clap::{Args, ValueEnum};
+
+use crate::args::target;
+use crate::compile::Stated;
+
+pub const FLAGS_HELP: &str = "Clang's flags that change the answer on AMD chips count too:
+  -munsafe-fp-atomics  -fatomic-ignore-denormal-mode  -fgpu-flush-denormals-to-zero  -cl-denorms-are-zero
+  -fatomic-fine-grained-memory  -fatomic-remote-memory  -mwavefrontsize64, and their -fno- and -mno- forms";
+
+#[derive(Debug, Args)]
+pub struct ExplainArgs {
+    /// CUDA, HIP, OpenCL C or Ascend C files. They need no kernel and no `main`
+    #[arg(value_name = "SOURCE", required = true)]
+    pub sources: Vec<PathBuf>,
+    /// A chip to answer for; `atomscope targets` lists them [default: all]
+    #[arg(long = "target", alias = "offload-arch", value_name = "TARGET", value_parser = target, value_delimiter = ',')]
+    pub targets: Vec<Target>,
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+    /// Show each site's code as well
+    #[arg(long, value_enum, value_name = "CODE", value_delimiter = ',')]
+    pub emit: Vec<Emit>,
+    /// Write here, and not to standard output
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+
+    /// Search here for headers
+    #[arg(short = 'I', value_name = "DIR", help_heading = "Compiling")]
+    pub include_directories: Vec<PathBuf>,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]", help_heading = "Compiling")]
+    pub definitions: Vec<String>,
+    /// Include this header first
+    #[arg(long = "include", alias = "tiling", value_name = "FILE", help_heading = "Compiling")]
+    pub includes: Vec<PathBuf>,
+    /// The language standard; -std=c++20 and -cl-std=CL2.0 work too [default: c++17, or CL3.0]
+    #[arg(long = "std", alias = "cl-std", value_name = "STANDARD", help_heading = "Compiling")]
+    pub standards: Vec<String>,
+    /// The language of the sources: cuda, hip, cl or asc
+    #[arg(short = 'x', value_parser = language, help_heading = "Compiling")]
+    pub language: Option<SourceLanguage>,
+    /// Sites are read before the optimiser runs, so the level changes nothing.
+    #[arg(short = 'O', hide = true)]
+    pub _optimization: Vec<String>,
+    /// Each file is explained by itself, so linking changes nothing.
+    #[arg(long = "rdc", hide = true)]
+    pub _relocatable: bool,
+    #[command(flatten)]
+    pub chip_flags: ChipFlags,
+}
+
+#[derive(Debug, Args)]
+pub struct TargetsArgs {
+    /// Show this chip's table of operations and types [default: compare all chips]
+    #[arg(value_parser = target)]
+    pub target: Option<Target>,
+    #[arg(long, value_enum, default_value_t)]
+    pub format: TargetsFormat,
+    #[command(flatten)]
+    pub chip_flags: ChipFlags,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    #[value(alias = "text")]
+    Table,
+    Json,
+    /// One page that needs no other file
+    Html,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum TargetsFormat {
+    #[default]
+    #[value(alias = "text")]
+    Table,
+    Json,
+    Markdown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+pub enum Emit {
+    /// The IR that clang gives for AMD chips
+    Llvm,
+    Ptx,
+    /// That IR, and the instructions that LLVM makes of it
+    Amdgcn,
+}
+
+impl Emit {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Llvm => "llvm",
+            Self::Ptx => "ptx",
+            Self::Amdgcn => "amdgcn",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SourceLanguage {
+    OpenCl,
+    Other(Stated),
+}
+
+fn language(name: &str) -> Result<SourceLanguage, String> {
+    match name {
+        "cl" | "opencl" => Ok(SourceLanguage::OpenCl),
+        _ => Stated::from_str(name, false)
+            .map(SourceLanguage::Other)
+            .map_err(|_| "expected cuda, hip, cl or asc".into()),
+    }
+}
+
+/// Clang's flags have one dash, so [`crate::args::parse`] passes each as the value of this option.
+#[derive(Debug, Args)]
+pub struct ChipFlags {
+    #[arg(long = "chip-flag", hide = true, value_parser = chip_flag)]
+    pub given: Vec<String>,
+}
+
+impl ChipFlags {
+    pub const PREFIXES: [&str; 3] = ["-m", "-f", "-cl-"];
+
+    pub fn resolve(&self) -> Flags {
+        let mut flags = Flags::default();
+        self.given.iter().for_each(|flag| _ = apply(flag, &mut flags));
+        flags
+    }
+}
+
+fn chip_flag(flag: &str) -> Result<String, String> {
+    apply(flag, &mut Flags::default())
+        .map(|()| flag.into())
+        .ok_or_else(|| format!("unknown flag\n\n{FLAGS_HELP}"))
+}
+
+fn apply(flag: &str, flags: &mut Flags) -> Option<()> {
+    let positive = flag.replacen("-fno-", "-f", 1).replacen("-mno-", "-m", 1);
+    *match positive.as_str() {
+        "-munsafe-fp-atomics" | "-fatomic-ignore-denormal-mode" => &mut flags.ignore_denormals,
+        "-fgpu-flush-denormals-to-zero" | "-cl-denorms-are-zero" => &mut flags.flush_denormals,
+        "-fatomic-fine-grained-memory" => &mut flags.fine_grained_memory,
+        "-fatomic-remote-memory" => &mut flags.remote_memory,
+        "-mwavefrontsize64" => &mut flags.wave64,
+        _ => return None,
+    } = positive == flag;
+    Some(())
+}

@@ -71,7 +71,8 @@ fn builtin(primitive: &Primitive, atomic: &Atomic) -> Option<Spelling> {
         _ if !ty.is_integer() && !matches!(ty, Type::F32 | Type::F64) => return None,
         Op::Inc | Op::Dec if !matches!(ty, Type::U32 | Type::U64) => return None,
         Op::Inc | Op::Dec => {
-            format!(r#"__builtin_amdgcn_atomic_{op}{}(p, v, {orders}, "{text}")"#, ty.bits())
+            let cell = if ty == Type::U64 { "(uint64_t *)p" } else { "p" };
+            format!(r#"__builtin_amdgcn_atomic_{op}{}({cell}, v, {orders}, "{text}")"#, ty.bits())
         }
         Op::Nand => format!("__scoped_atomic_fetch_nand(p, v, {orders}, __MEMORY_SCOPE_{scoped})"),
         _ => {

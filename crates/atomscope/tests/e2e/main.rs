@@ -12,6 +12,7 @@ mod compiler;
 mod cuda_hip;
 mod documents;
 mod execution;
+mod explain;
 mod lacking;
 mod libraries;
 mod matrix;

@@ -10,6 +10,8 @@ use std::{env, fs, io};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
+const LLVM_PREFIX: &str = "LLVM_SYS_221_PREFIX";
+
 fn main() -> Result<()> {
     let own = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
     let out = PathBuf::from(env::var("OUT_DIR")?);
@@ -21,15 +23,31 @@ fn main() -> Result<()> {
         println!("cargo::rerun-if-changed={}", input.display());
     }
 
+    if !has_llvm() {
+        println!(
+            "cargo::error=LLVM 22 was not found. On Debian, install llvm-22-dev, clang-22, lld-22 and libclc-22; \
+             elsewhere, put its llvm-config on the PATH or set {LLVM_PREFIX}"
+        );
+        return Ok(());
+    }
     let built = build_nested(workspace, &out)?;
     let mut files = vec![
-        ("bin/atomscope-compiler".to_owned(), built.join("atomscope-compiler")),
+        ("bin/atomscope-compiler".to_owned(), built.join("examples/atomscope-compiler")),
         ("lib/libatomscope.so".to_owned(), built.join("libatomscope_api.so")),
     ];
     for name in ["include", "support"] {
         collect(name, &crates.join("atomscope-compiler").join(name), &mut files)?;
     }
     pack(&files, &out)
+}
+
+/// Looks where llvm-sys will, whose own error comes late and names no package.
+fn has_llvm() -> bool {
+    let directory = env::var_os(LLVM_PREFIX).map(|prefix| Path::new(&prefix).join("bin")).unwrap_or_default();
+    ["llvm-config-22", "llvm-config22", "llvm22-config", "llvm-config"].iter().any(|name| {
+        let output = Command::new(directory.join(name)).arg("--version").output();
+        output.is_ok_and(|output| output.stdout.starts_with(b"22."))
+    })
 }
 
 /// Returns the directory of the artifacts.
@@ -41,7 +59,8 @@ fn build_nested(workspace: &Path, out: &Path) -> Result<PathBuf> {
         if env::var("PROFILE")? == "release" { ("payload", "payload") } else { ("dev", "debug") };
     let status = Command::new(env::var("CARGO")?)
         .current_dir(workspace)
-        .args(["build", "--package", "atomscope-compiler", "--package", "atomscope-api", "--target-dir"])
+        .args(["build", "--package", "atomscope-compiler", "--package", "atomscope-api"])
+        .args(["--lib", "--example", "atomscope-compiler", "--target-dir"])
         .arg(&target)
         .args(["--profile", profile])
         .env("CARGO_BUILD_BUILD_DIR", &target)
@@ -51,9 +70,7 @@ fn build_nested(workspace: &Path, out: &Path) -> Result<PathBuf> {
         .stdout(io::stderr())
         .status()?;
     if !status.success() {
-        return Err(
-            "the compiler or the runtime library did not build; scripts/setup installs what they need".into(),
-        );
+        return Err("the compiler or the runtime library did not build".into());
     }
     Ok(target.join(directory))
 }

@@ -60,6 +60,21 @@ impl Tool {
     }
 }
 
+/// A tool of another version fails in ways that look like the source's fault, so a failure asks this.
+pub fn wrong_version() -> Option<Error> {
+    [CLANG, LLD].into_iter().find_map(|tool| {
+        let output = tool.command().arg("--version").output().ok()?;
+        let said =
+            String::from_utf8_lossy(if output.stdout.is_empty() { &output.stderr } else { &output.stdout });
+        let found = format!("it says `{}`", said.lines().next().unwrap_or_default());
+        (!said.contains(" 22.")).then_some(Error::Mismatched {
+            what: tool.program,
+            found,
+            package: tool.package,
+        })
+    })
+}
+
 /// Clang with our headers, recording no absolute path of its own accord.
 pub fn with_headers(toolchain: &Toolchain) -> Command {
     let mut command = CLANG.command();

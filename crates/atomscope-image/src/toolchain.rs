@@ -66,7 +66,11 @@ impl Toolchain {
             .output()?;
         protocol::receive(&output.stdout[..]).map_err(|_| {
             let said = String::from_utf8_lossy(&output.stderr);
-            let hint = if said.contains("libLLVM") { "\ninstall clang-22, lld-22 and libclc-22" } else { "" };
+            let hint = if said.contains("libLLVM") {
+                "\ninstall the packages libllvm22, clang-22, lld-22 and libclc-22"
+            } else {
+                ""
+            };
             std::io::Error::other(format!("it ended with {}: {}{hint}", output.status, said.trim_end()))
         })
     }

@@ -1,22 +1,21 @@
 //! The command line. `cc` has its own, in nvcc's and hipcc's style.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use atomscope_atomics::Target;
 use atomscope_runtime::Settings;
 use atomscope_runtime::report::Kind;
+use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 
 use crate::compile::Stated;
-use crate::explain::args::{ChipFlags, ExplainArgs, FLAGS_HELP, TargetsArgs};
-
-const EXIT_STATUS: &str = "Exit status: 66 if an error was found, 125 if atomscope could not do the job, \
-                           2 for bad usage, and otherwise the program's own.";
+use crate::explain::args::{ChipFlags, ExplainArgs, TargetsArgs};
+use crate::help;
 
 /// Runs and checks unmodified CUDA, HIP and OpenCL programs, with no vendor SDK.
 #[derive(Debug, Parser)]
-#[command(name = "atomscope", version, after_help = EXIT_STATUS)]
+#[command(name = "atomscope", version, after_help = help::OVERVIEW)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -25,10 +24,10 @@ pub struct Cli {
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// Compile and run, on an NVIDIA GPU or on CPU threads
-    #[command(after_help = EXIT_STATUS, override_usage = usage("run"))]
+    #[command(after_help = help::RUN, override_usage = usage("run"))]
     Run(ProgramArgs),
     /// Compile and run on the CPU, and report races, too-narrow scopes and memory errors
-    #[command(after_help = EXIT_STATUS, override_usage = usage("check"))]
+    #[command(after_help = help::CHECK, override_usage = usage("check"))]
     Check {
         #[command(flatten)]
         program: ProgramArgs,
@@ -42,19 +41,23 @@ pub enum Command {
         arguments: Vec<String>,
     },
     /// Write a directory that CMake and other builds take for the CUDA and ROCm toolkits
+    #[command(after_help = help::TOOLKIT)]
     Toolkit {
         /// New, empty, or an earlier toolkit to bring up to date
         #[arg(value_name = "DIR")]
         directory: PathBuf,
     },
     /// Say what each atomic and fence becomes on each chip
-    #[command(after_help = FLAGS_HELP)]
+    #[command(after_help = help::EXPLAIN)]
     Explain(ExplainArgs),
     /// Show which atomics each chip has
-    #[command(after_help = FLAGS_HELP)]
+    #[command(after_help = help::TARGETS)]
     Targets(TargetsArgs),
     /// List what this machine can run on
     Devices,
+    /// Print a shell's completion script
+    #[command(after_help = help::COMPLETIONS)]
+    Completions { shell: clap_complete::Shell },
 }
 
 fn usage(command: &str) -> String {
@@ -76,7 +79,7 @@ pub struct ProgramArgs {
     #[arg(long, value_enum)]
     pub backend: Option<BackendArg>,
     /// The chip whose behaviour the program sees [default: sm_90; for HIP gfx942, or gfx1100 on an NVIDIA GPU]
-    #[arg(long, value_parser = target)]
+    #[arg(long, value_parser = TargetParser, hide_possible_values = true)]
     pub target: Option<Target>,
     /// Run on this many CPU devices
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=Settings::MAX_DEVICES as u64))]
@@ -177,9 +180,9 @@ pub enum ScheduleArg {
 }
 
 /// Compilers spell long options with one dash, which clap does not allow.
-pub fn parse(arguments: impl Iterator<Item = OsString>) -> Cli {
+pub fn try_parse(arguments: impl Iterator<Item = OsString>) -> Result<Cli, clap::Error> {
     let (mut verbatim, mut explains) = (false, false);
-    Cli::parse_from(arguments.enumerate().map(|(index, argument)| {
+    Cli::try_parse_from(arguments.enumerate().map(|(index, argument)| {
         verbatim |= argument == "--" || index == 1 && argument == "cc";
         explains |= index == 1 && (argument == "explain" || argument == "targets");
         match argument.to_str().filter(|_| !verbatim) {
@@ -193,6 +196,27 @@ pub fn parse(arguments: impl Iterator<Item = OsString>) -> Cli {
             _ => argument,
         }
     }))
+}
+
+/// Suggests the nearest name for an unknown one, and lists the names for shell completions.
+#[derive(Clone)]
+pub struct TargetParser;
+
+impl TypedValueParser for TargetParser {
+    type Value = Target;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        arg: Option<&clap::Arg>,
+        value: &OsStr,
+    ) -> Result<Target, clap::Error> {
+        StringValueParser::new().try_map(|name| target(&name)).parse_ref(command, arg, value)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(Target::ALL.iter().map(|target| PossibleValue::new(target.name()))))
+    }
 }
 
 pub fn target(name: &str) -> Result<Target, String> {

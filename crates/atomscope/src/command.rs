@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use crate::args::{self, Command};
 use crate::cc::Persona;
 use crate::failure::{Context, Failure, Result, say};
-use crate::{cc, devices, explain, run, toolkit};
+use crate::{cc, devices, explain, help, run, toolkit};
 
 pub fn main() -> ExitCode {
     ExitCode::from(dispatch().unwrap_or_else(|failure| {
@@ -22,13 +22,14 @@ fn dispatch() -> Result<u8> {
         let not_text = |argument| Failure::Usage(format!("the argument {argument:?} is not UTF-8"));
         return cc::cc(arguments.collect::<std::result::Result<_, _>>().map_err(not_text)?, persona);
     }
-    match args::parse(std::env::args_os()).command {
+    match args::try_parse(std::env::args_os()).unwrap_or_else(|error| error.exit()).command {
         Command::Run(program) => run::run(&program, None),
         Command::Check { program, check } => run::run(&program, Some(&check)),
         Command::Cc { arguments } => cc::cc(arguments, Persona::Own),
         Command::Toolkit { directory } => toolkit::toolkit(&directory),
         Command::Explain(args) => explain::explain(&args),
         Command::Targets(args) => print(&explain::targets::describe(&args)),
+        Command::Completions { shell } => print(help::completions(shell).trim_end()),
         Command::Devices => print(&devices::describe()?),
     }
 }

@@ -8,10 +8,12 @@ mod compile;
 mod devices;
 mod explain;
 mod failure;
+mod help;
 mod payload;
 mod prepare;
 mod report;
 mod run;
+mod terminal;
 mod toolkit;
 
 #[doc(hidden)]

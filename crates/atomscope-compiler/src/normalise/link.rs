@@ -20,7 +20,10 @@ pub fn run(module: Module, libraries: &[PathBuf]) -> Result<(), Error> {
     math::run(module);
     if has_unresolved(module) {
         let own: HashSet<String> = module.defined_functions().into_iter().map(Value::name).collect();
-        module.link_needed(&libclc()?)?;
+        module.link_needed(&libclc()?).map_err(|error| {
+            let found = error.to_string().replace("internal error: ", "");
+            Error::Mismatched { what: "libclc", found, package: "libclc-22" }
+        })?;
         for function in module.defined_functions() {
             let takes_pointer = function.parameters().iter().any(|parameter| parameter.ty().is_pointer());
             if !takes_pointer && !own.contains(&function.name()) {

@@ -27,11 +27,16 @@ pub fn start() -> Result<Vec<Box<dyn Driver>>> {
     // SAFETY: the library is present before any of its functions is called, and outputs are valid.
     let count = unsafe {
         if !sys::is_culib_present() {
-            return Err(Error::NoDevice("no NVIDIA driver is installed (libcuda.so.1 was not found)".into()));
+            return Err(Error::NoDevice(
+                "no NVIDIA driver is installed (libcuda.so.1 was not found): install version 525 or later"
+                    .into(),
+            ));
         }
         translate(sys::cuInit(0)).map_err(absent)?;
         if output(|version| translate(sys::cuDriverGetVersion(version)))? < OLDEST_DRIVER {
-            return Err(Error::NoDevice("the NVIDIA driver is older than CUDA 12.0".into()));
+            return Err(Error::NoDevice(
+                "the NVIDIA driver is older than CUDA 12.0: install version 525 or later".into(),
+            ));
         }
         output(|count| translate(sys::cuDeviceGetCount(count)))?
     };

@@ -6,12 +6,9 @@ use atomscope_atomics::Target;
 use atomscope_atomics::lowering::Flags;
 use clap::{Args, ValueEnum};
 
-use crate::args::target;
+use crate::args::TargetParser;
 use crate::compile::Stated;
-
-pub const FLAGS_HELP: &str = "Clang's flags that change the answer on AMD chips count too:
-  -munsafe-fp-atomics  -fatomic-ignore-denormal-mode  -fgpu-flush-denormals-to-zero  -cl-denorms-are-zero
-  -fatomic-fine-grained-memory  -fatomic-remote-memory  -mwavefrontsize64, and their -fno- and -mno- forms";
+use crate::help::CHIP_FLAGS;
 
 #[derive(Debug, Args)]
 pub struct ExplainArgs {
@@ -19,7 +16,8 @@ pub struct ExplainArgs {
     #[arg(value_name = "SOURCE", required = true)]
     pub sources: Vec<PathBuf>,
     /// A chip to answer for; `atomscope targets` lists them [default: all]
-    #[arg(long = "target", alias = "offload-arch", value_name = "TARGET", value_parser = target, value_delimiter = ',')]
+    #[arg(long = "target", alias = "offload-arch", value_name = "TARGET", value_delimiter = ',')]
+    #[arg(value_parser = TargetParser, hide_possible_values = true)]
     pub targets: Vec<Target>,
     #[arg(long, value_enum, default_value_t)]
     pub format: Format,
@@ -58,7 +56,7 @@ pub struct ExplainArgs {
 #[derive(Debug, Args)]
 pub struct TargetsArgs {
     /// Show this chip's table of operations and types [default: compare all chips]
-    #[arg(value_parser = target)]
+    #[arg(value_parser = TargetParser, hide_possible_values = true)]
     pub target: Option<Target>,
     #[arg(long, value_enum, default_value_t)]
     pub format: TargetsFormat,
@@ -119,7 +117,7 @@ fn language(name: &str) -> Result<SourceLanguage, String> {
     }
 }
 
-/// Clang's flags have one dash, so [`crate::args::parse`] passes each as the value of this option.
+/// Clang's flags have one dash, so [`crate::args::try_parse`] passes each as the value of this option.
 #[derive(Debug, Args)]
 pub struct ChipFlags {
     #[arg(long = "chip-flag", hide = true, value_parser = chip_flag)]
@@ -139,7 +137,7 @@ impl ChipFlags {
 fn chip_flag(flag: &str) -> Result<String, String> {
     apply(flag, &mut Flags::default())
         .map(|()| flag.into())
-        .ok_or_else(|| format!("unknown flag\n\n{FLAGS_HELP}"))
+        .ok_or_else(|| format!("unknown flag\n\n{CHIP_FLAGS}"))
 }
 
 fn apply(flag: &str, flags: &mut Flags) -> Option<()> {

@@ -11,7 +11,7 @@ pub mod targets;
 mod text;
 mod unexplained;
 
-use std::io::{self, IsTerminal};
+use std::io;
 
 use args::{ExplainArgs, Format};
 use atomscope_atomics::Target;
@@ -21,6 +21,7 @@ use crate::command::print;
 use crate::compile;
 use crate::failure::{Context, Result, say};
 use crate::payload::Installation;
+use crate::terminal::takes_color;
 
 pub fn explain(args: &ExplainArgs) -> Result<u8> {
     if let Some(output) = &args.output {
@@ -41,7 +42,7 @@ pub fn explain(args: &ExplainArgs) -> Result<u8> {
     emit::fill(&toolchain, &mut explanation, &wanted)?;
 
     let text = match args.format {
-        Format::Table => text::render(&explanation, args.output.is_none() && takes_color()),
+        Format::Table => text::render(&explanation, args.output.is_none() && takes_color(io::stdout())),
         Format::Json => format!("{:#}", json::document(&explanation)),
         Format::Html => html::page(&explanation),
     };
@@ -65,10 +66,4 @@ fn chips() -> Vec<Target> {
         .copied()
         .filter(|&target| target.vendor().is_some() && target != Target::Dav3101)
         .collect()
-}
-
-fn takes_color() -> bool {
-    io::stdout().is_terminal()
-        && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
-        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }

@@ -7,7 +7,8 @@ use serde_json::{Map, Value, json};
 use super::args::{TargetsArgs, TargetsFormat};
 use super::explanation::{BASIS, group};
 use super::grid::{self, Cell, Tint, plain};
-use super::{chips, json, takes_color};
+use super::{chips, json};
+use crate::terminal::takes_color;
 
 const LEGEND: &str = "A cell is global/shared memory: N native, C a compare-exchange loop, - unsupported. \
                       The atomic is relaxed, at device scope, and its result is used.";
@@ -34,7 +35,7 @@ pub fn describe(args: &TargetsArgs) -> String {
             }
         }
     }
-    let colored = takes_color();
+    let colored = takes_color(std::io::stdout());
     let write = |(title, rows): &Table| match args.format {
         TargetsFormat::Markdown => format!("## {title}\n\n{}", grid::markdown(rows)),
         _ => format!("{}\n{}", Tint::Strong.paint(title, colored), grid::aligned(rows, colored)),

@@ -46,8 +46,8 @@ pub fn notes(source: &Source) -> Vec<String> {
     if code.contains("clang::atomic") {
         notes.push(format!("{path}: [[clang::atomic]] is not read; give the flags that it stands for"));
     }
-    if !has_sites && notes.is_empty() {
-        notes.push(format!("{path} has no atomics or fences in device code"));
+    if !has_sites {
+        notes.insert(0, format!("{path} has no atomics or fences to explain"));
     }
     notes
 }
@@ -69,10 +69,10 @@ fn calls(code: &str, names: &str) -> Vec<(usize, &'static str)> {
         found.push((
             index + 1,
             match (after_template, conditions > 0) {
-                (true, false) => "its template is never instantiated, or its branch is never taken",
+                (true, false) => "its template is never instantiated, or a constant condition leaves it out",
                 (true, true) => "its template is never instantiated, or an #if leaves it out",
                 (false, true) => "an #if leaves it out",
-                (false, false) => "it is host code, or its branch is never taken",
+                (false, false) => "it is host code, or a macro or a constant condition leaves it out",
             },
         ));
     }
@@ -121,7 +121,10 @@ mod tests {
         let found = calls(&without_comments(text), FAMILIES);
         assert_eq!(
             found,
-            [(8, "it is host code, or its branch is never taken"), (10, "an #if leaves it out")]
+            [
+                (8, "it is host code, or a macro or a constant condition leaves it out"),
+                (10, "an #if leaves it out")
+            ]
         );
     }
 }

@@ -11,7 +11,7 @@ mod symbolize;
 mod text;
 
 use std::fs::File;
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use atomscope_runtime::report::{Finding, Severity};
@@ -70,7 +70,7 @@ impl Outputs {
     }
 
     pub fn publish(self, report: &Report) -> Result<()> {
-        let colored = is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        let colored = crate::terminal::takes_color(std::io::stderr());
         for block in text::blocks(report, colored) {
             say(block);
         }
@@ -80,11 +80,6 @@ impl Outputs {
         }
         Ok(())
     }
-}
-
-/// Whether standard error takes escape sequences.
-fn is_terminal() -> bool {
-    std::io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
 }
 
 /// "1 launch", "2 launches"

@@ -16,7 +16,8 @@ pub struct ProgressLine {
 
 impl ProgressLine {
     pub fn on_terminal() -> Option<Self> {
-        super::is_terminal().then(|| Self { started: Instant::now(), shown: false })
+        crate::terminal::takes_escapes(std::io::stderr())
+            .then(|| Self { started: Instant::now(), shown: false })
     }
 
     pub fn update(&mut self, collector: &Collector, (round, schedules): (u64, u64)) {

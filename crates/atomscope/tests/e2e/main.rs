@@ -13,6 +13,7 @@ mod cuda_hip;
 mod documents;
 mod execution;
 mod explain;
+mod installation;
 mod lacking;
 mod libraries;
 mod matrix;

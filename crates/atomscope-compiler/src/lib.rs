@@ -38,6 +38,8 @@ pub enum Error {
     Source(String),
     #[error("{what} was not found: install the package {package}")]
     Missing { what: &'static str, package: &'static str },
+    #[error("{what} does not belong to LLVM 22 ({found}): install the package {package}")]
+    Mismatched { what: &'static str, found: String, package: &'static str },
     #[error("{0}")]
     Io(#[from] io::Error),
     #[error("internal error: {0}")]
@@ -66,9 +68,9 @@ fn serve(request: Request) -> Result<Reply, Error> {
     }
 }
 
-fn main() -> io::Result<()> {
+pub fn main() -> io::Result<()> {
     let request = protocol::receive(io::stdin().lock())?;
-    let outcome: Outcome = serve(request).map_err(|error| match error {
+    let outcome: Outcome = serve(request).map_err(|error| match clang::wrong_version().unwrap_or(error) {
         Error::Source(log) => CompileError::Rejected(log),
         ours => CompileError::Helper(ours.to_string()),
     });

@@ -54,6 +54,8 @@ impl Tool {
         let log = String::from_utf8_lossy(&output.stderr).into_owned();
         if output.status.success() {
             Ok(Output { stdout: output.stdout, log })
+        } else if ["'omp.h' file not found", "library -lomp"].iter().any(|error| log.contains(error)) {
+            Err(Error::Missing { what: "clang's OpenMP", package: "libomp-22-dev" })
         } else {
             Err(Error::Source(log))
         }

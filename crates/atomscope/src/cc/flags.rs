@@ -89,6 +89,7 @@ impl Invocation {
             let value = value.ok_or_else(|| Failure::Usage(format!("{flag} needs a value")))?;
             match action {
                 Action::Verbose if addressee == Addressee::HostCompiler => self.for_both("-v"),
+                Action::Version if addressee == Addressee::HostCompiler => self.questions.push(flag),
                 _ => self.apply(action, flag, value)?,
             }
         }

@@ -81,7 +81,7 @@ const FLAGS: &[(Form, Action, &str)] = {
         (Bare, Version, "version V"),
         (Bare, Verbose, "v verbose"),
         (Bare, Help, "help h"),
-        (Prefix, Ask, "print- dumpversion dumpmachine"),
+        (Prefix, Ask, "print- dumpversion dumpfullversion dumpmachine"),
         (Bare, AlsoDependencies, "MD MMD generate-dependencies-with-compile"),
         (Bare, AlsoDependencies, "generate-nonsystem-dependencies-with-compile"),
         (Joined, DependencyFile, "MF dependency-output"),

@@ -10,12 +10,19 @@ use crate::failure::{Context, Failure, Result};
 pub const RUNTIMES: &str = "cudart cuda amdhip64 hip_hcc hiprtc ascendcl acl_rt";
 
 /// Our headers refuse their functions, or need nothing from them.
-pub const OTHER_LIBRARIES: &str = "cudadevrt culibos cublas cublasLt cusparse cufft curand cusolver cudnn nccl \
+pub const OTHER_LIBRARIES: &str = "cudadevrt culibos cublas cublasLt cusparse cufft curand cusolver \
     nvrtc nvJitLink nvToolsExt hipblas hipblaslt rocblas hipsparse hipfft hiprand rocrand hipsolver rccl roctx64";
+
+/// The same, but no part of a vendor's toolkit: a build that found them in ours would turn on features
+/// that it can do without.
+const SEPARATE_LIBRARIES: &str = "cudnn nccl";
 
 pub fn is_vendor_library(library: &str) -> bool {
     let name = library.strip_suffix("_static").unwrap_or(library);
-    RUNTIMES.split(' ').chain(OTHER_LIBRARIES.split(' ')).any(|known| known == name)
+    [RUNTIMES, OTHER_LIBRARIES, SEPARATE_LIBRARIES]
+        .iter()
+        .flat_map(|list| list.split(' '))
+        .any(|known| known == name)
 }
 
 /// As `libcudart.so.12` or `libcudart_static.a`, in any directory.

@@ -9,7 +9,7 @@
 #define __AS_LOWER(name) cu##name
 
 typedef int CUdevice;
-typedef unsigned long long CUdeviceptr, CUmemGenericAllocationHandle;
+typedef unsigned long long CUdeviceptr, CUtexObject, CUsurfObject, CUmemGenericAllocationHandle;
 typedef struct CUctx_st *CUcontext;
 typedef struct CUmod_st *CUmodule;
 typedef struct CUfunc_st *CUfunction;

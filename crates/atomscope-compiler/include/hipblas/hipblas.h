@@ -13,9 +13,14 @@
 #include <atomscope/lacking/blas.inc>
 
 typedef unsigned short hipblasHalf;
-typedef enum {
-    HIPBLAS_R_16F, HIPBLAS_R_32F, HIPBLAS_R_64F, HIPBLAS_C_32F, HIPBLAS_C_64F, HIPBLAS_R_8I, HIPBLAS_R_32I,
-    HIPBLAS_R_16B
-} hipblasDatatype_t;
+typedef hipDataType hipblasDatatype_t;
+#define HIPBLAS_R_16F HIP_R_16F
+#define HIPBLAS_R_32F HIP_R_32F
+#define HIPBLAS_R_64F HIP_R_64F
+#define HIPBLAS_C_32F HIP_C_32F
+#define HIPBLAS_C_64F HIP_C_64F
+#define HIPBLAS_R_8I HIP_R_8I
+#define HIPBLAS_R_32I HIP_R_32I
+#define HIPBLAS_R_16B HIP_R_16BF
 
 #endif

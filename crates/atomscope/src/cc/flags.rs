@@ -7,9 +7,8 @@ use clap::ValueEnum;
 
 use super::persona::Persona;
 use super::table::{Action, Goal, look_up, names_nvcc_warnings};
-use crate::compile::{Input, Stated, is_vendor_library, is_vendor_library_file};
+use crate::compile::{Input, Stated, include_flag, is_vendor_library, is_vendor_library_file};
 use crate::failure::{Failure, Result};
-use crate::toolkit;
 
 /// What goes to the linker, in order.
 #[derive(Debug, PartialEq)]
@@ -194,19 +193,12 @@ impl Invocation {
     }
 
     fn include(&mut self, spelling: &str, directory: &str) {
-        let has = |header| Path::new(directory).join(header).is_file();
-        // Our headers are already on the path, and must be known as ours.
-        if has(toolkit::OWN_HEADER) {
-            return;
-        }
-        // A vendor's own toolkit must not hide them, but may bring libraries such as CUB.
-        if has("crt/host_defines.h") || has("hip/amd_detail/host_defines.h") {
-            return self.compile_flags.push(format!("-idirafter{directory}"));
-        }
-        self.compile_flags.push(format!("{spelling}{directory}"));
-        if matches!(spelling, "-I" | "-iquote") {
+        let Some(flag) = include_flag(spelling, directory.as_ref()) else { return };
+        // These are the project's own, whose headers tell its language.
+        if flag.starts_with("-I") || flag.starts_with("-iquote") {
             self.include_directories.push(directory.into());
         }
+        self.compile_flags.push(flag);
     }
 }
 

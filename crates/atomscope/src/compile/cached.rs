@@ -12,9 +12,13 @@ use atomscope_image::protocol::{Dialect, ObjectRequest, ProgramRequest, Request,
 use atomscope_image::{Image, Key};
 use serde::{Deserialize, Serialize};
 
-use super::{is_vendor_library, object_path, objects};
+use super::{include_flag, is_vendor_library, object_path, objects};
 use crate::failure::{Context, Result};
 use crate::payload::Installation;
+
+/// With these the linker drops what nothing uses, and asks for none of the symbols that it names. So a
+/// small `main` can include a file of a large project.
+const SEPARATE_SECTIONS: [&str; 2] = ["-ffunction-sections", "-fdata-sections"];
 
 /// Clang reads these.
 const SEARCH_VARIABLES: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
@@ -122,8 +126,8 @@ impl Recipe {
     }
 
     fn compile_flags(&self) -> Vec<String> {
-        let includes = self.include_directories.iter().map(|directory| format!("-I{}", directory.display()));
-        includes.chain(self.flags.clone()).collect()
+        let includes = self.include_directories.iter().filter_map(|directory| include_flag("-I", directory));
+        includes.chain(SEPARATE_SECTIONS.map(String::from)).chain(self.flags.clone()).collect()
     }
 
     fn link_arguments(&self, scratch: &Path) -> Vec<String> {
@@ -137,6 +141,7 @@ impl Recipe {
         }
         let libraries = self.libraries.iter().filter(|library| !is_vendor_library(library));
         arguments.extend(libraries.map(|library| format!("-l{library}")));
+        arguments.push("-Wl,--gc-sections".into());
         arguments
     }
 

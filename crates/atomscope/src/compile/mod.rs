@@ -1,6 +1,7 @@
 //! From sources to objects and programs, through the compiler helper.
 
 mod cached;
+mod headers;
 mod language;
 mod libraries;
 
@@ -11,6 +12,7 @@ use atomscope_image::protocol::{Dialect, ObjectRequest, Reply, Request};
 use atomscope_image::{Image, Language, Toolchain};
 
 pub use cached::Recipe;
+pub use headers::include_flag;
 pub use language::{Input, Stated, dialects};
 pub use libraries::{OTHER_LIBRARIES, RUNTIMES, archive, is_vendor_library, is_vendor_library_file};
 

@@ -21,8 +21,6 @@ use crate::payload::{self, Installation};
 pub const CUDA_VERSION: &str = "12.9.0";
 pub const HIP_VERSION: &str = "6.4.0";
 
-/// Tells a directory of our headers from any other.
-pub const OWN_HEADER: &str = "atomscope/prelude.h";
 /// Tells a toolkit from any other directory. It is written first, so that a failed attempt can be repeated.
 const STAMP: &str = "atomscope-toolkit.txt";
 

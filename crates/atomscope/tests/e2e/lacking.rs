@@ -14,10 +14,11 @@ fn refuses(program: &Program, cases: &[(&str, &str)]) {
 #[test]
 fn nvidias_libraries_and_hardware_are_refused_where_they_are_used() {
     let cases = [
-        ("multiplies", "nvidia.cu:23:5: `mma_sync` (matrix instructions) is not supported"),
+        ("multiplies", "nvidia.cu:24:5: `mma_sync` (matrix instructions) is not supported"),
         ("fetches", "`tex2D` (textures and surfaces)"),
         ("widens", "a conversion from `__nv_fp8_e4m3`"),
         ("draws", "`curand_uniform` (cuRAND)"),
+        ("stages", "`memcpy_async` (asynchronous barriers and pipelines)"),
         ("blas", "`cublasSscal` (cuBLAS)"),
         ("driver", "`cuInit` (CUDA's driver API)"),
         ("narrows", "a conversion to `__nv_fp8_e5m2`"),

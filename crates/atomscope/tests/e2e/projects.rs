@@ -84,3 +84,16 @@ fn a_toolkit_replaces_only_an_earlier_toolkit() {
         assert!(outcome.stdout.contains(text), "{text}\n{outcome}");
     }
 }
+
+#[test]
+fn the_manuals_small_main_checks_one_kernel() {
+    let page = include_str!("../../../../docs/projects.md");
+    let sources: Vec<_> =
+        page.split("```cuda\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
+    let project = Project::with(&[("src/histogram.cu", sources[0]), ("main.cu", sources[1])]);
+    // A vendor's toolkit on the include path does not hide our headers.
+    project.write("cuda/crt/host_defines.h", "");
+    project.write("cuda/cublas_v2.h", "#error the vendor's");
+    let outcome = project.atomscope("check -I cuda -I src main.cu").exits(FOUND_ERRORS);
+    outcome.says("error[narrow-scope]").says("src/histogram.cu:5:").says("1 error");
+}

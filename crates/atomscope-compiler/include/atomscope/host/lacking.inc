@@ -6,8 +6,9 @@
 #define __AS_LACKS(name) __AS_REFUSED(__AS_API(Error_t), __AS_API(name), __AS_PART)
 #define __AS_OPAQUE(name) typedef struct __AS_API(name##_s) *__AS_API(name##_t);
 
-#include <atomscope/lacking/graphs.inc>
+#include <atomscope/lacking/graphics.inc>
 #include <atomscope/lacking/pools.inc>
+#include <atomscope/lacking/graphs.inc>
 #include <atomscope/lacking/textures.inc>
 
 #define __AS_PART "sharing between processes"

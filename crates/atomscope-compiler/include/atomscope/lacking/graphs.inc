@@ -35,6 +35,12 @@ typedef struct __AS_API(MemsetParams) {
     size_t width, height;
 } __AS_API(MemsetParams);
 typedef struct __AS_API(HostNodeParams) { __AS_API(HostFn_t) fn; void *userData; } __AS_API(HostNodeParams);
+typedef struct __AS_API(MemAllocNodeParams) {
+    __AS_API(MemPoolProps) poolProps;
+    const __AS_API(MemAccessDesc) *accessDescs;
+    size_t accessDescCount, bytesize;
+    void *dptr;
+} __AS_API(MemAllocNodeParams);
 
 // No capture can have begun.
 __AS_INLINE __AS_CALL(StreamIsCapturing)(__AS_STREAM, __AS_API(StreamCaptureStatus) *status) {
@@ -51,6 +57,7 @@ __AS_LACKS(GraphExecUpdate) __AS_LACKS(GraphExecDestroy) __AS_LACKS(GraphExecKer
 __AS_LACKS(GraphAddKernelNode) __AS_LACKS(GraphAddMemcpyNode) __AS_LACKS(GraphAddMemcpyNode1D)
 __AS_LACKS(GraphAddMemsetNode) __AS_LACKS(GraphAddHostNode) __AS_LACKS(GraphAddEmptyNode)
 __AS_LACKS(GraphAddChildGraphNode) __AS_LACKS(GraphAddDependencies)
+__AS_LACKS(GraphAddMemAllocNode) __AS_LACKS(GraphAddMemFreeNode) __AS_LACKS(DeviceGraphMemTrim)
 __AS_LACKS(GraphGetNodes) __AS_LACKS(GraphNodeGetType)
 __AS_LACKS(GraphKernelNodeGetParams) __AS_LACKS(GraphKernelNodeSetParams)
 

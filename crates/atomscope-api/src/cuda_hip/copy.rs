@@ -4,7 +4,7 @@
 //! checker. A call without `Async` waits unless it touches device memory alone. One with `Async` waits
 //! only when it writes pageable memory.
 
-use atomscope_runtime::{Address, Command, Extent, Fill, MemoryKind, Strided, Transfer};
+use atomscope_runtime::{Address, Command, Extent, Fill, MemoryKind, Stream, Strided, Transfer};
 
 use super::entry::require;
 use super::error::{Code, Result};
@@ -64,7 +64,15 @@ fn copy(api: Api, mut transfer: Transfer, direction: Direction, queue: Queue) ->
     require(api == Api::Hip || !misdirected, Code::InvalidValue)?;
     let waits = to.is_none() || queue.blocking && !(is_device_memory(to) && is_device_memory(from));
     transfer.stages_source = !waits;
-    stream::submit(&stream, Command::Copy(transfer))?;
+    // Between the host and another device, HIP copies in that device's default stream.
+    let owner = match (is_device_memory(to), is_device_memory(from)) {
+        (true, false) if api == Api::Hip => allocation_at(transfer.to.address)?,
+        (false, true) if api == Api::Hip => allocation_at(transfer.from.address)?,
+        _ => None,
+    };
+    let other = owner.map(|found| found.device).filter(|&device| device != stream.device().id());
+    let other = other.map(|device| device.ordinal() as i32);
+    in_step_with(other.as_slice(), &stream, || stream::submit(&stream, Command::Copy(transfer)))?;
     if waits { Ok(stream.synchronize()?) } else { Ok(()) }
 }
 
@@ -126,18 +134,23 @@ fn copy_volume(api: Api, parameters: Option<&VolumeCopy>, queue: Queue) -> Resul
 }
 
 fn copy_between(api: Api, to: (Address, i32), from: (Address, i32), bytes: usize, queue: Queue) -> Result {
-    let (to_device, from_device) = (&context::slot(to.1)?.device, &context::slot(from.1)?.device);
+    context::slot(to.1).and(context::slot(from.1))?;
     let transfer = Transfer::linear(to.0, from.0, bytes);
     if !queue.blocking {
         return copy(api, transfer, Direction::INFERRED, queue);
     }
-    // It follows the earlier work of both devices, and precedes their later work.
-    let (ours, others) =
-        (stream::resolve(queue.stream)?, [to_device.default_stream()?, from_device.default_stream()?]);
+    in_step_with(&[to.1, from.1], &stream::resolve(queue.stream)?, || {
+        copy(api, transfer, Direction::INFERRED, queue)
+    })
+}
+
+/// What `submit` puts in `ours` follows the devices' earlier work, and precedes their later work.
+fn in_step_with(devices: &[i32], ours: &Stream, submit: impl FnOnce() -> Result) -> Result {
+    let default_stream = |&ordinal: &i32| Ok(context::slot(ordinal)?.device.default_stream()?);
+    let others = devices.iter().map(default_stream).collect::<Result<Vec<_>>>()?;
     others.iter().try_for_each(|other| ours.wait_event(&other.record()?))?;
-    copy(api, transfer, Direction::INFERRED, queue)?;
-    let copied = ours.record()?;
-    Ok(others.iter().try_for_each(|other| other.wait_event(&copied))?)
+    submit()?;
+    Ok(others.iter().try_for_each(|other| other.wait_event(&ours.record()?))?)
 }
 
 /// The address of a range in a variable. `on_device` is what the copy's kind says of that end.

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 
+use atomscope_image::Language;
 use atomscope_runtime::{Address, Command, Kernel, Launch, Resources};
 
 use super::context::{self, Slot};
@@ -67,7 +68,7 @@ impl FunctionAttributes {
     }
 }
 
-/// A kernel on the thread's device.
+/// A kernel on one device.
 struct Function {
     address: Address,
     slot: &'static Slot,
@@ -78,7 +79,12 @@ struct Function {
 
 impl Function {
     fn find(address: Address) -> Result<Self> {
-        let (slot, device) = (context::current()?, context::healthy_device()?);
+        Self::find_on(context::current()?, address)
+    }
+
+    fn find_on(slot: &'static Slot, address: Address) -> Result<Self> {
+        let device = &slot.device;
+        device.status()?;
         let kernel = registry::kernel(address, device)?;
         let chip = Chip::new(device, kernel.module().manifest().target);
         Ok(Self { address, slot, resources: kernel.resources()?, kernel, chip })
@@ -178,8 +184,11 @@ pub unsafe fn launch(
     arguments: *const *const u8,
     cooperative: bool,
 ) -> Result {
-    let (function, stream) = (Function::find(address)?, stream::resolve(shape.stream)?);
-    require(*stream.device() == function.slot.device, Code::InvalidHandle)?;
+    let stream = stream::resolve(shape.stream)?;
+    let function = Function::find_on(context::slot(stream.device().id().ordinal() as i32)?, address)?;
+    // HIP launches on the stream's device. For CUDA, that must be the thread's.
+    let is_cuda = function.kernel.module().manifest().language == Language::Cuda;
+    require(!is_cuda || function.slot.device == context::current()?.device, Code::InvalidHandle)?;
     // AMD's chips take more blocks in y and z than they report.
     let most = function.slot.device.properties().max_group_count;
     let axes = if function.chip.is_amd() { 0..1 } else { 0..3 };

@@ -62,6 +62,26 @@ fn peer_copies_follow_both_devices() {
 }
 
 #[test]
+fn hip_launches_and_copies_follow_another_devices_stream_and_memory() {
+    let source = r#"
+        #include <hip/hip_runtime.h>
+        __global__ void add(int *cell) { *cell += 1; }
+        int main() {
+            int *cell, value = 4;
+            hipStream_t stream;
+            hipStreamCreate(&stream);
+            hipMalloc(&cell, 4);
+            hipSetDevice(1);
+            hipMemcpy(cell, &value, 4, hipMemcpyHostToDevice);
+            add<<<1, 1, 0, stream>>>(cell);
+            hipMemcpy(&value, cell, 4, hipMemcpyDeviceToHost);
+            return hipGetLastError() != hipSuccess || value != 5;
+        }
+    "#;
+    Program::text("other_device.hip", source).flags(["--devices", "2"]).check().clean();
+}
+
+#[test]
 fn a_memset_does_not_order_a_non_blocking_stream() {
     assert_eq!(ending("memset").check().exits(FOUND_ERRORS).kinds(), ["data-race"]);
 }

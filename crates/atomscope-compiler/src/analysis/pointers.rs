@@ -82,6 +82,7 @@ pub fn accesses(instruction: Value) -> Option<Vec<Access>> {
     Some(match (instruction.opcode(), Marker::of(instruction)) {
         (_, Some(Marker::Atomic(atomic))) => vec![Access { pointer: atomic.cell, writes: true }],
         (_, Some(_)) => Vec::new(),
+        _ if instruction.calls("llvm.prefetch") => Vec::new(),
         (Some(Opcode::LLVMLoad), _) => vec![access(0, false)],
         (Some(Opcode::LLVMStore), _) => vec![access(1, true)],
         (Some(Opcode::LLVMCall), _) => {

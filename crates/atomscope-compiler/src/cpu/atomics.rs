@@ -6,7 +6,7 @@ use atomscope_atomics::{Arithmetic, Atomic, Op, Order, Scope, Space, Target};
 use super::lower::is_shared;
 use crate::arithmetic::{self, retry_loop};
 use crate::form::AtomicCall;
-use crate::ir::{Builder, Ordering, RmwOp, Value};
+use crate::ir::{Builder, Opcode, Ordering, RmwOp, Value};
 use crate::shared_layout::Layout;
 
 fn ordering(order: Order) -> Ordering {
@@ -41,6 +41,11 @@ pub fn lower(builder: &Builder, call: AtomicCall, atomic: Atomic, target: Target
     call.result(builder, old)
 }
 
+/// As in a retry loop that first expects a constant, and learns the cell's value by failing.
+fn starts_from_guess(expected: Value) -> bool {
+    expected.is_op(Opcode::LLVMPHI) && expected.operands().into_iter().any(Value::is_constant)
+}
+
 fn in_global_memory(builder: &Builder, arithmetic: Arithmetic, call: AtomicCall, order: Order) -> Value {
     let AtomicCall { cell, operand, expected, .. } = call;
     let bytes = arithmetic.ty.bytes();
@@ -54,6 +59,15 @@ fn in_global_memory(builder: &Builder, arithmetic: Arithmetic, call: AtomicCall,
         Op::Store => {
             builder.store(operand, cell).aligned(bytes).ordered(ordering(order));
             return operand;
+        }
+        // One that fails is only a read, and a locked instruction costs far more.
+        Op::Cas | Op::WeakCas if starts_from_guess(expected) => {
+            let held = load(order.for_read());
+            return builder.choose(
+                builder.equal(held, expected),
+                |builder| exchange(builder, expected, operand),
+                |_| held,
+            );
         }
         Op::Cas | Op::WeakCas => return exchange(builder, expected, operand),
         Op::Exchange => Some(RmwOp::LLVMAtomicRMWBinOpXchg),

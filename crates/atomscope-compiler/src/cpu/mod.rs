@@ -10,6 +10,7 @@ mod instrument;
 mod link;
 mod lower;
 mod place_shared;
+mod prefetch;
 mod private_taint;
 mod sweep;
 mod taint;

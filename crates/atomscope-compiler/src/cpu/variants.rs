@@ -3,7 +3,7 @@
 
 use atomscope_image::{Manifest, Remark};
 
-use super::{defer, private_bytes, sweep};
+use super::{defer, prefetch, private_bytes, sweep};
 use crate::analysis::calls::CallGraph;
 use crate::analysis::settled::Settled;
 use crate::analysis::waits::{has_wait_loop, is_poll};
@@ -48,6 +48,7 @@ pub fn build_all(unit: &mut Unit) -> Vec<Forms> {
 /// `reached` is the kernel's function, then those that it can call.
 fn build(manifest: &Manifest, index: usize, reached: &[Value], sites: &mut Sites) -> Forms {
     let kernel = reached[0];
+    let prefetched = prefetch::insert(kernel);
     let swept = obstacle(reached, sites).map_or_else(
         || {
             sweep::build(kernel, &[], sites)
@@ -67,6 +68,9 @@ fn build(manifest: &Manifest, index: usize, reached: &[Value], sites: &mut Sites
             variant = sweep::build(kernel, &[], sites);
         }
         let Some(variant) = variant else { continue };
+        if prefetched.is_some_and(|site| deferral.has(site)) {
+            prefetch::remove(variant.function);
+        }
         defer::run(&variant, kernel, deferral, &plan.candidates, sites);
         gathered.iter().for_each(|each| plan.note_aggregated(each.call.site, "by group"));
         variants.push(Variant::new(variant.function, deferral));

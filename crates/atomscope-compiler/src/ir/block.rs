@@ -35,6 +35,11 @@ impl Block {
             .collect()
     }
 
+    /// The terminator that leads here, if there is only one edge.
+    pub fn only_way_in(self) -> Option<Value> {
+        <[Value; 1]>::try_from(self.as_value().users()).ok().map(|[terminator]| terminator)
+    }
+
     /// A new, empty block placed before this one.
     pub(super) fn insert_before(self) -> Self {
         Self(llvm!(LLVMInsertBasicBlockInContext(context(), self.0, UNNAMED)))

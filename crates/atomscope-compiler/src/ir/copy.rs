@@ -66,7 +66,7 @@ impl Substitutes {
 }
 
 impl Block {
-    fn as_value(self) -> Value {
+    pub(super) fn as_value(self) -> Value {
         Value(llvm!(LLVMBasicBlockAsValue(self.0)))
     }
 }

@@ -18,11 +18,11 @@ pub struct Machine {
 
 impl Machine {
     pub fn cpu(level: CpuLevel) -> Result<Self, Error> {
-        let cpu = match level {
-            CpuLevel::V2 => "x86-64-v2",
-            CpuLevel::V3 => "x86-64-v3",
+        let (cpu, features) = match level {
+            CpuLevel::V2 => ("x86-64-v2", ""),
+            CpuLevel::V3 => ("x86-64-v3", "+prfchw"),
         };
-        Self::new("x86_64-unknown-linux-gnu", cpu, "", LLVMCodeGenFileType::LLVMObjectFile)
+        Self::new("x86_64-unknown-linux-gnu", cpu, features, LLVMCodeGenFileType::LLVMObjectFile)
     }
 
     /// For example, `sm_90` and `+ptx84`.

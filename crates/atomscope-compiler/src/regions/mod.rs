@@ -46,7 +46,7 @@ pub struct Cut {
 
 pub struct Region {
     /// The first is where it starts.
-    blocks: Vec<Block>,
+    pub blocks: Vec<Block>,
     /// The cuts at which it can end.
     pub ends: Vec<usize>,
     /// What it needs from before: indices of carried values, and values to compute again.

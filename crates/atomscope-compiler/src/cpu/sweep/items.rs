@@ -58,10 +58,23 @@ impl Items {
         self.at(builder, [0, 1, 2].map(along))
     }
 
-    pub fn for_each(&self, builder: &Builder, parallel: ParallelAccesses, body: impl FnOnce(&Builder, Item)) {
+    pub fn last_of_row(&self, builder: &Builder) -> Item {
+        self.at(builder, [builder.sub(self.size[0], Value::u32(1)), Value::u32(0), Value::u32(0)])
+    }
+
+    /// With a count, only so many of each row.
+    pub fn for_each(
+        &self,
+        builder: &Builder,
+        count: Option<Value>,
+        parallel: ParallelAccesses,
+        body: impl FnOnce(&Builder, Item),
+    ) {
+        let fewer = |count| builder.intrinsic("llvm.umin", &[Type::int(32)], &[self.size[0], count]);
+        let count = count.map_or(self.size[0], fewer);
         builder.count_up(self.size[2], |builder, z| {
             builder.count_up(self.size[1], |builder, y| {
-                builder.count_up(self.size[0], |builder, x| {
+                builder.count_up(count, |builder, x| {
                     body(builder, self.at(builder, [x, y, z]));
                     parallel.mark_loop(builder.block().terminator());
                 });

@@ -1,9 +1,11 @@
 //! Turns a kernel into a function that runs whole groups: a loop over the work-items for each region
 //! between barriers. It needs no scheduler, and LLVM can vectorise it.
 
+mod idle;
 mod items;
 mod lists;
 
+use std::collections::HashSet;
 use std::mem::offset_of;
 
 use atomscope_atomics::{Order, Scope, Space};
@@ -189,7 +191,8 @@ impl<'a> Sweeper<'a> {
             Store::Each(_) => None,
         };
         let common: Vec<Option<Value>> = self.template.regions[region].carried.iter().map(common).collect();
-        self.items.for_each(builder, self.parallel, |builder, item| {
+        let busy = self.busy_items(builder, region, holding, &common);
+        self.items.for_each(builder, busy, self.parallel, |builder, item| {
             let run = |builder: &Builder| {
                 if let Some(waiting) = &self.waiting {
                     self.parallel.admit(builder.store(Value::u32(0), waiting.at(builder, item.index)));
@@ -205,10 +208,65 @@ impl<'a> Sweeper<'a> {
         });
     }
 
-    /// `common` has an entry for each value that comes across a barrier; a list restores its own.
-    fn run_item(&self, builder: &Builder, index: usize, item: Item, result: Value, common: &[Option<Value>]) {
+    /// How many work-items of each row have anything to do, if that may be fewer than all.
+    fn busy_items(
+        &self,
+        builder: &Builder,
+        index: usize,
+        result: Value,
+        common: &[Option<Value>],
+    ) -> Option<Value> {
         let (template, region) = (self.template, &self.template.regions[index]);
-        let cut = index.checked_sub(1);
+        let has_bound = region
+            .blocks
+            .iter()
+            .flat_map(|block| block.instructions())
+            .any(|each| idle::bound_of(each).is_some());
+        if template.cuts.is_empty() || self.waiting.is_some() || !has_bound {
+            return None;
+        }
+        // The first work-item always runs, and finds out where the group goes next.
+        let busy = builder.slot(Type::int(32));
+        builder.store(Value::u32(1), busy);
+        self.prepare_item(builder, index, self.items.last_of_row(builder), result, common);
+        let all = Value::u32(u32::MAX);
+        let leaves_something = |end: usize| {
+            let mut carried = template.regions[end + 1].carried.iter().map(|&each| &template.carried[each]);
+            self.lists[end].is_some()
+                || template.cuts[end].result.is_some()
+                || carried.any(|each| each.varies && region.defines(each))
+        };
+        let at_cut = |builder: &Builder, end| _ = leaves_something(end).then(|| builder.store(all, busy));
+        let copies = template.copy_region(index, builder, self.substitutes.clone(), at_cut);
+
+        let give_up = builder.block().function().append_block();
+        Builder::before(Builder::at_end(give_up).jump(builder.block())).store(all, busy);
+        let slots =
+            |varies| template.carried.iter().filter(move |each| each.varies == varies).map(|each| each.slot);
+        let results = template
+            .cuts
+            .iter()
+            .filter(|cut| matches!(cut.kind, CutKind::Barrier { .. }))
+            .filter_map(|cut| cut.result);
+        let common: HashSet<Value> =
+            slots(false).chain(results).map(|slot| self.substitutes.of(slot)).collect();
+        let own = slots(true)
+            .chain(template.cuts.iter().map(|cut| cut.operand))
+            .map(|slot| self.substitutes.of(slot));
+        idle::make_trial(&copies, &common, &own.collect(), busy, give_up);
+        Some(builder.load(Type::int(32), busy))
+    }
+
+    /// Fills the slots. `common` has an entry for each value that comes across a barrier; a list restores its own.
+    fn prepare_item(
+        &self,
+        builder: &Builder,
+        index: usize,
+        item: Item,
+        result: Value,
+        common: &[Option<Value>],
+    ) {
+        let (template, region) = (self.template, &self.template.regions[index]);
         let slot_of = |carried: usize| self.substitutes.of(template.carried[carried].slot);
         item.publish(builder);
         for (&carried, &common) in region.carried.iter().zip(common) {
@@ -222,9 +280,14 @@ impl<'a> Sweeper<'a> {
         for slot in (0..template.carried.len()).filter(|each| !region.carried.contains(each)).map(slot_of) {
             builder.store(slot.allocated_type().undefined(), slot);
         }
-        if let Some(slot) = cut.and_then(|cut| template.cuts[cut].result) {
+        if let Some(slot) = index.checked_sub(1).and_then(|cut| template.cuts[cut].result) {
             builder.store(result, self.substitutes.of(slot));
         }
+    }
+
+    fn run_item(&self, builder: &Builder, index: usize, item: Item, result: Value, common: &[Option<Value>]) {
+        let (template, region, cut) = (self.template, &self.template.regions[index], index.checked_sub(1));
+        self.prepare_item(builder, index, item, result, common);
         let mut substitutes = self.substitutes.clone();
         self.arrays
             .iter()

@@ -61,7 +61,7 @@ impl Writer {
 
     fn statement(&mut self, depth: u32, in_step: bool) -> String {
         let (x, y, meets) = (self.value(), self.value(), self.meets && in_step);
-        match self.random.u32(..18) {
+        match self.random.u32(..21) {
             0 | 1 if depth < 2 => {
                 let test = self.pick(&[
                     "a & 1",
@@ -96,6 +96,13 @@ impl Writer {
                 self.has_left = true;
                 format!("if (mix({x}) % 8 == 0) return;")
             }
+            17 if meets && !self.has_left => format!(
+                "shared[lane] = {x}; for (u32 step = 32; step; step /= 2) {{ __syncthreads(); \
+                 if (threadIdx.x < step) if (threadIdx.x + step < blockDim.x) shared[lane] += shared[lane + step]; }} \
+                 __syncthreads(); if (threadIdx.x {} u) atomicAdd(cells, shared[lane]); __syncthreads();",
+                self.pick(&["==", "<=", "<", ">", "!="])
+            ),
+            18 => format!("{{ u32 n = {x} % 2; if (n) atomicAdd(&bins[lane], n); }}"),
             9 => format!("own[{x} % 4] += {y};"),
             10 => format!("{}(&bins[{x} % BINS], {y});", self.pick(&["atomicAdd", "atomicSub"])),
             11 => format!("atomicAdd(&bins[a % 4 ? 7 : {x} % BINS], 1u);"),

@@ -1,0 +1,100 @@
+//! Spares the work-items that a region leaves idle, as `if (lane < step)` does in a reduction.
+//!
+//! A copy of the region is tried out for the last work-item of a row, and notes each bound that its id
+//! is compared with. If it comes to no effect, then no work-item past all those bounds does either.
+
+use std::collections::HashSet;
+
+use crate::analysis::flow::is_pure;
+use crate::analysis::settled::Settled;
+use crate::form::{Marker, Query};
+use crate::ir::{Block, Builder, IntTest, Opcode, Type, Value};
+
+/// Whether the instruction compares the id along x with something else: that, and whether an id equal
+/// to it can still give another answer than larger ones.
+pub fn bound_of(test: Value) -> Option<(Value, bool)> {
+    use IntTest::*;
+    let &[left, right] = test.is_op(Opcode::LLVMICmp).then(|| test.operands())?.as_slice() else {
+        return None;
+    };
+    let below = matches!(test.int_test(), LLVMIntULT | LLVMIntSLT | LLVMIntUGE | LLVMIntSGE);
+    if is_id(left) { Some((right, !below)) } else { is_id(right).then_some((left, true)) }
+}
+
+fn is_id(value: Value) -> bool {
+    match value.opcode() {
+        Some(Opcode::LLVMZExt | Opcode::LLVMSExt | Opcode::LLVMTrunc) => {
+            value.ty().int_bits() >= Some(16) && is_id(value.operand(0))
+        }
+        _ => matches!(Marker::of(value), Some(Marker::Query { query: Query::LocalId, dimension: 0 })),
+    }
+}
+
+/// Makes a trial of a region's copy, which raises the count in `busy`, and leaves for `give_up` where it
+/// would have an effect or take a turn that others might not. `common` slots hold the same for all.
+pub fn make_trial(
+    blocks: &[Block],
+    common: &HashSet<Value>,
+    own: &HashSet<Value>,
+    busy: Value,
+    give_up: Block,
+) {
+    let instructions: Vec<Value> = blocks.iter().flat_map(|block| block.instructions()).collect();
+    let differs = differing(&instructions, common);
+    for instruction in instructions {
+        let is_harmless = match instruction.opcode() {
+            Some(Opcode::LLVMLoad) => {
+                common.contains(&instruction.operand(0)) || own.contains(&instruction.operand(0))
+            }
+            Some(Opcode::LLVMStore) => {
+                own.contains(&instruction.operand(1))
+                    || common.contains(&instruction.operand(1)) && !differs.contains(&instruction)
+            }
+            Some(Opcode::LLVMBr | Opcode::LLVMSwitch) => !differs.contains(&instruction),
+            _ => is_pure(instruction) || matches!(Marker::of(instruction), Some(Marker::Query { .. })),
+        };
+        let builder = Builder::before(instruction);
+        if !is_harmless {
+            builder.split().0.jump(give_up);
+        } else if let Some((bound, is_inclusive)) =
+            bound_of(instruction).filter(|_| !differs.contains(&instruction))
+        {
+            // A negative bound counts as huge, which only costs time.
+            let int32 = Type::int(32);
+            let bound =
+                builder.intrinsic("llvm.umin", &[bound.ty()], &[bound, bound.ty().constant(i16::MAX as u64)]);
+            let count = builder.add(builder.resize(bound, 32), Value::u32(is_inclusive.into()));
+            builder
+                .store(builder.intrinsic("llvm.umax", &[int32], &[builder.load(int32, busy), count]), busy);
+        }
+    }
+}
+
+/// What may differ among the work-items that are past every bound.
+fn differing(instructions: &[Value], common: &HashSet<Value>) -> HashSet<Value> {
+    let inside: HashSet<Value> = instructions.iter().copied().collect();
+    let mut differs = HashSet::new();
+    loop {
+        let before = differs.len();
+        for &instruction in instructions {
+            let varies = |value: &Value| {
+                differs.contains(value) || !inside.contains(value) && !Settled::is_common(*value)
+            };
+            let itself = match Marker::of(instruction) {
+                _ if instruction.is_op(Opcode::LLVMLoad) => !common.contains(&instruction.operand(0)),
+                _ if instruction.is_op(Opcode::LLVMStore) => varies(&instruction.operand(0)),
+                Some(_) => !Settled::is_common(instruction),
+                None => match bound_of(instruction) {
+                    Some((bound, _)) => varies(&bound),
+                    None => instruction.operands().iter().any(varies),
+                },
+            };
+            if itself {
+                differs.insert(instruction);
+            }
+        }
+        if differs.len() == before {
+            return differs;
+        }
+    }
+}

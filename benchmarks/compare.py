@@ -1,107 +1,72 @@
 #!/usr/bin/env python3
-"""Times the workloads under atomscope beside a peer. The two take turns, so both meet the same machine."""
+"""Times programs under atomscope beside peers. They take turns, so all meet the same machine, and each
+keeps its best turn. With no contest named, it runs those about speed that this machine has the peers for."""
 
 import argparse
+import os
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
-from dataclasses import dataclass
+import time
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-WORKLOADS = HERE / "workloads"
-
-Command = list[str]
+from contests import CONTESTS, HERE, WORKLOADS, Contest, Setting, Times, execute, has_nvcc, own_program
 
 
-@dataclass(frozen=True)
-class Contest:
-    """Two commands that take a workload program's arguments, and the size to run them at."""
-
-    ours: Command
-    peer: Command
-    log2_items: int
-    repeats: int
-
-
-def execute(command: Command) -> str:
-    try:
-        done = subprocess.run(command, cwd=WORKLOADS, stdout=subprocess.PIPE, text=True, check=False)
-    except OSError as error:
-        sys.exit(f"cannot run {command[0]}: {error}")
-    if done.returncode:
-        sys.exit(f"{done.stdout}{' '.join(command)} ended with status {done.returncode}")
-    return done.stdout
+def best_times(contest: Contest, rounds: int) -> dict[str, Times]:
+    best: dict[str, Times] = {}
+    for _ in range(rounds):
+        for name, command in {"atomscope": contest.ours, **contest.peers}.items():
+            times = best.setdefault(name, {})
+            for row, taken in contest.read(execute(command + contest.arguments, contest.directory)).items():
+                times[row] = min(taken, times.get(row, taken))
+    return best
 
 
-def nvcc(atomscope: str, scratch: Path) -> Contest:
-    """cuda.cu on an NVIDIA GPU, beside `nvcc -O3 -arch=native`"""
-    program = str(scratch / "nvcc")
-    execute(["nvcc", "-O3", "-arch=native", "cuda.cu", "-o", program])
-    return Contest([atomscope, "run", "--backend", "nvidia", "-O3", "cuda.cu", "--"], [program], 24, 9)
+def print_table(title: str, best: dict[str, Times]) -> None:
+    ours, *peers = best.values()
+    if not ours:
+        sys.exit(f"`{title}` printed no time")
+    width = max(len(row) for row in [*ours, "Workload"])
+    headings = [f"{name}, ms" for name in best] + ["Speed-up"]
+    print(f"\n{title}\n\n| {'Workload':{width}} | {' | '.join(headings)} |")
+    print(f"|{'-' * (width + 2)}|{''.join('-' * (len(heading) + 1) + ':|' for heading in headings)}")
+    gains = {row: min(peer[row] for peer in peers) / own for row, own in ours.items()}
+    for row, gain in gains.items():
+        cells = [f"{times[row]:.4g}" for times in best.values()] + [f"{gain:.2f}"]
+        padded = (cell.rjust(len(heading)) for cell, heading in zip(cells, headings, strict=True))
+        print(f"| {row:{width}} | {' | '.join(padded)} |")
+    mean, least = statistics.geometric_mean(gains.values()), min(gains.values())
+    print(f"\nSpeed-up over the fastest peer: geometric mean {mean:.2f}, least {least:.2f}", flush=True)
 
 
-def opencl_program(source: str, scratch: Path) -> str:
-    program = str(scratch / "opencl")
-    execute(["c++", "-std=c++17", "-O2", source, "-lOpenCL", "-o", program])
-    return program
+def print_start_times(setting: Setting, rounds: int) -> None:
+    """Of whole runs of a small program, with an empty cache and again."""
 
+    def milliseconds(cache: Path) -> float:
+        command = [setting.atomscope, "run", "--backend", "cpu", "cuda.cu", "--", "8", "1"]
+        environment, start = {**os.environ, "ATOMSCOPE_CACHE": str(cache)}, time.perf_counter()
+        subprocess.run(command, cwd=WORKLOADS, env=environment, stdout=subprocess.DEVNULL, check=True)
+        return (time.perf_counter() - start) * 1e3
 
-def beside_pocl(source: str, atomscope: str, scratch: Path) -> Contest:
-    program = opencl_program(source, scratch)
-    peer = ["env", "OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd", program]
-    return Contest([atomscope, "run", "--backend", "cpu", "--", program], peer, 22, 5)
-
-
-def pocl(atomscope: str, scratch: Path) -> Contest:
-    """opencl.cpp on the CPU, beside PoCL"""
-    return beside_pocl("opencl.cpp", atomscope, scratch)
-
-
-def pocl_builds(atomscope: str, scratch: Path) -> Contest:
-    """clBuildProgram of small kernels, new and cached, beside PoCL"""
-    return beside_pocl("opencl_builds.cpp", atomscope, scratch)
-
-
-def oclgrind(atomscope: str, scratch: Path) -> Contest:
-    """opencl.cpp under `check`, beside `oclgrind --data-races`"""
-    program = opencl_program("opencl.cpp", scratch)
-    ours = [atomscope, "check", "--deny", "warnings", "--", program]
-    return Contest(ours, ["oclgrind", "--data-races", program], 18, 3)
-
-
-PEERS: dict[str, Callable[[str, Path], Contest]] = {
-    "nvcc": nvcc,
-    "oclgrind": oclgrind,
-    "pocl": pocl,
-    "pocl-builds": pocl_builds,
-}
-
-
-def milliseconds(command: Command) -> dict[str, float]:
-    """Each workload's time for one launch. The program fails if a result is wrong."""
-    rows = (line.split() for line in execute(command).splitlines())
-    return {row[0]: float(row[2]) for row in rows if row[-1:] == ["ok"]}
-
-
-def print_table(peer: str, ours: list[dict[str, float]], theirs: list[dict[str, float]]) -> None:
-    print(f"| {'Workload':16} | atomscope, ms | {peer + ', ms':>14} | {'Ratio':>7} |")
-    print(f"|{'-' * 18}|{'-' * 14}:|{'-' * 15}:|{'-' * 8}:|")
-    ratios = []
-    for name in ours[0]:
-        own, other = (statistics.median(times[name] for times in side) for side in (ours, theirs))
-        ratios.append(own / other)
-        print(f"| {name:16} | {own:13.4f} | {other:14.4f} | {ratios[-1]:7.4g} |")
-    mean = statistics.geometric_mean(ratios)
-    print(f"\natomscope's time over {peer}'s: geometric mean {mean:.4g}, worst {max(ratios):.4g}")
+    caches = [setting.scratch / f"cache{turn}" for turn in range(rounds)]
+    first, repeated = (min(map(milliseconds, caches)) for _ in range(2))
+    print(f"\n`atomscope run cuda.cu -- 8 1`: {first:.0f} ms with an empty cache, then {repeated:.0f} ms")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    peers = "; ".join(f"{name}: {prepare.__doc__}" for name, prepare in PEERS.items())
-    parser.add_argument("peer", choices=PEERS, help=peers)
+    described = "; ".join(f"{name}: {prepare.__doc__}" for name, prepare in CONTESTS.items())
+    parser.add_argument("contests", nargs="*", help=f"{described}; start: a first and a repeated run")
+    parser.add_argument(
+        "--program",
+        action="append",
+        default=[],
+        metavar="'SOURCE... [-- ARGS]'",
+        help="a CUDA program of your own: the times that it prints, beside the same peer as for shapes",
+    )
     parser.add_argument(
         "--atomscope", default=str(HERE.parent / "scripts/atomscope"), help="the command to time"
     )
@@ -111,21 +76,23 @@ def main() -> None:
     options = parser.parse_args()
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
+    if unknown := set(options.contests) - {*CONTESTS, "start"}:
+        parser.error(f"no contest is called {min(unknown)}")
     atomscope = str(Path(options.atomscope).resolve()) if "/" in options.atomscope else options.atomscope
+    usual = ["nvcc" if has_nvcc() else "pocl", "shapes", *(["start"] if shutil.which("clang-22") else [])]
 
+    print(execute([atomscope, "devices"]), end="")
     with tempfile.TemporaryDirectory() as scratch:
-        contest = PEERS[options.peer](atomscope, Path(scratch))
-        log2_items = options.log2_items or contest.log2_items
-        arguments = [str(log2_items), str(contest.repeats), *filter(None, [options.workload])]
-        ours, theirs = [], []
-        for _ in range(options.rounds):
-            ours.append(milliseconds(contest.ours + arguments))
-            theirs.append(milliseconds(contest.peer + arguments))
-    if not ours[0]:
-        parser.error(f"no workload is called {options.workload}")
-    print(execute([atomscope, "devices"]))
-    print(f"2^{log2_items} work-items; medians of {options.rounds} turns of {contest.repeats} launches\n")
-    print_table(options.peer, ours, theirs)
+        setting = Setting(atomscope, Path(scratch), options.log2_items, options.workload)
+        for name in options.contests or ([] if options.program else usual):
+            if name == "start":
+                print_start_times(setting, options.rounds)
+            else:
+                contest = CONTESTS[name](setting)
+                print_table(contest.title, best_times(contest, options.rounds))
+        for words in options.program:
+            contest = own_program(words, setting)
+            print_table(contest.title, best_times(contest, options.rounds))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from compare import HERE, Command, execute, milliseconds, opencl_program
+from contests import HERE, Command, execute, opencl_program, workload_times
 
 
 def measure(command: Command) -> tuple[float, float]:
@@ -42,7 +42,7 @@ def main() -> None:
         execute([atomscope, "cc", "-O2", "signals.cu", "-o", signals])
         for program in opencl_program("opencl.cpp", Path(scratch)), signals:
             # This first run names the workloads, and fills the cache.
-            for name in milliseconds([*check, program, "10", "1"]):
+            for name in workload_times(execute([*check, program, "10", "1"])):
                 if options.workload in (None, name):
                     before, _ = measure([*check, program, str(small), "1", name])
                     at_large = [program, str(large), "1", name]

@@ -1,14 +1,15 @@
 //! Which atomics can be accumulated privately and flushed later.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use atomscope_image::abi::MAX_TABLES;
 use atomscope_image::{Deferred, Root};
 
 use super::Candidate;
-use super::roots::{Rooted, Roots};
+use super::roots::{Rooted, Roots, Touch};
 use super::update::Update;
-use crate::analysis::pointers::{accesses, constant_offset, origins};
+use crate::analysis::pointers::{constant_offset, origins};
 use crate::analysis::settled::Settled;
 use crate::ir::Value;
 
@@ -54,12 +55,8 @@ impl Deferral {
         let is_deferred =
             |each: Value| by_root.values().flatten().any(|(candidate, _)| candidate.call.call == each);
         let others = roots.function.instructions().into_iter().filter(|&each| !is_deferred(each));
-        let reached =
-            |each| accesses(each)?.iter().map(|access| roots.of(access.pointer)).collect::<Option<Vec<_>>>();
-        let others: Option<Vec<Root>> = others
-            .map(reached)
-            .collect::<Option<Vec<_>>>()
-            .map(|found| found.into_iter().flatten().flatten().map(|rooted| rooted.root).collect());
+        let others: Option<Vec<Touch>> =
+            others.map(|each| roots.touched_by(each)).collect::<Option<Vec<_>>>().map(|all| all.concat());
 
         let mut deferral = Self::default();
         for (&root, sharers) in &by_root {
@@ -67,26 +64,45 @@ impl Deferral {
                 None => Err(
                     "the kernel uses a pointer from memory, or a call, that may reach the same allocation",
                 ),
-                Some(others) if others.contains(&root) => {
-                    Err("the kernel also uses the same allocation in another way")
-                }
-                Some(_) => deferral.add(roots, root, sharers),
+                Some(others) => deferral.add(roots, root, sharers, others),
             };
             if let Err(why) = planned {
                 sharers.iter().for_each(|(candidate, _)| refuse(candidate.call.site, why));
             }
         }
-        deferral.touched = others.into_iter().flatten().chain(by_root.into_keys()).collect();
+        deferral.touched =
+            others.into_iter().flatten().map(|touch| touch.root).chain(by_root.into_keys()).collect();
         deferral.touched.sort();
         deferral.touched.dedup();
         deferral
     }
 
-    fn add(&mut self, roots: &Roots, root: Root, sharers: &[(Candidate, Value)]) -> Result<(), &'static str> {
+    fn add(
+        &mut self,
+        roots: &Roots,
+        root: Root,
+        sharers: &[(Candidate, Value)],
+        others: &[Touch],
+    ) -> Result<(), &'static str> {
         let cells_left = MAX_CELLS - (self.accumulators.len() - self.tables().count());
-        if let Some(cells) = fixed_cells(roots, root, sharers).filter(|cells| cells.len() <= cells_left) {
+        let others: Vec<&Touch> = others.iter().filter(|touch| touch.root == root).collect();
+        let is_spared = |cell: &Accumulator| {
+            let Place::Cell(pointer) = cell.place else { return false };
+            let own = roots.bytes_from_root(pointer, cell.update.ty.bytes().into());
+            let apart =
+                |own: &Range<i64>, other: &Range<i64>| own.end <= other.start || other.end <= own.start;
+            others.iter().all(|other| {
+                own.as_ref().zip(other.bytes.as_ref()).is_some_and(|(own, other)| apart(own, other))
+            })
+        };
+        let cells = fixed_cells(roots, root, sharers)
+            .filter(|cells| cells.len() <= cells_left && cells.iter().all(is_spared));
+        if let Some(cells) = cells {
             self.accumulators.extend(cells);
             return Ok(());
+        }
+        if !others.is_empty() {
+            return Err("the kernel also uses the same allocation in another way");
         }
         let (first, pointer) = sharers[0];
         if sharers.iter().any(|(candidate, _)| candidate.update != first.update) {

@@ -1,8 +1,13 @@
 //! Traces pointers to the kernel's arguments and variables, whose allocations a launch can look up.
 
+use std::ops::Range;
+
 use atomscope_image::{Kernel, Manifest, Root, VariableKind};
 
-use crate::analysis::pointers::{constant_offset, is_read_only_parameter, origins};
+use crate::analysis::pointers::{
+    Access, accessed_ranges, accesses, constant_offset, is_read_only_parameter, origins,
+};
+use crate::form::Marker;
 use crate::ir::{Opcode, Value, address_space};
 
 /// A root, and its pointer in the kernel's code.
@@ -10,6 +15,14 @@ use crate::ir::{Opcode, Value, address_space};
 pub struct Rooted {
     pub root: Root,
     pub pointer: Value,
+}
+
+/// An access to global memory.
+#[derive(Clone)]
+pub struct Touch {
+    pub root: Root,
+    /// From the root's pointer, if they are the same every time.
+    pub bytes: Option<Range<i64>>,
 }
 
 pub struct Roots<'a> {
@@ -23,6 +36,29 @@ impl Roots<'_> {
     pub fn of(&self, pointer: Value) -> Option<Vec<Rooted>> {
         let global = origins(pointer).into_iter().filter(|&origin| !self.is_apart(origin));
         global.map(|pointer| Some(Rooted { root: self.of_origin(pointer)?, pointer })).collect()
+    }
+
+    /// `None` if the instruction may touch anything.
+    pub fn touched_by(&self, instruction: Value) -> Option<Vec<Touch>> {
+        let length = match Marker::of(instruction) {
+            Some(Marker::Atomic(call)) => call.operand.ty().int_bits().map(|bits| i64::from(bits / 8)),
+            _ => accessed_ranges(self.function.module(), instruction)
+                .first()
+                .and_then(|(_, bytes)| bytes.as_int()),
+        };
+        let mut touches = Vec::new();
+        for Access { pointer, .. } in accesses(instruction)? {
+            let bytes = length.and_then(|length| self.bytes_from_root(pointer, length));
+            touches.extend(
+                self.of(pointer)?.into_iter().map(|each| Touch { root: each.root, bytes: bytes.clone() }),
+            );
+        }
+        Some(touches)
+    }
+
+    pub fn bytes_from_root(&self, pointer: Value, length: i64) -> Option<Range<i64>> {
+        let (base, offset) = constant_offset(self.function.module(), pointer);
+        self.of_origin(base).and(Some(offset..offset.checked_add(length)?))
     }
 
     /// Whether no atomic on global memory can touch what it points to.

@@ -157,26 +157,27 @@ void early_returns() {
 }
 
 struct Totals {
+    unsigned ring, lap;
     unsigned wrapped, counted_down;
     int lowest, highest;
     unsigned long long wide;
 };
-__global__ void overflow(Totals *totals, unsigned *ring) {
+__global__ void overflow(Totals *totals) {
     atomicAdd(&totals->wrapped, 0x9e3779b9u);
     atomicDec(&totals->counted_down, ~0u);
     atomicMin(&totals->lowest, int(item() << 12));
     atomicMax(&totals->highest, int(item() << 12));
     atomicAdd(&totals->wide, 0xffffffffull);
-    atomicInc(ring, 6u);
+    atomicInc(&totals->ring, 6u);
+    if (item() == 0) totals->lap = 7;
 }
 void overflows() {
     Totals *totals = zeros<Totals>(1);
-    unsigned *ring = zeros<unsigned>(1);
-    overflow<<<GROUPS, GROUP>>>(totals, ring);
+    overflow<<<GROUPS, GROUP>>>(totals);
     Totals found = fetch(totals);
     EXPECT(found.wrapped == 0x9e3779b9u * ITEMS && found.counted_down == 0u - ITEMS);
     EXPECT(found.lowest == -0x7fffffff - 1 && found.highest == 0x7ffff000);
-    EXPECT(found.wide == 0xffffffffull * ITEMS && fetch(ring) == ITEMS % 7);
+    EXPECT(found.wide == 0xffffffffull * ITEMS && found.ring == ITEMS % found.lap);
 }
 
 __host__ __device__ int bin_of(unsigned index, unsigned bins) { return index % 4 ? index * 2654435761u % bins : 0; }

@@ -22,6 +22,7 @@ mod opencl;
 mod program;
 mod ptx;
 mod regions;
+mod rehearsal;
 mod rtc;
 mod shared_layout;
 mod sites;

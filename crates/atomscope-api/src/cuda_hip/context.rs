@@ -32,6 +32,7 @@ pub struct Context {
 pub struct Slot {
     pub device: Device,
     state: Mutex<State>,
+    is_loaded: AtomicBool,
 }
 
 /// What a reset forgets.
@@ -69,7 +70,11 @@ impl Context {
         }
         let devices = runtime.devices_for(&targets)?;
         let target = targets.into_iter().find(|target| runs(&devices[0], *target));
-        let slots = devices.iter().map(|device| Slot { device: device.clone(), state: Mutex::default() });
+        let slots = devices.iter().map(|device| Slot {
+            device: device.clone(),
+            state: Mutex::default(),
+            is_loaded: AtomicBool::new(false),
+        });
         Ok(Self { slots: slots.collect(), target })
     }
 
@@ -111,8 +116,11 @@ pub fn slot(ordinal: i32) -> Result<&'static Slot> {
 
 /// The thread's device, unless a kernel has failed on it.
 pub fn healthy_device() -> Result<&'static Device> {
-    let device = &current()?.device;
+    let Slot { device, is_loaded, .. } = current()?;
     device.status()?;
+    if !is_loaded.swap(true, Ordering::Relaxed) {
+        registry::load_early(device);
+    }
     Ok(device)
 }
 

@@ -111,6 +111,18 @@ impl Managed {
     }
 }
 
+/// Loads a small program's code before its first launch, which it may be timing. The driver takes a
+/// tenth of a second or more to compile PTX that it has not seen.
+pub fn load_early(device: &Device) {
+    const MOST_BYTES: usize = 1 << 20;
+    let binaries = BINARIES.values();
+    let bundles = binaries.iter().flat_map(|binary| &binary.bundles);
+    if device.is_gpu() && bundles.map(|bundle| bundle.image.bitcode.len()).sum::<usize>() <= MOST_BYTES {
+        // A launch reports whatever goes wrong.
+        binaries.iter().for_each(|binary| _ = binary.module(device));
+    }
+}
+
 /// The targets that the program was built for.
 pub fn targets() -> Vec<Target> {
     let binaries = BINARIES.values();

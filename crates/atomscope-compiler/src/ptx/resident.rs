@@ -7,11 +7,13 @@ use atomscope_atomics::{Scope, Space};
 use atomscope_image::abi::LaunchExtras;
 
 use super::entry::EXTRA;
-use crate::analysis::settled::recompute;
+use crate::analysis::pointers::space_of;
+use crate::analysis::settled::{Settled, recompute};
 use crate::combine::{Candidate, StandIn};
 use crate::form::{Marker, Query};
-use crate::ir::{Builder, Substitutes, Type, Value, address_space};
+use crate::ir::{Builder, Opcode, Substitutes, Type, Value, address_space};
 use crate::regions::{Barriers, Template, cooperates};
+use crate::rehearsal::Rehearsal;
 use crate::sites::Sites;
 
 /// Its parameters are the kernel's, and it still has the normal form.
@@ -39,6 +41,9 @@ pub fn build(kernel: Value, gathered: Option<Candidate>, sites: &mut Sites) -> O
     let groups = builder.call_named(Type::int(64), EXTRA, &[word]);
     let (first, stride) = (query(builder, Query::GroupId, 0), query(builder, Query::GroupCount, 0));
     Builder::before(end).repeat(first, |builder, group| {
+        let next = builder.add(group, stride);
+        let has_next = builder.below(next, builder.resize(groups, 32));
+        builder.when(has_next, |builder| prefetch_for(builder, kernel, next));
         match gather {
             Some(gather) => {
                 gather.run(builder, &template, &substitutes, &Substitutes::for_parameters(kernel, function))
@@ -58,10 +63,28 @@ pub fn build(kernel: Value, gathered: Option<Candidate>, sites: &mut Sites) -> O
         if cooperates(kernel) {
             barrier(builder, Value::u32(0));
         }
-        let next = builder.add(group, stride);
-        (next, builder.below(next, builder.resize(groups, 32)))
+        (next, has_next)
     });
     Some(Resident { function, start, end })
+}
+
+/// A thread has only one group's loads in flight, so it asks for the next group's first input early.
+fn prefetch_for(builder: &Builder, kernel: Value, group: Value) {
+    let is_input = |each: &Value| {
+        each.is_op(Opcode::LLVMLoad)
+            && space_of(each.operand(0)) == Space::Global
+            && Settled::of(each.operand(0)) == Some(Settled::ForItem)
+    };
+    let Some(load) = kernel.instructions().into_iter().find(is_input) else { return };
+    let parameters = Substitutes::for_parameters(kernel, builder.block().function());
+    let (pointer, next) = (load.operand(0), (Query::GroupId, builder.resize(group, 64)));
+    let prefetch = |builder: &Builder, values: &Substitutes| {
+        let address = builder.reinterpret(values.of(pointer), Type::pointer_in(address_space::GLOBAL));
+        builder.assembly(Type::void(), "prefetch.global.L2 [$0];", &["l"], &[address]);
+    };
+    if let Some(rehearsal) = Rehearsal::up_to(load).filter(|rehearsal| !rehearsal.reads_memory()) {
+        rehearsal.perform(builder, next, parameters, prefetch);
+    }
 }
 
 pub fn query(builder: &Builder, query: Query, dimension: u32) -> Value {

@@ -37,6 +37,8 @@ pub fn build(
     let looping: HashSet<Block> = loops.iter().flat_map(|each| &each.body).copied().collect();
     let is_short = loops.is_empty() && !cooperates(kernel) && kernel.instructions().len() <= SHORT_KERNEL;
 
+    let may_wait = reached.iter().any(|&function| has_wait_loop(function, &sites.sites));
+
     let mut variants = Vec::new();
     for deferral in plan.deferrals() {
         // A block waits for its slowest thread at the atomic, which costs little only near the end.
@@ -47,11 +49,13 @@ pub fn build(
                 && reach(vec![each.call.call.block()], |_| false).is_disjoint(&looping)
         };
         let gathered = plan.left_by(&deferral).find(suits_block);
-        // NVIDIA's assembler does this by itself where it sees that all lanes have one cell.
+        // NVIDIA's assembler does this by itself for a common cell, except in a loop. It takes the active
+        // lanes for a settled set, which they need not be once a wait loop has let some run ahead.
         let suits_warp = |each: &Candidate| {
             let has_common_operand =
-                each.written != Op::Add && each.written != Op::Sub || Settled::is_common(each.call.operand);
-            each.update.op == Op::Add && has_common_operand && !Settled::is_common(each.call.cell)
+                matches!(each.written, Op::Inc | Op::Dec) || Settled::is_common(each.call.operand);
+            let needs_help = !Settled::is_common(each.call.cell) || looping.contains(&each.call.call.block());
+            each.update.op == Op::Add && has_common_operand && needs_help && !may_wait
         };
         let by_warp: Vec<Candidate> = plan.left_by(&deferral).filter(suits_warp).collect();
 

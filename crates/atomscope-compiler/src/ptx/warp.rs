@@ -2,6 +2,7 @@
 
 use super::resident::{place_in_block, query};
 use crate::analysis::flow::dependents;
+use crate::analysis::settled::Settled;
 use crate::combine::{Candidate, StandIn, Update};
 use crate::form::{AtomicCall, Query};
 use crate::ir::{Builder, Type, Value};
@@ -41,8 +42,21 @@ pub fn reduce(builder: &Builder, update: Update, operand: Value, finish: impl Fn
     builder.when(builder.equal(lane, Value::u32(0)), |builder| finish(builder, total));
 }
 
-/// For a sum whose operand is the same in every lane: the lanes with the first lane's cell make one
-/// atomic. A hot cell is likely to be that one, and finding all equal cells would cost spread ones much more.
+/// The active lanes with the same address, or only this one if it is far from the first lane's.
+/// Matching takes as long for each half of an address.
+fn peers(builder: &Builder, active: Value, address: Value) -> Value {
+    let [low, high] = [address, builder.lshr(address, Value::u64(32))].map(|half| builder.resize(half, 32));
+    let is_near = builder.equal(high, shuffle(builder, active, high, first_of(builder, active)));
+    let near = nvvm(builder, "vote.ballot.sync", &[active, is_near]);
+    let alike = nvvm(builder, "match.any.sync.i32", &[active, low]);
+    builder.select(is_near, builder.and(alike, near), nvvm(builder, "read.ptx.sreg.lanemask.eq", &[]))
+}
+
+fn first_of(builder: &Builder, lanes: Value) -> Value {
+    builder.intrinsic("llvm.cttz", &[Type::int(32)], &[lanes, Value::bool(true)])
+}
+
+/// For a sum whose operand is the same in every lane: the lanes that have the same cell make one atomic.
 pub fn aggregate(call: AtomicCall, Candidate { written, update, .. }: Candidate, stand_in: StandIn) {
     let (builder, int32) = (&Builder::before(call.call), Type::int(32));
     let operand = update.operand(builder, written, call.operand);
@@ -51,22 +65,19 @@ pub fn aggregate(call: AtomicCall, Candidate { written, update, .. }: Candidate,
         builder.mul(operand, builder.resize(count, update.ty.bits()))
     };
     let active = nvvm(builder, "activemask", &[]);
-    let first = builder.intrinsic("llvm.cttz", &[int32], &[active, Value::bool(true)]);
-    let address = builder.address(call.cell);
-    let joins = builder.equal(address, shuffle(builder, active, address, first));
-    let joined = nvvm(builder, "vote.ballot.sync", &[active, joins]);
-
-    let acts = builder.or(builder.not(joins), builder.equal(query(builder, Query::Lane, 0), first));
-    let amount = builder.select(joins, times_lanes(joined), operand);
+    let peers = if Settled::is_common(call.cell) {
+        active
+    } else {
+        peers(builder, active, builder.address(call.cell))
+    };
+    let first = first_of(builder, peers);
+    let leads = builder.equal(query(builder, Query::Lane, 0), first);
+    let amount = times_lanes(peers);
     let mut old =
-        builder.choose(acts, |builder| stand_in.emit(builder, call.cell, amount), |_| update.bits().zero());
+        builder.choose(leads, |builder| stand_in.emit(builder, call.cell, amount), |_| update.bits().zero());
     if !dependents(call.call).consumers.is_empty() {
-        let earlier = builder.and(joined, nvvm(builder, "read.ptx.sreg.lanemask.lt", &[]));
-        old = builder.select(
-            joins,
-            builder.add(shuffle(builder, active, old, first), times_lanes(earlier)),
-            old,
-        );
+        let earlier = builder.and(peers, nvvm(builder, "read.ptx.sreg.lanemask.lt", &[]));
+        old = builder.add(shuffle(builder, active, old, first), times_lanes(earlier));
     }
     call.call.replace_with(builder.pair(old, Value::bool(false)));
 }

@@ -76,6 +76,8 @@ pub struct Frames {
     /// The offset of the first frame that no work-item has taken.
     next: usize,
     stacks: Option<Stacks>,
+    /// Whether the next work-item to start has already run to its first wait.
+    is_ahead: bool,
 }
 
 impl Frames {
@@ -91,7 +93,7 @@ impl Frames {
         let [entry, resume] =
             unsafe { std::mem::transmute::<[usize; 2], [ItemEntry; 2]>([dispatch.entry, dispatch.resume]) };
         let arena = Buffer::new(stride * dispatch.group_items as usize);
-        Self { entry, resume, arena, bytes, stride, next: 0, stacks }
+        Self { entry, resume, arena, bytes, stride, next: 0, stacks, is_ahead: false }
     }
 
     pub fn rewind(&mut self) {
@@ -109,8 +111,32 @@ impl Frames {
             }
             (*item).frame = self.arena.start.add(self.next);
             self.next += self.stride;
-            (self.entry)(item);
+            if !std::mem::take(&mut self.is_ahead) {
+                (self.entry)(item);
+            }
         }
+    }
+
+    /// Returns how many finished. The one that waits, if any, must be the next to be started.
+    ///
+    /// # Safety
+    /// The items belong to the group, and none has been started since [`Self::rewind`].
+    pub unsafe fn start_until_one_waits(&mut self, items: &mut [Item]) -> usize {
+        if self.stacks.is_some() {
+            return 0;
+        }
+        let (entry, frame, first) = (self.entry, self.arena.start, items.as_mut_ptr());
+        // SAFETY: each item is in the slice, one frame serves those that finish, and the submitter
+        // vouched for the kernel.
+        let finishes = |index: &usize| unsafe {
+            let item = first.add(*index);
+            (*item).frame = frame;
+            entry(item);
+            (*item).wait == Wait::Done
+        };
+        let done = (0..items.len()).take_while(finishes).count();
+        self.is_ahead = done < items.len();
+        done
     }
 
     /// # Safety

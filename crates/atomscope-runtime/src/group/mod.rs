@@ -145,6 +145,22 @@ impl Runner {
         (self.order, self.predicates) = (order, 0);
     }
 
+    /// Straight after [`Self::begin`], in forward order and with no observer: runs work-items with no
+    /// bookkeeping until one waits. Most of those that might wait never do. Returns whether all are done.
+    pub fn run_ahead(&mut self) -> bool {
+        // SAFETY: the items are ours, and none has been started.
+        let done = unsafe { self.frames.start_until_one_waits(&mut self.items) };
+        if done == self.items.len() {
+            return true;
+        }
+        let width = self.dispatch.wave_width as usize;
+        self.waves[..done / width].fill(Wave::default());
+        let wave = &mut self.waves[done / width];
+        wave.live &= u64::MAX << (done % width);
+        wave.ready = wave.live;
+        false
+    }
+
     pub fn id(&self) -> [u32; 3] {
         // SAFETY: we own the header, and derived code only reads it.
         unsafe { self.header.as_ref().group.id }

@@ -7,7 +7,7 @@ const FEWEST_ITEMS: u64 = 1 << 12;
 /// A variant that only saves starting blocks needs this many for each that is resident.
 const FEWEST_WAVES: u64 = 8;
 /// Blocks differ in how long they take, so large launches get a few waves of them.
-const GROUPS_PER_BLOCK: u64 = 32;
+const GROUPS_PER_BLOCK: u64 = 64;
 const MOST_WAVES: u64 = 4;
 
 /// How many blocks of this size are resident on the whole GPU, with and without the variant.
@@ -52,7 +52,7 @@ mod tests {
     fn blocks_fill_the_gpu_a_whole_number_of_times() {
         let looping = Combined { loops_over_groups: true, ..Combined::default() };
         let full = Residency { plain: 1000, variant: 1000 };
-        assert_eq!(blocks_along_x(&looping, [70_000, 1, 1], 256, full), Ok(2000));
+        assert_eq!(blocks_along_x(&looping, [140_000, 1, 1], 256, full), Ok(2000));
         assert_eq!(blocks_along_x(&looping, [400, 100, 1], 256, full), Ok(10));
         assert_eq!(blocks_along_x(&looping, [2, 60_000, 1], 256, full), Ok(1));
         assert_eq!(blocks_along_x(&looping, [1500, 1, 1], 256, full), Ok(1500));

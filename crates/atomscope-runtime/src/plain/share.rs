@@ -190,7 +190,7 @@ impl Share {
                     Order::default(),
                     std::ptr::null_mut(),
                 );
-                if take_turn(runner, dispatch) != Turn::Done {
+                if !runner.run_ahead() && take_turn(runner, dispatch) != Turn::Done {
                     self.live.extend(self.spare.take());
                     grid.resident.fetch_add(1, Relaxed);
                     done -= 1;

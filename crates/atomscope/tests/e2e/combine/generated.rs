@@ -61,7 +61,7 @@ impl Writer {
 
     fn statement(&mut self, depth: u32, in_step: bool) -> String {
         let (x, y, meets) = (self.value(), self.value(), self.meets && in_step);
-        match self.random.u32(..21) {
+        match self.random.u32(..22) {
             0 | 1 if depth < 2 => {
                 let test = self.pick(&[
                     "a & 1",
@@ -102,6 +102,7 @@ impl Writer {
                  __syncthreads(); if (threadIdx.x {} u) atomicAdd(cells, shared[lane]); __syncthreads();",
                 self.pick(&["==", "<=", "<", ">", "!="])
             ),
+            19 if depth == 0 => "for (u32 i = a % 4; i; i--) claimed[atomicAdd(tickets, 1u)] = b + i;".into(),
             18 => format!("{{ u32 n = {x} % 2; if (n) atomicAdd(&bins[lane], n); }}"),
             9 => format!("own[{x} % 4] += {y};"),
             10 => format!("{}(&bins[{x} % BINS], {y});", self.pick(&["atomicAdd", "atomicSub"])),

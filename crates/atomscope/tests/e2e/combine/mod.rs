@@ -42,6 +42,7 @@ fn nothing_is_combined_around_a_release() {
 #[test]
 fn early_returns_overflow_and_full_tables_lose_nothing() {
     hazard("early_returns", &[]).says("deferred in a register").says("aggregated by");
+    hazard("tickets_are_given_once", &[]).says("aggregated by");
     hazard("overflows", &[]).says("deferred in a register").says("cannot be folded");
     hazard("full_tables", &[]).says("deferred in a table");
 }

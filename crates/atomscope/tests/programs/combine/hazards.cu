@@ -156,6 +156,19 @@ void early_returns() {
     EXPECT(fetch(count) == GROUPS / 2 * 32);
 }
 
+__global__ void append_in_loop(unsigned long long *length, unsigned *holders, unsigned *ranks, unsigned *buckets) {
+    for (unsigned turn = item() % 3; turn; turn--) holders[atomicAdd(length, 2ull) / 2 - 0x7fffff00u]++;
+    unsigned bucket = item() % 3 ? 0 : item() / 3 % 5 + 1;
+    ranks[(bucket ? ITEMS / 3 * 2 + (bucket - 1) * (ITEMS / 15) : 0) + atomicAdd(&buckets[bucket], 1u)]++;
+}
+void tickets_are_given_once() {
+    unsigned long long *length = zeros<unsigned long long>(1), start = 0xfffffe00u;
+    unsigned *holders = zeros<unsigned>(ITEMS), *ranks = zeros<unsigned>(ITEMS);
+    MUST(cudaMemcpy(length, &start, sizeof start, cudaMemcpyHostToDevice));
+    append_in_loop<<<GROUPS, GROUP>>>(length, holders, ranks, zeros<unsigned>(6));
+    EXPECT(fetch(length) == start + 2 * ITEMS && all_are(holders, ITEMS, 1u) && all_are(ranks, ITEMS, 1u));
+}
+
 struct Totals {
     unsigned ring, lap;
     unsigned wrapped, counted_down;
@@ -204,5 +217,6 @@ void float_sums() {
 int main(int argc, char **argv) {
     return run_cases(argc, argv,
                      {CASE(aliased_arguments), CASE(hidden_pointers), CASE(polled_counters), CASE(releases),
-                      CASE(early_returns), CASE(overflows), CASE(full_tables), CASE(float_sums)});
+                      CASE(early_returns), CASE(tickets_are_given_once), CASE(overflows),
+                      CASE(full_tables), CASE(float_sums)});
 }

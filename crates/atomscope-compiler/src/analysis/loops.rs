@@ -56,6 +56,12 @@ impl Loop {
         self.body.iter().flat_map(|block| block.instructions())
     }
 
+    /// The one jump that starts each further iteration, if it does nothing else.
+    pub fn lap(&self) -> Option<Value> {
+        let &[latch] = self.latches.as_slice() else { return None };
+        (latch.successors() == [self.header]).then(|| latch.terminator())
+    }
+
     /// Whether every iteration that goes round again passes through the block.
     pub fn always_runs(&self, block: Block) -> bool {
         let without = reach(vec![self.header], |each| each == block || !self.body.contains(&each));

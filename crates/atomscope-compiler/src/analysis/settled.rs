@@ -64,3 +64,13 @@ pub fn recompute(builder: &Builder, value: Value, substitutes: &Substitutes) -> 
     (0..).zip(operands).for_each(|(index, operand)| copy.set_operand(index, operand));
     copy
 }
+
+/// Whether the value is the work-item's id along x in its group.
+pub fn is_local_x(value: Value) -> bool {
+    match value.opcode() {
+        Some(Opcode::LLVMZExt | Opcode::LLVMSExt | Opcode::LLVMTrunc) => {
+            value.ty().int_bits() >= Some(16) && is_local_x(value.operand(0))
+        }
+        _ => matches!(Marker::of(value), Some(Marker::Query { query: Query::LocalId, dimension: 0 })),
+    }
+}

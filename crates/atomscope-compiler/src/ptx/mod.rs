@@ -3,6 +3,7 @@
 mod atomics;
 mod defer;
 mod entry;
+mod gather;
 mod lower;
 mod reconverge;
 mod resident;

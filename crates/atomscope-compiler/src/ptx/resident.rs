@@ -1,5 +1,5 @@
 //! Turns a kernel into one whose blocks each run many of the launch's groups along x, so that there is
-//! something to accumulate over. It also aggregates an atomic by block.
+//! something to accumulate over.
 
 use std::mem::offset_of;
 
@@ -7,9 +7,10 @@ use atomscope_atomics::{Scope, Space};
 use atomscope_image::abi::LaunchExtras;
 
 use super::entry::EXTRA;
+use super::gather::Gather;
 use crate::analysis::pointers::space_of;
-use crate::analysis::settled::{Settled, recompute};
-use crate::combine::{Candidate, StandIn};
+use crate::analysis::settled::Settled;
+use crate::combine::Candidate;
 use crate::form::{Marker, Query};
 use crate::ir::{Builder, Opcode, Substitutes, Type, Value, address_space};
 use crate::regions::{Barriers, Template, cooperates};
@@ -25,8 +26,7 @@ pub struct Resident {
 }
 
 /// `None` if some threads may end while others still have a barrier or wave call ahead: the hardware
-/// counts those as arrived only if they really end. A kernel with a `gathered` atomic has neither, and
-/// no loop after it.
+/// counts those as arrived only if they really end. A kernel with a `gathered` atomic has neither.
 pub fn build(kernel: Value, gathered: Option<Candidate>, sites: &mut Sites) -> Option<Resident> {
     let gathered_site = gathered.map(|each| each.call.site);
     let template = Template::new(kernel, Barriers::Kept, gathered_site.as_slice())?;
@@ -34,8 +34,7 @@ pub fn build(kernel: Value, gathered: Option<Candidate>, sites: &mut Sites) -> O
     let (entry, rest) = (function.append_block(), function.append_block());
     let (start, end) = (Builder::at_end(entry).jump(rest), Builder::at_end(rest).return_void());
     let builder = &Builder::before(start);
-    let substitutes = template.furnish(builder);
-    let gather = gathered.map(|candidate| Gather::new(builder, candidate, sites));
+    let gather = gathered.map(|candidate| Gather::new(builder, candidate, &template, sites));
 
     let word = Value::u32(offset_of!(LaunchExtras, looped_groups) as u32 / 8);
     let groups = builder.call_named(Type::int(64), EXTRA, &[word]);
@@ -44,11 +43,9 @@ pub fn build(kernel: Value, gathered: Option<Candidate>, sites: &mut Sites) -> O
         let next = builder.add(group, stride);
         let has_next = builder.below(next, builder.resize(groups, 32));
         builder.when(has_next, |builder| prefetch_for(builder, kernel, next));
-        match gather {
-            Some(gather) => {
-                gather.run(builder, &template, &substitutes, &Substitutes::for_parameters(kernel, function))
-            }
-            None => _ = template.copy_region(0, builder, substitutes, |_, _| {}),
+        match &gather {
+            Some(gather) => gather.run_group(builder),
+            None => _ = template.copy_region(0, builder, template.furnish(builder), |_, _| {}),
         }
         for (call, marker) in Marker::all_in(function).filter(|(call, _)| call.block() != entry) {
             match marker {
@@ -114,70 +111,4 @@ pub fn barrier(builder: &Builder, predicate: Value) -> Value {
 
 pub fn shared_variable(builder: &Builder, ty: Type) -> Value {
     builder.module().add_private_variable("combined", ty.undefined(), address_space::SHARED).aligned(8)
-}
-
-/// Threads take their turns on a total in shared memory, and one of them takes the block's turn on the cell.
-#[derive(Clone, Copy)]
-struct Gather {
-    candidate: Candidate,
-    in_block: StandIn,
-    in_cell: StandIn,
-    total: Value,
-    old: Value,
-}
-
-impl Gather {
-    fn new(builder: &Builder, candidate: Candidate, sites: &mut Sites) -> Self {
-        let (update, site) = (candidate.update, candidate.call.site);
-        let [in_block, in_cell] =
-            [Space::Shared, Space::Global].map(|space| StandIn::new(sites, site, update, space));
-        let [total, old] = [(); 2].map(|()| shared_variable(builder, update.bits()));
-        // Every thread stores the same, so none needs a branch.
-        builder.store(update.identity(), total);
-        barrier(builder, Value::u32(0));
-        Self { candidate, in_block, in_cell, total, old }
-    }
-
-    fn run(
-        self,
-        builder: &Builder,
-        template: &Template,
-        substitutes: &Substitutes,
-        parameters: &Substitutes,
-    ) {
-        let (Candidate { call, written, update }, cut) = (self.candidate, &template.cuts[0]);
-        let (arrived, earlier) = (builder.slot(Type::int(32)), builder.slot(update.bits()));
-        builder.store(Value::u32(0), arrived);
-        for slot in template.carried.iter().map(|each| substitutes.of(each.slot)).chain([earlier]) {
-            builder.store(slot.allocated_type().undefined(), slot);
-        }
-        template.copy_region(0, builder, substitutes.clone(), |builder, _| {
-            let operand =
-                update.operand(builder, written, builder.load(update.bits(), substitutes.of(cut.operand)));
-            builder.store(self.in_block.emit(builder, self.total, operand), earlier);
-            builder.store(Value::u32(1), arrived);
-        });
-        let arrived = builder.load(Type::int(32), arrived);
-        builder.when(builder.nonzero(barrier(builder, arrived)), |builder| {
-            as_first_thread(builder, |builder| {
-                let total = builder.load(update.bits(), self.total);
-                builder.store(update.identity(), self.total);
-                builder.store(
-                    self.in_cell.emit(builder, recompute(builder, call.cell, parameters), total),
-                    self.old,
-                );
-            });
-            barrier(builder, Value::u32(0));
-            builder.when(builder.nonzero(arrived), |builder| {
-                if let Some(result) = cut.result {
-                    let [old, earlier] = [self.old, earlier].map(|place| builder.load(update.bits(), place));
-                    builder.store(
-                        builder.pair(update.apply(builder, old, earlier), Value::bool(false)),
-                        substitutes.of(result),
-                    );
-                }
-                template.copy_region(1, builder, substitutes.clone(), |_, _| {});
-            });
-        });
-    }
 }

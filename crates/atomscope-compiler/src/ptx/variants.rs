@@ -1,19 +1,17 @@
 //! Builds the variants of a kernel for the GPU.
 
-use std::collections::HashSet;
-
 use atomscope_atomics::{Op, Space};
 use atomscope_image::{Manifest, Remark};
 
 use super::atomics::REDUCES;
-use super::{defer, resident, warp};
-use crate::analysis::flow::{dependents, reach};
+use super::{defer, gather, resident, warp};
+use crate::analysis::flow::dependents;
 use crate::analysis::loops::Loops;
-use crate::analysis::settled::Settled;
+use crate::analysis::settled::{Settled, is_local_x};
 use crate::analysis::waits::has_wait_loop;
 use crate::combine::{Candidate, Plan, StandIn, Variant, atomics_in};
 use crate::form::{Marker, Query};
-use crate::ir::{Block, Value};
+use crate::ir::{IntTest, Opcode, Value};
 use crate::normalise::is_library;
 use crate::regions::{Barriers, Template, cooperates};
 use crate::sites::Sites;
@@ -34,28 +32,30 @@ pub fn build(
     let (kernel, obstacle) = (reached[0], obstacle(reached, shared_bytes, sites));
     let mut plan = Plan::new(manifest, index, reached, obstacle);
     let loops = Loops::new(kernel).loops;
-    let looping: HashSet<Block> = loops.iter().flat_map(|each| &each.body).copied().collect();
-    let is_short = loops.is_empty() && !cooperates(kernel) && kernel.instructions().len() <= SHORT_KERNEL;
-
+    let is_short = loops.is_empty()
+        && !cooperates(kernel)
+        && atomics_in(kernel).next().is_none()
+        && kernel.instructions().len() <= SHORT_KERNEL;
     let may_wait = reached.iter().any(|&function| has_wait_loop(function, &sites.sites));
 
     let mut variants = Vec::new();
     for deferral in plan.deferrals() {
-        // A block waits for its slowest thread at the atomic, which costs little only near the end.
         let suits_block = |each: &Candidate| {
             obstacle.is_none()
                 && !cooperates(kernel)
                 && Settled::is_common(each.call.cell)
-                && reach(vec![each.call.call.block()], |_| false).is_disjoint(&looping)
+                && gather::suits(each.call.call, &loops)
         };
         let gathered = plan.left_by(&deferral).find(suits_block);
-        // NVIDIA's assembler does this by itself for a common cell, except in a loop. It takes the active
-        // lanes for a settled set, which they need not be once a wait loop has let some run ahead.
+        // NVIDIA's assembler does this by itself for a common cell. It takes the active lanes for a
+        // settled set, which they need not be once a wait loop has let some run ahead.
         let suits_warp = |each: &Candidate| {
             let has_common_operand =
                 matches!(each.written, Op::Inc | Op::Dec) || Settled::is_common(each.call.operand);
-            let needs_help = !Settled::is_common(each.call.cell) || looping.contains(&each.call.call.block());
-            each.update.op == Op::Add && has_common_operand && needs_help && !may_wait
+            each.update.op == Op::Add
+                && has_common_operand
+                && !Settled::is_common(each.call.cell)
+                && !may_wait
         };
         let by_warp: Vec<Candidate> = plan.left_by(&deferral).filter(suits_warp).collect();
 
@@ -106,12 +106,21 @@ fn obstacle(reached: &[Value], shared_bytes: u64, sites: &Sites) -> Option<&'sta
         Some("the kernel has inline assembly or a grid barrier")
     } else if shared_bytes + u64::from(defer::TABLE_BYTES) + 1024 > MAX_STATIC_SHARED_BYTES {
         Some("the kernel leaves too little shared memory")
-    } else if cooperates(kernel)
-        && atomics_in(kernel).next().is_some()
-        && Template::new(kernel, Barriers::Kept, &[]).is_none()
-    {
+    } else if cooperates(kernel) && atomics_in(kernel).all(|each| is_made_by_one_thread(each.call)) {
+        Some("only one thread of each block makes it")
+    } else if cooperates(kernel) && Template::new(kernel, Barriers::Kept, &[]).is_none() {
         Some("some work-items may skip a barrier or a wave call")
     } else {
         None
     }
+}
+
+/// The program has then done the combining itself.
+fn is_made_by_one_thread(call: Value) -> bool {
+    let picks_one = |test: Value| {
+        test.is_op(Opcode::LLVMICmp) && test.int_test() == IntTest::LLVMIntEQ && is_local_x(test.operand(0))
+    };
+    call.block().only_way_in().is_some_and(|branch| {
+        branch.condition().is_some_and(picks_one) && branch.block().successors()[0] == call.block()
+    })
 }

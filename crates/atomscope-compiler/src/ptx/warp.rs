@@ -2,7 +2,6 @@
 
 use super::resident::{place_in_block, query};
 use crate::analysis::flow::dependents;
-use crate::analysis::settled::Settled;
 use crate::combine::{Candidate, StandIn, Update};
 use crate::form::{AtomicCall, Query};
 use crate::ir::{Builder, Type, Value};
@@ -65,11 +64,7 @@ pub fn aggregate(call: AtomicCall, Candidate { written, update, .. }: Candidate,
         builder.mul(operand, builder.resize(count, update.ty.bits()))
     };
     let active = nvvm(builder, "activemask", &[]);
-    let peers = if Settled::is_common(call.cell) {
-        active
-    } else {
-        peers(builder, active, builder.address(call.cell))
-    };
+    let peers = peers(builder, active, builder.address(call.cell));
     let first = first_of(builder, peers);
     let leads = builder.equal(query(builder, Query::Lane, 0), first);
     let amount = times_lanes(peers);

@@ -10,6 +10,7 @@ pub use carry::Carried;
 
 use crate::analysis::calls::variables_used_by;
 use crate::analysis::flow::reach;
+use crate::analysis::loops::Loops;
 use crate::analysis::pointers::is_read_only_parameter;
 use crate::analysis::settled::recompute;
 use crate::analysis::uniform::Uniformity;
@@ -24,7 +25,8 @@ pub const TRAP_RETURNS: &str = "atomscope-returns";
 pub enum Barriers {
     /// They are cuts, and a trap ends only its work-item.
     Cut,
-    /// They stay. No work-item may skip one, or a wave call, by ending early.
+    /// They stay. No work-item may skip one, or a wave call, by ending early. A loop around a gathered
+    /// atomic is cut between its laps.
     Kept,
 }
 
@@ -34,6 +36,8 @@ pub enum CutKind {
     Barrier { reaches_device: bool },
     /// The work-items that arrive make this site's atomic together.
     Gather { site: u32 },
+    /// Another iteration of the loop around that atomic starts.
+    Lap,
 }
 
 pub struct Cut {
@@ -104,6 +108,15 @@ impl Template {
                 meetings.extend(is_meeting.then(|| call.block()));
                 cut_calls.extend(is_cut.then_some(call));
             }
+        }
+        if let (Barriers::Kept, &[atomic]) = (barriers, cut_calls.as_slice()) {
+            let around =
+                Loops::new(function).loops.into_iter().find(|each| each.body.contains(&atomic.block()));
+            let lap = around
+                .and_then(|each| each.lap())
+                .map(|jump| Marker::Sleep(Value::u32(0)).emit(&Builder::before(jump)));
+            lap.into_iter().for_each(isolate);
+            cut_calls.extend(lap);
         }
         let uniformity = if meetings.is_empty() { None } else { Some(Uniformity::new(function, &meetings)?) };
         template.some_leave_early = uniformity.as_ref().is_some_and(|found| found.some_leave_early);
@@ -248,7 +261,7 @@ fn make_cut(call: Value, results: &mut HashSet<Value>) -> Cut {
         Some(Marker::Barrier { predicate, scope, .. }) => {
             (CutKind::Barrier { reaches_device: reaches_device(scope) }, predicate)
         }
-        _ => unreachable!("only atomics and barriers are cuts"),
+        _ => (CutKind::Lap, Value::u32(0)),
     };
     let builder = Builder::before(call);
     let operand = builder.slot(brought.ty());

@@ -6,8 +6,8 @@
 use std::collections::HashSet;
 
 use crate::analysis::flow::is_pure;
-use crate::analysis::settled::Settled;
-use crate::form::{Marker, Query};
+use crate::analysis::settled::{Settled, is_local_x};
+use crate::form::Marker;
 use crate::ir::{Block, Builder, IntTest, Opcode, Type, Value};
 
 /// Whether the instruction compares the id along x with something else: that, and whether an id equal
@@ -18,16 +18,7 @@ pub fn bound_of(test: Value) -> Option<(Value, bool)> {
         return None;
     };
     let below = matches!(test.int_test(), LLVMIntULT | LLVMIntSLT | LLVMIntUGE | LLVMIntSGE);
-    if is_id(left) { Some((right, !below)) } else { is_id(right).then_some((left, true)) }
-}
-
-fn is_id(value: Value) -> bool {
-    match value.opcode() {
-        Some(Opcode::LLVMZExt | Opcode::LLVMSExt | Opcode::LLVMTrunc) => {
-            value.ty().int_bits() >= Some(16) && is_id(value.operand(0))
-        }
-        _ => matches!(Marker::of(value), Some(Marker::Query { query: Query::LocalId, dimension: 0 })),
-    }
+    if is_local_x(left) { Some((right, !below)) } else { is_local_x(right).then_some((left, true)) }
 }
 
 /// Makes a trial of a region's copy, which raises the count in `busy`, and leaves for `give_up` where it

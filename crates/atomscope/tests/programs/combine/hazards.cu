@@ -161,12 +161,24 @@ __global__ void append_in_loop(unsigned long long *length, unsigned *holders, un
     unsigned bucket = item() % 3 ? 0 : item() / 3 % 5 + 1;
     ranks[(bucket ? ITEMS / 3 * 2 + (bucket - 1) * (ITEMS / 15) : 0) + atomicAdd(&buckets[bucket], 1u)]++;
 }
+// In even blocks the atomic is rare at first, so those stop going round in step.
+__global__ void append_late(unsigned *length, unsigned *holders) {
+    for (unsigned turn = 0; turn < 8; turn++) {
+        if (blockIdx.x % 2 == 0 && turn < 4) continue;
+        if ((item() + turn) % 8 != 0 && blockIdx.x % 2) continue;
+        holders[atomicAdd(length, 1u)]++;
+        if (blockIdx.x % 2 == 0) break;
+    }
+}
 void tickets_are_given_once() {
     unsigned long long *length = zeros<unsigned long long>(1), start = 0xfffffe00u;
     unsigned *holders = zeros<unsigned>(ITEMS), *ranks = zeros<unsigned>(ITEMS);
     MUST(cudaMemcpy(length, &start, sizeof start, cudaMemcpyHostToDevice));
     append_in_loop<<<GROUPS, GROUP>>>(length, holders, ranks, zeros<unsigned>(6));
     EXPECT(fetch(length) == start + 2 * ITEMS && all_are(holders, ITEMS, 1u) && all_are(ranks, ITEMS, 1u));
+    unsigned *count = zeros<unsigned>(1);
+    append_late<<<GROUPS, GROUP>>>(count, holders);
+    EXPECT(fetch(count) == ITEMS && all_are(holders, ITEMS, 2u));
 }
 
 struct Totals {

@@ -43,6 +43,7 @@ pub fn normalise(module: Module, options: &Options) -> Result<Image, Error> {
     inline_ptx::run(module, options.target);
     link::run(module, options.libraries)?;
     inline::run(module)?;
+    inline_ptx::turn_exits_into_returns(module);
     split_vector_stores::run(module);
 
     let mut sites = Sites::new(module, options.in_memory);

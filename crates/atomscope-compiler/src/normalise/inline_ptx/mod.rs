@@ -25,6 +25,9 @@ const LACKED_ATTRIBUTE: &str = "atomscope-lacks";
 /// Instructions for `sm_90a` and the like, which portable PTX may not have.
 const ONE_CHIP_ONLY: [&str; 4] = ["wgmma", "tcgen05", "setmaxnreg", "tensormap"];
 
+/// Stands for `exit`, at the end of a block, until it has been inlined into its kernel.
+const EXIT: &str = "__atomscope_exit";
+
 /// An instruction, or a form of one, that we do not translate.
 struct Unknown;
 
@@ -56,6 +59,20 @@ pub fn run(module: Module, target: Target) {
             function.delete();
         } else {
             call.replace_with(Builder::before(call).call(call.ty(), function, &call.arguments()));
+        }
+    }
+}
+
+/// Runs after inlining.
+pub fn turn_exits_into_returns(module: Module) {
+    for exit in module.calls_of(EXIT) {
+        let block = exit.block();
+        if block.function().is_kernel() {
+            block.terminator().erase();
+            exit.erase();
+            Builder::at_end(block).return_void();
+        } else {
+            refuse(exit, "exit");
         }
     }
 }

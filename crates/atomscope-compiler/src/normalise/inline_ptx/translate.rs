@@ -7,7 +7,7 @@ use atomscope_atomics::Target;
 
 use super::parse::{Instruction, Operand, Statement};
 use super::registers::{PtxType, Registers, width};
-use super::{Result, Unknown, floats, integers, memory, wave};
+use super::{EXIT, Result, Unknown, floats, integers, memory, wave};
 use crate::ir::{Block, Builder, Type, Value};
 
 /// The register that holds the condition code between `add.cc` and `addc`. No program can spell it.
@@ -80,6 +80,10 @@ impl Translator {
         }
         if let ("bra", [] | ["uni"], [Operand::Name(label)]) = (name, &*modifiers, &*instruction.operands) {
             self.builder.jump(*self.labels.get(label).ok_or(Unknown)?);
+            self.builder = Builder::at_end(self.new_block());
+        } else if let ("exit", [], []) = (name, &*modifiers, &*instruction.operands) {
+            self.builder.call_named(Type::void(), EXIT, &[]);
+            self.builder.unreachable();
             self.builder = Builder::at_end(self.new_block());
         } else {
             self.step(name, modifiers).translate(&instruction.operands)?;

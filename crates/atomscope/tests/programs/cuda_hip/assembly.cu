@@ -91,6 +91,15 @@ __global__ void lanes() {
     EXPECT(U32("{ .reg .pred p; setp.lt.u32 p, %1, 5; bar.red.popc.u32 %0, 0, p; }", R(lane)) == 10);
 }
 
+__device__ void leave_if(bool leaves) {
+    if (leaves) asm volatile("exit;");
+}
+
+__global__ void exits() {
+    leave_if(threadIdx.x >= 32);
+    EXPECT(__syncthreads_count(1) == 32);
+}
+
 __device__ unsigned shared_address(const void *pointer) { return __cvta_generic_to_shared(pointer); }
 
 struct alignas(16) Cells {
@@ -143,6 +152,7 @@ int main() {
     integers<<<1, 1>>>();
     floats<<<1, 1>>>();
     lanes<<<2, dim3(16, 4)>>>();
+    exits<<<1, 64>>>();
     Cells *cells;
     OK(cudaMallocManaged(&cells, sizeof *cells));
     *cells = Cells{{1, 2, 3, 0x80}};

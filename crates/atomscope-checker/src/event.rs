@@ -5,7 +5,7 @@ use std::sync::Arc;
 use atomscope_atomics::{Order, Scope, Spaces};
 
 /// The most work-items that a group may have.
-pub const MAX_GROUP_ITEMS: u32 = 1024;
+pub const MAX_GROUP_ITEMS: u32 = 4096;
 
 /// A registered [`Site`]. Ids count up from 0 in the order of registration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -63,6 +63,7 @@ pub enum Language {
     Hip,
     /// Global and local memory are ordered separately.
     OpenCl,
+    Ascend,
 }
 
 /// A command, as it begins. The default is one actor on device 0, which suits copies and markers.

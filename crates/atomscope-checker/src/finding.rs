@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use atomscope_atomics::{Scope, Space};
+use atomscope_atomics::{Op, Scope, Space, Type};
 
 use crate::event::{Command, SiteId};
 
@@ -16,6 +16,7 @@ pub enum Kind {
     SameValueWrite,
     GuardRead,
     VolatileSync,
+    DmaMode,
 }
 
 impl Kind {
@@ -29,6 +30,7 @@ impl Kind {
             Self::SameValueWrite => "same-value-write",
             Self::GuardRead => "guard-read",
             Self::VolatileSync => "volatile-sync",
+            Self::DmaMode => "dma-mode",
         }
     }
 }
@@ -52,6 +54,9 @@ pub enum Mode {
     Plain,
     Volatile,
     Atomic(Scope),
+    /// By an Ascend core's pipe.
+    Copy,
+    AtomicCopy(Op, Type),
 }
 
 /// One of the two accesses of a finding.

@@ -27,9 +27,11 @@
 mod checker;
 mod event;
 mod finding;
+pub mod pipes;
 
 // Who knows what.
 mod clock;
+mod copies;
 mod group;
 mod knowledge;
 mod residents;
@@ -55,6 +57,7 @@ mod text;
 mod verdict;
 
 pub use checker::Checker;
+pub use copies::Transfer;
 pub use event::{
     Access, Atomic, Barrier, Command, CommandId, Effect, Fence, GroupId, Item, Language, Launch,
     MAX_GROUP_ITEMS, RegionId, Site, SiteId, Usage,

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use atomscope_atomics::Scope;
+use atomscope_atomics::{Op, Scope, Type};
 
 use crate::clock::Tick;
+use crate::copies::Transfer;
 use crate::event::{Effect, MAX_GROUP_ITEMS, Site, SiteId};
 
 const LANE_BITS: u32 = MAX_GROUP_ITEMS.ilog2();
@@ -39,9 +40,10 @@ impl Record {
     }
 }
 
-/// All that decides how an access conflicts: traits in the low byte, an atomic's scope in the high.
+/// All that decides how an access conflicts. From the lowest byte up: traits, an atomic's scope, and an
+/// atomic copy's operation and type.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Class(u16);
+pub struct Class(u32);
 
 /// How two unordered accesses conflict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,20 +53,23 @@ pub enum Conflict {
     Stores,
     /// Two atomics, which conflict only if a scope leaves out the other's work-item.
     Scoped,
+    /// Two atomic copies of different operations or types.
+    Modes,
     Guard,
     /// A volatile access that plays the part of an atomic.
     Flag,
 }
 
 impl Class {
-    const WRITES: u16 = 1;
-    const ATOMIC: u16 = 2;
-    const OBSERVES: u16 = 4;
-    const FENCED: u16 = 8;
-    const GUARDS: u16 = 16;
+    const WRITES: u32 = 1;
+    const ATOMIC: u32 = 2;
+    const OBSERVES: u32 = 4;
+    const FENCED: u32 = 8;
+    const GUARDS: u32 = 16;
+    const COPIES: u32 = 32;
 
     fn new(operation: Operation, site: &Site) -> Self {
-        let when = |condition: bool, bit: u16| if condition { bit } else { 0 };
+        let when = |condition: bool, bit: u32| if condition { bit } else { 0 };
         let usage = site.usage;
         Self(match operation {
             Operation::Read => {
@@ -74,9 +79,15 @@ impl Class {
             Operation::Write { fenced } => Self::WRITES | when(site.volatile && fenced, Self::FENCED),
             Operation::Atomic { effect, scope, fenced } => {
                 Self::ATOMIC
-                    | (scope as u16) << 8
+                    | (scope as u32) << 8
                     | when(effect != Effect::Load, Self::WRITES | when(fenced, Self::FENCED))
                     | when(effect != Effect::Store && (usage.used || usage.decides_branch), Self::OBSERVES)
+            }
+            Operation::Copy(Transfer::Read) => Self::COPIES,
+            Operation::Copy(Transfer::Write) => Self::COPIES | Self::WRITES,
+            Operation::Copy(Transfer::Update(op, ty)) => {
+                let traits = Self::COPIES | Self::WRITES | Self::ATOMIC;
+                u32::from_le_bytes([traits as u8, Scope::Device as u8, op as u8, ty as u8])
             }
         })
     }
@@ -121,19 +132,29 @@ impl Class {
         self.writes() && self.0 & (Self::ATOMIC | Self::FENCED) != 0
     }
 
+    pub fn is_copy(self) -> bool {
+        self.0 & Self::COPIES != 0
+    }
+
+    /// What an atomic copy does.
+    pub fn mode(self) -> Option<(Op, Type)> {
+        let mode = Op::from_number(self.0 >> 16 & 0xff).zip(Type::from_number(self.0 >> 24));
+        mode.filter(|_| self.is_copy() && self.is_atomic())
+    }
+
     fn guards(self) -> bool {
         self.0 & Self::GUARDS != 0
     }
 
     #[inline]
     pub fn is_atomic_of(self, scope: Scope) -> bool {
-        self.is_atomic() && self.0 >> 8 == scope as u16
+        self.is_atomic() && self.0 >> 8 == scope as u32
     }
 
     /// An atomic's scope.
     #[inline]
     pub fn scope(self) -> Scope {
-        Scope::from_number(u32::from(self.0 >> 8)).unwrap_or(Scope::System)
+        Scope::from_number(self.0 >> 8 & 0xff).unwrap_or(Scope::System)
     }
 
     #[inline]
@@ -142,7 +163,8 @@ impl Class {
         if !self.writes() && !other.writes() {
             None
         } else if self.is_atomic() && other.is_atomic() {
-            Some(Conflict::Scoped)
+            let differ = self.is_copy() && other.is_copy() && self != other;
+            Some(if differ { Conflict::Modes } else { Conflict::Scoped })
         } else if self.is_store() && other.is_store() {
             Some(Conflict::Stores)
         } else if either_way(|read, write| read.guards() && write.is_atomic()) {
@@ -161,6 +183,7 @@ pub enum Operation {
     Read,
     Write { fenced: bool },
     Atomic { effect: Effect, scope: Scope, fenced: bool },
+    Copy(Transfer),
 }
 
 impl Operation {
@@ -177,6 +200,11 @@ impl Operation {
             Self::Write { fenced } => 2 | u8::from(fenced),
             Self::Atomic { effect, scope, fenced } => {
                 (effect as u8 + 1) << 4 | (scope as u8) << 1 | u8::from(fenced)
+            }
+            Self::Copy(Transfer::Read) => 4,
+            Self::Copy(Transfer::Write) => 5,
+            Self::Copy(Transfer::Update(op, ty)) => {
+                0x80 | u8::from(op == Op::Min) << 6 | u8::from(op == Op::Max) << 5 | ty as u8
             }
         }
     }

@@ -123,6 +123,7 @@ fn judge(view: &Viewpoint, question: &Question, race: Race, same_value: bool) ->
     let forms = view.forms;
     match race.conflict {
         Conflict::Stores if same_value => Verdict::warning(Kind::SameValueWrite),
+        Conflict::Modes => Verdict::error(Kind::DmaMode, Vec::new()),
         Conflict::Guard => Verdict::warning(Kind::GuardRead),
         Conflict::Flag => Verdict::warning(Kind::VolatileSync),
         Conflict::Scoped => {
@@ -147,17 +148,19 @@ fn side(view: &Viewpoint, record: Record) -> Side {
     let [width, height, _] =
         command.launch.map_or([u32::MAX, 1, 1], |launch| launch.group_size).map(|n| n.max(1));
     let mode = match view.forms.site(site).volatile {
+        _ if class.is_copy() => class.mode().map_or(Mode::Copy, |(op, ty)| Mode::AtomicCopy(op, ty)),
         _ if class.is_atomic() => Mode::Atomic(class.scope()),
         true => Mode::Volatile,
         false => Mode::Plain,
     };
+    let lane = if class.is_copy() { 0 } else { actor.lane };
     Side {
         place: place(view, site),
         writes: class.writes(),
         mode,
         command,
         group: view.timeline.group(actor.group).id,
-        item: [actor.lane % width, actor.lane / width % height, actor.lane / width / height],
+        item: [lane % width, lane / width % height, lane / width / height],
     }
 }
 

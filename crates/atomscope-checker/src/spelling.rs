@@ -13,10 +13,11 @@ impl Language {
     pub(crate) fn unit(self, scope: Scope) -> &'static str {
         match (scope, self) {
             (Scope::Thread, _) => self.item(),
-            (Scope::Wave, Self::Cuda) => "warp",
+            (Scope::Wave, Self::Cuda | Self::Ascend) => "warp",
             (Scope::Wave, Self::Hip) => "wavefront",
             (Scope::Wave, Self::OpenCl) => "sub-group",
             (Scope::Group | Scope::Cluster, Self::OpenCl) => "work-group",
+            (Scope::Group | Scope::Cluster, Self::Ascend) => "core",
             (Scope::Group | Scope::Cluster, _) => "block",
             (Scope::Device, _) => "device",
             (Scope::System, _) => "system",
@@ -25,7 +26,7 @@ impl Language {
 
     pub(crate) fn memory(self, space: Space) -> &'static str {
         match (space, self) {
-            (Space::Shared, Self::OpenCl) => "local memory",
+            (Space::Shared, Self::OpenCl | Self::Ascend) => "local memory",
             (Space::Shared, _) => "shared memory",
             _ => "global memory",
         }
@@ -34,6 +35,7 @@ impl Language {
     /// How to give an atomic this scope.
     pub(crate) fn atomic_scope(self, scope: Scope) -> &'static str {
         match (self, scope) {
+            (Self::Ascend, _) => "a target whose atomics reach another device",
             (Self::Cuda, Scope::System) => "the `_system` form, or `cuda::thread_scope_system`",
             (Self::Cuda, Scope::Device) => "the form with no suffix, or `cuda::thread_scope_device`",
             (Self::Cuda, _) => "the `_block` form, or `cuda::thread_scope_block`",
@@ -52,6 +54,7 @@ impl Language {
         match self {
             Self::Cuda => format!("`cuda::memory_order_{order}`"),
             Self::Hip => format!("`__ATOMIC_{}`", order.name().to_uppercase()),
+            Self::Ascend => format!("{order} order, as a scalar atomic has"),
             Self::OpenCl => format!("`memory_order_{order}`"),
         }
     }
@@ -62,6 +65,8 @@ impl Language {
                 let scope = self.atomic_scope(scope).trim_matches('`');
                 format!("`atomic_work_item_fence({}, memory_order_{order}, {scope})`", fence_flag(space))
             }
+            (Self::Ascend, Scope::Device | Scope::System) => "`asc_threadfence()`".into(),
+            (Self::Ascend, _) => "`asc_threadfence_block()`".into(),
             (_, Scope::System) => "`__threadfence_system()`".into(),
             (_, Scope::Device) => "`__threadfence()`".into(),
             _ => "`__threadfence_block()`".into(),
@@ -72,6 +77,7 @@ impl Language {
     pub(crate) fn barrier(self, scope: Scope, space: Space) -> String {
         match (self, scope) {
             (Self::OpenCl, _) => format!("`barrier({})`", fence_flag(space)),
+            (Self::Ascend, _) => "`asc_syncthreads()`".into(),
             (_, Scope::Wave) => {
                 format!("`__syncthreads()` (or `__syncwarp()`, if only one {} is involved)", self.unit(scope))
             }
@@ -83,6 +89,7 @@ impl Language {
         match self {
             Self::Cuda => "`cuda::atomic_ref`",
             Self::Hip => "`__hip_atomic_load` and `__hip_atomic_store`",
+            Self::Ascend => "`asc_atomic_exch`, and `asc_atomic_add` of 0",
             Self::OpenCl => "`atomic_load_explicit` and `atomic_store_explicit`",
         }
     }
@@ -96,6 +103,7 @@ impl Language {
         match self {
             Self::Cuda => "`cudaStreamWaitEvent`, or `cudaStreamSynchronize` on the host",
             Self::Hip => "`hipStreamWaitEvent`, or `hipStreamSynchronize` on the host",
+            Self::Ascend => "`aclrtStreamWaitEvent`, or `aclrtSynchronizeStream` on the host",
             Self::OpenCl => "an event in its wait list, or `clFinish` on the host",
         }
     }

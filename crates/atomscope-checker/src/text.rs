@@ -17,19 +17,23 @@ fn coordinates(id: [u32; 3]) -> String {
 
 impl Side {
     /// Such as "volatile read".
-    fn operation(&self) -> &'static str {
-        match (self.mode, self.writes) {
+    fn operation(&self) -> String {
+        let words = match (self.mode, self.writes) {
             (Mode::Plain, false) => "read",
             (Mode::Plain, true) => "write",
             (Mode::Volatile, false) => "volatile read",
             (Mode::Volatile, true) => "volatile write",
             (Mode::Atomic(_), false) => "atomic read",
             (Mode::Atomic(_), true) => "atomic write",
-        }
+            (Mode::Copy, false) => "copy's read",
+            (Mode::Copy, true) => "copy's write",
+            (Mode::AtomicCopy(op, ty), _) => return format!("copy's atomic {op} on {ty}"),
+        };
+        words.into()
     }
 
     fn is_atomic(&self) -> bool {
-        matches!(self.mode, Mode::Atomic(_))
+        matches!(self.mode, Mode::Atomic(_) | Mode::AtomicCopy(..))
     }
 }
 
@@ -46,6 +50,7 @@ impl Finding {
             Kind::VolatileSync => {
                 "a volatile access is not atomic, though here it serves as a flag beside a fence".into()
             }
+            Kind::DmaMode => "their DMA modes differ, so the result depends on their order".into(),
             _ if self.repairs.is_empty() => self.why_unordered(),
             _ => self.repairs.iter().map(|repair| self.shortfall(repair)).collect::<Vec<_>>().join("; "),
         };
@@ -57,6 +62,8 @@ impl Finding {
         let language = self.language();
         let atomics = language.atomic_type();
         match self.kind {
+            Kind::DmaMode => "give both copies one operation and type, or order them with `SyncAll()`".into(),
+            Kind::SameValueWrite if language == Language::Ascend => "let one core or thread store it".into(),
             Kind::SameValueWrite => {
                 format!("let one {} store it, or use an atomic store or exchange", language.item())
             }
@@ -110,6 +117,11 @@ impl Finding {
         let (language, command) = (self.language(), &side.command);
         let mut text = match command.launch {
             None => command.name.to_string(),
+            Some(_)
+                if language == Language::Ascend && side.item == [0; 3] && self.distance > Scope::Group =>
+            {
+                format!("core {}", coordinates(side.group))
+            }
             Some(_) => {
                 let (item, group) = (coordinates(side.item), coordinates(side.group));
                 format!("{} {item} of {} {group}", language.item(), language.unit(Scope::Group))
@@ -161,6 +173,10 @@ impl Finding {
                 language.queue(),
                 language.command_order()
             );
+        }
+        if language == Language::Ascend && self.distance > Scope::Group {
+            let atomics = "if the cores combine their values there, make every write atomic (`SetAtomicAdd` before a copy)";
+            return format!("put `SyncAll()` between the two accesses; or, {atomics}");
         }
         let order = if self.distance <= Scope::Group {
             format!("put {} between the two accesses", language.barrier(self.distance, self.space))

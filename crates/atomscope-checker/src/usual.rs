@@ -87,6 +87,7 @@ impl Checker {
             Operation::Read => usual.after_read(cell),
             Operation::Write { .. } => usual.after_write(cell),
             Operation::Atomic { effect, scope, .. } => usual.after_atomic(cell, effect, scope),
+            Operation::Copy(_) => None,
         };
         after?.store(stored);
         Some((formed.class, region.shared))

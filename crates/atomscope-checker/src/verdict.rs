@@ -36,7 +36,7 @@ impl Verdict {
         Self { kind, severity: Severity::Warning, repairs: Vec::new() }
     }
 
-    fn error(kind: Kind, repairs: Vec<(SiteId, Change)>) -> Self {
+    pub fn error(kind: Kind, repairs: Vec<(SiteId, Change)>) -> Self {
         Self { kind, severity: Severity::Error, repairs }
     }
 

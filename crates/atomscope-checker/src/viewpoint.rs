@@ -61,7 +61,8 @@ impl Viewpoint<'_> {
             if record.tick() < self.group.floor(self.plane) {
                 return Known::ToGroup;
             }
-            if actor.lane == self.new.lane() {
+            // Order among a core's own pipes is another checker's concern.
+            if actor.lane == self.new.lane() || actor.lane.max(self.new.lane()) >= self.group.first_pipe {
                 return Known::ToItem;
             }
         }

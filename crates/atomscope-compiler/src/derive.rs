@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
-use atomscope_image::{Code, CodeKind, Image, Manifest, VariableKind, abi};
+use atomscope_image::{Code, CodeKind, Image, Language, Manifest, VariableKind, abi};
 
 use crate::analysis::calls::{CallGraph, variables_in};
 use crate::form::Marker;
 use crate::ir::{Builder, Module, Opcode, Type, Value, address_space};
 use crate::normalise::lacked_instruction;
 use crate::sites::{Sites, describe};
-use crate::{Error, cpu, names, ptx};
+use crate::{Error, ascend, cpu, names, ptx};
 
 /// The C library functions that every back end provides.
 const PROVIDED: [&str; 3] = ["vprintf", "malloc", "free"];
@@ -26,8 +26,10 @@ pub struct Unit<'a> {
 }
 
 pub fn derive(image: &Image, kind: CodeKind) -> Result<Code, Error> {
-    let manifest = &image.manifest;
     let mut module = Module::parse(&image.bitcode)?;
+    let is_ascend = image.manifest.language == Language::Ascend;
+    let lowered = is_ascend.then(|| ascend::lower(module, &image.manifest, kind)).transpose()?;
+    let manifest = lowered.as_ref().unwrap_or(&image.manifest);
     if kind == CodeKind::Ptx {
         module = ptx::adjust_address_spaces(module, manifest.language)?;
     }

@@ -22,10 +22,12 @@ pub enum Query {
     DynamicSharedBytes = 7,
     GridCell = 8,
     Clock = 9,
+    /// The dimension counts the words of Ascend C's extras.
+    Ascend = 10,
 }
 
 impl Query {
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 11] = [
         Self::LocalId,
         Self::GroupId,
         Self::GroupSize,
@@ -36,6 +38,7 @@ impl Query {
         Self::DynamicSharedBytes,
         Self::GridCell,
         Self::Clock,
+        Self::Ascend,
     ];
 
     /// Whether a work-item always gets the same answer.

@@ -6,6 +6,7 @@
 mod amd_only;
 mod analysis;
 mod arithmetic;
+mod ascend;
 mod clang;
 mod combine;
 mod cpu;

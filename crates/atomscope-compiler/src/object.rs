@@ -16,7 +16,7 @@ use crate::clang::{self, CLANG, LLD};
 use crate::derive::derive;
 use crate::ir::{Machine, Module, Type, Value, address_space};
 use crate::normalise::{Options, normalise};
-use crate::{Error, amd_only, device_link};
+use crate::{Error, amd_only, ascend, device_link};
 
 /// What nvcc lets pass and clang would not.
 const LENIENCE: [&str; 6] = [
@@ -140,7 +140,12 @@ impl Unit<'_> {
         let mut command = clang::with_headers(self.toolchain);
         let (Dialect::Device(language) | Dialect::Cxx(language) | Dialect::C(language)) =
             self.request.dialect;
-        command.arg(if language == Language::Cuda { "-D__ATOMSCOPE_CUDA__" } else { "-D__ATOMSCOPE_HIP__" });
+        let (name, prelude) = match language {
+            Language::Cuda => ("CUDA", "atomscope/prelude.h"),
+            Language::Ascend => ("ASCEND", "atomscope/ascend/prelude.h"),
+            Language::Hip | Language::OpenCl => ("HIP", "atomscope/prelude.h"),
+        };
+        command.arg(format!("-D__ATOMSCOPE_{name}__"));
         match self.request.dialect {
             Dialect::C(_) => command.args(["-x", "c"]),
             Dialect::Cxx(_) => command.args(["-x", "c++", "-std=gnu++17"]).args(LENIENCE),
@@ -152,9 +157,7 @@ impl Unit<'_> {
                     "--offload-arch=sm_90",
                     "--cuda-feature=+ptx80",
                 ]);
-                command
-                    .args(["-nogpuinc", "-nogpulib", "-std=gnu++17", "-include", "atomscope/prelude.h"])
-                    .args(LENIENCE);
+                command.args(["-nogpuinc", "-nogpulib", "-std=gnu++17", "-include", prelude]).args(LENIENCE);
                 // Both passes must give a file's static variables the same names, and no other file's.
                 let source = &self.request.source;
                 let content = std::fs::read(source).map_err(|error| {
@@ -163,6 +166,11 @@ impl Unit<'_> {
                 command
                     .arg(format!("-cuid={}", Key::of_value(&(source, &self.request.flags)).with(&content)));
                 let target = target.unwrap_or(language.default_target(false));
+                if language == Language::Ascend {
+                    command.args(ascend::flags(target)?);
+                } else if target.is_ascend() {
+                    return Err(Error::Source(format!("error: {target} is a target for Ascend C only\n")));
+                }
                 command.args(dialect_macros(language, target)).args(architecture_list(&self.request.variants))
             }
         };
@@ -285,6 +293,8 @@ fn device_macros(target: Target) -> Vec<String> {
             format!("__AMDGCN_WAVEFRONT_SIZE={width}"),
             format!("__AMDGCN_WAVEFRONT_SIZE__={width}"),
         ]
+    } else if target.is_ascend() {
+        Vec::new()
     } else {
         vec![format!("__CUDA_ARCH__={}", major * 100 + minor * 10)]
     };

@@ -39,6 +39,7 @@ pub struct LaunchExtras {
     pub grid_cell: u64,
     /// The launch's groups along x, for a GPU kernel whose blocks loop over them.
     pub looped_groups: u64,
+    pub ascend: crate::ascend::Extras,
 }
 
 pub const GRID_CELL_BYTES: usize = 8;
@@ -131,6 +132,9 @@ pub struct Hooks {
     pub free: unsafe extern "C" fn(group: *const Group, item: u32, site: u32, address: *mut u8),
     /// Leaves the work-item's stack, and returns when it is resumed.
     pub suspend: unsafe extern "C" fn(item: *mut Item),
+    /// An Ascend core's [`crate::ascend::Event`].
+    pub core:
+        unsafe extern "C" fn(group: *const Group, item: u32, site: u32, event: u32, words: &[u64; 6]) -> u64,
 }
 
 /// Bits read, and a flag whose meaning the hook gives.

@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 
 pub mod abi;
+pub mod ascend;
 mod bundle;
 mod cache;
 mod code;

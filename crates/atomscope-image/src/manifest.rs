@@ -4,6 +4,7 @@
 use atomscope_atomics::Target;
 use serde::{Deserialize, Serialize};
 
+use crate::ascend::{self, AscendKernel};
 use crate::{Location, Site, SiteKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -12,6 +13,7 @@ pub enum Language {
     Cuda,
     Hip,
     OpenCl,
+    Ascend,
 }
 
 impl Language {
@@ -22,6 +24,7 @@ impl Language {
             Self::Hip if on_nvidia => Target::Gfx1100,
             Self::Hip => Target::Gfx942,
             Self::OpenCl => Target::Generic,
+            Self::Ascend => Target::Dav3510,
         }
     }
 }
@@ -47,6 +50,9 @@ impl Manifest {
 
     /// One compile error for each atomic that the target lacks, naming the targets that have it.
     pub fn unsupported_atomics(&self) -> Vec<String> {
+        if self.target.is_ascend() {
+            return ascend::unsupported_atomics(self);
+        }
         let mut errors = Vec::new();
         for site in &self.sites {
             let SiteKind::Atomic(atomic) = &site.kind else { continue };
@@ -85,6 +91,8 @@ pub struct Kernel {
     /// Empty in other languages.
     #[serde(default)]
     pub opencl: crate::opencl::KernelInfo,
+    #[serde(default)]
+    pub ascend: Option<AscendKernel>,
 }
 
 impl Kernel {

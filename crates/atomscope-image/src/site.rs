@@ -45,8 +45,10 @@ pub enum SiteKind {
     Store(Access),
     /// A loop's back-edge, where a work-item may yield.
     Loop,
-    /// A trap, a failed assertion, or a call of `malloc` or `free`.
+    /// A trap, a failed assertion, a call of `malloc` or `free`, or an event of an Ascend core.
     Call,
+    /// A setter of Ascend's DMA mode. Those that name an operation are atomics.
+    DmaSwitch(crate::ascend::Switch),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

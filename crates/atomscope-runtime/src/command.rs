@@ -40,6 +40,7 @@ pub struct Launch {
     pub dimensions: u32,
     /// All groups are resident together, and the kernel gets a cell for its grid barrier.
     pub cooperative: bool,
+    pub(crate) ascend: atomscope_image::ascend::Extras,
 }
 
 impl Launch {
@@ -54,6 +55,7 @@ impl Launch {
             global_offset: [0; 3],
             dimensions: 3,
             cooperative: false,
+            ascend: Default::default(),
         }
     }
 }

@@ -9,6 +9,7 @@
 //! [`Event`], and a `query` that finds the work complete. Nothing else does: not the `_unobserved`
 //! calls, timestamps, or a [`Command::Host`] callback. All host threads count as one.
 
+mod ascend;
 mod checked;
 mod combine;
 mod command;
@@ -29,6 +30,7 @@ mod settings;
 mod stream;
 mod sync;
 
+pub use ascend::AscendShape;
 pub use command::{Command, Extent, Fill, Launch, Strided, Transfer};
 pub use device::Device;
 pub use error::{Error, Result};

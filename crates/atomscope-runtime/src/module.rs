@@ -182,6 +182,10 @@ impl Kernel {
         if launch.arguments.len() < self.signature().argument_bytes() {
             return Err(Error::InvalidValue(format!("too few bytes of arguments for `{name}`")));
         }
+        // An Ascend launch was held to its own chip's limits when it was made.
+        if self.signature().ascend.is_some() && !device.is_gpu() {
+            return self.code().map(drop);
+        }
         let (resources, limits) = (self.resources()?, device.properties());
         let (size, count) = (launch.group_size, launch.group_count);
         let within = (0..3).all(|axis| (1..=limits.max_group_size[axis]).contains(&size[axis]));

@@ -13,7 +13,7 @@ use crate::compile::Stated;
 use crate::explain::args::{ChipFlags, ExplainArgs, TargetsArgs};
 use crate::help;
 
-/// Runs and checks unmodified CUDA, HIP and OpenCL programs, with no vendor SDK.
+/// Runs and checks unmodified CUDA, HIP, OpenCL and Ascend C programs, with no vendor SDK.
 #[derive(Debug, Parser)]
 #[command(name = "atomscope", version, after_help = help::OVERVIEW)]
 pub struct Cli {
@@ -68,7 +68,7 @@ fn usage(command: &str) -> String {
 
 #[derive(Debug, Args)]
 pub struct ProgramArgs {
-    /// CUDA, HIP, C++ and C files, objects and libraries
+    /// CUDA, HIP, Ascend C, C++ and C files, objects and libraries
     #[arg(value_name = "SOURCE")]
     pub sources: Vec<PathBuf>,
     /// The program's arguments; with no source, an OpenCL application or a program built by `cc`, and its arguments
@@ -78,7 +78,7 @@ pub struct ProgramArgs {
     /// Where kernels execute [default: auto, which takes an NVIDIA GPU if there is one]
     #[arg(long, value_enum)]
     pub backend: Option<BackendArg>,
-    /// The chip whose behaviour the program sees [default: sm_90; for HIP gfx942, or gfx1100 on an NVIDIA GPU]
+    /// The chip whose behaviour the program sees [default: sm_90; for HIP gfx942, or gfx1100 on an NVIDIA GPU; for Ascend C dav-3510]
     #[arg(long, value_parser = TargetParser, hide_possible_values = true)]
     pub target: Option<Target>,
     /// Run on this many CPU devices
@@ -130,6 +130,9 @@ pub struct CompileArgs {
     /// Link device code across the sources, as nvcc's -rdc=true does
     #[arg(long)]
     pub rdc: bool,
+    /// The header that defines an Ascend C kernel's tiling data, for GET_TILING_DATA
+    #[arg(long, value_name = "HEADER")]
+    pub tiling: Vec<PathBuf>,
     /// Link with this library
     #[arg(short = 'l', value_name = "NAME")]
     pub libraries: Vec<String>,

@@ -184,6 +184,14 @@ pub unsafe fn launch(
     arguments: *const *const u8,
     cooperative: bool,
 ) -> Result {
+    // In an Ascend C launch, what the shape's parts mean depends on the kernel.
+    if registry::is_ascend(address) {
+        let (function, Configuration { grid, block, shared_bytes, stream }) =
+            (Function::find(address)?, shape);
+        // SAFETY: the caller's promise.
+        let arguments = unsafe { function.pack(arguments)? };
+        return super::ascend::launch(function.kernel, (grid.0, block.0, shared_bytes, stream), arguments);
+    }
     let stream = stream::resolve(shape.stream)?;
     let function = Function::find_on(context::slot(stream.device().id().ordinal() as i32)?, address)?;
     // HIP launches on the stream's device. For CUDA, that must be the thread's.

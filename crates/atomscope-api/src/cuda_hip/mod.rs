@@ -4,6 +4,7 @@
 #[macro_use]
 pub mod entry;
 
+mod ascend;
 pub mod context;
 mod copy;
 pub mod device;

@@ -1,6 +1,6 @@
 //! What each object file registers as it starts: its device code, and the host addresses that stand
 //! for its kernels and variables. Code is loaded on a device when it is first used there.
-//! Everything is registered twice: see `include/atomscope/device/launch.h`.
+//! Everything is registered twice: see `include/atomscope/register_early.h`.
 
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char};
@@ -128,6 +128,11 @@ pub fn targets() -> Vec<Target> {
     let binaries = BINARIES.values();
     let bundles = binaries.first().map_or(&[][..], |binary| &binary.bundles);
     bundles.iter().map(|bundle| bundle.image.manifest.target).collect()
+}
+
+pub fn is_ascend(kernel: Address) -> bool {
+    let is_it = |bundle: &Bundle| bundle.image.manifest.target.is_ascend();
+    lock(&KERNELS.0).get(&kernel).is_some_and(|(binary, _)| binary.bundles.iter().any(is_it))
 }
 
 pub fn kernel(address: Address, device: &Device) -> Result<Kernel> {

@@ -5,6 +5,7 @@
 
 mod barriers;
 mod fences;
+mod pipes;
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -47,6 +48,8 @@ pub struct Group {
     pub narrowest: Scope,
     /// Cells that this group has moved out of line, as region and offset.
     pub spilled: Vec<(RegionId, u64)>,
+    /// The lanes from here on are an Ascend core's pipes.
+    pub first_pipe: u32,
     lanes: Vec<Lane>,
     /// The tick at which the last barrier ended.
     phase: Tick,
@@ -74,6 +77,7 @@ impl Group {
             shared: None,
             narrowest: Scope::Thread,
             spilled: Vec::new(),
+            first_pipe: u32::MAX,
             lanes: Vec::new(),
             phase: 0,
             latest: 0,
@@ -112,6 +116,7 @@ impl Group {
         self.siblings = if timeline.runs_alone(self.command) { self.horizon..tick } else { 0..0 };
         self.buried_siblings =
             if timeline.has_buried_the_others(index) { self.siblings.clone() } else { 0..0 };
+        self.first_pipe = u32::MAX;
         self.lanes.resize_with(items as usize, Lane::default);
         self.common[0].known = command.known.clone();
     }

@@ -14,6 +14,7 @@ use super::taint::{self, Taints};
 use crate::analysis::flow::{is_pure, reverse_post_order};
 use crate::analysis::pointers::{origins, space_of};
 use crate::analysis::usage;
+use crate::ascend;
 use crate::form::{AtomicCall, Marker};
 use crate::ir::{Builder, Module, Opcode, Type, Value};
 use crate::sites::Sites;
@@ -49,6 +50,7 @@ pub fn run(function: Value, sites: &mut Sites) {
 fn is_watched(pointer: Value) -> bool {
     let is_exempt = |origin: Value| {
         origin.is_variable() && (origin.is_read_only() || origin.name().contains(UNCHECKED_PREFIX))
+            || origin.calls(ascend::UNWATCHED)
     };
     space_of(pointer) != Space::Private && !origins(pointer).into_iter().all(is_exempt)
 }
@@ -99,6 +101,9 @@ impl Instrumenter<'_> {
                 self.copy(builder, instruction)
             }
             _ if instruction.calls("llvm.memset") => self.fill(builder, instruction),
+            _ if instruction.calls(ascend::EVENT) => {
+                self.taints.require_sound(builder, &instruction.arguments())
+            }
             _ if is_pure(instruction) => self.taints.propagate(instruction),
             _ => self.taints.require_sound(builder, instruction.condition().as_slice()),
         }

@@ -9,6 +9,7 @@ use atomscope_image::abi::{Group, Hooks, Item, LaunchExtras, Wait};
 use super::context::{self, EXIT, call_hook, call_site_hook, group_field, hook};
 use super::{atomics, yields};
 use crate::analysis::pointers::object_size;
+use crate::ascend;
 use crate::form::{Marker, Query, WaveCall, reaches_device};
 use crate::ir::{Builder, Opcode, Type, Value};
 use crate::regions::TRAP_RETURNS;
@@ -91,6 +92,14 @@ fn lower_library_call(call: Value, sites: &mut Sites) {
     call.replace_with(match callee.name().as_str() {
         "malloc" => heap(offset_of!(Hooks, allocate)),
         "free" => heap(offset_of!(Hooks, free)),
+        ascend::UNWATCHED => arguments[0],
+        ascend::EVENT => {
+            let (site, event, words) = (arguments[0], arguments[1], builder.slot(Type::int(64).array(6)));
+            for (index, &word) in arguments[2..].iter().enumerate() {
+                builder.store(word, builder.offset(words, 8 * index));
+            }
+            call_site_hook(builder, hook(offset_of!(Hooks, core)), call.ty(), site, &[event, words])
+        }
         "vprintf" => {
             let arguments = [&[context::group(builder)], &arguments[..]].concat();
             call_hook(builder, hook(offset_of!(Hooks, print)), call.ty(), &arguments)
@@ -111,6 +120,7 @@ fn answer(builder: &Builder, query: Query, dimension: usize, target: Target) -> 
         Query::GlobalOffset => extra(offset_of!(LaunchExtras, global_offset) + 8 * dimension),
         Query::Dimensions => extra(offset_of!(LaunchExtras, dimensions)),
         Query::GridCell => extra(offset_of!(LaunchExtras, grid_cell)),
+        Query::Ascend => extra(offset_of!(LaunchExtras, ascend) + 8 * dimension),
         Query::Lane => builder.and(context::item_index(builder), Value::u32(target.wave_width() - 1)),
         Query::DynamicSharedBytes => group_field(builder, int32, offset_of!(Group, dynamic_shared_bytes)),
         Query::Clock => {

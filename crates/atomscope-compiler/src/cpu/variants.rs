@@ -48,8 +48,10 @@ pub fn build_all(unit: &mut Unit) -> Vec<Forms> {
 /// `reached` is the kernel's function, then those that it can call.
 fn build(manifest: &Manifest, index: usize, reached: &[Value], sites: &mut Sites) -> Forms {
     let kernel = reached[0];
+    let calls_simt = manifest.kernels[index].ascend.is_some_and(|core| core.simt_threads > 0);
+    let helpers_wait = calls_simt.then_some("the core's SIMT threads wait for its scalar code");
     let prefetched = prefetch::insert(kernel);
-    let swept = obstacle(reached, sites).map_or_else(
+    let swept = helpers_wait.or_else(|| obstacle(reached, sites)).map_or_else(
         || {
             sweep::build(kernel, &[], sites)
                 .ok_or("the kernel's work-items may not reach its barriers in step, or hold too much")

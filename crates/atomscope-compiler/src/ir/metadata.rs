@@ -31,6 +31,17 @@ impl Value {
         }
     }
 
+    /// Puts an instruction on its function's first line. A call needs some line to be inlined.
+    pub fn put_on_first_line(self) {
+        let scope = llvm!(LLVMGetSubprogram(self.block().function().0));
+        if !scope.is_null() {
+            let line = llvm!(LLVMDISubprogramGetLine(scope));
+            let location =
+                llvm!(LLVMDIBuilderCreateDebugLocation(context(), line, 1, scope, std::ptr::null_mut()));
+            llvm!(LLVMInstructionSetDebugLoc(self.0, location));
+        }
+    }
+
     /// Empty if this is not a metadata string.
     pub fn metadata_text(self) -> String {
         let mut length = 0;

@@ -145,6 +145,12 @@ impl Value {
         self
     }
 
+    /// A constant pointer, in the address space of another pointer type.
+    pub fn cast_constant(self, to: Type) -> Self {
+        let generic = llvm!(LLVMConstPointerCast(self.0, Type::pointer().0));
+        Self(llvm!(LLVMConstPointerCast(generic, to.0)))
+    }
+
     /// The text that a pointer to the start of a constant C string holds.
     pub fn pointed_text(self) -> Option<String> {
         if self.is_op(Opcode::LLVMAddrSpaceCast) {

@@ -14,6 +14,7 @@ pub fn kernels(module: Module, sites: &Sites) -> Vec<Kernel> {
         parameters: parameters(module, kernel),
         max_group_size: kernel.attribute_text("nvvm.maxntid").and_then(|size| size.parse().ok()),
         opencl: Default::default(),
+        ascend: None,
     };
     module.defined_functions().into_iter().filter(|function| function.is_kernel()).map(describe).collect()
 }

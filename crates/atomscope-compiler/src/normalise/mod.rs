@@ -18,9 +18,9 @@ use atomscope_atomics::Target;
 use atomscope_image::{Image, Language, Manifest, SourceFile};
 
 pub use self::inline_ptx::lacked_instruction;
-use crate::Error;
 use crate::ir::{Module, Value};
 use crate::sites::Sites;
+use crate::{Error, ascend};
 
 /// Marks a math library function that touches no memory of the program's.
 const LIBRARY_ATTRIBUTE: &str = "atomscope-library";
@@ -41,12 +41,19 @@ pub struct Options<'a> {
 pub fn normalise(module: Module, options: &Options) -> Result<Image, Error> {
     module.clear_name();
     inline_ptx::run(module, options.target);
+    let is_ascend = options.language == Language::Ascend;
+    if is_ascend {
+        ascend::before_inlining(module);
+    }
     link::run(module, options.libraries)?;
     inline::run(module)?;
     inline_ptx::turn_exits_into_returns(module);
     split_vector_stores::run(module);
 
     let mut sites = Sites::new(module, options.in_memory);
+    if is_ascend {
+        ascend::read_markers(module, &mut sites, options.target)?;
+    }
     read_markers::run(module, &mut sites)?;
     inline::tidy(module)?;
     if matches!(options.language, Language::Cuda | Language::Hip) {
@@ -54,7 +61,7 @@ pub fn normalise(module: Module, options: &Options) -> Result<Image, Error> {
     }
     module.verify("normalised")?;
 
-    let manifest = Manifest {
+    let mut manifest = Manifest {
         language: options.language,
         target: options.target,
         kernels: describe::kernels(module, &sites),
@@ -62,5 +69,8 @@ pub fn normalise(module: Module, options: &Options) -> Result<Image, Error> {
         sites: sites.sites,
         files: sites.files,
     };
+    if is_ascend {
+        ascend::describe_kernels(module, &mut manifest.kernels);
+    }
     Ok(Image { manifest, bitcode: module.bitcode() })
 }

@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use atomscope_atomics::{Order, Scope, Space};
 use atomscope_image::abi::LaunchExtras;
-use atomscope_image::{Manifest, Site, SiteKind, WaveOp};
+use atomscope_image::{Language, Manifest, Site, SiteKind, WaveOp};
 
 use super::atomics::{self, fence};
 use super::entry::EXTRA;
@@ -26,7 +26,9 @@ pub fn run(function: Value, manifest: &Manifest) {
                 None
             }
             Marker::Barrier { predicate, scope, .. } => {
-                barrier(builder, call.is_used().then_some(predicate), scope)
+                // An Ascend core's threads meet at different barriers, which PTX calls unaligned.
+                let is_aligned = manifest.language != Language::Ascend;
+                barrier(builder, (call.is_used() || !is_aligned).then_some(predicate), scope, is_aligned)
             }
             Marker::Wave(wave_call) => {
                 Some(builder.resize(wave(builder, wave_call, site_at(wave_call.site)), 64))
@@ -69,13 +71,14 @@ fn answer(builder: &Builder, query: Query, dimension: usize) -> Value {
         Query::GlobalOffset => extra(offset_of!(LaunchExtras, global_offset) + 8 * dimension),
         Query::Dimensions => extra(offset_of!(LaunchExtras, dimensions)),
         Query::GridCell => extra(offset_of!(LaunchExtras, grid_cell)),
+        Query::Ascend => extra(offset_of!(LaunchExtras, ascend) + 8 * dimension),
         Query::Lane => register("laneid"),
         Query::DynamicSharedBytes => register("dynamic_smem_size"),
         Query::Clock => register("clock64"),
     }
 }
 
-fn barrier(builder: &Builder, predicate: Option<Value>, scope: Value) -> Option<Value> {
+fn barrier(builder: &Builder, predicate: Option<Value>, scope: Value, is_aligned: bool) -> Option<Value> {
     let scope = scope.as_int().and_then(|number| Scope::from_number(number as u32)).unwrap_or(Scope::System);
     let wider_fence = || {
         if scope > Scope::Cluster {
@@ -85,8 +88,11 @@ fn barrier(builder: &Builder, predicate: Option<Value>, scope: Value) -> Option<
     wider_fence();
     let count = match predicate {
         Some(predicate) => {
-            let text = "{ .reg .pred holds; setp.ne.u32 holds, $1, 0; bar.red.popc.u32 $0, 0, holds; }";
-            let count = builder.assembly(Type::int(32), text, &["=r", "r"], &[predicate]);
+            let name = if is_aligned { "bar" } else { "barrier" };
+            let text = format!(
+                "{{ .reg .pred holds; setp.ne.u32 holds, $1, 0; {name}.red.popc.u32 $0, 0, holds; }}"
+            );
+            let count = builder.assembly(Type::int(32), &text, &["=r", "r"], &[predicate]);
             count.add_attribute("convergent");
             Some(count)
         }

@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use atomscope_atomics::{Op, Order, Scope, Spaces, host};
+use atomscope_checker::pipes::Touch;
 use atomscope_checker::{self as checker, Access, Effect, SiteId};
 use atomscope_image::abi::{Group, Loaded, Modes};
 use atomscope_image::{Execution, Language};
@@ -76,7 +77,7 @@ pub unsafe fn write_bits(address: Address, bytes: usize, bits: u64) {
 
 /// # Safety
 /// The bytes are readable, and not written while the result lives.
-unsafe fn bytes_at<'a>(address: Address, range: Range<u64>) -> &'a [u8] {
+pub unsafe fn bytes_at<'a>(address: Address, range: Range<u64>) -> &'a [u8] {
     // SAFETY: the caller vouches for the bytes.
     unsafe {
         std::slice::from_raw_parts(
@@ -146,7 +147,7 @@ impl Probe<'_> {
         Some(place)
     }
 
-    fn in_global(&mut self, address: Address, bytes: usize, writes: bool) -> Option<Place> {
+    pub fn in_global(&mut self, address: Address, bytes: usize, writes: bool) -> Option<Place> {
         let index = loop {
             match self.machine.regions.at(address) {
                 Some(index) => break index,
@@ -192,7 +193,7 @@ impl Probe<'_> {
 
     /// The access in the checker's terms, unless the checker has no use for it.
     #[inline(always)]
-    fn event(&mut self, place: Place) -> Option<(checker::Item, Access)> {
+    pub fn event(&mut self, place: Place) -> Option<(checker::Item, Access)> {
         let (group, shared) = self.live.ids?;
         let region = match place.memory {
             Memory::Private => return None,
@@ -207,6 +208,7 @@ impl Probe<'_> {
 
     #[inline(always)]
     fn note_read(&mut self, place: Place, address: Address) {
+        self.note_in_core(place, Touch::Read);
         if let Some((item, access)) = self.event(place) {
             self.machine.checker.read(item, access);
         }
@@ -217,6 +219,7 @@ impl Probe<'_> {
 
     #[inline(always)]
     fn note_write(&mut self, place: Place, unchanged: impl Fn(Range<u64>) -> bool) {
+        self.note_in_core(place, Touch::Write);
         if let Some((item, access)) = self.event(place) {
             self.machine.checker.write(item, access, unchanged);
         }
@@ -350,6 +353,7 @@ impl Probe<'_> {
             Op::Cas | Op::WeakCas if !exchanged => (Effect::Load, order(modes.failure_order).for_read()),
             _ => (Effect::Update, order(modes.order)),
         };
+        self.note_in_core(place, Touch::Atomic);
         if let Some((item, access)) = self.event(place) {
             let atomic = checker::Atomic { effect, order, scope: scope(modes.scope.into()) };
             self.machine.checker.atomic(item, access, atomic);

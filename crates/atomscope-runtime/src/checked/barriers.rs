@@ -53,14 +53,18 @@ impl Observer for Watcher {
 
     fn barrier(&mut self, items: &[Item]) {
         let Some((machine, live, group)) = self.parts() else { return };
+        let Some(first) = items.iter().find(|item| item.wait == Wait::Barrier) else { return };
+        // A core's work-items that have no SIMT thread only keep the others company.
+        let threads = live.core.as_ref().map_or(items.len(), |core| core.simt_threads().min(items.len()));
+        let (items, must_arrive) = (&items[..threads], [Language::OpenCl, Language::Ascend]);
         let waiting = items.iter().filter(|item| item.wait == Wait::Barrier);
-        let Some(first) = waiting.clone().next() else { return };
         let dispatch = &live.plan.dispatch;
         if waiting.clone().any(|item| item.site != first.site) {
             let message = "work-items of one group wait at different barriers";
             let help = "move the barrier out of the branch, so that the whole group reaches the same one";
             report_divergence(machine, live, waiting, message, help);
-        } else if dispatch.language() == Language::OpenCl && items.iter().any(|item| item.wait == Wait::Done)
+        } else if must_arrive.contains(&dispatch.language())
+            && items.iter().any(|item| item.wait == Wait::Done)
         {
             let message = "some work-items of a group finish without reaching a barrier that others wait at";
             let help = "make every work-item reach the barrier: guard the work, not the barrier";

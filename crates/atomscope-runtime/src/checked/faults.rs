@@ -14,10 +14,10 @@ const NULL_BYTES: usize = 1 << 24;
 const NEAR_SHARED_BYTES: usize = 1 << 20;
 
 /// What a finding says.
-struct Words {
-    message: String,
-    help: String,
-    allocation: Option<Allocation>,
+pub struct Words {
+    pub message: String,
+    pub help: String,
+    pub allocation: Option<Allocation>,
 }
 
 fn plural(count: u64) -> String {
@@ -25,7 +25,7 @@ fn plural(count: u64) -> String {
 }
 
 /// Where an access lies against an allocation that it does not fit.
-fn outside(allocation: &Allocation, bytes: u64) -> String {
+pub fn outside(allocation: &Allocation, bytes: u64) -> String {
     let Allocation { name, offset, bytes: size, .. } = allocation;
     let relation = match u64::try_from(*offset) {
         Err(_) => format!("{} before the start", plural(offset.unsigned_abs())),
@@ -39,7 +39,7 @@ fn outside(allocation: &Allocation, bytes: u64) -> String {
 }
 
 impl Probe<'_> {
-    fn kind_of_site(&self) -> Option<&SiteKind> {
+    pub fn kind_of_site(&self) -> Option<&SiteKind> {
         self.machine.sites.in_code(self.site).map(|(_, site)| &site.kind)
     }
 
@@ -64,11 +64,22 @@ impl Probe<'_> {
         bytes: u64,
         words: impl FnOnce(&Self, &str) -> Words,
     ) {
+        self.report_as(kind, severity, |probe| probe.access_words(bytes), words);
+    }
+
+    /// `label` says what happens at the site.
+    pub fn report_as(
+        &mut self,
+        kind: Kind,
+        severity: Severity,
+        label: impl FnOnce(&Self) -> String,
+        words: impl FnOnce(&Self, &str) -> Words,
+    ) {
         let cause = (kind, severity, self.site);
         if self.live.ids.is_none() || self.machine.findings.repeats(cause) {
             return;
         }
-        let label = self.access_words(bytes);
+        let label = label(self);
         let Words { message, help, allocation } = words(self, &label);
         let (plan, sites) = (&self.live.plan, &self.machine.sites);
         let mut finding = Finding::new(kind, plan.dispatch.name(), message, help);
@@ -92,7 +103,7 @@ impl Probe<'_> {
     }
 
     /// The allocation or shared variable that an address is in, or most likely strayed from.
-    fn allocation_near(&self, address: Address) -> Option<Allocation> {
+    pub fn allocation_near(&self, address: Address) -> Option<Allocation> {
         let (regions, live) = (&self.machine.regions, &self.live);
         let offset = address.wrapping_sub(live.shared_start) as i64;
         let to_shared =
@@ -238,6 +249,9 @@ impl Probe<'_> {
         let Some(&SiteKind::Atomic(atomic)) = self.kind_of_site() else { return };
         let space = if memory == Memory::Shared { Space::Shared } else { Space::Global };
         let target = self.live.plan.program.manifest.target;
+        if target.is_ascend() {
+            return self.report_lack(&SiteKind::Atomic(Atomic { space, ..atomic }));
+        }
         self.report(Kind::UnsupportedAtomic, Severity::Error, self.site_bytes(), |probe, _| {
             let what = format!("atomic {} on {}", atomic.operation.op, atomic.operation.ty);
             let others: Vec<&str> =

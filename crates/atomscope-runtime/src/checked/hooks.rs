@@ -3,16 +3,22 @@
 use atomscope_checker::SiteId;
 use atomscope_image::abi::{CheckHooks, Group, Hooks, Loaded, Modes};
 
+use atomscope_image::ascend::Event;
+
 use super::access::Probe;
 use super::machine::Live;
 use crate::cpu::dispatch;
 use crate::group::{self, Header};
 
 pub static HOOKS: Hooks =
-    Hooks { print: dispatch::print, trap: dispatch::trap, allocate, free, suspend: group::suspend };
+    Hooks { print: dispatch::print, trap: dispatch::trap, allocate, free, suspend: group::suspend, core };
 
 pub static CHECK_HOOKS: CheckHooks =
     CheckHooks { load, store, copy, fill, atomic, fence, out_of_object, uninitialized_use };
+
+/// No access of an Ascend core is a usual one: its pipes must hear of each.
+pub static CORE_HOOKS: CheckHooks =
+    CheckHooks { load: load_in_full, store: store_in_full, atomic: atomic_in_full, ..CHECK_HOOKS };
 
 /// Defines hooks that start with the group, the work-item and the site, which the body gets as a probe.
 macro_rules! hooks {
@@ -92,6 +98,10 @@ hooks! {
 
     fn fence(probe, modes: Modes) {
         probe.fence(modes);
+    }
+
+    fn core(probe, event: u32, words: &[u64; 6]) -> u64 {
+        Event::from_number(event.into()).is_some_and(|event| probe.core_event(event, words)).into()
     }
 
     fn out_of_object(probe, offset: i64, bytes: u64) {

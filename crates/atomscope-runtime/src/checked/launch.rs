@@ -7,13 +7,13 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use atomscope_checker::{self as checker, CommandId};
+use atomscope_checker::{self as checker, Checker, CommandId};
 use atomscope_image::Language;
 use atomscope_image::abi::{GRID_CELL_BYTES, Wait};
 
 use super::barriers::Watcher;
 use super::bits::Written;
-use super::hooks::{CHECK_HOOKS, HOOKS};
+use super::hooks::{CHECK_HOOKS, CORE_HOOKS, HOOKS};
 use super::machine::{Live, Machine, Plan};
 use super::regions::Source;
 use super::schedule::GroupOrder;
@@ -102,6 +102,7 @@ impl Running {
             Language::Cuda => checker::Language::Cuda,
             Language::Hip => checker::Language::Hip,
             Language::OpenCl => checker::Language::OpenCl,
+            Language::Ascend => checker::Language::Ascend,
         };
         let launch = Some(checker::Launch {
             group_size: dispatch.launch.group_size,
@@ -205,10 +206,12 @@ impl Running {
             let (index, order) = self.order.take(&mut machine.random);
             live.position = unflatten(index, dispatch.launch.group_count);
             live.shared_written.forget_all();
+            live.core = dispatch.is_core().then(Box::default);
             live.ids = self.progress.is_some().then(|| {
                 let bytes = dispatch.shared_bytes as u64;
+                let begin = if live.core.is_some() { Checker::begin_core } else { Checker::begin_group };
                 let group =
-                    machine.checker.begin_group(self.command, live.position, dispatch.group_items, bytes);
+                    begin(&mut machine.checker, self.command, live.position, dispatch.group_items, bytes);
                 (group, machine.checker.shared_region(group))
             });
             resident.runner.begin(live.position, order, resident.live.cast());
@@ -223,7 +226,8 @@ impl Running {
 
     fn new_resident(&self, machine: Shared) -> Resident {
         let dispatch = &self.plan.dispatch;
-        let runner = Runner::new(dispatch, &HOOKS, Some(&CHECK_HOOKS));
+        let runner =
+            Runner::new(dispatch, &HOOKS, Some(if dispatch.is_core() { &CORE_HOOKS } else { &CHECK_HOOKS }));
         let live = Live {
             machine: machine.0,
             plan: self.plan.clone(),
@@ -234,6 +238,7 @@ impl Running {
             shared_bytes: dispatch.shared_bytes,
             shared_written: Written::initially(dispatch.shared_bytes, false),
             items: runner.items(),
+            core: None,
         };
         Resident { runner, live: Box::into_raw(Box::new(live)) }
     }

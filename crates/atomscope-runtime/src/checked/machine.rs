@@ -10,6 +10,7 @@ use atomscope_image::{KernelCode, Language, SharedVariable, VariableKind};
 
 use super::arena::{self, Arena};
 use super::bits::{Bits, Written};
+use super::cores::Core;
 use super::findings::Findings;
 use super::regions::{Regions, Source};
 use super::schedule::Random;
@@ -60,7 +61,7 @@ pub struct SharedLayout {
 
 impl SharedLayout {
     pub fn space_word(&self) -> &'static str {
-        if self.language == Language::OpenCl { "local" } else { "shared" }
+        if matches!(self.language, Language::OpenCl | Language::Ascend) { "local" } else { "shared" }
     }
 
     /// Each variable's kind, name, start and size. Dynamic shared memory is one, unless arguments divide it.
@@ -80,7 +81,9 @@ impl SharedLayout {
         };
         let (kind, name, start, bytes) = self.parts(dynamic_bytes).min_by_key(distance).unwrap_or_default();
         let word = self.space_word();
-        let name = if kind.is_empty() {
+        let name = if kind.is_empty() && self.language == Language::Ascend {
+            "local memory".into()
+        } else if kind.is_empty() {
             format!("dynamic {word} memory")
         } else {
             format!("{word} {kind} `{name}`")
@@ -122,6 +125,8 @@ pub struct Live {
     pub shared_bytes: usize,
     pub shared_written: Written,
     pub items: *const Item,
+    /// If the group is an Ascend core.
+    pub core: Option<Box<Core>>,
 }
 
 impl Machine {

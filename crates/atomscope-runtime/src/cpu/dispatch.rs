@@ -84,6 +84,7 @@ impl Dispatch {
                 dimensions: launch.dimensions.into(),
                 grid_cell: grid_cell.as_ref().map_or(0, |cell| cell.as_ptr() as u64),
                 looped_groups: 0,
+                ascend: launch.ascend,
             },
             groups: launch.group_count.map(u64::from).iter().product(),
             group_items: launch.group_size.iter().product(),
@@ -124,6 +125,11 @@ impl Dispatch {
 
     pub fn language(&self) -> Language {
         self.library.manifest.language
+    }
+
+    /// Whether each group is an Ascend core.
+    pub fn is_core(&self) -> bool {
+        self.launch.kernel.signature().ascend.is_some_and(|kernel| kernel.is_core)
     }
 
     pub fn frame_bytes(&self) -> usize {
@@ -215,7 +221,7 @@ pub unsafe extern "C" fn print(group: *const Group, format: *const c_char, argum
     printf::write(&printed.text);
     match dispatch.language() {
         Language::Cuda => printed.arguments as i32,
-        Language::Hip => printed.text.len() as i32,
+        Language::Hip | Language::Ascend => printed.text.len() as i32,
         Language::OpenCl => 0,
     }
 }

@@ -4,6 +4,7 @@ mod context;
 mod event;
 mod program;
 mod queue;
+mod spill;
 mod variant;
 
 use std::ffi::CStr;

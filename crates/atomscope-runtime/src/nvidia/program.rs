@@ -200,6 +200,7 @@ impl Ptx {
             dimensions: launch.dimensions.into(),
             grid_cell,
             looped_groups: count[0].into(),
+            ascend: launch.ascend,
         };
         let arguments = launch.arguments.as_ptr();
         let mut values: Vec<*const u8> = signature

@@ -10,6 +10,7 @@ use cudarc::driver::sys::{self, CUmemorytype, CUstream_flags};
 use super::context::{Context, Handle, translate};
 use super::event::{GpuEvent, Stamp};
 use super::program::Ptx;
+use super::spill::Spill;
 use crate::driver::Queue;
 use crate::sync::lock;
 use crate::{Address, Command, Error, Event, Extent, Fill, Launch, Result, StreamKind, Strided};
@@ -22,6 +23,7 @@ pub struct GpuQueue {
     stream: Handle<sys::CUstream>,
     /// Its cooperative launches run one after another, so they share a cell.
     grid_cell: Mutex<Option<u64>>,
+    spill: Spill,
 }
 
 impl GpuQueue {
@@ -37,7 +39,12 @@ impl GpuQueue {
                 create(CUstream_flags::CU_STREAM_NON_BLOCKING)?
             }
         };
-        Ok(Self { context: context.clone(), stream: Handle(stream), grid_cell: Mutex::new(None) })
+        Ok(Self {
+            context: context.clone(),
+            stream: Handle(stream),
+            grid_cell: Mutex::new(None),
+            spill: Spill::default(),
+        })
     }
 
     fn launch(&self, launch: &Launch) -> Result<()> {
@@ -158,7 +165,9 @@ impl GpuQueue {
 impl Queue for GpuQueue {
     fn submit(&self, command: Command) -> Result<()> {
         match command {
-            Command::Launch(launch) => self.launch(&launch),
+            Command::Launch(launch) => {
+                self.spill.provide(&self.context, self.stream.0, launch, |launch| self.launch(launch))
+            }
             Command::Copy(copy) if !copy.extent.contains(&0) => self.copy(copy.to, copy.from, copy.extent),
             Command::Fill(fill) if !fill.extent.contains(&0) => self.fill(&fill),
             Command::Host(callback) => self.call_back(callback),
@@ -204,6 +213,7 @@ impl Queue for GpuQueue {
 
 impl Drop for GpuQueue {
     fn drop(&mut self) {
+        _ = self.spill.release(&self.context, self.stream.0);
         // SAFETY: the cell is freed only once the stream is idle, and the driver keeps a destroyed
         // stream until its work is done. Nothing can be done about a failure here.
         unsafe {

@@ -3,6 +3,7 @@
 //! A worker whose groups all poll also takes on whatever else is ready, so that kernels can wait for
 //! each other and for copies with any number of cores.
 
+mod cores;
 mod heap;
 mod share;
 mod sweep;

@@ -24,6 +24,7 @@ static HOOKS: Hooks = Hooks {
     allocate: heap::kernel_allocate,
     free: heap::kernel_free,
     suspend: group::suspend,
+    core: super::cores::event,
 };
 
 /// How long to go without finishing a group before starting more, if the live ones only wait, and

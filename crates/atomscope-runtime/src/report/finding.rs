@@ -41,6 +41,7 @@ kinds! {
     OutOfBounds "out-of-bounds" Error "An access outside its allocation or array",
     Misaligned "misaligned" Error "An access at an address that its type does not allow",
     UnsupportedAtomic "unsupported-atomic" Error "The target lacks this atomic, for this type or kind of memory",
+    DmaMode "dma-mode" Error "Ascend's DMA mode is left on, is of another type than the copy, or differs between unordered copies",
     BarrierDivergence "barrier-divergence" Error "Work-items of a group wait at different barriers, or one never arrives",
     Hang "hang" Error "No work-item can make progress",
     NarrowScope "narrow-scope" Error "Wider scopes on atomics or fences would have made the accesses safe",
@@ -51,6 +52,7 @@ kinds! {
     VolatileSync "volatile-sync" Warning "A volatile flag between fences stands in for an atomic",
     GuardRead "guard-read" Warning "A plain read only decides whether to try an atomic on that cell",
     SameValueWrite "same-value-write" Warning "Unordered plain stores write the same value",
+    ShortCopy "short-copy" Warning "`DataCopy` drops a tail of under 32 bytes",
 }
 
 impl fmt::Display for Kind {

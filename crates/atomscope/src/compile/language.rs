@@ -10,12 +10,17 @@ use atomscope_image::protocol::Dialect;
 
 use crate::failure::{Context, Failure, Result};
 
+/// A file that includes one of these is Ascend C, even if it defines no kernel.
+const ASCEND_KERNEL_HEADERS: [&str; 3] = ["kernel_operator.h", "tikicpulib.h", "cpu_debug_launch.h"];
+
 /// A value of `-x`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Stated {
     #[value(alias = "cu")]
     Cuda,
     Hip,
+    #[value(name = "asc", alias = "ascend")]
+    Ascend,
     #[value(name = "c++")]
     Cxx,
     C,
@@ -56,7 +61,12 @@ pub fn dialects(sources: &[&Input], called_as: Option<Language>, search: &[PathB
     let own_language = |source: &Input, evidence: &Evidence| match source.stated {
         Some(Stated::Cuda) => Some(Language::Cuda),
         Some(Stated::Hip) => Some(Language::Hip),
-        _ => called_as.or(evidence.includes).or((source.extension() == "hip").then_some(Language::Hip)),
+        Some(Stated::Ascend) => Some(Language::Ascend),
+        _ => called_as.or(evidence.includes).or(match source.extension() {
+            "hip" => Some(Language::Hip),
+            "asc" => Some(Language::Ascend),
+            _ => None,
+        }),
     };
     let pairs = || sources.iter().zip(&evidence);
     let shared =
@@ -65,18 +75,22 @@ pub fn dialects(sources: &[&Input], called_as: Option<Language>, search: &[PathB
         let language = own_language(source, evidence).unwrap_or(shared);
         let path = source.path.display();
         match (source.stated, source.extension()) {
-            (Some(Stated::Cuda | Stated::Hip), _) | (None, "cu" | "hip") => Ok(Dialect::Device(language)),
+            (Some(Stated::Cuda | Stated::Hip | Stated::Ascend), _) | (None, "cu" | "hip" | "asc") => {
+                Ok(Dialect::Device(language))
+            }
             (Some(Stated::C), _) | (None, "c") => Ok(Dialect::C(language)),
             (Some(Stated::Cxx), _) => Ok(Dialect::Cxx(language)),
             // hipcc takes every C++ file as HIP; nvcc takes none as CUDA.
             (None, _) if source.is_cxx() => {
-                let is_device = called_as.map_or(evidence.has_device_code, |name| name == Language::Hip);
+                let is_device = match called_as {
+                    Some(Language::Ascend) | None => evidence.has_device_code,
+                    Some(name) => name == Language::Hip,
+                };
                 Ok(if is_device { Dialect::Device(language) } else { Dialect::Cxx(language) })
             }
             (None, "cl" | "clcpp") => Err(Failure::Usage(format!(
                 "{path} is an OpenCL kernel: give its application instead, as in `atomscope check -- ./app`"
             ))),
-            (None, "asc") => Err(Failure::CouldNot(format!("{path}: Ascend C is not supported"))),
             (None, _) => Err(Failure::Usage(format!(
                 "cannot tell the language of {path}: give -x, or put `--` before a program that is already built"
             ))),
@@ -100,6 +114,7 @@ fn survey(source: &Path, search: &[PathBuf]) -> Result<Evidence> {
             for name in text.lines().filter_map(included_name) {
                 if let Some(language) = vendor_of(name) {
                     languages.insert(language);
+                    evidence.has_device_code |= ASCEND_KERNEL_HEADERS.contains(&name);
                     continue;
                 }
                 let directories = path.parent().into_iter().chain(search.iter().map(PathBuf::as_path));
@@ -127,6 +142,8 @@ fn included_name(line: &str) -> Option<&str> {
 fn vendor_of(header: &str) -> Option<Language> {
     match header {
         _ if header.starts_with("hip/") => Some(Language::Hip),
+        _ if ASCEND_KERNEL_HEADERS.contains(&header) => Some(Language::Ascend),
+        _ if header.starts_with("acl/") || header.starts_with("simt_api/") => Some(Language::Ascend),
         _ if header.starts_with("cuda/") => Some(Language::Cuda),
         "cuda.h" | "cuda_runtime.h" | "cuda_runtime_api.h" | "cuda_fp16.h" | "cuda_bf16.h" => {
             Some(Language::Cuda)

@@ -100,6 +100,8 @@ cases! {
     block_scope_lock.cu
     cas_loop_idiom.cu
     changed_flag.cu
+    clear_overtakes_add.asc
+    cores_overwrite.asc
     correct_idioms.cu
     divergent_barrier.cu
     early_return.cu
@@ -108,6 +110,7 @@ cases! {
     flag_without_release.cu
     foreign_scope_constant.hip
     guarded_maximum.cu
+    int32_add_on_310p.asc
     laid_out_for_32_lanes.hip
     last_block_sum.cu
     legacy_counter.cl
@@ -115,6 +118,8 @@ cases! {
     lock_with_block_fence.cu
     look_back_scan.cu
     mem_fence_between_groups.cl
+    mode_left_on.asc
+    mode_of_another_type.asc
     nan_retry_loop.cu
     odd_address.cu
     one_race_in_a_million.cu

@@ -6,11 +6,32 @@ use crate::harness::{FOUND_ERRORS, Program};
 
 const FINDINGS: &str = include_str!("../../../../docs/findings.md");
 
-/// Every kind's example without the lines of one sign. The argument says which one to launch.
-fn examples(left_out: char) -> Program {
-    let (mut text, mut launches) =
-        (String::from("#include <hip/hip_runtime.h>\n#include <cstdlib>\n"), String::new());
-    for (index, kind) in Kind::ALL.iter().enumerate() {
+/// The kinds whose examples are Ascend C. The others' are HIP.
+const ASCEND_KINDS: [Kind; 2] = [Kind::DmaMode, Kind::ShortCopy];
+
+/// A kind's example without the lines of one sign. It shares a program with the others of its language.
+fn example(wanted: Kind, left_out: char) -> Program {
+    let is_ascend = ASCEND_KINDS.contains(&wanted);
+    let kinds: Vec<Kind> =
+        Kind::ALL.iter().copied().filter(|kind| ASCEND_KINDS.contains(kind) == is_ascend).collect();
+    let (name, target, includes, fill, wait) = match is_ascend {
+        true => (
+            "examples.asc",
+            "dav-3510",
+            "#include <acl/acl.h>\n#include <kernel_operator.h>\nusing namespace AscendC;",
+            "aclrtSetDevice(0) || aclrtMalloc((void **)&p, 256, ACL_MEM_MALLOC_HUGE_FIRST) || aclrtMemset(p, 256, 0, 256)",
+            "aclrtSynchronizeDevice",
+        ),
+        false => (
+            "examples.hip",
+            "gfx90a",
+            "#include <hip/hip_runtime.h>",
+            "hipMalloc(&p, 256) || hipMemset(p, 0, 256)",
+            "hipDeviceSynchronize",
+        ),
+    };
+    let (mut text, mut launches) = (format!("{includes}\n#include <cstdlib>\n"), String::new());
+    for (index, kind) in kinds.iter().enumerate() {
         let section = FINDINGS
             .split_once(&format!("### {kind}\n"))
             .unwrap_or_else(|| panic!("{kind} has no section"))
@@ -24,19 +45,19 @@ fn examples(left_out: char) -> Program {
     text += &format!(
         "int main(int, char **argv) {{
             int *p;
-            if (hipMalloc(&p, 64 * sizeof *p) || hipMemset(p, 0, 64 * sizeof *p)) return 1;
+            if ({fill}) return 1;
             void (*launches[])(int *) = {{{launches}}};
             launches[atoi(argv[1])](p);
-            return hipDeviceSynchronize();
+            return {wait}();
         }}"
     );
-    Program::text("examples.hip", &text).flags(["--target", "gfx90a"])
+    Program::text(name, &text).flags(["--target", target]).args(kinds.iter().position(|kind| *kind == wanted))
 }
 
 #[test]
 fn each_faulty_example_gives_its_kind_alone() {
-    for (index, kind) in Kind::ALL.iter().enumerate() {
-        let outcome = examples('+').args([index]).check();
+    for &kind in Kind::ALL {
+        let outcome = example(kind, '+').check();
         assert_eq!(outcome.kinds(), [kind.name()], "{outcome}");
         assert_eq!(outcome.findings()[0]["severity"], kind.severity().name(), "{outcome}");
     }
@@ -44,8 +65,8 @@ fn each_faulty_example_gives_its_kind_alone() {
 
 #[test]
 fn each_repaired_example_is_clean() {
-    for index in 0..Kind::ALL.len() {
-        examples('-').args([index]).check().clean();
+    for &kind in Kind::ALL {
+        example(kind, '-').check().clean();
     }
 }
 

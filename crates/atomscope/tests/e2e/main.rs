@@ -4,6 +4,7 @@ mod harness;
 mod project;
 
 mod acl;
+mod ascend;
 mod cases;
 mod cc;
 mod combine;

@@ -12,20 +12,7 @@ extern "C" __device__ cudaError_t cudaLaunchDevice(void *, void *, dim3, dim3, u
 extern "C" int __hipPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes = 0, hipStream_t stream = 0);
 #endif
 
-// clang registers a file's kernels and variables after the file's static objects are built, but nvcc's
-// programs may use them in a constructor. So register early too. Only assembly can name clang's
-// function, which is local to the object and absent when there is nothing to register.
-#ifndef __ATOMSCOPE_DEVICE__
-asm(".weakref __atomscope_module_constructor, __hip_module_ctor\n"
-    ".pushsection .data.rel.ro, \"aw\"\n"
-    ".balign 8\n"
-    "__atomscope_register: .quad __atomscope_module_constructor\n"
-    ".popsection");
-extern "C" __attribute__((visibility("hidden"))) void (*const __atomscope_register)();
-__attribute__((constructor(101))) static void __atomscope_register_early() {
-    if (__atomscope_register) __atomscope_register();
-}
-#endif
+#include <atomscope/register_early.h>
 
 namespace __atomscope {
 template <int Query> struct Index {

@@ -1,0 +1,1 @@
+#include <atomscope/ascend/tiling.h>

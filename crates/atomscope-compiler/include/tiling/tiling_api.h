@@ -1,0 +1,1 @@
+#include <register/tilingdata_base.h>

@@ -1,0 +1,95 @@
+//! Atomic copies on a GPU, and what keeps other atomics whole against them on the CPU.
+
+use std::collections::BTreeSet;
+
+use atomscope_atomics::{Atomic, Flavor, Op, Order, Scope, Space, Target};
+use atomscope_image::SiteKind;
+use atomscope_image::ascend::{Event, Mode, Switch};
+
+use super::EVENT;
+use crate::form::{AtomicCall, Marker};
+use crate::ir::{Builder, Type, Value};
+use crate::sites::Sites;
+
+/// The modes that a function's own setters can make. `SetAtomicType` keeps any of their operations.
+pub fn modes_set_in(functions: &[Value], sites: &Sites, target: Target) -> BTreeSet<Mode> {
+    let events =
+        functions.iter().flat_map(|function| function.instructions()).filter(|each| each.calls(EVENT));
+    let kinds: Vec<&SiteKind> = events
+        .filter_map(|event| Some(&sites.sites.get(event.operand(0).as_int()? as usize)?.kind))
+        .collect();
+    let mode = |kind: &&SiteKind| match kind {
+        SiteKind::Atomic(Atomic { operation, .. }) => Some(Mode { op: operation.op, ty: operation.ty }),
+        _ => None,
+    };
+    let mut modes: BTreeSet<Mode> = kinds.iter().filter_map(mode).collect();
+    if kinds.contains(&&SiteKind::DmaSwitch(Switch::Type)) {
+        modes = modes
+            .iter()
+            .flat_map(|one| modes.iter().map(|other| Mode { op: one.op, ty: other.ty }))
+            .collect();
+    }
+    modes.retain(|mode| target.has(&relaxed(*mode)));
+    modes
+}
+
+fn relaxed(mode: Mode) -> Atomic {
+    let (order, scope) = (Some(Order::Relaxed), Some(Scope::Device));
+    Atomic { operation: mode.operation(), space: Space::Global, order, failure_order: order, scope }
+}
+
+/// Replaces `update(mode, cell, operand)` with an atomic for each mode that it can have.
+pub fn expand_update(call: Value, modes: &BTreeSet<Mode>, sites: &mut Sites) {
+    let (word, cell, source) = (call.operand(0), call.operand(1), call.operand(2));
+    for &mode in modes {
+        let site = sites.add(call, SiteKind::Atomic(relaxed(mode)));
+        let update = |builder: &Builder| {
+            let operand = builder.load(Type::int(mode.ty.bits()), source);
+            let (order, scope) = (Value::u32(Order::Relaxed.number()), Value::u32(Scope::Device.number()));
+            let atomic = AtomicCall {
+                call,
+                site,
+                cell,
+                operand,
+                expected: operand,
+                order,
+                failure_order: order,
+                scope,
+            };
+            Marker::Atomic(atomic).emit(builder);
+        };
+        let builder = Builder::before(call);
+        if modes.len() == 1 {
+            update(&builder);
+        } else {
+            builder.when(builder.equal(word, Value::u32(mode.word() as u32)), update);
+        }
+    }
+    call.erase();
+}
+
+/// The CPU's atomic copies hold a lock and use plain vector stores, so the runtime must do the rest too.
+pub fn leave_to_runtime(atomic: AtomicCall, sites: &Sites) {
+    let Atomic { operation, space, .. } = atomic.described(&sites.sites);
+    if operation.flavor == Flavor::Internal
+        || operation.op == Op::Load
+        || matches!(space, Space::Shared | Space::Private)
+    {
+        return;
+    }
+    let builder = Builder::before(atomic.call);
+    let (operand, expected) = (builder.resize(atomic.operand, 64), builder.resize(atomic.expected, 64));
+    let head = [
+        Value::u32(atomic.site),
+        Value::u32(Event::Atomic as u32),
+        builder.address(atomic.cell),
+        operand,
+        expected,
+    ];
+    let old = builder.call_named(Type::int(64), EVENT, &[&head[..], &[Value::u64(0); 3]].concat());
+    if atomic.call.is_used() {
+        // Whoever uses the value may be waiting for it to change, and a sleep makes its loop give way.
+        Marker::Sleep(Value::u32(0)).emit(&builder);
+    }
+    atomic.call.replace_with(atomic.result(&builder, builder.resize(old, operation.ty.bits())));
+}

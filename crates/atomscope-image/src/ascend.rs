@@ -1,0 +1,208 @@
+//! What Ascend C's device library, the compiler and the runtime agree on. The numbers here appear in
+//! images, so they are a stable format; `include/atomscope/ascend/core.h` repeats them.
+
+use atomscope_atomics::{Atomic, Flavor, Op, Operation, Space, Target, Type};
+use serde::{Deserialize, Serialize};
+
+use crate::{Manifest, SiteKind};
+
+/// The most threads of a SIMT block or call.
+pub const MAX_THREADS: u32 = 2048;
+/// A SIMT kernel's limit unless it has `__launch_bounds__`, and the most threads of a block on a GPU.
+pub const USUAL_THREADS: u32 = 1024;
+/// The fewest threads that serve a core on a GPU.
+const COPYING_THREADS: u32 = 256;
+
+/// How a kernel must be launched.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AscendKernel {
+    /// Each group is a core that runs scalar code. Otherwise it is a block of SIMT threads.
+    pub is_core: bool,
+    /// The most threads that one of a core's SIMT calls can have; 0 if it makes none.
+    pub simt_threads: u32,
+    /// Its cores wait for each other.
+    pub syncs_cores: bool,
+    /// It has an `extern __ubuf__` array.
+    pub has_dynamic_array: bool,
+}
+
+impl AscendKernel {
+    /// The work-items that serve one core.
+    pub fn core_threads(self, on_gpu: bool) -> u32 {
+        if on_gpu {
+            self.simt_threads.next_multiple_of(32).clamp(COPYING_THREADS, USUAL_THREADS)
+        } else {
+            self.simt_threads.max(1)
+        }
+    }
+}
+
+macro_rules! numbered {
+    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident,)* }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        #[serde(rename_all = "kebab-case")]
+        pub enum $name { $($(#[$doc])* $variant,)* }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            pub fn from_number(number: u64) -> Option<Self> {
+                Self::ALL.get(number as usize).copied()
+            }
+        }
+    };
+}
+
+numbered! {
+    Backend { Cpu, Checked, Gpu, }
+}
+
+numbered! {
+    /// What a core tells the CPU's runtime through [`crate::abi::Hooks::core`], with its words.
+    /// Unchecked code sends only `Copy`, when it is atomic, and `Atomic`.
+    Event {
+        /// The [`Mode`].
+        SetMode,
+        /// To, from, bytes, pipe, [`Mode`], and the elements' type. The runtime makes the copy.
+        Copy,
+        /// An operand of the next `Write`: address, elements, their width, and whether junk in it is harmless.
+        Read,
+        /// Address, elements, their width, pipe, and whether they are junk. Returns 1 if they must be skipped.
+        Write,
+        /// A pipe sets the flag with a key.
+        Signal,
+        /// A pipe waits for the flag with a key, if that is set.
+        Await,
+        /// A pipe, or a higher number for all.
+        Barrier,
+        /// An address whose scalar accesses the vendor's compiler orders against the other pipes.
+        Guard,
+        /// The bytes that a `DataCopy` asked for.
+        ShortCopy,
+        /// A [`Fault`], and the text of the rule that was broken.
+        Fault,
+        /// So many SIMT threads start; with 0, they have ended.
+        Simt,
+        /// The core has finished.
+        End,
+        /// Cell, operand and expected value of the site's atomic. Returns the old value.
+        Atomic,
+        /// The site is a setter of the DMA mode, which the target may lack.
+        Setter,
+    }
+}
+
+numbered! {
+    /// A kind of misuse that ends a launch.
+    Fault { Misaligned, OutOfBounds, Stalls, NotHeld, Mode, }
+}
+
+numbered! {
+    /// The setters of the DMA mode that name no operation.
+    Switch { Type, Off, }
+}
+
+numbered! {
+    /// The words of [`crate::abi::LaunchExtras::ascend`].
+    Extra {
+        TilingKey,
+        /// Where a core's local memory starts in dynamic shared memory.
+        LocalStart,
+        /// On a GPU, how much of local memory lies there.
+        NearBytes,
+        /// The first slot for the rest. Each has a 4-byte lock, counting down from this address.
+        Spill,
+        SpillSlots,
+        /// On a GPU, the shape of a SIMT block whose threads may be looped.
+        ThreadsX,
+        ThreadsY,
+        ThreadsZ,
+    }
+}
+
+pub type Extras = [u64; Extra::ALL.len()];
+
+/// A DMA mode that is on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Mode {
+    pub op: Op,
+    pub ty: Type,
+}
+
+impl Mode {
+    /// `None` if it is off.
+    pub fn from_word(word: u64) -> Option<Self> {
+        let ty = Type::from_number((word as u8).checked_sub(1)?.into())?;
+        Some(Self { op: Op::from_number((word >> 8) as u32)?, ty })
+    }
+
+    pub fn word(self) -> u64 {
+        (self.op.number() << 8 | (self.ty.number() + 1)).into()
+    }
+
+    pub fn operation(self) -> Operation {
+        Operation { op: self.op, ty: self.ty, flavor: Flavor::Dma }
+    }
+}
+
+/// Something that a target lacks, in words.
+pub struct Lack {
+    /// To follow "has no".
+    pub what: String,
+    pub others: Vec<&'static str>,
+}
+
+impl Lack {
+    /// `target` is an Ascend chip.
+    pub fn at(target: Target, site: &SiteKind) -> Option<Self> {
+        match site {
+            SiteKind::Atomic(atomic) => Self::of_atomic(target, atomic),
+            SiteKind::DmaSwitch(switch) => Self::of_switch(target, *switch),
+            _ => None,
+        }
+    }
+
+    fn of_switch(target: Target, switch: Switch) -> Option<Self> {
+        let has = |target: Target| {
+            let chip = target.ascend();
+            chip.is_some_and(|chip| {
+                if switch == Switch::Type { chip.has_set_atomic_type } else { chip.has_dma_mode }
+            })
+        };
+        let what = if switch == Switch::Type { "`SetAtomicType`" } else { "DMA mode to switch off" };
+        let others = Target::ALL.iter().filter(|other| has(**other)).map(|other| other.name());
+        (!has(target)).then(|| Self { what: what.into(), others: others.collect() })
+    }
+
+    fn of_atomic(target: Target, atomic: &Atomic) -> Option<Self> {
+        let Operation { op, ty, flavor } = atomic.operation;
+        let unit = match flavor {
+            Flavor::Dma => "DMA",
+            Flavor::Scalar | Flavor::ScalarC => "scalar",
+            _ => "SIMT",
+        };
+        let place = if atomic.space == Space::Shared { " in local memory" } else { "" };
+        let others = target.alternatives(atomic).map(Target::name);
+        (!target.has(atomic))
+            .then(|| Self { what: format!("{unit} atomic {op} on {ty}{place}"), others: others.collect() })
+    }
+
+    pub fn others(&self) -> String {
+        if self.others.is_empty() { "none".into() } else { self.others.join(", ") }
+    }
+}
+
+pub(crate) fn unsupported_atomics(manifest: &Manifest) -> Vec<String> {
+    let mut errors = Vec::new();
+    for site in &manifest.sites {
+        let Some(lack) = Lack::at(manifest.target, &site.kind) else { continue };
+        let (place, target) = (manifest.describe(site.location), manifest.target);
+        let error =
+            format!("{place}: error: {target} has no {}; targets that have it: {}", lack.what, lack.others());
+        if !errors.contains(&error) {
+            errors.push(error);
+        }
+    }
+    errors
+}

@@ -1,7 +1,7 @@
 // The adds of tiles.h as one would write them in CUDA: a thread reads an element once, and adds it wherever it goes.
 #include "tiles.h"
 
-__global__ void add_tiles(const float *in, float *out, Adds adds) {
+__global__ void add_tiles(const float *in, float *out, Pattern adds) {
     unsigned index = blockIdx.x * GROUP + threadIdx.x, source = index / TILE;
     float value = in[index];
     for (unsigned step = source * adds.reuse; step < (source + 1) * adds.reuse; step++)
@@ -12,7 +12,7 @@ int main(int argc, char **argv) {
     cudaEvent_t start, end;
     cudaEventCreate(&start), cudaEventCreate(&end);
     float *device_in = nullptr, *device_out = nullptr;
-    return run_tiles(argc, argv, [&](const Adds &adds, const Floats &in, Floats &out) {
+    return run_tiles(argc, argv, [&](const Pattern &adds, const Floats &in, Floats &out) {
         size_t in_bytes = in.size() * sizeof(float), out_bytes = out.size() * sizeof(float);
         if (!device_in) {
             cudaMalloc(&device_in, in_bytes), cudaMalloc(&device_out, out_bytes);

@@ -2,7 +2,7 @@
 #include "tiles.h"
 #include <thread>
 
-void add_tiles(const float *in, float *out, Adds adds, unsigned first, unsigned end) {
+void add_tiles(const float *in, float *out, Pattern adds, unsigned first, unsigned end) {
     for (unsigned step = first; step < end; step++) {
         const float *from = in + size_t(step / adds.reuse) * TILE;
         float *to = out + step % adds.targets * TILE;
@@ -16,7 +16,7 @@ void add_tiles(const float *in, float *out, Adds adds, unsigned first, unsigned 
 }
 
 int main(int argc, char **argv) {
-    return run_tiles(argc, argv, [](const Adds &adds, const Floats &in, Floats &out) {
+    return run_tiles(argc, argv, [](const Pattern &adds, const Floats &in, Floats &out) {
         std::fill(out.begin(), out.end(), 0);
         size_t count = std::thread::hardware_concurrency();
         return milliseconds([&] {

@@ -42,7 +42,7 @@ impl Arithmetic {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn on_integers(self, old: u64, operand: u64) -> u64 {
         // Flipping the sign bit turns signed order into unsigned order.
         let sign = if self.ty.is_signed() { 1 << (self.ty.bits() - 1) } else { 0 };

@@ -2,6 +2,7 @@
 //! it comes from one large mapping that may use huge pages, and is reused rather than given back.
 
 use std::alloc::{Layout, handle_alloc_error};
+use std::ops::Range;
 
 use memmap2::{Advice, MmapMut, MmapOptions};
 
@@ -105,6 +106,11 @@ impl Arena {
             self.mapping = larger;
         }
         Span { start, cells }
+    }
+
+    pub fn coming(&self) -> Option<Range<usize>> {
+        let (whole, used) = (self.mapping.as_ptr_range(), self.used * CELL_BYTES);
+        (used > SMALL_BYTES).then(|| whole.start.addr() + used..whole.end.addr())
     }
 
     pub fn release(&mut self, span: Span) {

@@ -138,7 +138,7 @@ impl Checker {
     pub fn read(&mut self, item: Item, access: Access) {
         self.groups.select(item.group);
         let formed = self.forms.form(access.site, Operation::Read);
-        if formed.exempt || self.try_read(item, access) {
+        if formed.exempt || self.glimpse(item, access, Self::try_read) {
             return;
         }
         if formed.class.observes() {
@@ -155,7 +155,9 @@ impl Checker {
         let formed = self.forms.form(access.site, Operation::Write { fenced });
         if formed.class.is_fenced() {
             self.signal(item.index, access, Atomic { effect: Effect::Store, ..FLAG }, formed, &unchanged);
-        } else if !self.try_write(item, access) && !self.record_inline(item.index, access, formed) {
+        } else if !self.glimpse(item, access, Self::try_write)
+            && !self.record_inline(item.index, access, formed)
+        {
             self.record(item.index, access, formed, &unchanged);
         }
     }
@@ -166,7 +168,7 @@ impl Checker {
         let formed = self
             .forms
             .form(access.site, Operation::Atomic { effect: atomic.effect, scope: atomic.scope, fenced });
-        if !self.try_atomic(item, access, atomic) {
+        if !self.glimpse(item, access, |checker, glimpse| checker.try_atomic(glimpse, atomic)) {
             self.signal(item.index, access, atomic, formed, &|_| false);
         }
     }

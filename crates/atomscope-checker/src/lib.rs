@@ -63,3 +63,4 @@ pub use event::{
     MAX_GROUP_ITEMS, RegionId, Site, SiteId, Usage,
 };
 pub use finding::{Change, Finding, Kind, Limit, Mode, Place, Repair, Severity, Side};
+pub use usual::{Glimpse, Window};

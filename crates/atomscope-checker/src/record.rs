@@ -193,7 +193,7 @@ impl Operation {
     }
 
     /// Tells operations apart, and is never 0.
-    #[inline]
+    #[inline(always)]
     fn key(self) -> u8 {
         match self {
             Self::Read => 1,

@@ -2,12 +2,14 @@
 //! inline and is ordered by streams, barriers or program order alone. The outcome agrees with
 //! [`add_inline`](crate::history::add_inline), but may keep a record that that would drop.
 
+use std::ops::Range;
+
 use atomscope_atomics::{Order, Scope};
 
 use crate::arena::Cell;
 use crate::checker::Checker;
 use crate::clock::Tick;
-use crate::event::{Access, Atomic, Effect, Item};
+use crate::event::{Access, Atomic, Effect, GroupId, Item, RegionId, SiteId};
 use crate::group::Group;
 use crate::record::{Class, Forms, Operation, Record};
 use crate::shadow::PAGE_BYTES;
@@ -16,63 +18,123 @@ use crate::timeline::Timeline;
 /// The shadow of a region this small stays in the processor's cache.
 const CACHED_BYTES: u64 = 64 << 10;
 
+/// A page of a region as the selected group sees it, for accesses of one width. It holds for as long as
+/// the checker is told of nothing but arrivals, exits and accesses through windows.
+#[derive(Clone, Copy)]
+pub struct Window {
+    region: RegionId,
+    /// The page's offset in the region.
+    pub start: u64,
+    first_cell: usize,
+    shift: u8,
+    shared: bool,
+    plane: usize,
+    stale: Tick,
+}
+
+impl Window {
+    pub const BYTES: u64 = PAGE_BYTES;
+}
+
+/// An access of a window's width, at an aligned offset in it, by a work-item of its group.
+#[derive(Clone, Copy)]
+pub struct Glimpse<'a> {
+    pub window: &'a Window,
+    pub offset: usize,
+    pub site: SiteId,
+    pub lane: u32,
+}
+
 impl Checker {
+    /// `None` unless the access covers one cell, and nothing recent has touched its whole page.
+    #[inline(always)]
+    pub fn window(&self, group: GroupId, access: Access) -> Option<Window> {
+        let region = self.shadow.regions.get(access.region.0 as usize)?;
+        let page = region.pages.get((access.offset / PAGE_BYTES) as usize)?;
+        let current = &self.groups.current;
+        if group != self.groups.selected()
+            || !page.has_cell(access.offset, access.bytes)
+            || page.whole_tick >= current.horizon
+        {
+            return None;
+        }
+        let (plane, stale) = current.space(region.shared, &self.timeline);
+        let (start, first_cell) = (access.offset - access.offset % PAGE_BYTES, page.cells.start);
+        Some(Window {
+            region: access.region,
+            start,
+            first_cell,
+            shift: page.shift,
+            shared: region.shared,
+            plane,
+            stale,
+        })
+    }
+
+    /// Looks at an access through a window of its own.
+    #[inline(always)]
+    pub(crate) fn glimpse(
+        &mut self,
+        item: Item,
+        access: Access,
+        try_it: impl FnOnce(&mut Self, Glimpse) -> bool,
+    ) -> bool {
+        self.window(item.group, access).is_some_and(|window| {
+            let offset = (access.offset - window.start) as usize;
+            try_it(self, Glimpse { window: &window, offset, site: access.site, lane: item.index })
+        })
+    }
+
     /// Does what [`Self::read`] does if that is quick, and otherwise nothing. Returns whether it did.
     #[inline(always)]
-    pub fn try_read(&mut self, item: Item, access: Access) -> bool {
-        self.try_access(item, access, Operation::Read).is_some()
+    pub fn try_read(&mut self, glimpse: Glimpse) -> bool {
+        self.try_access(glimpse, Operation::Read).is_some()
     }
 
     /// The same for [`Self::write`].
     #[inline(always)]
-    pub fn try_write(&mut self, item: Item, access: Access) -> bool {
-        self.try_access(item, access, Operation::Write { fenced: false }).is_some()
+    pub fn try_write(&mut self, glimpse: Glimpse) -> bool {
+        self.try_access(glimpse, Operation::Write { fenced: false }).is_some()
     }
 
     /// The same for [`Self::atomic`].
     #[inline(always)]
-    pub fn try_atomic(&mut self, item: Item, access: Access, atomic: Atomic) -> bool {
-        let Atomic { effect, order, scope } = atomic;
-        if order != Order::Relaxed
-            || item.group != self.groups.selected()
-            || self.groups.current.is_fenced(item.index)
-        {
+    pub fn try_atomic(&mut self, glimpse: Glimpse, atomic: Atomic) -> bool {
+        let (Atomic { effect, order, scope }, Glimpse { window, offset, site, lane }) = (atomic, glimpse);
+        if order != Order::Relaxed || self.groups.current.is_fenced(lane) {
             return false;
         }
-        let done = self.try_access(item, access, Operation::Atomic { effect, scope, fenced: false });
-        done.map(|(class, shared)| self.log_signal(item.index, access, atomic, class, shared)).is_some()
+        let access = Access {
+            site,
+            region: window.region,
+            offset: window.start + offset as u64,
+            bytes: 1 << window.shift,
+        };
+        let class = self.try_access(glimpse, Operation::Atomic { effect, scope, fenced: false });
+        class.map(|class| self.log_signal(lane, access, atomic, class, window.shared)).is_some()
     }
 
-    /// Says that an access is coming, so that its shadow can be fetched meanwhile.
+    /// Where a byte's shadow is, if it has any and is worth fetching before an access.
     #[inline(always)]
-    pub fn expect(&mut self, access: Access) {
-        let page = self
-            .shadow
-            .regions
-            .get(access.region.0 as usize)
-            .filter(|region| region.bytes > CACHED_BYTES)
-            .and_then(|region| region.pages.get((access.offset / PAGE_BYTES) as usize));
-        if let Some(stored) = page.and_then(|page| self.shadow.arena.cell(page.cell_at(access.offset))) {
-            std::hint::black_box(stored[0][0]);
-        }
+    pub fn shadow_of(&mut self, region: RegionId, offset: u64) -> Option<*const u8> {
+        let region =
+            self.shadow.regions.get(region.0 as usize).filter(|region| region.bytes > CACHED_BYTES)?;
+        let page = region.pages.get((offset / PAGE_BYTES) as usize)?;
+        Some(self.shadow.arena.cell(page.cell_at(offset))?.as_ptr().cast())
     }
 
-    /// Returns the access's class, and whether it is in shared memory.
+    /// The addresses that new shadow will take next, once there is much of it.
+    pub fn coming_shadow(&self) -> Option<Range<usize>> {
+        self.shadow.arena.coming()
+    }
+
+    /// Returns the access's class.
     #[inline(always)]
-    fn try_access(&mut self, item: Item, access: Access, operation: Operation) -> Option<(Class, bool)> {
-        let formed = self.forms.usual(access.site, operation)?;
-        let group = &self.groups.current;
-        let region = self.shadow.regions.get(access.region.0 as usize)?;
-        let page = region.pages.get((access.offset / PAGE_BYTES) as usize)?;
-        if item.group != self.groups.selected()
-            || !page.has_cell(access.offset, access.bytes)
-            || page.whole_tick >= group.horizon
-        {
-            return None;
-        }
-        let stored = self.shadow.arena.cell(page.cell_at(access.offset))?;
-        let (plane, stale) = group.space(region.shared, &self.timeline);
-        let new = Record::new(group.try_tick(item.index)?, item.index, formed.form);
+    fn try_access(&mut self, glimpse: Glimpse, operation: Operation) -> Option<Class> {
+        let Window { first_cell, shift, plane, stale, .. } = *glimpse.window;
+        let (formed, group) = (self.forms.usual(glimpse.site, operation)?, &self.groups.current);
+        let stored = self.shadow.arena.cell(first_cell + (glimpse.offset >> shift))?;
+        let new = Record::new(group.try_tick(glimpse.lane)?, glimpse.lane, formed.form);
         let usual = Usual {
             timeline: &self.timeline,
             forms: &self.forms,
@@ -90,7 +152,7 @@ impl Checker {
             Operation::Copy(_) => None,
         };
         after?.store(stored);
-        Some((formed.class, region.shared))
+        Some(formed.class)
     }
 }
 

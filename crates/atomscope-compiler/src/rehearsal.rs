@@ -60,9 +60,12 @@ impl Rehearsal {
         None
     }
 
-    pub fn reads_memory(&self) -> bool {
-        let is_read = |each: Value| each.is_op(Opcode::LLVMLoad) && Settled::of(each).is_none();
-        self.0.iter().any(|step| matches!(step, Step::Compute(each) if is_read(*each)))
+    /// The loads that it repeats from global memory.
+    pub fn reads(&self) -> impl Iterator<Item = Value> {
+        self.0.iter().filter_map(|step| match *step {
+            Step::Compute(each) if each.is_op(Opcode::LLVMLoad) && Settled::of(each).is_none() => Some(each),
+            _ => None,
+        })
     }
 
     /// Acts as the work-item that has another answer to one query along x. If that one comes to the

@@ -186,4 +186,8 @@ pub struct CheckHooks {
     pub out_of_object: unsafe extern "C" fn(*const Group, u32, u32, offset: i64, bytes: u64),
     /// The uninitialised value that this load site read has been used.
     pub uninitialized_use: unsafe extern "C" fn(*const Group, u32, u32),
+    /// Reads ahead for an atomic's site, which is no access. Gives zeros for what cannot be read.
+    pub peek: unsafe extern "C" fn(*const Group, u32, u32, address: *const u8, bytes: u32) -> u64,
+    /// Says that the site will probably come to this cell. Returns 1 if it helps to say so.
+    pub expect: unsafe extern "C" fn(*const Group, u32, u32, address: *const u8) -> u32,
 }

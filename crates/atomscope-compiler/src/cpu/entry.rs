@@ -106,9 +106,7 @@ impl Kernel<'_> {
 
     fn make_coroutine(&self, body: Value, leave: Block, suspends: &[Value], publishes: bool) {
         let (null, no_token, item) = (Type::pointer().zero(), Type::token().zero(), body.parameters()[0]);
-        let is_slot = |each: &Value| each.is_op(Opcode::LLVMAlloca);
-        let first = body.entry_block().instructions().into_iter().find(|each| !is_slot(each));
-        let builder = Builder::before(first.unwrap_or(body.entry_block().terminator()));
+        let builder = Builder::after_slots(body);
         let id =
             builder.intrinsic("llvm.coro.id", &[], &[Value::u32(abi::ALIGNMENT as u32), null, null, null]);
         let size = builder.intrinsic("llvm.coro.size", &[Type::int(32)], &[]);

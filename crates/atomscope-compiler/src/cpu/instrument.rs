@@ -20,7 +20,7 @@ use crate::ir::{Builder, Module, Opcode, Type, Value};
 use crate::sites::Sites;
 
 /// Names the device library's own scratch variables, whose synchronisation the program must not inherit.
-const UNCHECKED_PREFIX: &str = "__atomscope_unchecked";
+pub const UNCHECKED_PREFIX: &str = "__atomscope_unchecked";
 
 pub fn run(function: Value, sites: &mut Sites) {
     let module = function.module();

@@ -38,6 +38,9 @@ pub fn compile(mut unit: Unit, kind: CodeKind, level: CpuLevel) -> Result<Code, 
     let sweeps: HashSet<Value> = forms.iter().flat_map(variants::Forms::functions).collect();
     forms.resize_with(unit.kernels.len(), Default::default);
 
+    if checked {
+        unit.kernels.iter().flatten().for_each(|&kernel| prefetch::insert_checked(kernel));
+    }
     let layouts = shared_layout::plan(module, if checked { GUARD_BYTES } else { 0 });
     let functions: Vec<Value> =
         module.defined_functions().into_iter().filter(|&each| !is_library(each)).collect();
@@ -57,6 +60,7 @@ pub fn compile(mut unit: Unit, kind: CodeKind, level: CpuLevel) -> Result<Code, 
         };
         if checked {
             instrument::run(function, &mut unit.sites);
+            prefetch::call_hooks(function);
         }
         plan.insert(&mut unit.sites);
         lower::run(function, target, &plan, &layouts[&function], &mut unit.sites);

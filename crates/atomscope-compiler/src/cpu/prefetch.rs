@@ -1,40 +1,120 @@
 //! Hides the cache miss of a scattered atomic, which a locked instruction keeps the processor from
 //! overlapping with the next. Each work-item starts by prefetching the cell of a later one of its group.
 
-use atomscope_atomics::Space;
+use std::collections::HashSet;
+use std::mem::offset_of;
 
+use atomscope_atomics::Space;
+use atomscope_image::abi::CheckHooks;
+
+use super::context::{call_site_hook, check_hook};
+use super::instrument::UNCHECKED_PREFIX;
 use crate::analysis::pointers::space_of;
 use crate::analysis::settled::Settled;
 use crate::combine::atomics_in;
-use crate::form::{Marker, Query};
-use crate::ir::{Builder, Substitutes, Type, Value};
+use crate::form::{AtomicCall, Marker, Query};
+use crate::ir::{Builder, Opcode, Substitutes, Type, Value, address_space};
 use crate::rehearsal::Rehearsal;
 
-/// Enough work-items to cover a miss to memory.
+/// Enough work-items to cover a miss to memory. Checked ones are slower.
 const DISTANCE: u64 = 40;
+const CHECKED_DISTANCE: u64 = 6;
 const FOR_WRITING_DATA_TO_KEEP: [u32; 3] = [1, 3, 1];
+/// They stand for the hooks of these names.
+const PEEK: &str = "cpu.peek";
+const EXPECT: &str = "cpu.expect";
 
 /// Returns the site of the atomic that it serves.
 pub fn insert(kernel: Value) -> Option<u32> {
-    let target = atomics_in(kernel).find(|call| space_of(call.cell) == Space::Global)?;
-    let is_scattered = |rehearsal: &Rehearsal| rehearsal.reads_memory() && Settled::of(target.cell).is_none();
-    let rehearsal = Rehearsal::up_to(target.call).filter(is_scattered)?;
-    let prefetch = |builder: &Builder, values: &Substitutes| {
+    let (target, rehearsal) = scattered_atomic(kernel)?;
+    look_ahead(&Builder::after_slots(kernel), &rehearsal, DISTANCE, |builder, values| {
         let arguments = [&[values.of(target.cell)], &FOR_WRITING_DATA_TO_KEEP.map(Value::u32)[..]].concat();
         builder.intrinsic("llvm.prefetch", &[Type::pointer()], &arguments);
+    });
+    Some(target.site)
+}
+
+/// The same before instrumenting. The runtime makes the reads, which may be bad ones, and fetches the
+/// cell's shadow too. If a group's first work-item hears that this does not help, the others skip it.
+pub fn insert_checked(kernel: Value) {
+    let module = kernel.module();
+    let is_word =
+        |load: Value| matches!(load.ty().int_bits().or(load.ty().float_bits()), Some(8 | 16 | 32 | 64));
+    let Some((target, rehearsal)) =
+        scattered_atomic(kernel).filter(|(_, rehearsal)| rehearsal.reads().all(is_word))
+    else {
+        return;
     };
-    let builder = Builder::at_entry(kernel);
+    let (builder, original) =
+        (&Builder::after_slots(kernel), kernel.instructions().into_iter().collect::<HashSet<Value>>());
+    let helps = module.add_private_variable(
+        &format!("{UNCHECKED_PREFIX}_helps"),
+        Value::u32(0),
+        address_space::GENERIC,
+    );
+    let is_first =
+        builder.equal(Marker::Query { query: Query::LocalId, dimension: 0 }.emit(builder), Value::u64(0));
+    let helped = builder.nonzero(builder.load(Type::int(32), helps));
+    builder.when(builder.or(is_first, helped), |builder| {
+        look_ahead(builder, &rehearsal, CHECKED_DISTANCE, |builder, values| {
+            let arguments = [Value::u32(target.site), values.of(target.cell)];
+            builder.store(builder.call_named(Type::int(32), EXPECT, &arguments), helps);
+        });
+    });
+    let is_repeated_read = |each: &Value| {
+        !original.contains(each)
+            && each.is_op(Opcode::LLVMLoad)
+            && each.operand(0) != helps
+            && space_of(each.operand(0)) == Space::Global
+    };
+    for load in kernel.instructions().into_iter().filter(is_repeated_read) {
+        let (builder, bytes) = (&Builder::before(load), module.size_of(load.ty()) as u32);
+        let arguments = [Value::u32(target.site), builder.generic(load.operand(0)), Value::u32(bytes)];
+        let bits = builder.call_named(Type::int(64), PEEK, &arguments);
+        load.replace_with(builder.reinterpret(builder.resize(bits, 8 * bytes), load.ty()));
+    }
+}
+
+/// After instrumenting, which would take the reads of the hooks' table for the program's.
+pub fn call_hooks(function: Value) {
+    for call in function.instructions() {
+        let hooks = [(PEEK, offset_of!(CheckHooks, peek)), (EXPECT, offset_of!(CheckHooks, expect))];
+        if let Some((_, hook)) = hooks.into_iter().find(|(name, _)| call.calls(name)) {
+            let (builder, arguments) = (&Builder::before(call), call.arguments());
+            call.replace_with(call_site_hook(
+                builder,
+                check_hook(hook),
+                call.ty(),
+                arguments[0],
+                &arguments[1..],
+            ));
+        }
+    }
+}
+
+/// The kernel's first atomic in global memory, if its cell depends on data.
+fn scattered_atomic(kernel: Value) -> Option<(AtomicCall, Rehearsal)> {
+    let target = atomics_in(kernel).find(|call| space_of(call.cell) == Space::Global)?;
+    let rehearsal = Rehearsal::up_to(target.call)?;
+    (rehearsal.reads().next().is_some() && Settled::of(target.cell).is_none()).then_some((target, rehearsal))
+}
+
+fn look_ahead(
+    builder: &Builder,
+    rehearsal: &Rehearsal,
+    distance: u64,
+    arrive: impl FnOnce(&Builder, &Substitutes),
+) {
     let [own, size] =
-        [Query::LocalId, Query::GroupSize].map(|query| Marker::Query { query, dimension: 0 }.emit(&builder));
+        [Query::LocalId, Query::GroupSize].map(|query| Marker::Query { query, dimension: 0 }.emit(builder));
     // The first work-item also serves those that are too near for any other.
-    let last = builder.add(own, Value::u64(DISTANCE));
+    let last = builder.add(own, Value::u64(distance));
     builder.repeat(builder.select(builder.nonzero(own), last, Value::u64(1)), |builder, later| {
         builder.when(builder.below(later, size), |builder| {
-            rehearsal.perform(builder, (Query::LocalId, later), Substitutes::default(), prefetch);
+            rehearsal.perform(builder, (Query::LocalId, later), Substitutes::default(), arrive);
         });
         (builder.add(later, Value::u64(1)), builder.below(later, last))
     });
-    Some(target.site)
 }
 
 pub fn remove(function: Value) {

@@ -37,6 +37,18 @@ impl Builder {
         Self::before(function.entry_block().first_instruction())
     }
 
+    /// Where the entry block can be split without leaving stack slots behind.
+    pub fn after_slots(function: Value) -> Self {
+        let entry = function.entry_block();
+        Self::before(
+            entry
+                .instructions()
+                .into_iter()
+                .find(|each| !each.is_op(Opcode::LLVMAlloca))
+                .unwrap_or(entry.terminator()),
+        )
+    }
+
     pub fn at_end(block: Block) -> Self {
         let builder = Self(llvm!(LLVMCreateBuilderInContext(context())), None);
         llvm!(LLVMPositionBuilderAtEnd(builder.0, block.0));

@@ -79,7 +79,7 @@ fn prefetch_for(builder: &Builder, kernel: Value, group: Value) {
         let address = builder.reinterpret(values.of(pointer), Type::pointer_in(address_space::GLOBAL));
         builder.assembly(Type::void(), "prefetch.global.L2 [$0];", &["l"], &[address]);
     };
-    if let Some(rehearsal) = Rehearsal::up_to(load).filter(|rehearsal| !rehearsal.reads_memory()) {
+    if let Some(rehearsal) = Rehearsal::up_to(load).filter(|rehearsal| rehearsal.reads().next().is_none()) {
         rehearsal.perform(builder, next, parameters, prefetch);
     }
 }

@@ -306,7 +306,7 @@ impl Probe<'_> {
     /// Returns the old value, and whether a compare-exchange succeeded.
     #[inline(always)]
     pub fn atomic(&mut self, address: Address, operand: u128, expected: u128, modes: Modes) -> (u128, bool) {
-        let hot = self.machine.sites.hot[self.site.0 as usize];
+        let hot = &self.machine.sites.hot[self.site.0 as usize];
         let Some(facts) = hot.atomic else { return (0, true) };
         let (op, bytes) = (facts.arithmetic[0].op, hot.bytes as usize);
         // A skipped compare-exchange succeeds, so that its retry loop ends.

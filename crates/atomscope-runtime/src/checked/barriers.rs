@@ -73,6 +73,7 @@ impl Observer for Watcher {
         let site = SiteId(live.site_base + first.site);
         let barrier =
             Barrier { site, scope: scope(first.mask as u32), spaces: Spaces::from_flags(first.operand) };
+        machine.epoch += 1;
         machine.checker.barrier(group, barrier);
     }
 
@@ -80,6 +81,7 @@ impl Observer for Watcher {
         if let Some((machine, live, group)) = self.parts() {
             // The operand holds the spaces that the call leaves unordered.
             let (site, spaces) = (SiteId(live.site_base + item.site), Spaces::from_flags(!item.operand));
+            machine.epoch += 1;
             machine.checker.sync_wave(group, wave, lanes, Barrier { site, scope: Scope::Wave, spaces });
         }
     }

@@ -1,12 +1,9 @@
 //! A bit for each byte of memory.
 
+use std::ptr::NonNull;
+
 /// The longest range that the one-word methods take.
 const WINDOW: usize = 56;
-
-#[inline(always)]
-fn word_mask(start: usize, length: usize) -> u32 {
-    ((1 << length) - 1) << (start % 8)
-}
 
 #[derive(Clone, Default)]
 pub struct Bits(Vec<u8>);
@@ -44,11 +41,10 @@ impl Bits {
         if length <= WINDOW { is_full((start, length)) } else { Self::windows(start, length).all(is_full) }
     }
 
-    /// The same for at most eight bits, but false if they are not all in one byte.
+    /// The byte that starts with this bit, which is a multiple of eight.
     #[inline(always)]
-    pub fn all_of_word(&self, start: usize, length: usize) -> bool {
-        let mask = word_mask(start, length);
-        self.0.get(start / 8).is_some_and(|&byte| u32::from(byte) & mask == mask)
+    pub fn byte_at(&self, start: usize) -> Option<NonNull<u8>> {
+        Some(NonNull::from(&self.0[start / 8..]).cast())
     }
 
     /// For at most 56 bits.
@@ -119,18 +115,10 @@ impl Written {
         }
     }
 
-    /// For at most eight bytes; false may also mean that they straddle a multiple of eight.
+    /// The bits from a multiple of eight onwards, to be read and set in place. `None` if all are set.
     #[inline(always)]
-    pub fn all_of_word(&self, start: usize, length: usize) -> bool {
-        self.bits.as_ref().is_none_or(|bits| bits.all_of_word(start, length))
-    }
-
-    /// Marks bytes that straddle no multiple of eight as written.
-    #[inline(always)]
-    pub fn mark_word(&mut self, start: usize, length: usize) {
-        if let Some(byte) = self.bits.as_mut().and_then(|bits| bits.0.get_mut(start / 8)) {
-            *byte |= word_mask(start, length) as u8;
-        }
+    pub fn bits_from(&mut self, start: usize) -> Option<NonNull<u8>> {
+        self.bits.as_mut().map(|bits| NonNull::from(&mut bits.0[start / 8..]).cast())
     }
 
     /// For at most 56 bytes.

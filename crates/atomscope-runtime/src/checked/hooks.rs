@@ -7,6 +7,7 @@ use atomscope_image::ascend::Event;
 
 use super::access::Probe;
 use super::machine::Live;
+use super::usual::Case;
 use crate::cpu::dispatch;
 use crate::group::{self, Header};
 
@@ -14,15 +15,16 @@ pub static HOOKS: Hooks =
     Hooks { print: dispatch::print, trap: dispatch::trap, allocate, free, suspend: group::suspend, core };
 
 pub static CHECK_HOOKS: CheckHooks =
-    CheckHooks { load, store, copy, fill, atomic, fence, out_of_object, uninitialized_use };
+    CheckHooks { load, store, copy, fill, atomic, fence, out_of_object, uninitialized_use, peek, expect };
 
 /// No access of an Ascend core is a usual one: its pipes must hear of each.
 pub static CORE_HOOKS: CheckHooks =
     CheckHooks { load: load_in_full, store: store_in_full, atomic: atomic_in_full, ..CHECK_HOOKS };
 
 /// Defines hooks that start with the group, the work-item and the site, which the body gets as a probe.
+/// Unless they are marked as usual ones, they outdate every lens.
 macro_rules! hooks {
-    ($(fn $name:ident($probe:ident $(, $argument:ident: $type:ty)*) $(-> $result:ty)? $body:block)*) => {$(
+    (usual: $usual:literal; $(fn $name:ident($probe:ident $(, $argument:ident: $type:ty)*) $(-> $result:ty)? $body:block)*) => {$(
         #[inline(never)]
         unsafe extern "C" fn $name(group: *const Group, item: u32, site: u32 $(, $argument: $type)*) $(-> $result)? {
             // SAFETY: checked code passes its group, whose header points to a `Live`. While a work-item
@@ -31,6 +33,9 @@ macro_rules! hooks {
                 let live = &mut *(*group.cast::<Header>()).engine.cast::<Live>();
                 Probe { machine: &mut *live.machine, site: SiteId(live.site_base + site), live, group, item }
             };
+            if !$usual {
+                $probe.machine.epoch += 1;
+            }
             $body
         }
     )*};
@@ -44,22 +49,59 @@ macro_rules! otherwise {
     };
 }
 
-hooks! {
-    fn load(probe, address: *const u8) -> Loaded {
-        match probe.try_load(address as usize) {
-            Some(bits) => Loaded { bits, flag: 0 },
-            None => otherwise!(probe, load_in_full(address)),
+/// Defines the hooks for one [`Case`], each with the hook that takes what it leaves.
+macro_rules! usual_hooks {
+    ($case:expr; $load:ident or $next_load:ident, $store:ident or $next_store:ident, $atomic:ident or $next_atomic:ident) => {
+        hooks! {
+            usual: true;
+
+            fn $load(probe, address: *const u8) -> Loaded {
+                match probe.try_load(address as usize, $case) {
+                    Some(bits) => Loaded { bits, flag: 0 },
+                    None => otherwise!(probe, $next_load(address)),
+                }
+            }
+
+            fn $store(probe, address: *mut u8, bits: u64, uninitialized: u32) {
+                if uninitialized != 0 || probe.try_store(address as usize, bits, $case).is_none() {
+                    otherwise!(probe, $next_store(address, bits, uninitialized));
+                }
+            }
+
+            fn $atomic(probe, address: *mut u8, values: *mut [u128; 2], modes: Modes) -> u32 {
+                // SAFETY: the code passes two values of its own, perhaps less aligned than Rust's.
+                let [operand, expected] = unsafe { values.read_unaligned() }.map(|value| value as u32);
+                let Some((old, exchanged)) = probe.try_atomic(address as usize, operand, expected, modes, $case) else {
+                    return otherwise!(probe, $next_atomic(address, values, modes));
+                };
+                // SAFETY: as above.
+                unsafe { values.cast::<u128>().write_unaligned(old.into()) };
+                exchanged.into()
+            }
         }
+    };
+}
+
+usual_hooks!(Case::Commonest; load or load_usual, store or store_usual, atomic or atomic_usual);
+usual_hooks!(Case::Any; load_usual or load_in_full, store_usual or store_in_full, atomic_usual or atomic_in_full);
+
+hooks! {
+    usual: true;
+
+    fn peek(probe, address: *const u8, bytes: u32) -> u64 {
+        probe.peek(address as usize, bytes as usize)
     }
+
+    fn expect(probe, address: *const u8) -> u32 {
+        probe.expect(address as usize).into()
+    }
+}
+
+hooks! {
+    usual: false;
 
     fn load_in_full(probe, address: *const u8) -> Loaded {
         probe.load(address as usize)
-    }
-
-    fn store(probe, address: *mut u8, bits: u64, uninitialized: u32) {
-        if uninitialized != 0 || probe.try_store(address as usize, bits).is_none() {
-            otherwise!(probe, store_in_full(address, bits, uninitialized));
-        }
     }
 
     fn store_in_full(probe, address: *mut u8, bits: u64, uninitialized: u32) {
@@ -73,17 +115,6 @@ hooks! {
 
     fn fill(probe, to: *mut u8, byte: u32, bytes: u64) {
         probe.fill(to as usize, byte as u8, bytes as usize);
-    }
-
-    fn atomic(probe, address: *mut u8, values: *mut [u128; 2], modes: Modes) -> u32 {
-        // SAFETY: the code passes two values of its own, perhaps less aligned than Rust's.
-        let [operand, expected] = unsafe { values.read_unaligned() }.map(|value| value as u32);
-        let Some((old, exchanged)) = probe.try_atomic(address as usize, operand, expected, modes) else {
-            return otherwise!(probe, atomic_in_full(address, values, modes));
-        };
-        // SAFETY: as above.
-        unsafe { values.cast::<u128>().write_unaligned(old.into()) };
-        exchanged.into()
     }
 
     fn atomic_in_full(probe, address: *mut u8, values: *mut [u128; 2], modes: Modes) -> u32 {

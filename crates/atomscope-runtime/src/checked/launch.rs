@@ -244,7 +244,15 @@ impl Running {
     }
 
     fn turn(&mut self, machine: Shared, resident: &mut Resident) -> Turn {
-        let before = machine.with(|machine| machine.accesses);
+        let before = machine.with(|machine| {
+            machine.epoch += 1;
+            machine
+                .checker
+                .coming_shadow()
+                .into_iter()
+                .for_each(|unused| machine.prefault.look_ahead(unused));
+            machine.accesses
+        });
         let turn = crash::in_kernel(self.plan.dispatch.name(), true, || resident.turn());
         machine.with(|machine| {
             self.accesses += machine.accesses - before;

@@ -12,6 +12,7 @@ use super::arena::{self, Arena};
 use super::bits::{Bits, Written};
 use super::cores::Core;
 use super::findings::Findings;
+use super::prefault::Prefault;
 use super::regions::{Regions, Source};
 use super::schedule::Random;
 use super::sites::{Program, Sites};
@@ -41,6 +42,9 @@ pub struct Machine {
     /// Counts whatever could end a wait: above all, writes that change a byte.
     pub changes: u64,
     pub accesses: u64,
+    /// Counts whatever could outdate a [`super::lens::Lens`].
+    pub epoch: u64,
+    pub prefault: Prefault,
     /// With `accesses`, what paces the looks at the memory in use.
     pub other_work: u64,
     pub next_look: u64,
@@ -145,6 +149,8 @@ impl Machine {
             layout_of_kernel: HashMap::new(),
             changes: 0,
             accesses: 0,
+            epoch: 0,
+            prefault: Prefault::default(),
             other_work: 0,
             next_look: 0,
             watched: None,

@@ -8,6 +8,7 @@ use atomscope_atomics::{Arithmetic, Op, Scope, Space};
 use atomscope_checker::{self as checker, Checker, SiteId};
 use atomscope_image::{Key, Manifest, Site, SiteKind, SourceFile, WaveOp};
 
+use super::lens::Lens;
 use crate::cpu::Library;
 use crate::report::{self, Frame, HostStack, WorkItem};
 
@@ -16,10 +17,13 @@ use crate::report::{self, Frame, HostStack, WorkItem};
 pub struct Hot {
     /// The index of the region that it last accessed.
     pub region: usize,
+    /// The same for what was read ahead on its behalf.
+    pub peeked_region: usize,
     pub bytes: u32,
     /// The bits that are clear in an aligned address.
     pub misaligned: u32,
     pub atomic: Option<AtomicSite>,
+    pub lens: Option<Lens>,
 }
 
 /// Each pair is for global memory, then shared.
@@ -156,7 +160,7 @@ fn hot(manifest: &Manifest, site: &Site) -> Hot {
                 && facts.is_lacking == [false; 2]
                 && !facts.fails_on_fine_grain
                 && atomic.operation.op != Op::WeakCas;
-            Hot { region: 0, bytes, misaligned: bytes - 1, atomic: Some(facts) }
+            Hot { bytes, misaligned: bytes - 1, atomic: Some(facts), ..Hot::default() }
         }
         _ => Hot::default(),
     }

@@ -1,0 +1,51 @@
+//! A site mostly goes on accessing the page that it accessed last. A lens keeps what was looked up for
+//! that page, for as long as nothing but usual accesses happen.
+
+use std::ptr::NonNull;
+
+use atomscope_checker::Window;
+
+use crate::Address;
+
+#[derive(Clone, Copy)]
+pub struct Lens {
+    /// It holds while [`super::machine::Machine::epoch`] is this.
+    pub epoch: u64,
+    /// An aligned access is within bounds if it starts fewer than `starts` bytes after `start`.
+    pub start: Address,
+    pub starts: usize,
+    pub window: Window,
+    pub is_shared: bool,
+    /// The page's bits for the bytes that are written, and for those that belong to a variable. `None`
+    /// if all do.
+    pub written: Option<NonNull<u8>>,
+    pub valid: Option<NonNull<u8>>,
+}
+
+/// The bits of an aligned access of at most eight bytes, in their byte.
+#[inline(always)]
+fn mask(offset: usize, bytes: usize) -> u8 {
+    (((1u32 << bytes) - 1) << (offset % 8)) as u8
+}
+
+impl Lens {
+    /// # Safety
+    /// The lens holds, and the offset is one of its starts.
+    #[inline(always)]
+    pub unsafe fn all(bits: Option<NonNull<u8>>, offset: usize, bytes: usize) -> bool {
+        // SAFETY: the bits cover the page, and only a change of epoch moves them.
+        bits.is_none_or(
+            |bits| unsafe { bits.add(offset / 8).read() } & mask(offset, bytes) == mask(offset, bytes),
+        )
+    }
+
+    /// # Safety
+    /// As for [`Self::all`].
+    #[inline(always)]
+    pub unsafe fn mark_written(&self, offset: usize, bytes: usize) {
+        if let Some(bits) = self.written {
+            // SAFETY: as in `all`.
+            unsafe { *bits.add(offset / 8).as_ptr() |= mask(offset, bytes) };
+        }
+    }
+}

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <atomscope/vectors.h>
+// Host files count on the vendors' headers to bring this in.
+#include <math.h>
 
 #define __AS_COMPLEX_OF(api, Complex, Real, f)                                                                      \
     typedef Real##2 Complex;                                                                                        \

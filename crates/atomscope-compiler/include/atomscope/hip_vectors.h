@@ -59,7 +59,7 @@ template <class Element> struct __AS_VECTOR_ALIGN(Element, 4) HIP_vector_type<El
 #define __AS_VECTOR_OPERATOR(op)                                                                                       \
     template <class Element, unsigned Count>                                                                           \
     __AS_BOTH __AS_VECTOR operator op(const __AS_VECTOR &left, const __AS_VECTOR &right) {                             \
-        return left.__zip(right, [](Element a, Element b) __attribute__((always_inline, nodebug)) { return a op b; }); \
+        return left.__zip(right, [](Element a, Element b) __AS_UNSEEN { return a op b; });                             \
     }                                                                                                                  \
     template <class Element, unsigned Count, class Scalar, __AS_IF_SCALAR(Scalar)>                                     \
     __AS_BOTH __AS_VECTOR operator op(const __AS_VECTOR &left, Scalar right) {                                         \

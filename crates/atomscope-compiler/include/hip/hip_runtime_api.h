@@ -66,6 +66,8 @@ typedef struct ihipStream_t *hipStream_t;
 typedef struct ihipEvent_t *hipEvent_t;
 typedef void *hipDeviceptr_t;
 typedef int hipDevice_t;
+// A flag, which programs also pass as the null stream.
+#define hipStreamDefault 0x00
 #define hipStreamLegacy ((hipStream_t)1)
 #define hipStreamPerThread ((hipStream_t)2)
 

@@ -8,6 +8,8 @@ mod flags;
 mod persona;
 mod table;
 
+use atomscope_atomics::{Target, Vendor};
+use atomscope_image::Language;
 use atomscope_image::protocol::Request;
 use atomscope_runtime::Settings;
 
@@ -34,14 +36,18 @@ The program runs on the CPU or an NVIDIA GPU, and under `atomscope check -- PROG
 
 pub fn cc(arguments: Vec<String>, persona: Persona) -> Result<u8> {
     let mut invocation = Invocation::parse(arguments::complete(arguments, persona)?, persona)?;
+    let variable = std::env::var(Settings::TARGET).ok().filter(|name| !name.is_empty());
     if let Some(toolkit) = toolkit::around_us().filter(|_| invocation.verbose) {
-        say(persona.layout(&toolkit, invocation.host_compiler.as_deref()));
+        let named = variable.as_deref().and_then(Target::from_name);
+        let nvidia = named.filter(|target| target.vendor() == Some(Vendor::Nvidia));
+        let default = nvidia.unwrap_or(Language::Cuda.default_target(false));
+        say(persona.layout(&toolkit, invocation.host_compiler.as_deref(), default));
     }
     if let Some(answer) = answer(&invocation)? {
         return crate::command::print(answer.trim_end());
     }
     if invocation.architectures.is_empty() {
-        invocation.architectures.extend(std::env::var(Settings::TARGET).ok().filter(|name| !name.is_empty()));
+        invocation.architectures.extend(variable);
     }
     let targets = architectures::targets(&invocation.architectures, &mut invocation.warnings)?;
     invocation.warnings.iter().for_each(|warning| say(format_args!("atomscope: warning: {warning}")));

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use atomscope_atomics::Target;
 use atomscope_image::Language;
 
 use crate::toolkit::{CUDA_VERSION, HIP_VERSION};
@@ -65,7 +66,7 @@ impl Persona {
 
     /// What `-v` says of the toolkit's layout, in the form that CMake reads. For CUDA, CMake does the last
     /// link itself, with the command that it finds here.
-    pub fn layout(self, toolkit: &Path, host_compiler: Option<&Path>) -> String {
+    pub fn layout(self, toolkit: &Path, host_compiler: Option<&Path>, default: Target) -> String {
         let top = toolkit.display();
         if self != Self::Nvcc {
             return format!("Found HIP installation: {top}, version {HIP_VERSION}");
@@ -75,7 +76,7 @@ impl Persona {
             named => named.unwrap_or("g++".as_ref()).to_owned(),
         };
         let libraries = format!("\"-L{top}/lib\"");
-        let (major, minor) = Language::Cuda.default_target(false).version();
+        let (major, minor) = default.version();
         [
             format!("TOP={top}"),
             format!("PATH={}", std::env::var("PATH").unwrap_or_default()),

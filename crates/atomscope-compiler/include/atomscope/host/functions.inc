@@ -113,6 +113,13 @@ __AS_CALL(OccupancyMaxActiveBlocksPerMultiprocessor)(int *blocks, const void *ke
 __AS_CALL(OccupancyMaxPotentialBlockSize)(int *grid_size, int *block_size, const void *kernel,
                                           size_t shared_bytes __AS_DEFAULT(0), int block_size_limit __AS_DEFAULT(0));
 
+__AS_INLINE __AS_CALL(DeviceGetPCIBusId)(char *text, int capacity, int device) {
+    __AS_PROPERTIES all;
+    __AS_API(Error_t) error = __AS_API(GetDeviceProperties)(&all, device);
+    if (!error) __builtin_snprintf(text, capacity, "%04x:%02x:%02x.0", all.pciDomainID, all.pciBusID, all.pciDeviceID);
+    return error;
+}
+
 // Hints about speed, which change no result.
 __AS_CALL(DeviceSetCacheConfig)(__AS_API(FuncCache) preference);
 __AS_CALL(DeviceSetSharedMemConfig)(__AS_API(SharedMemConfig) banks);

@@ -64,7 +64,7 @@ typedef enum __AS_API(DeviceP2PAttr) {
 
 // Flags.
 enum {
-    __AS_API(StreamDefault) = 0, __AS_API(StreamNonBlocking) = 1,
+    __AS_API(StreamNonBlocking) = 1,
     __AS_API(EventDefault) = 0, __AS_API(EventBlockingSync) = 1, __AS_API(EventDisableTiming) = 2,
     __AS_API(EventRecordDefault) = 0, __AS_API(EventWaitDefault) = 0,
     __AS_API(HostAllocDefault) = 0, __AS_API(HostAllocPortable) = 1, __AS_API(HostAllocMapped) = 2,

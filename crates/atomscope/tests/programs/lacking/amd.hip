@@ -30,8 +30,10 @@ int main(int, char **argv) {
     auto is = [&](const char *name) { return !strcmp(argv[1], name); };
     float *out;
     if (hipMallocManaged(&out, 4)) return 1;
+    char bus[16];
+    if (hipDeviceGetPCIBusId(bus, sizeof bus, 0) || strlen(bus) != 12) return 2;
     *out = 0;
-    if (is("supported")) supported<<<1, 1>>>(out);
+    if (is("supported")) supported<<<1, 1, 0, hipStreamDefault>>>(out);
     if (is("assembles")) assembles<<<1, 1>>>(out);
     if (is("waits")) waits<<<1, 1>>>(out);
     if (is("multiplies")) multiplies<<<1, 1>>>(out);

@@ -34,7 +34,7 @@ pub enum Command {
         #[command(flatten)]
         check: CheckArgs,
     },
-    /// Stand in for nvcc or hipcc in a build
+    /// Stand in for nvcc, hipcc or bisheng in a build
     #[command(disable_help_flag = true)]
     Cc {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]

@@ -17,6 +17,7 @@ pub fn targets(values: &[String], warnings: &mut Vec<String>) -> Result<Vec<Targ
         for name in list.split([',', ';']).filter(|name| !matches!(*name, "native" | "all" | "all-major")) {
             // What follows a colon, such as `xnack-`, does not change the chip.
             let name = name.split(':').next().unwrap_or(name).replace("compute_", "sm_");
+            let name = ascend_target(&name).map_or(name, |target| target.name().into());
             named.push((nearest(&name)?, name));
         }
     }
@@ -40,6 +41,29 @@ pub fn targets(values: &[String], warnings: &mut Vec<String>) -> Result<Vec<Targ
         }
     }
     Ok(named.into_iter().map(|(target, _)| target).collect())
+}
+
+/// By the older name of its core, such as `dav-c220-vec`, or by a product's, such as `Ascend910B2`.
+fn ascend_target(name: &str) -> Option<Target> {
+    const STEMS: &[(&str, Target)] = &[
+        ("dav-c100", Target::Dav1001),
+        ("dav-m200", Target::Dav2002),
+        ("dav-c220", Target::Dav2201),
+        ("dav-m300", Target::Dav3002),
+        ("dav-m310", Target::Dav3102),
+        ("dav-c310", Target::Dav3510),
+        ("dav-m510", Target::Dav5102),
+        ("dav-l300", Target::Dav3003),
+        ("dav-l311", Target::Dav3113),
+        ("ascend910a", Target::Dav1001),
+        ("ascend310p", Target::Dav2002),
+        ("ascend910b", Target::Dav2201),
+        ("ascend910_93", Target::Dav2201),
+        ("ascend310b", Target::Dav3002),
+        ("ascend950", Target::Dav3510),
+    ];
+    let name = name.to_ascii_lowercase();
+    STEMS.iter().find(|(stem, _)| name.starts_with(stem)).map(|(_, target)| *target)
 }
 
 fn nearest(name: &str) -> Result<Target> {
@@ -103,6 +127,13 @@ mod tests {
         assert_eq!(chosen(&["gfx906", "gfx90a"]), (vec![Target::Gfx90a, Target::Gfx908], 0));
         assert_eq!(chosen(&["gfx950;gfx1030"]), (vec![Target::Gfx942, Target::Gfx1100], 2));
         assert!(targets(&["gfx9O8".into()], &mut Vec::new()).is_err());
+    }
+
+    #[test]
+    fn ascend_chips_go_by_several_names() {
+        for name in ["dav-2201", "dav-c220-vec", "Ascend910B2"] {
+            assert_eq!(chosen(&[name]), (vec![Target::Dav2201], 0));
+        }
     }
 
     #[test]

@@ -10,6 +10,9 @@ use super::table::{Action, Goal, look_up, names_nvcc_warnings};
 use crate::compile::{Input, Stated, include_flag, is_vendor_library, is_vendor_library_file};
 use crate::failure::{Failure, Result};
 
+/// Libraries of CANN whose names are too common to drop from any other compiler's link.
+const CANN_LIBRARIES: &[&str] = &["runtime", "platform", "register", "c_sec", "mmpa", "error_manager"];
+
 /// What goes to the linker, in order.
 #[derive(Debug, PartialEq)]
 pub enum LinkItem {
@@ -126,7 +129,10 @@ impl Invocation {
             Action::BothAsIs => self.for_both(&one_dash),
             Action::Include(spelling) => directories(&value).for_each(|each| self.include(spelling, each)),
             Action::Library => {
-                let libraries = value.split(',').filter(|library| !is_vendor_library(library));
+                let is_canns =
+                    |library| self.persona == Persona::Bisheng && CANN_LIBRARIES.contains(&library);
+                let libraries =
+                    value.split(',').filter(|library| !is_vendor_library(library) && !is_canns(library));
                 self.items.extend(libraries.map(|library| LinkItem::Flag(format!("-l{library}"))));
             }
             Action::LibraryDirectory => {

@@ -1,4 +1,4 @@
-//! `atomscope cc`: stands in for nvcc or hipcc in a build, and makes self-contained programs.
+//! `atomscope cc`: stands in for nvcc, hipcc or bisheng in a build, and makes self-contained programs.
 
 mod architectures;
 mod arguments;
@@ -20,7 +20,7 @@ use flags::Invocation;
 pub use persona::Persona;
 
 const HELP: &str = "\
-Stands in for nvcc or hipcc in a build; a link of either name to atomscope does the same.
+Stands in for nvcc, hipcc or bisheng in a build; a link of such a name to atomscope does the same.
 For CMake, `atomscope toolkit DIR` writes the rest of a toolkit.
 
 Usage: atomscope cc [FLAGS] FILE...
@@ -28,8 +28,9 @@ Usage: atomscope cc [FLAGS] FILE...
   -c, -E, -M, -shared, -lib   what to make; -o FILE names it
   -arch=sm_90, -gencode ...   the target, as nvcc takes it
   --offload-arch=gfx942       the target, as hipcc takes it
+  --npu-arch=dav-2201         the target, as bisheng takes it
   -rdc=true, -dc, -fgpu-rdc   link device code across files; -dlink does so for another linker
-  -x cuda|hip|c++|c           the language of the files that follow
+  -x cuda|hip|asc|c++|c       the language of the files that follow
   -I -D -U -O -std= -g -W -f -l -L -Xcompiler -Xlinker -MD -MF -MT @FILE
 
 The program runs on the CPU or an NVIDIA GPU, and under `atomscope check -- PROGRAM`.";
@@ -37,7 +38,8 @@ The program runs on the CPU or an NVIDIA GPU, and under `atomscope check -- PROG
 pub fn cc(arguments: Vec<String>, persona: Persona) -> Result<u8> {
     let mut invocation = Invocation::parse(arguments::complete(arguments, persona)?, persona)?;
     let variable = std::env::var(Settings::TARGET).ok().filter(|name| !name.is_empty());
-    if let Some(toolkit) = toolkit::around_us().filter(|_| invocation.verbose) {
+    if let Some(toolkit) = toolkit::around_us().filter(|_| invocation.verbose && persona != Persona::Bisheng)
+    {
         let named = variable.as_deref().and_then(Target::from_name);
         let nvidia = named.filter(|target| target.vendor() == Some(Vendor::Nvidia));
         let default = nvidia.unwrap_or(Language::Cuda.default_target(false));

@@ -16,6 +16,7 @@ pub enum Persona {
     Hipcc,
     /// ROCm's clang, which CMake wants in place of hipcc. A C++ file is host code unless `-x` says otherwise.
     HipClang,
+    Bisheng,
 }
 
 impl Persona {
@@ -25,6 +26,7 @@ impl Persona {
             "nvcc" => Some(Self::Nvcc),
             "hipcc" => Some(Self::Hipcc),
             "clang++" | "amdclang++" => Some(Self::HipClang),
+            "bisheng" => Some(Self::Bisheng),
             _ => None,
         }
     }
@@ -34,6 +36,7 @@ impl Persona {
             Self::Own => None,
             Self::Nvcc => Some(Language::Cuda),
             Self::Hipcc | Self::HipClang => Some(Language::Hip),
+            Self::Bisheng => Some(Language::Ascend),
         }
     }
 
@@ -55,7 +58,7 @@ impl Persona {
         let own = concat!("atomscope ", env!("CARGO_PKG_VERSION"));
         let release = CUDA_VERSION.rsplit_once('.').map_or(CUDA_VERSION, |(release, _)| release);
         match self {
-            Self::Own => own.into(),
+            Self::Own | Self::Bisheng => own.into(),
             Self::Nvcc => format!(
                 "{own}, standing in for\nnvcc: NVIDIA (R) Cuda compiler driver\n\
                  Cuda compilation tools, release {release}, V{CUDA_VERSION}"

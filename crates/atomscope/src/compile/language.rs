@@ -19,7 +19,7 @@ pub enum Stated {
     #[value(alias = "cu")]
     Cuda,
     Hip,
-    #[value(name = "asc", alias = "ascend")]
+    #[value(name = "asc", alias = "ascend", alias = "cce")]
     Ascend,
     #[value(name = "c++")]
     Cxx,

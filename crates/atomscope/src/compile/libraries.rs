@@ -11,7 +11,8 @@ pub const RUNTIMES: &str = "cudart cuda amdhip64 hip_hcc hiprtc ascendcl acl_rt"
 
 /// Our headers refuse their functions, or need nothing from them.
 pub const OTHER_LIBRARIES: &str = "cudadevrt culibos cublas cublasLt cusparse cufft curand cusolver \
-    nvrtc nvJitLink nvToolsExt hipblas hipblaslt rocblas hipsparse hipfft hiprand rocrand hipsolver rccl roctx64";
+    nvrtc nvJitLink nvToolsExt hipblas hipblaslt rocblas hipsparse hipfft hiprand rocrand hipsolver rccl roctx64 \
+    tiling_api ascendc_runtime ascendalog";
 
 /// The same, but no part of a vendor's toolkit: a build that found them in ours would turn on features
 /// that it can do without.

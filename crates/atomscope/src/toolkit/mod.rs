@@ -28,6 +28,7 @@ const STAMP: &str = "atomscope-toolkit.txt";
 const LINKS: &[(&str, &str)] = &[
     ("bin/nvcc", "atomscope"),
     ("bin/hipcc", "atomscope"),
+    ("bin/bisheng", "atomscope"),
     ("bin/amdclang++", "atomscope"),
     ("llvm/bin/clang++", "../../bin/atomscope"),
     ("lib/llvm", "../llvm"),
@@ -53,7 +54,7 @@ pub fn toolkit(directory: &Path) -> Result<u8> {
     let root = root.and_then(|root| Directory(&root).fill(&loader).map(|()| root));
     let root = root.or_cannot(format_args!("write the toolkit to {}", directory.display()))?;
     crate::command::print(&format!(
-        "Wrote a toolkit for CUDA {CUDA_VERSION} and HIP {HIP_VERSION}. To build with it:\n\n    . {}",
+        "Wrote a toolkit for CUDA {CUDA_VERSION}, HIP {HIP_VERSION} and Ascend C. To build with it:\n\n    . {}",
         quoted(&root.join("env.sh"))
     ))
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use crate::harness::{self, FOUND_ERRORS, Outcome};
+use crate::harness::{self, COULD_NOT, FOUND_ERRORS, Outcome};
 use crate::project::Project;
 
 /// The name has a space, as users' directories do.
@@ -68,6 +68,19 @@ libother.a: other.o
     project.atomscope("check -- ./app").exits(0).says("0 errors, 0 warnings");
     // A link by us takes the device link that it is given, or does its own.
     shell(&project, "nvcc main.o other.o link.o && ./a.out && nvcc main.o libother.a && ./a.out").exits(0);
+}
+
+#[test]
+fn bisheng_builds_ascend_c_for_the_chip_that_it_is_given() {
+    let project = with_toolkit(&[]);
+    let build = r#"
+        bisheng -c --npu-arch=dav-2201 -I"$ASCEND_HOME_PATH/include" "$TESTS/cases/cores_overwrite.asc" -DFIXED
+        g++ cores_overwrite.o -L"$ASCEND_HOME_PATH/lib64" -lascendcl -o app && ./app
+        bisheng cores_overwrite.o -lascendcl -lruntime -ltiling_api -lplatform"#;
+    shell(&project, build).exits(0);
+    project.atomscope("check -- ./a.out").exits(0).says("1 launch of 1 kernel");
+    let older = r#"bisheng -c -xcce --cce-aicore-arch=dav-c100 "$TESTS/cases/int32_add_on_310p.asc""#;
+    shell(&project, older).exits(COULD_NOT).says("dav-1001 has no");
 }
 
 #[test]

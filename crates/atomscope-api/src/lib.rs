@@ -2,6 +2,7 @@
 
 mod acl;
 mod cuda_hip;
+mod launcher;
 mod opencl;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -167,3 +167,20 @@ mod tests {
         assert_eq!(edit(others), None);
     }
 }
+
+#[cfg(test)]
+mod properties {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn editing_moves_no_line(source in r#"(asm ?|volatile ?|\(|\)|:|"v"|""|"|'|/\*|\*/|//|\\|\n|é|asm\n\("":"=v"\(x\)\)){0,16}"#) {
+            let lines = |bytes: &[u8]| bytes.iter().filter(|byte| **byte == b'\n').count();
+            if let Some(edited) = without_assembly(source.as_bytes()) {
+                prop_assert_eq!(lines(&edited), lines(source.as_bytes()));
+            }
+        }
+    }
+}

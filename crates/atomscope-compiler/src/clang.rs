@@ -164,3 +164,19 @@ mod tests {
         assert_eq!(paths, [PathBuf::from("my kernels/a.cu"), PathBuf::from("b$#.h")]);
     }
 }
+
+#[cfg(test)]
+mod properties {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn escaped_dependencies_come_back(paths in prop::collection::vec("[a é#$:/.]{1,8}", 0..5)) {
+            let escape = |path: &String| path.replace(' ', "\\ ").replace('#', "\\#").replace('$', "$$");
+            let rule = format!("object: {}\n", paths.iter().map(escape).collect::<Vec<_>>().join(" \\\n  "));
+            prop_assert_eq!(parse_dependencies(rule.as_bytes()), paths.iter().map(PathBuf::from).collect::<Vec<_>>());
+        }
+    }
+}

@@ -43,8 +43,7 @@ impl Sites {
             {
                 if files.iter().all(|file| file.path != path) {
                     let known = in_memory.iter().find(|file| file.path == path).map(|file| file.text.clone());
-                    let read =
-                        || String::from_utf8_lossy(&std::fs::read(&path).unwrap_or_default()).into_owned();
+                    let read = || atomscope_image::source_text(&std::fs::read(&path).unwrap_or_default());
                     files.push(SourceFile { text: known.unwrap_or_else(read), path });
                 }
             }

@@ -146,3 +146,37 @@ mod tests {
         }
     }
 }
+
+#[cfg(test)]
+mod properties {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// A body under a header and digest that vouch for it, so that the sections are reached.
+    fn sealed(body: &[u8]) -> Vec<u8> {
+        let length = (Bundle::HEADER_BYTES + blake3::OUT_LEN + body.len()) as u64;
+        [MAGIC, &FORMAT_VERSION.to_le_bytes()[..], &length.to_le_bytes(), blake3::hash(body).as_bytes(), body]
+            .concat()
+    }
+
+    proptest! {
+        #[test]
+        fn foreign_bytes_and_other_versions_are_refused(bytes: Vec<u8>, version in FORMAT_VERSION + 1..) {
+            prop_assert_eq!(Bundle::decode(&bytes), Err(FormatError::Foreign));
+            let newer = [MAGIC, &version.to_le_bytes()[..], &bytes].concat();
+            prop_assert_eq!(Bundle::decode(&newer), Err(FormatError::TooNew(version)));
+        }
+
+        #[test]
+        fn sections_of_any_length_and_content_give_no_image(
+            tag in prop::sample::select(vec![MANIFEST, BITCODE, CODE, 9]),
+            length in prop_oneof![0..100u64, any::<u64>()],
+            bytes: Vec<u8>,
+        ) {
+            let body = [&tag.to_le_bytes()[..], &length.to_le_bytes(), &bytes].concat();
+            let decoded = Bundle::decode(&sealed(&body));
+            prop_assert!(decoded == Err(FormatError::Damaged) || length <= bytes.len() as u64 && decoded == Ok(Vec::new()));
+        }
+    }
+}

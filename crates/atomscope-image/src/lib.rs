@@ -10,20 +10,23 @@ mod cache;
 mod code;
 mod combined;
 pub mod explain;
+pub mod launcher;
 mod manifest;
 pub mod opencl;
 pub mod protocol;
 pub mod relocatable;
 pub mod rtc;
 mod site;
+mod source_text;
 mod toolchain;
 
 pub use bundle::{Bundle, FormatError, Image};
-pub use cache::{Cache, Key};
+pub use cache::{Cache, Key, Pin, Shelf};
 pub use code::{Code, CodeKind, CpuLevel, Execution, KernelCode, SharedVariable};
 pub use combined::{Combined, Deferred, Remark, Root};
 pub use manifest::{
     Kernel, Language, Manifest, Parameter, ParameterKind, SourceFile, Variable, VariableKind,
 };
 pub use site::{Access, Location, Object, Site, SiteKind, Usage, WaveOp};
+pub use source_text::source_text;
 pub use toolchain::{CompileError, Toolchain};

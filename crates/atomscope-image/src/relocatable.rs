@@ -38,3 +38,22 @@ impl Unit {
         Some(units)
     }
 }
+
+#[cfg(test)]
+mod properties {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn only_whole_units_of_this_toolchain_are_read(bitcode: Vec<u8>, cut: prop::sample::Index) {
+            let variant = Variant { target: atomscope_atomics::Target::Sm90, codes: Vec::new() };
+            let (unit, key) = (Unit { language: Language::Cuda, variant, bitcode, files: Vec::new() }, Key::of(b"ours"));
+            let bytes = unit.encode(key);
+            prop_assert_eq!(Unit::decode_all(&bytes, Key::of(b"another")), None);
+            prop_assert_eq!(Unit::decode_all(&bytes[..1 + cut.index(bytes.len() - 1)], key), None);
+            prop_assert_eq!(Unit::decode_all(&bytes.repeat(2), key), Some(vec![unit; 2]));
+        }
+    }
+}

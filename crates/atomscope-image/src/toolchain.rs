@@ -3,9 +3,10 @@
 use std::io::Seek;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 
 use crate::protocol::{self, Outcome, Reply, Request};
-use crate::{Cache, Code, CodeKind, Image, Key};
+use crate::{Cache, Code, CodeKind, Image, Key, Pin};
 
 #[derive(Debug, thiserror::Error, serde::Serialize, serde::Deserialize)]
 pub enum CompileError {
@@ -16,10 +17,11 @@ pub enum CompileError {
     Helper(String),
 }
 
-/// A directory whose name is a digest of its contents.
+/// A directory whose name is a digest of its contents. It is not evicted while this value lives.
 #[derive(Clone, Debug)]
 pub struct Toolchain {
     root: PathBuf,
+    _pin: Arc<Pin>,
 }
 
 impl Toolchain {
@@ -35,7 +37,7 @@ impl Toolchain {
     pub const SHOWN_AS: &str = "<atomscope>";
 
     pub fn at(root: PathBuf) -> Self {
-        Self { root }
+        Self { _pin: Pin::new(&root).into(), root }
     }
 
     pub fn from_environment() -> Option<Self> {

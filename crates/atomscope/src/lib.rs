@@ -1,4 +1,4 @@
-//! Runs and checks GPU programs that use atomics, with no vendor SDK.
+#![doc = include_str!("../../../docs/rust.md")]
 
 mod args;
 mod cc;
@@ -9,6 +9,7 @@ mod devices;
 mod explain;
 mod failure;
 mod help;
+mod library;
 mod payload;
 mod prepare;
 mod report;
@@ -16,5 +17,10 @@ mod run;
 mod terminal;
 mod toolkit;
 
+pub use atomscope_atomics::{self as atomics, Target};
+pub use atomscope_runtime::Backend;
+pub use atomscope_runtime::report::{Allocation, Finding, Kind, Place, Severity, Site, WorkItem};
 #[doc(hidden)]
 pub use command::main;
+pub use library::{Error, Extent, Launch, Output, Program, Report, Result, Source};
+pub use zerocopy;

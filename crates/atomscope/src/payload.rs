@@ -1,11 +1,12 @@
 //! The helper, runtime library and headers that this executable carries.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs::{self, File, Permissions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::sync::Mutex;
 
-use atomscope_image::{Cache, Toolchain};
+use atomscope_image::{Cache, Shelf, Toolchain};
 
 use crate::failure::{Context, Result};
 
@@ -21,14 +22,27 @@ pub struct Installation {
 
 impl Installation {
     pub fn open() -> Result<Self> {
-        let cache = Cache::open().or_cannot(format_args!("open the cache ({} moves it)", Cache::VARIABLE))?;
-        let toolchains = cache.root().join("toolchains");
-        let root = toolchains.join(DIGEST);
-        if !is_unpacked(&root) {
-            unpack(&toolchains, &root)
-                .or_cannot(format_args!("unpack the toolchain to {}", root.display()))?;
+        Self::in_cache(
+            Cache::open().or_cannot(format_args!("open the cache ({} moves it)", Cache::VARIABLE))?,
+        )
+    }
+
+    pub fn in_cache(cache: Cache) -> Result<Self> {
+        // A thread that started a process meanwhile would lend it the open helper, which then cannot be run.
+        static UNPACKING: Mutex<()> = Mutex::new(());
+        let _turn = UNPACKING.lock();
+        let root = cache.shelf(Shelf::Toolchains).join(DIGEST);
+        let _pin = cache.pin_directory(&root);
+        let written = unpack(&cache.shelf(Shelf::Toolchains), &root).or_cannot(format_args!(
+            "unpack the toolchain to {} ({} moves it)",
+            root.display(),
+            Cache::VARIABLE
+        ))?;
+        let toolchain = Toolchain::at(root);
+        if written > 0 {
+            cache.has_grown(written);
         }
-        Ok(Self { cache, toolchain: Toolchain::at(root) })
+        Ok(Self { cache, toolchain })
     }
 }
 
@@ -37,28 +51,29 @@ pub fn files() -> impl Iterator<Item = (&'static str, &'static [u8])> {
     INDEX.iter().scan(CONTENTS, |rest, &(name, length)| Some((name, rest.split_off(..length)?)))
 }
 
-/// Cache cleaners remove old files one by one, so the directory alone proves nothing.
-fn is_unpacked(root: &Path) -> bool {
-    INDEX.iter().all(|(name, length)| is_whole(&root.join(name), *length))
+/// Cache cleaners remove files one by one, and a crash can leave one of the right length with the wrong bytes.
+fn is_intact(path: &Path, bytes: &[u8]) -> bool {
+    let Ok(mut file) = File::open(path) else { return false };
+    let mut buffer = vec![0; bytes.len().clamp(1, 64 << 10)];
+    let mut chunks = bytes.chunks(buffer.len());
+    chunks.all(|chunk| file.read_exact(&mut buffer[..chunk.len()]).is_ok() && buffer[..chunk.len()] == *chunk)
+        && file.read(&mut buffer).is_ok_and(|more| more == 0)
 }
 
-fn is_whole(path: &Path, length: usize) -> bool {
-    fs::metadata(path).is_ok_and(|file| file.len() == length as u64)
-}
-
-/// Each file appears whole, by a rename, so any number of commands may do this at once.
-fn unpack(toolchains: &Path, root: &Path) -> io::Result<()> {
-    fs::create_dir_all(toolchains)?;
-    let staging = tempfile::tempdir_in(toolchains)?;
-    for (name, bytes) in files() {
-        let (staged, path) = (staging.path().join("file"), root.join(name));
-        if is_whole(&path, bytes.len()) {
-            continue;
-        }
-        let mode = if [Toolchain::HELPER, Toolchain::LIBRARY].contains(&name) { 0o755 } else { 0o644 };
-        File::options().write(true).create_new(true).mode(mode).open(&staged)?.write_all(bytes)?;
+/// Each file appears whole, by a rename, so any number of commands may do this at once. Returns the
+/// bytes written.
+fn unpack(toolchains: &Path, root: &Path) -> io::Result<u64> {
+    let mut written = 0;
+    for (name, bytes) in files().filter(|(name, bytes)| !is_intact(&root.join(name), bytes)) {
+        let path = root.join(name);
         fs::create_dir_all(path.parent().unwrap_or(root))?;
-        fs::rename(staged, path)?;
+        let mode = if [Toolchain::HELPER, Toolchain::LIBRARY].contains(&name) { 0o755 } else { 0o644 };
+        let mut staged =
+            tempfile::Builder::new().permissions(Permissions::from_mode(mode)).tempfile_in(toolchains)?;
+        staged.write_all(bytes)?;
+        // Closed first: a file that is open for writing cannot be executed.
+        staged.into_temp_path().persist(path)?;
+        written += bytes.len() as u64;
     }
-    Ok(())
+    Ok(written)
 }

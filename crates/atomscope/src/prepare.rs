@@ -1,14 +1,12 @@
 //! Chooses the back end and target for `run` and `check`, and builds what they need.
 
-use std::path::PathBuf;
-
 use atomscope_atomics::Target;
 use atomscope_image::protocol::Dialect;
 use atomscope_image::{CodeKind, CpuLevel};
 use atomscope_runtime::{Backend, Runtime, Settings};
 
 use crate::args::{BackendArg, ProgramArgs};
-use crate::compile::{self, Input, Recipe};
+use crate::compile::{self, Executable, Input, Recipe};
 use crate::failure::{Failure, Result};
 use crate::payload::Installation;
 
@@ -64,7 +62,7 @@ pub fn build(
     args: &ProgramArgs,
     settings: &Settings,
     checking: bool,
-) -> Result<PathBuf> {
+) -> Result<Executable> {
     let on_nvidia = settings.backend == Backend::Nvidia;
     let program = recipe(args, settings.target, on_nvidia)?.build(installation)?;
     compile::show_warnings(&program.log);

@@ -68,7 +68,7 @@ fn execute(
 
     let scratch =
         tempfile::Builder::new().prefix("atomscope-").tempdir().or_cannot("make a temporary directory")?;
-    let mut command = program_command(args, executable.as_deref());
+    let mut command = program_command(args, executable.as_ref().map(compile::Executable::path));
     pass_settings(&mut command, &installation, &settings, check);
     register_with_opencl(&mut command, &installation.toolchain, scratch.path())?;
 

@@ -1,6 +1,6 @@
 //! Allocating and registering memory.
 
-use atomscope_runtime::{Address, Grain, MemoryKind};
+use atomscope_runtime::{Address, Device, Grain, MemoryKind};
 
 use super::device;
 use super::entry::{Out, fill, require};
@@ -23,8 +23,11 @@ fn whole_blocks(bytes: usize) -> usize {
 fn allocate(bytes: usize, policy: u32) -> Result<Address> {
     require(bytes != 0, Status::InvalidParam, "the size is zero")?;
     require(policy & !POLICY_HINTS <= LAST_POLICY, Status::InvalidParam, "no such policy")?;
-    let device = device::current()?;
-    // ACL pads, and real kernels read into the padding. The checker must know the size that was asked for.
+    Ok(allocate_padded(device::current()?, bytes)?)
+}
+
+/// ACL pads, and real kernels read into the padding. The checker must know the size that was asked for.
+pub fn allocate_padded(device: &Device, bytes: usize) -> atomscope_runtime::Result<Address> {
     let bytes = if device.is_checked() { bytes } else { whole_blocks(bytes).saturating_add(BLOCK_BYTES) };
     Ok(device.allocate(bytes, MemoryKind::Device, Grain::Coarse)?.address)
 }

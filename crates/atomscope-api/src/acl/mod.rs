@@ -14,3 +14,5 @@ mod device;
 mod memory;
 mod status;
 mod stream;
+
+pub use memory::allocate_padded;

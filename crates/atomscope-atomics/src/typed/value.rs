@@ -107,6 +107,7 @@ macro_rules! value {
     ($ty:ty, $model:expr, $atomic:ty) => {
         impl Sealed for $ty {}
 
+        #[allow(clippy::useless_transmute, reason = "an integer is its own bits")]
         impl Value for $ty {
             const TYPE: Type = $model;
             type Raw = $atomic;

@@ -112,7 +112,9 @@ pub fn run(
     if gate::calls_an_extension(module)
         && (may_disable(&text)
             || source.headers.iter().any(|header| may_disable(&header.text))
-            || files.iter().any(|file| fs::read_to_string(file).is_ok_and(|text| may_disable(&text))))
+            || files.iter().any(|file| {
+                fs::read(file).is_ok_and(|bytes| may_disable(&atomscope_image::source_text(&bytes)))
+            }))
     {
         gate::run(module, &String::from_utf8_lossy(&CLANG.run(start()?.arg("-E"))?.stdout))?;
     }

@@ -58,3 +58,20 @@ mod tests {
         assert_eq!(files, [("own.cl", "a\n\nb\n"), ("other.cl", "\nc\n#define d\n")]);
     }
 }
+
+#[cfg(test)]
+mod properties {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn numbering_invents_no_line(text in r#"((# ?(line)? ?(0|[1-9]|9{19})( "[aé]?"?)?|[aé#" ]{0,3})\n){0,8}"#) {
+            let files = as_numbered(&SourceFile { path: "own.cl".into(), text: text.clone() });
+            for line in files.iter().flat_map(|file| file.text.lines()).filter(|line| !line.is_empty()) {
+                prop_assert!(text.lines().any(|original| original == line));
+            }
+        }
+    }
+}

@@ -170,3 +170,20 @@ mod tests {
         }
     }
 }
+
+#[cfg(test)]
+mod properties {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn a_conversion_ends_at_its_specifier(text in "[-+ #.0-9vhlzdfs%é]{0,12}") {
+            if let Some((conversion, rest)) = parse(&text) {
+                let taken = text.strip_suffix(rest).unwrap_or_default();
+                prop_assert!(taken.starts_with(conversion.modifiers) && taken.ends_with(conversion.specifier));
+            }
+        }
+    }
+}

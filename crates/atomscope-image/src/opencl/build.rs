@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Object, Options};
 use crate::protocol::{Reply, Request};
-use crate::{Bundle, Cache, Code, CodeKind, CompileError, Key, SourceFile, Toolchain};
+use crate::{Bundle, Cache, Code, CodeKind, CompileError, Key, SourceFile, Toolchain, source_text};
 
 /// Compiles the units that are source, and links them all.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -148,6 +148,8 @@ impl Build {
             |text: &str| ["__has_include", "__DATE__", "__TIME"].iter().any(|name| text.contains(name));
         let mut given = self.sources().flat_map(|source| source.headers.iter().chain([&source.file]));
         !given.any(|file| is_volatile(&file.text))
-            && !included.iter().any(|path| fs::read_to_string(path).is_ok_and(|text| is_volatile(&text)))
+            && !included
+                .iter()
+                .any(|path| fs::read(path).is_ok_and(|bytes| is_volatile(&source_text(&bytes))))
     }
 }

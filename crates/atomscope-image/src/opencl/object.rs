@@ -73,3 +73,27 @@ mod tests {
         }
     }
 }
+
+#[cfg(test)]
+mod properties {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn any_object_survives_and_no_prefix_does(is_library: bool, text: String, bitcode: Vec<u8>, cut: prop::sample::Index) {
+            let object = Object { is_library, sources: vec![SourceFile { path: text.clone(), text }], bitcode };
+            let bytes = object.encode();
+            prop_assert!(Object::decode(&bytes[..cut.index(bytes.len())]).is_err());
+            prop_assert_eq!(Object::decode(&bytes), Ok(object));
+        }
+
+        #[test]
+        fn nonsense_under_a_right_digest_is_refused(length in prop_oneof![0..100u64, any::<u64>()], rest: Vec<u8>) {
+            let body = [&length.to_le_bytes()[..], &rest].concat();
+            let bytes = [MAGIC, &FORMAT_VERSION.to_le_bytes()[..], blake3::hash(&body).as_bytes(), &body].concat();
+            prop_assert_eq!(Object::decode(&bytes), Err(FormatError::Damaged));
+        }
+    }
+}

@@ -175,3 +175,25 @@ mod tests {
         assert!(LinkOptions::parse("-DA").is_err());
     }
 }
+
+#[cfg(test)]
+mod properties {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn quoted_words_come_back(words in prop::collection::vec("[a é\t\"-]{0,6}", 0..5)) {
+            let quoted: Vec<_> = words.iter().map(|word| format!("\"{}\"", word.replace('"', "\\\""))).collect();
+            prop_assert_eq!(split(&quoted.join(" \n")), Ok(words));
+        }
+
+        #[test]
+        fn clang_is_given_only_flags_of_known_kinds(text in r#"(-[DUIW]|-cl-ext=|-cl-std=|-w|[ ,+"\\aé-]){0,8}"#) {
+            for flag in Options::parse(&text).map(|options| options.flags).unwrap_or_default() {
+                prop_assert!(["-D", "-U", "-W", "-w"].iter().any(|kind| flag.starts_with(kind)), "{flag}");
+            }
+        }
+    }
+}

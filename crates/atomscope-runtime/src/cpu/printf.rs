@@ -192,3 +192,29 @@ mod tests {
         assert_eq!(printed(c"%n %v99d 100%", &[]), "%n %v99d 100%");
     }
 }
+
+#[cfg(test)]
+mod properties {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn print(text: &str, values: &[u64; 256]) -> Vec<u8> {
+        // SAFETY: the formats below ask for fewer bytes than there are, and `%s` gets only null.
+        unsafe { format(&CString::new(text).unwrap(), values.as_ptr().cast()) }.text
+    }
+
+    proptest! {
+        #[test]
+        fn text_around_any_conversion_is_kept(middle in "%[-+ #0.*]{0,3}[1-9]?(v[0-9]{0,2})?[hlLz]{0,3}[a-zA-Z%é]?") {
+            let printed = print(&format!("<{middle}>"), &[0; 256]);
+            prop_assert!(printed.starts_with(b"<") && printed.ends_with(b">"));
+        }
+
+        #[test]
+        fn integers_print_as_rust_prints_them(value: i32, width in 1..20usize) {
+            let printed = print(&format!("%{width}d|%%|%x"), &[value as u32 as u64 * 0x1_0000_0001; 256]);
+            prop_assert_eq!(printed, format!("{value:width$}|%|{value:x}").into_bytes());
+        }
+    }
+}

@@ -276,3 +276,21 @@ mod tests {
         assert_eq!(goal("-shared -dlink -rdc=true a.o"), (Goal::DeviceLink, true));
     }
 }
+
+#[cfg(test)]
+mod properties {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn any_command_line_is_taken_or_refused_with_a_reason(
+            words in prop::collection::vec("(-{0,2}(I|D|L|l|o|O|x|std|arch|gencode|Xcompiler|Xlinker|Wl,|rdc|MF|offload-arch))?[=,]?(é|a\\.cu|sm_|3)?", 0..6),
+        ) {
+            if let Err(failure) = Invocation::parse(words, Persona::Own) {
+                prop_assert!(failure.to_string().len() > "atomscope: error: ".len());
+            }
+        }
+    }
+}

@@ -8,12 +8,12 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use atomscope_atomics::Target;
-use atomscope_image::protocol::{Dialect, ObjectRequest, ProgramRequest, Request, Variant};
-use atomscope_image::{Image, Key};
+use atomscope_image::protocol::{Dialect, ObjectRequest, ProgramRequest, Reply, Request, Variant};
+use atomscope_image::{Cache, Image, Key, Pin, Shelf};
 use serde::{Deserialize, Serialize};
 
 use super::{include_flag, is_vendor_library, object_path, objects};
-use crate::failure::{Context, Result};
+use crate::failure::{Context, Failure, Result};
 use crate::payload::Installation;
 
 /// With these the linker drops what nothing uses, and asks for none of the symbols that it names. So a
@@ -24,7 +24,7 @@ const SEPARATE_SECTIONS: [&str; 2] = ["-ffunction-sections", "-fdata-sections"];
 const SEARCH_VARIABLES: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
 
 /// Everything that decides what a program is, but for the contents of its files.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Recipe {
     pub sources: Vec<(PathBuf, Dialect, Target)>,
     pub include_directories: Vec<PathBuf>,
@@ -36,8 +36,20 @@ pub struct Recipe {
     pub libraries: Vec<String>,
 }
 
+/// A linked program, which stays in the cache while this value lives.
+pub struct Executable {
+    path: PathBuf,
+    _pin: Pin,
+}
+
+impl Executable {
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+}
+
 pub struct Program {
-    pub executable: PathBuf,
+    pub executable: Executable,
     pub images: Vec<Image>,
     /// The compiler's warnings.
     pub log: String,
@@ -47,54 +59,63 @@ pub struct Program {
 struct Entry {
     /// Each file that mattered, or that would if it existed, with its digest.
     inputs: BTreeMap<PathBuf, Option<Key>>,
-    executable: Key,
+    executable: Option<Key>,
     images: Vec<Image>,
     log: String,
 }
 
+type Built = (Entry, Option<Executable>);
+
 impl Recipe {
     /// From the cache if nothing has changed.
-    pub fn build(mut self, installation: &Installation) -> Result<Program> {
+    pub fn build(self, installation: &Installation) -> Result<Program> {
+        let (entry, executable) = self.obtain(installation, true)?;
+        Ok(Program { executable: executable.expect("it was linked"), images: entry.images, log: entry.log })
+    }
+
+    /// The device code and the warnings alone, so the sources need no `main`.
+    pub fn images(self, installation: &Installation) -> Result<(Vec<Image>, String)> {
+        self.obtain(installation, false).map(|(entry, _)| (entry.images, entry.log))
+    }
+
+    fn obtain(mut self, installation: &Installation, links: bool) -> Result<Built> {
         let here = std::env::current_dir().or_cannot("find the working directory")?;
         let lists = [&mut self.include_directories, &mut self.objects, &mut self.library_directories];
         for path in self.sources.iter_mut().map(|source| &mut source.0).chain(lists.into_iter().flatten()) {
             *path = relative(path, &here);
+            if path.to_str().is_none() {
+                return Err(Failure::Usage(format!("the path {path:?} is not UTF-8")));
+            }
         }
         let contents: Vec<_> = self.sources.iter().map(|source| digest(&source.0)).collect();
         let environment = SEARCH_VARIABLES.map(std::env::var_os);
-        let key = Key::of_value(&("program", installation.toolchain.key(), &self, &contents, environment));
+        let key =
+            Key::of_value(&("program", links, installation.toolchain.key(), &self, &contents, environment));
 
-        let programs = installation.cache.root().join("programs");
-        let executable = |entry: &Entry| programs.join(entry.executable.to_string());
-        let is_current = |entry: &Entry| {
-            entry.inputs.iter().all(|(path, known)| digest(path) == *known)
-                && digest(&executable(entry)) == Some(entry.executable)
-        };
-        let entry = match installation.cache.get(key).filter(is_current) {
-            Some(entry) => entry,
-            None => {
-                let started = std::time::SystemTime::now();
-                let entry = self.compile(installation, &programs, &here)?;
-                // A file saved while we compiled may have a digest that is newer than its code.
-                let during = started..=std::time::SystemTime::now();
-                let saved = |path| fs::metadata(path).and_then(|file| file.modified());
-                if !entry.inputs.keys().any(|path| saved(path).is_ok_and(|time| during.contains(&time))) {
-                    installation.cache.put(key, &entry).or_cannot("write to the cache")?;
-                }
-                entry
+        let cache = &installation.cache;
+        let is_current = |entry: &Entry| entry.inputs.iter().all(|(path, known)| digest(path) == *known);
+        if let Some(entry) = cache.get(key).filter(is_current) {
+            let path = entry.executable.map(|key| cache.shelf(Shelf::Programs).join(key.to_string()));
+            let executable = path.map(|path| Executable { _pin: Pin::new(&path), path });
+            if executable.as_ref().and_then(|executable| digest(&executable.path)) == entry.executable {
+                return Ok((entry, executable));
             }
-        };
-        Ok(Program { executable: executable(&entry), images: entry.images, log: entry.log })
+        }
+        let started = std::time::SystemTime::now();
+        let (entry, executable) = self.compile(installation, links, &here)?;
+        // A file saved while we compiled may have a digest that is newer than its code.
+        let during = started..=std::time::SystemTime::now();
+        let saved = |path| fs::metadata(path).and_then(|file| file.modified());
+        if !entry.inputs.keys().any(|path| saved(path).is_ok_and(|time| during.contains(&time))) {
+            cache.put(key, &entry).or_cannot("write to the cache")?;
+        }
+        Ok((entry, executable))
     }
 
-    fn compile(
-        &self,
-        Installation { toolchain, .. }: &Installation,
-        programs: &Path,
-        here: &Path,
-    ) -> Result<Entry> {
-        let scratch = fs::create_dir_all(programs).and_then(|()| tempfile::tempdir_in(programs));
-        let scratch = scratch.or_cannot("write to the cache")?;
+    fn compile(&self, installation: &Installation, links: bool, here: &Path) -> Result<Built> {
+        let Installation { cache, toolchain } = installation;
+        let scratch = tempfile::tempdir_in(cache.shelf(Shelf::Programs))
+            .or_cannot(format_args!("write to the cache ({} moves it)", Cache::VARIABLE))?;
         let requests =
             self.sources.iter().enumerate().map(|(index, (source, dialect, target))| ObjectRequest {
                 source: source.clone(),
@@ -108,9 +129,8 @@ impl Recipe {
         let output = scratch.path().join("program");
         let arguments = self.link_arguments(scratch.path());
         let request = ProgramRequest { arguments, self_contained: false, output: output.clone() };
-        let linked = toolchain.call(&Request::Program(request))?;
-        let executable = Key::of(&fs::read(&output).or_cannot("read the linked program")?);
-        fs::rename(output, programs.join(executable.to_string())).or_cannot("write to the cache")?;
+        let linked = if links { toolchain.call(&Request::Program(request))? } else { Reply::default() };
+        let (executable, kept) = links.then(|| keep(cache, &output)).transpose()?.unzip();
 
         let read = replies.iter().flat_map(|reply| &reply.dependencies).map(|path| relative(path, here));
         let inputs =
@@ -122,7 +142,7 @@ impl Recipe {
             .flat_map(|reply| reply.bundles)
             .map(|bundle| bundle.image)
             .collect();
-        Ok(Entry { inputs, executable, images, log })
+        Ok((Entry { inputs, executable, images, log }, kept))
     }
 
     fn compile_flags(&self) -> Vec<String> {
@@ -171,6 +191,21 @@ impl Recipe {
         inputs.extend(read);
         inputs
     }
+}
+
+/// Moves a new program to its place in the cache.
+fn keep(cache: &Cache, linked: &Path) -> Result<(Key, Executable)> {
+    let bytes = fs::read(linked).or_cannot("read the linked program")?;
+    let key = Key::of(&bytes);
+    let path = cache.shelf(Shelf::Programs).join(key.to_string());
+    // Replacing an equal file would take it from under another process's pin.
+    let mut pin = Pin::new(&path);
+    if digest(&path) != Some(key) {
+        pin = Pin::new(linked);
+        fs::rename(linked, &path).or_cannot("write to the cache")?;
+        cache.has_grown(bytes.len() as u64);
+    }
+    Ok((key, Executable { path, _pin: pin }))
 }
 
 fn digest(path: &Path) -> Option<Key> {

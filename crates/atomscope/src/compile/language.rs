@@ -109,7 +109,7 @@ fn survey(source: &Path, search: &[PathBuf]) -> Result<Evidence> {
     while !level.is_empty() {
         let mut languages = HashSet::new();
         for (path, bytes) in std::mem::take(&mut level) {
-            let text = String::from_utf8_lossy(&bytes);
+            let text = atomscope_image::source_text(&bytes);
             evidence.has_device_code |= text.lines().any(is_device_code);
             for name in text.lines().filter_map(included_name) {
                 if let Some(language) = vendor_of(name) {

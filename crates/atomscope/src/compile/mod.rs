@@ -11,7 +11,7 @@ use std::sync::Mutex;
 use atomscope_image::protocol::{Dialect, ObjectRequest, Reply, Request};
 use atomscope_image::{Image, Language, Toolchain};
 
-pub use cached::Recipe;
+pub use cached::{Executable, Recipe};
 pub use headers::include_flag;
 pub use language::{Input, Stated, dialects};
 pub use libraries::{OTHER_LIBRARIES, RUNTIMES, archive, is_vendor_library, is_vendor_library_file};

@@ -29,7 +29,9 @@ impl Filter {
         let mut rules: Vec<_> =
             args.allow.iter().map(|kind| Rule { kind: Some(*kind), ..Rule::default() }).collect();
         for path in &args.suppressions {
-            let text = fs::read_to_string(path).or_cannot(format_args!("read {}", path.display()))?;
+            let text = atomscope_image::source_text(
+                &fs::read(path).or_cannot(format_args!("read {}", path.display()))?,
+            );
             let blame = |(line, reason)| Failure::Usage(format!("{}:{line}: {reason}", path.display()));
             rules.extend(parse(&text).map_err(blame)?);
         }
@@ -147,5 +149,25 @@ mod tests {
         assert_eq!(line("version 1\nkind=race"), 2);
         assert_eq!(line("version 1\n\nfile=a.cu"), 3);
         assert_eq!(line("version 1\npath=a path=b"), 2);
+    }
+}
+
+#[cfg(test)]
+mod properties {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn a_suppression_file_gives_a_rule_a_line_or_blames_one(
+            lines in prop::collection::vec("((kind|kernel|path|é)=?(hang|\\*|é)? ){0,2}(#.{0,3})?", 0..4),
+        ) {
+            let has_rule = |line: &String| !line.is_empty() && !line.starts_with('#');
+            match parse(&format!("{VERSION_LINE}\r\n{}", lines.join("\n"))) {
+                Ok(rules) => prop_assert_eq!(rules.len(), lines.iter().filter(|line| has_rule(line)).count()),
+                Err((number, _)) => prop_assert!(has_rule(&lines[number - 2])),
+            }
+        }
     }
 }

@@ -46,6 +46,10 @@ impl Report {
     pub fn warnings(&self) -> usize {
         self.findings.len() - self.errors()
     }
+
+    pub fn plain_text(&self) -> String {
+        text::blocks(self, false).join("\n")
+    }
 }
 
 type Format = fn(&Report) -> serde_json::Value;

@@ -104,6 +104,6 @@ fn is_system(path: &str) -> bool {
 }
 
 fn place(Line { file_name, line, column }: Line) -> Place {
-    let text = std::fs::read_to_string(&file_name).unwrap_or_default();
+    let text = atomscope_image::source_text(&std::fs::read(&file_name).unwrap_or_default());
     Place::in_text(file_name.strip_prefix("./").unwrap_or(&file_name), &text, line, column)
 }

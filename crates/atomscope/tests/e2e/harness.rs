@@ -66,6 +66,12 @@ fn command() -> Command {
     command
 }
 
+/// The cache for the Rust library. A test that uses it also runs on a GPU machine, if `is_portable`.
+pub fn library_cache(is_portable: bool) -> &'static Path {
+    note_for_pack(if is_portable { "portable" } else { "local" });
+    &LAYOUT.cache
+}
+
 /// Returns whether tests are being packed.
 fn note_for_pack(verdict: &str) -> bool {
     let Some(list) = std::env::var_os(PACK) else { return false };

@@ -236,3 +236,21 @@ mod tests {
         assert_eq!(statements("s_nop 0").unwrap_err(), "s_nop");
     }
 }
+
+#[cfg(test)]
+mod properties {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn any_text_is_read_or_blamed_on_one_of_its_words(
+            text in r"(add\.u32|\.reg|\.b32|%r|\$0|0x|0f|0d|1|9{20}|::|/\*|//|é|[-+!|@,;:{}<>\[\]. \n]){0,16}",
+        ) {
+            if let Err(word) = statements(&text) {
+                prop_assert!(!word.is_empty() && text.contains(&word));
+            }
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Long runs, the stated limits, and sources as people save them.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+
+use crate::harness::{FOUND_ERRORS, Outcome, Program};
+use crate::project::Project;
+
+fn on_cpu(name: &str) -> Program {
+    Program::file(&format!("programs/endurance/{name}")).flags(["--backend", "cpu"])
+}
+
+#[test]
+fn launches_and_builds_leak_nothing() {
+    on_cpu("launches.cu").run().exits(0);
+    on_cpu("builds.cpp").flags(["-lOpenCL"]).run().exits(0);
+}
+
+#[test]
+fn a_launch_past_a_limit_is_refused_at_once() {
+    on_cpu("limits.cu").run().exits(0);
+    on_cpu("limits.cu").check().clean();
+    let endless = on_cpu("limits.cu").args(["endless"]);
+    for outcome in [endless.run(), endless.check()] {
+        assert_ne!(outcome.says("kernel `recurse`").says("overflowed its stack").status, 0);
+    }
+}
+
+#[test]
+fn findings_keep_their_place_however_the_source_was_saved() {
+    // A byte-order mark, GBK and Latin-1; then CRLF, a lone CR and a tab. Only the include says that it is HIP.
+    let source = b"\xef\xbb\xbf#include <hip/hip_runtime.h>\r\n\
+        // \xd4\xad\xd7\xd3\xb2\xd9\xd7\xf7\r\
+        __global__ void race(int *total) {\r\n\
+        \t/* \xb2\xd9\xd7\xf7 caf\xe9 */ total[0] += 1;\r\n\
+        }\r\n\
+        int main() { int *total; hipMalloc(&total, 4); hipMemset(total, 0, 4); race<<<1, 2>>>(total); }\r\n";
+    let (project, name) = (Project::with(&[]), "my dïr 目录/a b#$.cu");
+    project.write(name, "");
+    fs::write(project.path(name), source).unwrap();
+    let outcome = Outcome::of(project.command("check --report report.json").arg(name)).exits(FOUND_ERRORS);
+    let site = &project.json("report.json")["findings"][0]["sites"][0];
+    assert_eq!((site["file"].as_str(), site["line"].as_u64()), (Some(name), Some(4)));
+    let column_of = |text| outcome.stderr.lines().find_map(|line| line.find(text));
+    assert_eq!(column_of(" ^").map(|column| column + 1), column_of("+= 1;"), "{outcome}");
+    outcome.says(&format!("allocated at {name}:6"));
+
+    let legacy = OsStr::from_bytes(b"\xb2\xd9.cu");
+    fs::write(project.path("").join(legacy), source).unwrap();
+    Outcome::of(project.command("check").arg(legacy)).exits(2).says("is not UTF-8");
+}

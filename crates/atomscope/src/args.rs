@@ -193,6 +193,7 @@ pub fn try_parse(arguments: impl Iterator<Item = OsString>) -> Result<Cli, clap:
                 format!("-{flag}").into()
             }
             Some("-rdc=true" | "-fgpu-rdc") => "--rdc".into(),
+            Some("-include") if explains => "--include".into(),
             Some(flag) if explains && ChipFlags::PREFIXES.iter().any(|prefix| flag.starts_with(prefix)) => {
                 format!("--chip-flag={flag}").into()
             }

@@ -24,12 +24,26 @@ pub fn lower(target: Target, occurrence: &Occurrence, flags: Flags) -> Lowering 
     lowering
 }
 
-/// HIP's `unsafeAtomic*` functions grant themselves what the flags would.
-pub fn effective_flags(flavor: Flavor, flags: Flags) -> Flags {
-    match flavor {
-        Flavor::Unsafe => Flags { ignore_denormals: true, fine_grained_memory: false, ..flags },
+/// HIP's `unsafeAtomic*` functions, and the builtins behind `atomicInc` and `atomicDec`, grant themselves
+/// what the flags would.
+pub fn effective_flags(Operation { op, flavor, .. }: Operation, flags: Flags) -> Flags {
+    match (op, flavor) {
+        (Op::Inc | Op::Dec, _) => Flags { fine_grained_memory: false, remote_memory: true, ..flags },
+        (_, Flavor::Unsafe) => Flags { ignore_denormals: true, fine_grained_memory: false, ..flags },
         _ => flags,
     }
+}
+
+/// Whether the chip's instruction works on every kind of global memory that the flags allow for.
+pub fn suits_memory(target: Target, atomic: &Atomic, flags: Flags) -> bool {
+    let Operation { op, ty, .. } = atomic.operation;
+    let crosses_pcie = op.moves_bits() || op == Op::Add && ty.is_integer();
+    let reaches_any_memory = matches!(target, Gfx942 | Gfx1201);
+    let within_device = atomic.scope.is_some_and(|scope| scope != Scope::System);
+    crosses_pcie
+        || !flags.fine_grained_memory
+        || reaches_any_memory && within_device
+        || !flags.remote_memory && (reaches_any_memory || ty.is_integer())
 }
 
 /// Whether the function is a loop in its header, so that the compiler never sees the operation.
@@ -40,17 +54,15 @@ pub fn is_written_as_loop(target: Target, Operation { op, ty, flavor }: Operatio
 }
 
 pub fn support(target: Target, atomic: &Atomic, result_used: bool, flags: Flags) -> Support {
-    let operation @ Operation { op, ty, flavor } = atomic.operation;
+    let operation @ Operation { op, ty, .. } = atomic.operation;
     if atomic.space == Space::Shared {
         return target.support(operation, Space::Shared);
     }
     let by_default = target.support(operation, Space::Global);
-    // PCIe carries integer add, swap and compare-and-swap, so those are safe on any memory.
-    let needs_no_permission = op.moves_bits() || op == Op::Add && ty.is_integer();
-    if by_default == Support::Unsupported || needs_no_permission || is_written_as_loop(target, operation) {
+    if by_default == Support::Unsupported || is_written_as_loop(target, operation) {
         return by_default;
     }
-    let flags = effective_flags(flavor, flags);
+    let flags = effective_flags(operation, flags);
     let early = matches!(target, Gfx908 | Gfx90a);
     // gfx908's float adds return nothing.
     let can_add = target != Gfx908 || !result_used;
@@ -59,12 +71,7 @@ pub fn support(target: Target, atomic: &Atomic, result_used: bool, flags: Flags)
         (Op::Add, Type::F16x2) if early => can_add && atomic.space == Space::Global,
         _ => by_default == Support::Native,
     };
-    let reaches_any_memory = matches!(target, Gfx942 | Gfx1201);
-    let within_device = atomic.scope.is_some_and(|scope| scope != Scope::System);
-    let suits_memory = !flags.fine_grained_memory
-        || reaches_any_memory && within_device
-        || !flags.remote_memory && (reaches_any_memory || ty.is_integer());
-    if has_instruction && suits_memory { Support::Native } else { Support::CasLoop }
+    if has_instruction && suits_memory(target, atomic, flags) { Support::Native } else { Support::CasLoop }
 }
 
 /// The fewest changes that turn a loop into one instruction.

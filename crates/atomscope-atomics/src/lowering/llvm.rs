@@ -133,7 +133,8 @@ impl Access {
         let one_space = orders_one_space && atomic.sufficient_order() != Order::SeqCst;
         let mut tail = format!(", align {}", ty.bytes());
         let is_flat = matches!(atomic.space, Space::Generic | Space::Private);
-        if vendor == Vendor::Amd && is_flat && op.reads() && op.writes() {
+        // Clang makes this promise for all but its builtins for inc and dec.
+        if vendor == Vendor::Amd && is_flat && !matches!(op, Op::Load | Op::Store | Op::Inc | Op::Dec) {
             tail += ", !noalias.addrspace !{i32 5, i32 6}";
         }
         Self {
@@ -147,7 +148,7 @@ impl Access {
 
     fn for_amd(&self, target: Target, flags: Flags) -> Vec<String> {
         let Self { atomic, cell, value, scope, tail } = self;
-        let operation @ Operation { op, ty, flavor } = atomic.operation;
+        let operation @ Operation { op, ty, .. } = atomic.operation;
         let order = ordering(atomic.sufficient_order());
         let name = match op {
             Op::Load => return vec![format!("%old = load atomic {value}, {cell}{scope} {order}{tail}")],
@@ -160,7 +161,7 @@ impl Access {
             Op::Min | Op::Max if !ty.is_signed() => format!("u{op}"),
             _ => op.to_string(),
         };
-        let flags = amd::effective_flags(flavor, flags);
+        let flags = amd::effective_flags(operation, flags);
         let promises = [
             (!flags.fine_grained_memory, "no.fine.grained.memory"),
             (!flags.remote_memory, "no.remote.memory"),

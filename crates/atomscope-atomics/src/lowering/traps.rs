@@ -92,17 +92,15 @@ fn on_nvidia(traps: &mut Traps, target: Target, atomic: &Atomic) {
 
 fn on_amd(traps: &mut Traps, target: Target, atomic: &Atomic, result_used: bool, flags: Flags) {
     let operation @ Operation { op, ty, .. } = atomic.operation;
-    let is_native = |flags| amd::support(target, atomic, result_used, flags) == Support::Native;
-    if is_native(flags) && atomic.space != Space::Shared {
+    if amd::support(target, atomic, result_used, flags) == Support::Native && atomic.space != Space::Shared {
         let is_early_float =
             matches!(target, Target::Gfx908 | Target::Gfx90a) && ty.is_float() && !op.moves_bits();
         traps.add_if(is_early_float && ty == Type::F32, TrapKind::Denormals, "flushes denormals to zero");
         let message = "silently does nothing on fine-grained memory (managed, or coherent host memory)";
         traps.add_if(is_early_float, TrapKind::FineGrained, message);
 
-        let plain = Atomic { operation: Operation { flavor: Flavor::Plain, ..operation }, ..*atomic };
         let cautious = Flags { fine_grained_memory: true, remote_memory: true, ..flags };
-        let relies_on_flags = amd::support(target, &plain, result_used, cautious) != Support::Native;
+        let relies_on_flags = !amd::suits_memory(target, atomic, cautious);
         let message = "can be wrong on fine-grained memory of the host or another GPU";
         traps.add_if(relies_on_flags && !is_early_float, TrapKind::RemoteMemory, message);
     }
@@ -126,4 +124,43 @@ fn on_ascend(traps: &mut Traps, target: Target, atomic: &Atomic, result_used: bo
     traps.add_if(atomic.sufficient_order() != Order::Relaxed, TrapKind::NoOrder, message);
     let message = "it skips the data cache, which GetValue and SetValue use";
     traps.add_if(matches!(flavor, Flavor::Scalar | Flavor::ScalarC), TrapKind::BypassesCache, message);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn kinds(target: Target, op: Op, ty: Type, flavor: Flavor, space: Space) -> Vec<TrapKind> {
+        let lowering =
+            target.lower(&Occurrence::relaxed(Operation { op, ty, flavor }, space), Flags::default());
+        lowering.traps.iter().map(|trap| trap.kind).collect()
+    }
+
+    #[test]
+    fn traps_follow_chip_space_and_flavour() {
+        use {Flavor::*, Space::*, Target::*, TrapKind::*};
+        assert_eq!(kinds(Sm90, Op::Add, Type::F32, Plain, Global), [Denormals]);
+        assert_eq!(kinds(Sm90, Op::Add, Type::F32, Plain, Shared), []);
+        assert_eq!(kinds(Gfx90a, Op::Add, Type::F32, Plain, Global), []);
+        assert_eq!(kinds(Gfx90a, Op::Max, Type::F64, Plain, Global), [FineGrained, Nan]);
+        assert_eq!(kinds(Gfx90a, Op::Inc, Type::U32, Plain, Global), [RemoteMemory]);
+        assert_eq!(kinds(Gfx942, Op::Inc, Type::U32, Plain, Global), []);
+        assert_eq!(kinds(Dav2002, Op::Add, Type::F16, Dma, Global), [Saturates]);
+        assert_eq!(kinds(Dav2002, Op::Add, Type::I32, Dma, Global), [FailsSilently]);
+        assert_eq!(kinds(Dav3510, Op::Add, Type::F16, Plain, Global), [NoOldValue]);
+    }
+
+    #[test]
+    fn the_checker_reports_what_has_no_effect_on_fine_grained_memory() {
+        for (&op, &ty) in Op::ALL.iter().flat_map(|op| Type::ALL.iter().map(move |ty| (op, ty))) {
+            for &flavor in Target::Gfx90a.flavors() {
+                let is_trap =
+                    kinds(Target::Gfx90a, op, ty, flavor, Space::Global).contains(&TrapKind::FineGrained);
+                assert_ne!(
+                    Target::Gfx90a.works_on_fine_grained_memory(Operation { op, ty, flavor }),
+                    is_trap
+                );
+            }
+        }
+    }
 }

@@ -13,8 +13,15 @@ use crate::compile::{self, Input, Stated};
 use crate::failure::{Context, Failure, Result};
 
 /// Source that names one of these may differ from chip to chip.
-const CHIP_MACROS: [&str; 6] =
-    ["__CUDA_ARCH", "__gfx", "__GFX", "__amdgcn_processor", "__AMDGCN_WAVEFRONT", "__NPU_ARCH"];
+const CHIP_MACROS: [&str; 7] = [
+    "__CUDA_ARCH",
+    "__gfx",
+    "__GFX",
+    "__amdgcn_processor",
+    "__AMDGCN_WAVEFRONT",
+    "__NPU_ARCH",
+    "__CCE_AICORE",
+];
 
 const CXX_EXTENSIONS: [&str; 14] =
     ["cu", "hip", "asc", "cpp", "cc", "cxx", "c++", "C", "cuh", "h", "hh", "hpp", "hxx", "inl"];

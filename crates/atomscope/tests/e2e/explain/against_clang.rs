@@ -77,7 +77,11 @@ fn the_hip_builtins_at_every_order_and_scope_in_a_file_with_no_kernel() {
 
 #[test]
 fn flags_give_the_same_promises_about_memory_and_denormals() {
-    let lines = device_functions(&["short", "float", "double"], &["RELAXED"], &["AGENT"]);
+    let mut lines = device_functions(&["short", "float", "double"], &["RELAXED"], &["AGENT"]);
+    lines.push(
+        r#"__device__ int inc(unsigned *p) { return __builtin_amdgcn_atomic_inc32(p, *p, 0, "agent"); }"#
+            .into(),
+    );
     for flags in [
         "-munsafe-fp-atomics -fatomic-remote-memory",
         "-fatomic-ignore-denormal-mode -fatomic-fine-grained-memory",

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use atomscope_atomics::lowering::{Flags, Occurrence};
+use atomscope_atomics::{Flavor, Op, Operation, Space, Support, Target, Type};
 use serde_json::Value;
 
 use super::explain;
@@ -46,6 +48,29 @@ fn the_emitted_code_has_the_instruction_of_the_table() {
             );
         }
     }
+}
+
+#[test]
+fn our_own_ptx_has_the_instruction_of_the_table() {
+    let snapshot = fs::read_to_string(crate::harness::path("snapshots/ptx-operations.txt")).unwrap();
+    let mut compared = 0;
+    for line in snapshot.lines() {
+        let words: Vec<&str> = line.split_whitespace().collect();
+        let (op, ty) = (Op::from_name(words[0]).unwrap(), Type::from_name(words[1]).unwrap());
+        let row = Occurrence::relaxed(
+            Operation { op, ty, flavor: Flavor::Plain },
+            Space::from_name(words[2]).unwrap(),
+        );
+        let lowering = Target::Sm90.lower(&row, Flags::default());
+        // The back end does without vector instructions, so that its PTX suits older chips too.
+        if let Some(instruction) =
+            lowering.instruction.filter(|it| lowering.support == Support::Native && !it.contains(".v"))
+        {
+            assert!(line.ends_with(&instruction), "{line}: the table has {instruction}");
+            compared += 1;
+        }
+    }
+    assert!(compared > 50);
 }
 
 #[test]

@@ -7,7 +7,7 @@ pub fn ascend(primitive: &Primitive) -> Spelling {
     let Primitive::Atomic(atomic) = primitive else {
         let scope = if primitive.sufficient_scope() <= Scope::Group { Scope::Group } else { Scope::Device };
         let code = format!("{}()", fence_name(scope));
-        return Spelling::new(primitive, code, primitive.sufficient_order(), scope);
+        return Spelling::new(primitive, code, Order::SeqCst, scope);
     };
     let mut candidates = [atomic.operation.flavor, Flavor::Dma]
         .into_iter()

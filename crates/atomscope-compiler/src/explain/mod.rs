@@ -1,12 +1,13 @@
 //! The compiler's part of `atomscope explain`.
 
+mod ascend;
 mod survey;
 mod uncalled;
 
 use atomscope_atomics::{Target, Vendor};
-use atomscope_image::Toolchain;
 use atomscope_image::explain::Request;
-use atomscope_image::protocol::{ObjectRequest, Reply};
+use atomscope_image::protocol::{Dialect, ObjectRequest, Reply};
+use atomscope_image::{Language, Toolchain};
 
 use crate::clang::{self, CLANG};
 use crate::{Error, object, opencl};
@@ -27,11 +28,13 @@ pub fn serve(toolchain: &Toolchain, request: Request) -> Result<Reply, Error> {
 }
 
 fn device_code(toolchain: &Toolchain, mut request: ObjectRequest) -> Result<Reply, Error> {
+    let is_ascend = request.dialect == Dialect::Device(Language::Ascend);
+    let keep = if is_ascend { uncalled::keep_in_ascend } else { uncalled::keep };
     request.flags.push(ALL_FUNCTIONS.into());
-    object::device_code(toolchain, &request, uncalled::keep).or_else(|_| {
+    object::device_code(toolchain, &request, keep).or_else(|_| {
         // An inline function may hold what is an error only if device code calls it.
         request.flags.pop();
-        object::device_code(toolchain, &request, uncalled::keep)
+        object::device_code(toolchain, &request, keep)
     })
 }
 

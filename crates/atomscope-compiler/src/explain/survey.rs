@@ -5,14 +5,13 @@ use atomscope_atomics::{Flavor, Op, Spaces};
 use atomscope_image::explain::{Found, Survey};
 use atomscope_image::{Image, Language, SiteKind, WaveOp};
 
+use super::ascend;
+use crate::analysis::pointers::origins;
 use crate::analysis::usage;
-use crate::form::Marker;
+use crate::form::{Marker, Query};
 use crate::ir::{Module, Value};
-use crate::sites::{Sites, TOOLCHAIN_PATH};
+use crate::sites::Sites;
 use crate::{Error, names};
-
-/// Our headers that build something else, such as a grid's barrier, out of atomics and fences.
-const OUR_ALGORITHMS: [&str; 2] = ["/cooperative_groups", "/groups/"];
 
 /// Clang turns a run-time order, or a run-time choice of a weak compare-exchange, into a switch with a
 /// copy of the instruction in each of these blocks.
@@ -29,8 +28,12 @@ pub fn run(Image { manifest, bitcode }: Image) -> Result<Survey, Error> {
             _ => false,
         });
         let mut switches: Vec<Found> = Vec::new();
+        let mut mode = ascend::Mode::default();
         for instruction in function.instructions() {
-            let Some((site, primitive)) = primitive(instruction, &sites) else {
+            let setter = mode.read(instruction, &sites.sites).map(|(site, it)| (site, Primitive::Atomic(it)));
+            let Some((site, primitive)) =
+                setter.or_else(|| primitive(instruction, &sites, manifest.language))
+            else {
                 survey.unknown.extend(unknown(instruction).map(|what| (sites.location(instruction), what)));
                 continue;
             };
@@ -59,24 +62,29 @@ pub fn run(Image { manifest, bitcode }: Image) -> Result<Survey, Error> {
 }
 
 /// The site and the meaning of an atomic or fence that the user asked for.
-fn primitive(instruction: Value, sites: &Sites) -> Option<(u32, Primitive)> {
-    let found = match Marker::of(instruction)? {
+fn primitive(instruction: Value, sites: &Sites, language: Language) -> Option<(u32, Primitive)> {
+    match Marker::of(instruction)? {
         Marker::Atomic(call) => {
-            let atomic =
-                Some(call.described(&sites.sites)).filter(|it| it.operation.flavor != Flavor::Internal)?;
-            (call.site, Primitive::Atomic(atomic))
+            let atomic = call.described(&sites.sites);
+            let is_ours = atomic.operation.flavor == Flavor::Internal || is_in_grid_barrier(call.cell);
+            (!is_ours).then_some((call.site, Primitive::Atomic(atomic)))
         }
+        Marker::Fence { .. } if language == Language::Ascend && !ascend::is_users_fence(instruction) => None,
         Marker::Fence { site, spaces, .. } => {
             let SiteKind::Fence { order, scope } = sites.sites[site as usize].kind else { return None };
             let spaces = spaces.as_int().map_or(Spaces::ALL, |flags| Spaces::from_flags(flags as u32));
-            (site, Primitive::Fence(Fence { order, scope, spaces }))
+            Some((site, Primitive::Fence(Fence { order, scope, spaces })))
         }
-        _ => return None,
-    };
-    let is_ours = |path: &str| {
-        path.starts_with(TOOLCHAIN_PATH) && OUR_ALGORITHMS.iter().any(|part| path.contains(part))
-    };
-    (!instruction.frames().iter().any(|frame| is_ours(&frame.path))).then_some(found)
+        _ => None,
+    }
+}
+
+/// Our headers build a grid's barrier out of atomics on a cell of the launch's own.
+fn is_in_grid_barrier(cell: Value) -> bool {
+    let addresses = origins(cell).into_iter().flat_map(Value::operands);
+    addresses
+        .filter_map(Marker::of)
+        .any(|marker| matches!(marker, Marker::Query { query: Query::GridCell, .. }))
 }
 
 /// Folds another case of one switch into `switch`. What differs between the two is a run-time value.

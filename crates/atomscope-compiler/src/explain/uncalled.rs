@@ -6,14 +6,21 @@ use crate::analysis::calls::CallGraph;
 use crate::ir::{Module, Opcode, Ordering, Value, address_space};
 use crate::sites::is_users;
 
-/// An exported variable is a root for every later pass, and this one points to the functions.
 pub fn keep(module: Module) {
+    keep_those_with(module, synchronises);
+}
+
+/// Clang emits the host's functions too, whose atomics are its own instructions and never our markers.
+pub fn keep_in_ascend(module: Module) {
+    const MARKERS: [&str; 3] = ["__atomscope_atomic", "__atomscope_fence", "__atomscope_core_set_mode"];
+    keep_those_with(module, |instruction| MARKERS.iter().any(|marker| instruction.calls(marker)));
+}
+
+/// A variable that the host can name is a root for every later pass, and this one points to the functions.
+fn keep_those_with(module: Module, is_wanted: fn(Value) -> bool) {
     let (graph, functions) = (CallGraph::new(module), module.defined_functions());
-    let synchronising: HashSet<Value> = functions
-        .iter()
-        .copied()
-        .filter(|function| function.instructions().into_iter().any(synchronises))
-        .collect();
+    let has_one = |function: &Value| function.instructions().into_iter().any(is_wanted);
+    let synchronising: HashSet<Value> = functions.iter().copied().filter(has_one).collect();
     let kernels = functions.iter().filter(|function| function.is_kernel());
     let mut reached: HashSet<Value> = kernels.flat_map(|&kernel| graph.reachable(kernel)).collect();
 
@@ -27,14 +34,15 @@ pub fn keep(module: Module) {
             continue;
         }
         let reachable = graph.reachable(function);
-        if reachable.iter().any(|each| synchronising.contains(each)) {
+        let is_host_code = reachable.iter().any(|each| each.is_kernel());
+        if !is_host_code && reachable.iter().any(|each| synchronising.contains(each)) {
             kept.push(function);
             reached.extend(reachable);
         }
     }
     module
         .add_private_variable("atomscope.uncalled", Value::structure(&kept), address_space::GLOBAL)
-        .export();
+        .set_externally_initialized();
 }
 
 fn synchronises(instruction: Value) -> bool {

@@ -216,6 +216,10 @@ impl Value {
         llvm!(LLVMIsExternallyInitialized(self.0)) != 0
     }
 
+    pub fn set_externally_initialized(self) {
+        llvm!(LLVMSetExternallyInitialized(self.0, 1));
+    }
+
     pub fn set_thread_local(self) {
         llvm!(LLVMSetThreadLocal(self.0, 1));
     }

@@ -19,9 +19,10 @@ pub struct ExplainArgs {
     #[arg(long = "target", alias = "offload-arch", value_name = "TARGET", value_delimiter = ',')]
     #[arg(value_parser = TargetParser, hide_possible_values = true)]
     pub targets: Vec<Target>,
+    /// `html` is one page that needs no other file
     #[arg(long, value_enum, default_value_t)]
     pub format: Format,
-    /// Show each site's code as well
+    /// Show each site's code as well: clang's IR for AMD, PTX, or AMD's instructions
     #[arg(long, value_enum, value_name = "CODE", value_delimiter = ',')]
     pub emit: Vec<Emit>,
     /// Write here, and not to standard output
@@ -58,6 +59,7 @@ pub struct TargetsArgs {
     /// Show this chip's table of operations and types [default: compare all chips]
     #[arg(value_parser = TargetParser, hide_possible_values = true)]
     pub target: Option<Target>,
+    /// How to write the tables
     #[arg(long, value_enum, default_value_t)]
     pub format: TargetsFormat,
     #[command(flatten)]
@@ -70,7 +72,6 @@ pub enum Format {
     #[value(alias = "text")]
     Table,
     Json,
-    /// One page that needs no other file
     Html,
 }
 
@@ -85,10 +86,8 @@ pub enum TargetsFormat {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub enum Emit {
-    /// The IR that clang gives for AMD chips
     Llvm,
     Ptx,
-    /// That IR, and the instructions that LLVM makes of it
     Amdgcn,
 }
 

@@ -12,7 +12,7 @@ fn listed(sites: &[Value], names: &str) -> Vec<String> {
 
 #[test]
 fn each_site_has_its_attributes_once() {
-    let source = "
+    let source = "#include <hip/hip_cooperative_groups.h>
         template <class T> __device__ void bump(T *p) { atomicAdd(p, T(1)); }
         static __device__ inline int uncalled(int *p, int order, int scope) {
             return __hip_atomic_fetch_add(p, 1, order, scope);
@@ -25,6 +25,7 @@ fn each_site_has_its_attributes_once() {
             bump(floats), bump(floats + 1), bump(&total);
             *words = TWO(words + 1);
             __threadfence_system();
+            cooperative_groups::this_grid().sync();
         }";
     let sites = explain(&Project::with(&[("a.hip", source)]), "a.hip");
     let expected = [
@@ -66,6 +67,41 @@ fn flags_and_the_use_of_the_result_change_the_answer() {
 }
 
 #[test]
+fn ascend_c_has_copies_scalar_atomics_and_simt_atomics() {
+    let source = r#"#include "kernel_operator.h"
+        #include <memory>
+        __simt_vf__ inline void threads(__gm__ int *p) { asc_atomic_add(p, 1); asc_threadfence(); }
+        __global__ __aicore__ void kernel(GM_ADDR cells) {
+            AscendC::SetAtomicMax<float>();
+            AscendC::SetAtomicType<half>();
+            AscendC::SetAtomicNone();
+            AscendC::SetAtomicType<int32_t>();
+            AscendC::SetAtomicNone();
+            AscendC::AtomicAdd((__gm__ float *)cells, 1.f);
+            asc_vf_call<threads>(dim3(32), (__gm__ int *)cells);
+            AscendC::SyncAll();
+        }
+        __aicore__ inline void uncalled() { AscendC::SetAtomicMin<int8_t>(); }
+        int main() { auto shared = std::make_shared<int>(); kernel<<<1, nullptr, nullptr>>>(nullptr); }"#;
+    let sites = explain(&Project::with(&[("a.asc", source)]), "a.asc");
+    let row = |site: &Value| {
+        let on = ["dav-2002", "dav-2201", "dav-5102", "sm_90"]
+            .map(|chip| fields(&site["targets"][chip], "support"));
+        format!("{}: {}", fields(site, "line op type flavor"), on.join(" "))
+    };
+    let expected = [
+        "3 add i32 plain: unsupported unsupported unsupported native",
+        "3 fence null null: unsupported unsupported unsupported native",
+        "5 max f32 dma: unsupported native native cas-loop",
+        "6 max f16 dma: unsupported native native cas-loop",
+        "8 add i32 dma: unsupported native native native",
+        "10 add f32 scalar: unsupported unsupported native native",
+        "14 min i8 dma: unsupported native native cas-loop",
+    ];
+    assert_eq!(sites.iter().map(row).collect::<Vec<_>>(), expected);
+}
+
+#[test]
 fn the_cases_show_their_traps() {
     let project = Project::with(&[]);
     let traps = |case: &str, chip: &str| {
@@ -79,6 +115,7 @@ fn the_cases_show_their_traps() {
         ["denormals-flushed", "no-effect-on-fine-grained-memory"]
     );
     assert!(traps("wavefront_scope.hip", "gfx1100").contains(&"wave-width".into()));
+    assert_eq!(traps("int32_add_on_310p.asc", "dav-2002"), ["fails-silently"]);
     assert!(traps("legacy_counter.cl", "sm_90").is_empty());
 }
 

@@ -64,6 +64,9 @@ fn round_trip(file: &str, head: &str, types: &str, function: &str, spell: fn(&Pr
             let found = Type::from_name(site["type"].as_str().unwrap()).unwrap();
             assert!(found == ty || op.moves_bits() && found.bytes() == ty.bytes(), "{spelling:?}: {found}");
         }
+        if site["flavor"] == "dma" {
+            continue;
+        }
         let (order, scope) = (fields(site, "order"), fields(site, "scope"));
         let is_ordered = order == primitive.sufficient_order().name();
         assert!(is_ordered || says(&order), "{primitive:?} as {spelling:?} is {order}");
@@ -94,6 +97,16 @@ fn in_hip() {
         "{INTEGERS}, __half, __hip_bfloat16, float, double, __half2, __hip_bfloat162, float2, float4"
     );
     round_trip("all.hip", head, &types, DEVICE_FUNCTION, spelling::hip);
+}
+
+#[test]
+fn in_ascend_c() {
+    let head = "#include <kernel_operator.h>\n#include <simt_api/asc_simt.h>\n\
+                #include <simt_api/asc_fp16.h>\n#include <simt_api/asc_bf16.h>";
+    let types = format!("{INTEGERS}, half, bfloat16_t, float, double, half2, bfloat16x2_t");
+    let function = "void NAME(TYPE *p, TYPE e, TYPE v, AscendC::GlobalTensor<TYPE> &global, \
+                    AscendC::LocalTensor<TYPE> &local, uint32_t count) { CODE; }";
+    round_trip("all.asc", head, &types, function, spelling::ascend);
 }
 
 #[test]

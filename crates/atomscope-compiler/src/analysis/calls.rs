@@ -27,17 +27,26 @@ impl CallGraph {
             .filter(|function| !function.is_kernel())
             .filter(is_address_taken)
             .collect();
+        Self::with_indirect_callees(module, &address_taken)
+    }
+
+    /// An indirect call reaches nothing.
+    pub fn direct(module: Module) -> Self {
+        Self::with_indirect_callees(module, &[])
+    }
+
+    fn with_indirect_callees(module: Module, address_taken: &[Value]) -> Self {
         let callees_of = |function: Value| {
             let instructions = function.instructions();
             let direct = instructions.iter().filter_map(|instruction| instruction.callee());
             let mut callees: Vec<Value> =
                 direct.filter(|callee| callee.is_function() && !callee.is_declaration()).collect();
             if instructions.into_iter().any(is_indirect_call) {
-                callees.extend(&address_taken);
+                callees.extend(address_taken);
             }
             (function, callees)
         };
-        Self { callees: functions.into_iter().map(callees_of).collect() }
+        Self { callees: module.defined_functions().into_iter().map(callees_of).collect() }
     }
 
     /// The function itself first, then every definition that it can call.

@@ -28,12 +28,12 @@ fn keep_those_with(module: Module, is_wanted: fn(Value) -> bool) {
         functions.into_iter().filter(|function| function.frames().first().is_some_and(is_users)).collect();
     // A callee is best explained through its caller, which may fix its order, scope and space.
     candidates.sort_by_key(|function| function.is_used());
-    let mut kept = Vec::new();
+    let (direct, mut kept) = (CallGraph::direct(module), Vec::new());
     for function in candidates {
         if reached.contains(&function) {
             continue;
         }
-        let reachable = graph.reachable(function);
+        let reachable = direct.reachable(function);
         let is_host_code = reachable.iter().any(|each| each.is_kernel());
         if !is_host_code && reachable.iter().any(|each| synchronising.contains(each)) {
             kept.push(function);

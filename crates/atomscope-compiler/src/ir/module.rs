@@ -38,9 +38,10 @@ impl Module {
     pub fn link_needed(self, library: &Path) -> Result<(), Error> {
         let (mut content, mut module, mut message) = (null_mut(), null_mut(), null_mut());
         let path = c_string(&library.to_string_lossy());
+        #[allow(deprecated, reason = "its successor ends the program over a file that it cannot read")]
+        let read_lazily = llvm_sys::bit_reader::LLVMGetBitcodeModuleInContext;
         if llvm!(LLVMCreateMemoryBufferWithContentsOfFile(path.as_ptr(), &mut content, &mut message)) != 0
-            || llvm!(llvm_sys::bit_reader::LLVMGetBitcodeModuleInContext2(context(), content, &mut module))
-                != 0
+            || llvm!(read_lazily(context(), content, &mut module, &mut message)) != 0
         {
             return Err(Error::Internal(format!(
                 "cannot read {}: {}",

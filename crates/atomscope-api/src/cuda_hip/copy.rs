@@ -62,7 +62,14 @@ fn copy(api: Api, mut transfer: Transfer, direction: Direction, queue: Queue) ->
     let misdirected = (direction.to_device, to) == (Some(true), None)
         || (direction.from_device, from) == (Some(true), None);
     require(api == Api::Hip || !misdirected, Code::InvalidValue)?;
-    let waits = to.is_none() || queue.blocking && !(is_device_memory(to) && is_device_memory(from));
+    let mut waits = to.is_none() || queue.blocking && !(is_device_memory(to) && is_device_memory(from));
+    // CUDA returns from an upload of pageable memory once that is staged, so the next launch overlaps
+    // the transfer. So do we, as long as nothing could overtake it.
+    let is_upload = api == Api::Cuda && from.is_none() && is_device_memory(to);
+    if waits && is_upload && stream.device().is_gpu() && stream::all_follow_the_default()? {
+        stream.synchronize()?;
+        waits = false;
+    }
     transfer.stages_source = !waits;
     // Between the host and another device, HIP copies in that device's default stream.
     let owner = match (is_device_memory(to), is_device_memory(from)) {

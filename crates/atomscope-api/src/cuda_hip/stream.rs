@@ -36,6 +36,13 @@ pub fn resolve(handle: Handle) -> Result<Stream> {
     }
 }
 
+/// Whether every stream that there is waits for the default one.
+pub fn all_follow_the_default() -> Result<bool> {
+    Ok(context::Context::get()?.slots.len() == 1
+        && !DEFAULT_IS_PER_THREAD.load(Ordering::Relaxed)
+        && STREAMS.values().iter().all(|created| created.flags != NON_BLOCKING))
+}
+
 fn this_threads() -> Result<Stream> {
     thread_local!(static THREAD: Cell<Handle> = Cell::new(handles::fresh()));
     let slot = context::current()?;

@@ -313,7 +313,8 @@ impl<'a> Sweeper<'a> {
                 Some(Opcode::LLVMStore) => access.operand(1),
                 _ => continue,
             };
-            if !shares_arrays || matches!(space_of(pointer), Space::Global | Space::Shared) {
+            let is_own = !shares_arrays || matches!(space_of(pointer), Space::Global | Space::Shared);
+            if is_own && !access.is_volatile() {
                 self.parallel.admit(access);
             }
         }

@@ -69,9 +69,11 @@ unsafe fn unpack(function: Address, mut extra: *const usize) -> Result<Vec<*cons
 }
 
 entry_points! {
-    // SAFETY: the API's rule is that the image is whole. The options of the second form are hints.
-    hipModuleLoadData | hipModuleLoadDataEx(module: Out<Handle>, image: *const u8) =>
-        |_| module.fill(|| unsafe { load_from_memory(image) });
+    // The options of the second form are hints.
+    hipModuleLoadData | hipModuleLoadDataEx(module: Out<Handle>, image: *const u8) => |_| {
+        // SAFETY: the API's rule is that the image is whole.
+        module.fill(|| unsafe { load_from_memory(image) })
+    };
     hipModuleLoad(module: Out<Handle>, path: Text) => |_| module.fill(|| {
         load(&std::fs::read(path.read().ok_or(Code::InvalidValue)?).or(Err(Code::FileNotFound))?)
     });

@@ -13,9 +13,9 @@ const BUDGET: u32 = 48;
 /// Who agrees on a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Settled {
-    ForLaunch,
-    ForGroup,
-    ForItem,
+    Launch,
+    Group,
+    Item,
 }
 
 impl Settled {
@@ -25,20 +25,20 @@ impl Settled {
 
     /// Whether a whole group has the same.
     pub fn is_common(value: Value) -> bool {
-        Self::of(value).is_some_and(|settled| settled <= Self::ForGroup)
+        Self::of(value).is_some_and(|settled| settled <= Self::Group)
     }
 
     fn within(value: Value, budget: &mut u32) -> Option<Self> {
         if !value.is_instruction() {
-            return Some(Self::ForLaunch);
+            return Some(Self::Launch);
         }
         *budget = budget.checked_sub(1)?;
         if let Some(Marker::Query { query, .. }) = Marker::of(value) {
             return match query {
                 _ if !query.is_fixed() => None,
-                Query::LocalId | Query::Lane => Some(Self::ForItem),
-                Query::GroupId => Some(Self::ForGroup),
-                _ => Some(Self::ForLaunch),
+                Query::LocalId | Query::Lane => Some(Self::Item),
+                Query::GroupId => Some(Self::Group),
+                _ => Some(Self::Launch),
             };
         }
         let repeatable = match value.opcode()? {
@@ -49,7 +49,7 @@ impl Settled {
             _ => is_pure(value) && !value.callee().is_some_and(is_library),
         };
         let mut operands = repeatable.then(|| value.operands())?.into_iter();
-        operands.try_fold(Self::ForLaunch, |level, operand| Some(level.max(Self::within(operand, budget)?)))
+        operands.try_fold(Self::Launch, |level, operand| Some(level.max(Self::within(operand, budget)?)))
     }
 }
 

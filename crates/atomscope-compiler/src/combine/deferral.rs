@@ -166,7 +166,7 @@ fn fixed_cells(roots: &Roots, root: Root, sharers: &[(Candidate, Value)]) -> Opt
         let (base, offset) = constant_offset(roots.function.module(), call.cell);
         // A structure's member is loaded anew for each use.
         let base = Some(base).filter(|base| base != pointer);
-        if Settled::of(call.cell) != Some(Settled::ForLaunch) || *common_base.get_or_insert(base) != base {
+        if Settled::of(call.cell) != Some(Settled::Launch) || *common_base.get_or_insert(base) != base {
             return None;
         }
         let new = || Accumulator { root, place: Place::Cell(call.cell), update: *update, sites: Vec::new() };

@@ -70,7 +70,7 @@ fn prefetch_for(builder: &Builder, kernel: Value, group: Value) {
     let is_input = |each: &Value| {
         each.is_op(Opcode::LLVMLoad)
             && space_of(each.operand(0)) == Space::Global
-            && Settled::of(each.operand(0)) == Some(Settled::ForItem)
+            && Settled::of(each.operand(0)) == Some(Settled::Item)
     };
     let Some(load) = kernel.instructions().into_iter().find(is_input) else { return };
     let parameters = Substitutes::for_parameters(kernel, builder.block().function());

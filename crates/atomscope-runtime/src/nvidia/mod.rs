@@ -135,8 +135,8 @@ impl Driver for Gpu {
     fn allocate(&self, bytes: usize, kind: MemoryKind, _: Grain) -> Result<Address> {
         let pinned = sys::CU_MEMHOSTALLOC_PORTABLE | sys::CU_MEMHOSTALLOC_DEVICEMAP;
         let attached = sys::CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL as u32;
-        // SAFETY: the output is valid, and holds a host or a device address alike.
         let allocate = |bytes| {
+            // SAFETY: the output is valid, and holds a host or a device address alike.
             self.context.get(|address: *mut u64| unsafe {
                 match kind {
                     MemoryKind::Pinned => sys::cuMemHostAlloc(address.cast(), bytes, pinned),

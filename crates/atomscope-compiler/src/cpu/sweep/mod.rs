@@ -40,7 +40,7 @@ pub fn build(kernel: Value, gathered: &[Candidate], sites: &mut Sites) -> Option
     let gathered_sites: Vec<u32> = gathered.iter().map(|each| each.call.site).collect();
     let template = Template::new(kernel, Barriers::Cut, &gathered_sites)?;
     let is_light = private_bytes(kernel.module(), &[template.function]) <= MAX_BYTES_PER_ITEM;
-    if !template.cuts.is_empty() && !(is_light && template.is_compact()) {
+    if !(template.cuts.is_empty() || is_light && template.is_compact()) {
         return None;
     }
     let function = kernel.empty_twin();

@@ -1,5 +1,6 @@
 """What is timed beside what. Each contest's commands print a row for each thing that they time."""
 
+import os
 import re
 import shlex
 import shutil
@@ -152,10 +153,25 @@ def oclgrind(setting: Setting) -> Contest:
     return Contest(shlex.join(["opencl.cpp", *arguments]), ours, peers, arguments)
 
 
+def tiles(setting: Setting) -> Contest:
+    """tiles.asc, on a GPU beside tiles.cu under nvcc, or without nvcc on the CPU beside a CAS loop"""
+    program = str(setting.scratch / "tiles")
+    if has_nvcc():
+        execute(["nvcc", "-O3", "-arch=native", "tiles.cu", "-o", program])
+        peer, backend, cores, arguments = "nvcc", "nvidia", "1024", setting.arguments(26, 9)
+    else:
+        execute(["c++", "-std=c++17", "-O3", "-pthread", "tiles_cas.cpp", "-o", program])
+        peer, backend, cores, arguments = "CAS loop", "cpu", "48", setting.arguments(22, 9)
+    cores = os.environ.get("CORES", cores)
+    ours = ["env", f"CORES={cores}", setting.atomscope, "run", "--backend", backend, "-O3", "tiles.asc", "--"]
+    return Contest(f"tiles.asc {shlex.join(arguments)}, on {cores} cores", ours, {peer: [program]}, arguments)
+
+
 CONTESTS: dict[str, Callable[[Setting], Contest]] = {
     "nvcc": nvcc,
     "oclgrind": oclgrind,
     "pocl": pocl,
     "pocl-builds": pocl_builds,
     "shapes": shapes,
+    "tiles": tiles,
 }

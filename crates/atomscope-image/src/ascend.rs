@@ -10,7 +10,7 @@ use crate::{Manifest, SiteKind};
 pub const MAX_THREADS: u32 = 2048;
 /// A SIMT kernel's limit unless it has `__launch_bounds__`, and the most threads of a block on a GPU.
 pub const USUAL_THREADS: u32 = 1024;
-/// The fewest threads that serve a core on a GPU.
+/// The threads that serve a core on a GPU, unless it has SIMT calls or the GPU is full.
 const COPYING_THREADS: u32 = 256;
 
 /// How a kernel must be launched.

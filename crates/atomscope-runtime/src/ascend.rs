@@ -104,7 +104,12 @@ impl Launch {
 
         // Shared memory is divided among as many cores as a multiprocessor must hold, or can.
         let limits = device.properties();
-        let most = kernel.occupancy(threads, start)?;
+        let mut most = kernel.occupancy(threads, start)?;
+        // A core's threads idle while its scalar code runs, so a full GPU does better with more cores than threads.
+        if cores > most * limits.multiprocessors && described.simt_threads <= threads / 2 {
+            self.group_size[0] /= 2;
+            most = kernel.occupancy(threads / 2, start)?;
+        }
         if described.syncs_cores && cores > most * limits.multiprocessors {
             return Ok(Some(format!(
                 "waits for {cores} cores, which cannot complete: {} holds {} of them at once",

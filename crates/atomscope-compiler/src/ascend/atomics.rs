@@ -38,13 +38,15 @@ fn relaxed(mode: Mode) -> Atomic {
     Atomic { operation: mode.operation(), space: Space::Global, order, failure_order: order, scope }
 }
 
-/// Replaces `update(mode, cell, operand)` with an atomic for each mode that it can have.
+/// Replaces `update(mode, width, cell, operand)` with an atomic for each mode that it can have.
 pub fn expand_update(call: Value, modes: &BTreeSet<Mode>, sites: &mut Sites) {
-    let (word, cell, source) = (call.operand(0), call.operand(1), call.operand(2));
-    for &mode in modes {
+    let [word, width, cell, bits] = [0, 1, 2, 3].map(|index| call.operand(index));
+    let fits = |mode: &&Mode| width.is_zero() || width.as_int() == Some(mode.ty.bytes().into());
+    let modes: Vec<Mode> = modes.iter().filter(fits).copied().collect();
+    for &mode in &modes {
         let site = sites.add(call, SiteKind::Atomic(relaxed(mode)));
         let update = |builder: &Builder| {
-            let operand = builder.load(Type::int(mode.ty.bits()), source);
+            let operand = builder.resize(bits, mode.ty.bits());
             let (order, scope) = (Value::u32(Order::Relaxed.number()), Value::u32(Scope::Device.number()));
             let atomic = AtomicCall {
                 call,

@@ -65,10 +65,21 @@ fn inputs(region: Region) -> Vec<Input> {
     inputs
 }
 
+/// Makes the group's size one of a region's inputs. LLVM would otherwise compute every region's strides
+/// ahead of the loop that waits for jobs, and keep them all in registers.
+fn take_size_as_input(region: Region) {
+    for instruction in region.instructions() {
+        if let Some(size @ Marker::Query { query: Query::GroupSize, .. }) = Marker::of(instruction) {
+            instruction.replace_with(size.emit(&Builder::before(region.begin)));
+        }
+    }
+}
+
 impl Jobs {
     pub fn post(kernel: Value, on_gpu: bool, sites: &mut Sites) -> Self {
         let module = kernel.module();
         kernel.instructions().into_iter().filter(|each| each.calls("llvm.lifetime")).for_each(Value::erase);
+        regions(kernel).into_iter().for_each(take_size_as_input);
         let all: Vec<(Region, Vec<Input>)> =
             regions(kernel).into_iter().map(|region| (region, inputs(region))).collect();
         let room = |input: &Input| match *input {

@@ -78,9 +78,64 @@ struct Rows {
     }
 };
 
+// On a GPU, a thread asks for so many words before it waits for the first.
+constexpr uint32_t batch = 4;
+
+template <class Word> inline void move_row(Word *to, const volatile Word *from, uint32_t count) {
+    __atomscope_core_begin_spread();
+    uint32_t step = __atomscope_query(__AS_QUERY_GROUPSIZE, 0);
+#pragma nounroll
+    for (uint32_t first = __atomscope_query(__AS_QUERY_LOCALID, 0); first < count; first += batch * step) {
+        Word words[batch];
+#pragma unroll
+        for (uint32_t index = 0; index < batch; index++)
+            if (first + index * step < count) words[index] = from[first + index * step];
+#pragma unroll
+        for (uint32_t index = 0; index < batch; index++)
+            if (first + index * step < count) to[first + index * step] = words[index];
+    }
+    __atomscope_core_end();
+}
+
+template <class Element, class Word> inline void update_row(Word *to, const Word *from, uint32_t count, uint32_t mode) {
+    __atomscope_core_begin_spread();
+    uint32_t step = __atomscope_query(__AS_QUERY_GROUPSIZE, 0), first = __atomscope_query(__AS_QUERY_LOCALID, 0);
+#pragma nounroll
+    for (; first + (batch - 1) * step < count; first += batch * step) {
+        Word words[batch];
+        // A float add tests whether denormals could matter. The same test here, for the batch, lets LLVM drop those.
+        bool has_tiny = false;
+#pragma unroll
+        for (uint32_t index = 0; index < batch; index++) {
+            words[index] = from[first + index * step];
+            has_tiny |= __is_same(Element, float) && (words[index] & 0x7f800000) < 0x0d800000;
+        }
+        if (has_tiny) break;
+#pragma unroll
+        for (uint32_t index = 0; index < batch; index++)
+            __atomscope_core_update(mode, sizeof(Word), to + first + index * step, words[index]);
+    }
+#pragma nounroll
+    for (; first < count; first += step) __atomscope_core_update(mode, sizeof(Word), to + first, from[first]);
+    __atomscope_core_end();
+}
+
 // Volatile reads pass a GPU's first-level cache, as a core's copies pass its data cache.
-template <class Word> inline void move_words(uint8_t *to, const uint8_t *from, Rows rows) {
-    rows.spread_over(to, from, sizeof(Word), [](uint8_t *to, const uint8_t *from) { *(Word *)to = *(const volatile Word *)from; });
+template <class Element> inline void copy_on_gpu(uint8_t *to, const uint8_t *from, Rows rows, size_t boundaries, uint32_t mode) {
+    using Word = typename Unsigned<alignof(Element)>::type;
+    using Wide = uint32_t __attribute__((ext_vector_type(4)));
+    uint32_t width = core().mode_bytes;
+    if (mode && rows.count == 1 && width == sizeof(Word)) {
+        update_row<Element>((Word *)to, (const Word *)from, rows.bytes / sizeof(Word), mode);
+    } else if (mode) {
+        rows.spread_over(to, from, width, [=](uint8_t *cell, const uint8_t *from) {
+            __atomscope_core_update(mode, 0, cell, width == 4 ? *(uint32_t *)from : width == 2 ? *(uint16_t *)from : *from);
+        });
+    } else if (rows.count == 1 && boundaries % sizeof(Wide) == 0) {
+        move_row((Wide *)to, (const Wide *)from, rows.bytes / sizeof(Wide));
+    } else {
+        rows.spread_over(to, from, sizeof(Word), [](uint8_t *to, const uint8_t *from) { *(Word *)to = *(const volatile Word *)from; });
+    }
 }
 
 template <pipe_t Pipe, class Element> inline void copy(Element *destination, const Element *source, Rows rows) {
@@ -92,19 +147,12 @@ template <pipe_t Pipe, class Element> inline void copy(Element *destination, con
     if (mode)
         require<__AS_FAULT_MODE>(!(boundaries & (core().mode_bytes - 1)), "an atomic copy is whole elements of the mode's type");
 
-    if (!is_on(__AS_BACKEND_GPU)) {
-        for (uint32_t row = 0; row < rows.count; row++, to += rows.to_pitch, from += rows.from_pitch) {
-            if (mode || is_on(__AS_BACKEND_CHECKED))
-                tell<__AS_EVENT_COPY>(to, from, rows.bytes, Pipe, mode, type_number<Element>);
-            else
-                __builtin_memmove(to, from, rows.bytes);
-        }
-    } else if (mode) {
-        rows.spread_over(to, from, core().mode_bytes, [=](uint8_t *to, const uint8_t *from) { __atomscope_core_update(mode, to, from); });
-    } else if (boundaries % 16 == 0) {
-        move_words<uint32_t __attribute__((ext_vector_type(4)))>(to, from, rows);
-    } else {
-        move_words<typename Unsigned<alignof(Element)>::type>(to, from, rows);
+    if (is_on(__AS_BACKEND_GPU)) return copy_on_gpu<Element>(to, from, rows, boundaries, mode);
+    for (uint32_t row = 0; row < rows.count; row++, to += rows.to_pitch, from += rows.from_pitch) {
+        if (mode || is_on(__AS_BACKEND_CHECKED))
+            tell<__AS_EVENT_COPY>(to, from, rows.bytes, Pipe, mode, type_number<Element>);
+        else
+            __builtin_memmove(to, from, rows.bytes);
     }
 }
 

@@ -55,8 +55,8 @@ __AS_CORE_MARKER(void, __atomscope_core_set_mode, int op, int type)
 __AS_CORE_MARKER(void, __atomscope_core_switch, int which)
 // Cores wait for each other here, so the launch must have them all resident.
 __AS_CORE_MARKER(void, __atomscope_core_syncs)
-// On a GPU: one element of an atomic copy.
-__AS_CORE_MARKER(void, __atomscope_core_update, unsigned mode, void *cell, const void *operand)
+// On a GPU: one element of an atomic copy. `width` is the mode's if that is constant, and otherwise 0.
+__AS_CORE_MARKER(void, __atomscope_core_update, unsigned mode, unsigned width, void *cell, unsigned operand)
 // Both return their pointer: one into local memory, and one whose accesses an event has already described.
 __AS_CORE_MARKER(void *, __atomscope_core_local, void *)
 __AS_CORE_MARKER(void *, __atomscope_core_unwatched, const void *)
@@ -147,7 +147,8 @@ inline void switch_mode_off() {
 #ifdef __ATOMSCOPE_DEVICE__
 // The compiler puts these around a core's kernel.
 extern "C" inline __attribute__((used)) void __atomscope_core_start() {
-    core() = {};
+    // By words: a GPU would clear it a byte at a time.
+    for (size_t word = 0; word < sizeof(Core) / sizeof(uint64_t); word++) ((volatile uint64_t *)&core())[word] = 0;
     core().spill_slot = core_index();
     if (!shares_spill_slots()) return;
     uint32_t slot = core_index() % spill_slots();

@@ -168,7 +168,7 @@ impl Probe<'_> {
                     "copy the exact length with `DataCopyPad`",
                 ),
                 Some(found) => (
-                    outside(found, bytes as u64),
+                    format!("reaches {}", outside(found, bytes as u64)),
                     "shorten the last copy, or make the allocation large enough for it",
                 ),
                 None => (

@@ -4,6 +4,7 @@ mod faults;
 mod matrix;
 
 use crate::harness::{COULD_NOT, Program};
+use crate::project::Project;
 
 fn program(name: &str) -> Program {
     Program::file(&format!("programs/ascend/{name}"))
@@ -45,4 +46,18 @@ fn what_a_source_needs_is_named() {
     refused("", &["--target", "sm_90"]).says("Ascend C needs a target such as dav-3510");
     refused("__global__ void k(half *p) { p[1] = asc_atomic_add(p, 1); }", &[])
         .says("refused.asc:2:37: error: the result of a SIMT atomic add on f16 may not be used");
+}
+
+#[test]
+fn cc_builds_for_the_architecture_that_bisheng_is_given() {
+    let source = "#include \"kernel_operator.h\"
+        __global__ __aicore__ void k() { AscendC::SetAtomicMax<half>(), AscendC::printf(\"%d\", __NPU_ARCH__); }
+        int main() { k<<<1, 0>>>(); }";
+    let project = Project::with(&[("k.asc", source)]);
+    project
+        .atomscope("cc --npu-arch=dav-2002 -c k.asc")
+        .exits(COULD_NOT)
+        .says("dav-2201, dav-3101, dav-3510, dav-5102");
+    project.atomscope("cc --npu-arch=dav-2201 --enable-simt k.asc -lascendcl -o k").exits(0);
+    assert_eq!(project.atomscope("check -- ./k").says("error[dma-mode]").stdout, "2201");
 }

@@ -10,8 +10,10 @@ template <int Family, class Value> __AS_BOTH Value *scoped(Value *cell, int scop
 }
 } // namespace __atomscope
 
-#define __AS_HIP(builtin, scope, cell, ...) \
-    builtin(::__atomscope::scoped<__AS_FAMILY_HIP>(cell, scope), __VA_ARGS__, __HIP_MEMORY_SCOPE_SYSTEM)
+// The builtin sees a constant scope too, only so that clang rejects an invalid one with the file's other errors.
+#define __AS_HIP(builtin, scope, cell, ...)                                   \
+    builtin(::__atomscope::scoped<__AS_FAMILY_HIP>(cell, scope), __VA_ARGS__, \
+            __builtin_choose_expr(__builtin_constant_p(scope), scope, __HIP_MEMORY_SCOPE_SYSTEM))
 #define __hip_atomic_load(p, o, s) __AS_HIP(__hip_atomic_load, s, p, o)
 #define __hip_atomic_store(p, v, o, s) __AS_HIP(__hip_atomic_store, s, p, v, o)
 #define __hip_atomic_exchange(p, v, o, s) __AS_HIP(__hip_atomic_exchange, s, p, v, o)

@@ -140,6 +140,10 @@ fn rtc(mode: &str) -> Program {
 fn code_from_hiprtc_runs_and_is_checked() {
     rtc("good").run().exits(0);
     rtc("good").check().clean();
-    rtc("errors").check().exits(0);
     rtc("racy").check().exits(FOUND_ERRORS).says("adder.hip:5:").says("*total += STEP * factor;");
+}
+
+#[test]
+fn hiprtc_and_modules_report_bad_input() {
+    rtc("errors").check().exits(0);
 }

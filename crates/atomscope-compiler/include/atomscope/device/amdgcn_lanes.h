@@ -5,11 +5,12 @@
 namespace __atomscope {
 constexpr unsigned no_lane = ~0u;
 
-// The word of the lane `source`, or `otherwise` if there is none or it takes no part.
+// The word of the lane `source`, or `otherwise` if there is none or it takes no part. An NVIDIA GPU
+// would give a stale register for such a lane.
 __AS_DEVICE unsigned word_of(unsigned source, unsigned word, unsigned otherwise) {
-    unsigned long signed_word = join(lane(), word);
-    unsigned long found = wave<__AS_WAVE_SHUFFLE>(Active(), signed_word, source < warpSize ? source : lane());
-    return found >> 32 == source ? found : otherwise;
+    Lanes present = ballot(Active(), true);
+    unsigned found = read_lane(Active(), word, source % warpSize);
+    return (source < warpSize) & (present >> source % warpSize) ? found : otherwise;
 }
 
 // Each two bits of `picks` choose one lane's source among its four.

@@ -9,10 +9,9 @@ use atomscope_image::abi::{Group, Sweep, Table};
 use super::context::group_field;
 use super::sweep::Swept;
 use crate::analysis::flow::is_pure;
-use crate::analysis::pointers::spelled_alike;
-use crate::analysis::settled::{Settled, recompute};
+use crate::analysis::settled::{Settled, are_equal, recompute};
 use crate::combine::{Candidate, Deferral, Place, StandIn, Tags, Update, atomics_in};
-use crate::form::AtomicCall;
+use crate::form::{AtomicCall, Marker};
 use crate::ir::{Builder, IntTest, Opcode, Substitutes, Type, Value};
 use crate::sites::Sites;
 
@@ -76,7 +75,9 @@ fn drop_zero_test(call: AtomicCall) {
     let Some(branch) = block.only_way_in().filter(|branch| branch.is_op(Opcode::LLVMBr)) else { return };
     let Some(test) = branch.condition().filter(|test| test.is_op(Opcode::LLVMICmp)) else { return };
     let (tested, sides) = (test.operand(0), branch.block().successors());
-    let is_quiet = |each: Value| is_pure(each) && each.callee().is_none() || Settled::of(each).is_some();
+    let is_quiet = |each: Value| {
+        is_pure(each) && each.callee().is_none() || matches!(Marker::of(each), Some(Marker::Query { .. }))
+    };
     let is_plain_load = |each: Value| {
         each.is_op(Opcode::LLVMLoad) && !each.is_volatile() && Settled::of(each.operand(0)).is_some()
     };
@@ -85,12 +86,11 @@ fn drop_zero_test(call: AtomicCall) {
         && is_plain_load(operand)
         && tested.ty() == operand.ty()
         && (tested.block(), operand.block()) == (branch.block(), block)
-        && spelled_alike(block.function().module(), tested.operand(0), operand.operand(0))
+        && are_equal(tested.operand(0), operand.operand(0))
         && since_tested.all(|each| each == branch || is_quiet(each));
-    let does_nothing_else = block
-        .instructions()
-        .into_iter()
-        .all(|each| [call.call, operand, block.terminator()].contains(&each) || is_quiet(each));
+    let does_nothing_else = block.instructions().into_iter().all(|each| {
+        [call.call, block.terminator()].contains(&each) || each == operand && reads_again || is_quiet(each)
+    });
     if (test.int_test(), test.operand(1).is_zero(), sides[0]) == (IntTest::LLVMIntNE, true, block)
         && (tested == operand || reads_again)
         && does_nothing_else

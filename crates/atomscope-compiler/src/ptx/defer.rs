@@ -7,24 +7,17 @@ use super::resident::{Resident, as_first_thread, barrier, place_in_block, shared
 use super::warp;
 use crate::analysis::settled::recompute;
 use crate::combine::{Candidate, Deferral, Place, StandIn, Tags, Update};
-use crate::ir::{Builder, Substitutes, Type, Value};
+use crate::ir::{Builder, Type, Value};
 use crate::sites::Sites;
 
 /// For all of a kernel's tables. Eight blocks with this much each still leave a cache.
 pub const TABLE_BYTES: u32 = 16 << 10;
 const MAX_ENTRIES: u32 = 1024;
 
-pub fn run(
-    resident: &Resident,
-    kernel: Value,
-    deferral: &Deferral,
-    candidates: &[Candidate],
-    sites: &mut Sites,
-) {
+pub fn run(resident: &Resident, deferral: &Deferral, candidates: &[Candidate], sites: &mut Sites) {
     if deferral.accumulators.is_empty() {
         return;
     }
-    let parameters = Substitutes::for_parameters(kernel, resident.function);
     let (start, end) = (&Builder::before(resident.start), &Builder::before(resident.end));
     let before_flush = &Builder::before(barrier(end, Value::u32(0)));
     let entry_bytes: u32 = deferral.tables().map(|each| 4 + each.update.ty.bytes()).sum();
@@ -47,7 +40,7 @@ pub fn run(
                 as_first_thread(end, |end| {
                     let total = end.load(update.bits(), total);
                     end.when(update.matters(end, total), |end| {
-                        _ = direct.emit(end, recompute(end, cell, &parameters), total)
+                        _ = direct.emit(end, recompute(end, cell, &resident.launch), total)
                     });
                 });
             }
@@ -57,7 +50,7 @@ pub fn run(
                 let table = BlockTable {
                     held: shared_variable(start, Type::int(32).array(length.into())),
                     values: shared_variable(start, update.bits().array(length.into())),
-                    tags: Tags::new(start, root, &parameters, update),
+                    tags: Tags::new(start, root, &resident.launch, update),
                     length,
                     update,
                     peek,

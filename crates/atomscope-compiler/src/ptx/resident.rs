@@ -23,6 +23,8 @@ pub struct Resident {
     /// Every thread of a block passes these once: the jump into the loop, and the return.
     pub start: Value,
     pub end: Value,
+    /// For computing again, outside the loop, what the kernel has settled for the launch.
+    pub launch: Substitutes,
 }
 
 /// `None` if some threads may end while others still have a barrier or wave call ahead: the hardware
@@ -62,7 +64,11 @@ pub fn build(kernel: Value, gathered: Option<Candidate>, sites: &mut Sites) -> O
         }
         (next, has_next)
     });
-    Some(Resident { function, start, end })
+    let mut launch = Substitutes::for_parameters(kernel, function);
+    let counts = Marker::all_in(kernel)
+        .filter(|(_, each)| matches!(each, Marker::Query { query: Query::GroupCount, dimension: 0 }));
+    counts.for_each(|(call, _)| launch.set(call, groups));
+    Some(Resident { function, start, end, launch })
 }
 
 /// A thread has only one group's loads in flight, so it asks for the next group's first input early.

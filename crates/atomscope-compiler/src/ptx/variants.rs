@@ -50,8 +50,9 @@ pub fn build(
         // NVIDIA's assembler does this by itself for a common cell. It takes the active lanes for a
         // settled set, which they need not be once a wait loop has let some run ahead.
         let suits_warp = |each: &Candidate| {
-            let has_common_operand =
-                matches!(each.written, Op::Inc | Op::Dec) || Settled::is_common(each.call.operand);
+            // The lanes of a resident block may be in different groups.
+            let has_common_operand = matches!(each.written, Op::Inc | Op::Dec)
+                || Settled::of(each.call.operand) == Some(Settled::Launch);
             each.update.op == Op::Add
                 && has_common_operand
                 && !Settled::is_common(each.call.cell)
@@ -63,7 +64,7 @@ pub fn build(
             obstacle.is_none() && (is_short || gathered.is_some() || !deferral.accumulators.is_empty());
         let function = match loops_over_groups.then(|| resident::build(kernel, gathered, sites)).flatten() {
             Some(resident) => {
-                defer::run(&resident, kernel, &deferral, &plan.candidates, sites);
+                defer::run(&resident, &deferral, &plan.candidates, sites);
                 resident.function
             }
             None if by_warp.is_empty() || loops_over_groups => continue,

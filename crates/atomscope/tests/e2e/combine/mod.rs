@@ -48,6 +48,12 @@ fn early_returns_overflow_and_full_tables_lose_nothing() {
 }
 
 #[test]
+fn addresses_and_guards_keep_their_meaning() {
+    hazard("the_grid_is_the_launchs", &[]).says("`after_the_groups`, this atomic is deferred in a register");
+    hazard("tests_for_zero", &[]).says("`other_cell`, this atomic is deferred in a table");
+}
+
+#[test]
 fn float_sums_combine_only_on_request() {
     assert_eq!(
         hazard("float_sums", &[]).says("only with --fast-float-atomics").stdout,

@@ -217,6 +217,39 @@ void full_tables() {
     }
 }
 
+__global__ void after_the_groups(unsigned *cells) { atomicAdd(&cells[gridDim.x], 1u); }
+__global__ void by_group(unsigned *cells, unsigned *ranks) {
+    if (item() % 3 == blockIdx.x % 3) return;
+    atomicAdd(cells, 1u);
+    ranks[item()] = atomicAdd(&ranks[ITEMS + item() % 2], blockIdx.x);
+}
+void the_grid_is_the_launchs() {
+    unsigned *cells = zeros<unsigned>(GROUPS + 1), *ranks = zeros<unsigned>(ITEMS + 2);
+    after_the_groups<<<GROUPS, GROUP>>>(cells);
+    EXPECT(fetch(cells + GROUPS) == ITEMS);
+    by_group<<<GROUPS, GROUP>>>(cells, ranks);
+    EXPECT(all_are(ranks + ITEMS, 2, GROUP / 3 * (GROUPS * (GROUPS - 1) / 2)));
+}
+
+struct Map {
+    unsigned bins[2];
+};
+__global__ void other_cell(const unsigned *in, unsigned *sums) {
+    if (in[threadIdx.x < GROUP]) atomicAdd(&sums[threadIdx.x], in[threadIdx.x > GROUP]);
+}
+__global__ void guarded_index(const unsigned *in, unsigned *sums, Map map) {
+    unsigned amount = item() ? 0 : in[0];
+    if (amount) atomicAdd(&sums[map.bins[size_t(item()) << 20]], amount);
+}
+void tests_for_zero() {
+    unsigned *in = zeros<unsigned>(2), *sums = zeros<unsigned>(GROUP), seven = 7;
+    MUST(cudaMemcpy(in, &seven, sizeof seven, cudaMemcpyHostToDevice));
+    other_cell<<<GROUPS, GROUP>>>(in, sums);
+    EXPECT(all_are(sums, GROUP, 0u));
+    guarded_index<<<GROUPS, GROUP>>>(in, sums, Map{{5, 0}});
+    EXPECT(fetch(sums + 5) == 7);
+}
+
 // One at a time, each 1 is lost in the rounding. Together they are not.
 __global__ void add_ones(float *sum) { atomicAdd(sum, 1.0f); }
 void float_sums() {
@@ -230,5 +263,5 @@ int main(int argc, char **argv) {
     return run_cases(argc, argv,
                      {CASE(aliased_arguments), CASE(hidden_pointers), CASE(polled_counters), CASE(releases),
                       CASE(early_returns), CASE(tickets_are_given_once), CASE(overflows),
-                      CASE(full_tables), CASE(float_sums)});
+                      CASE(full_tables), CASE(the_grid_is_the_launchs), CASE(tests_for_zero), CASE(float_sums)});
 }

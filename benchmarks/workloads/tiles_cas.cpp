@@ -22,7 +22,8 @@ int main(int argc, char **argv) {
         return milliseconds([&] {
             std::vector<std::thread> threads;
             for (size_t i = 0; i < count; i++)
-                threads.emplace_back(add_tiles, in.data(), out.data(), adds, adds.steps * i / count, adds.steps * (i + 1) / count);
+                threads.emplace_back(add_tiles, in.data(), out.data(), adds, adds.steps * i / count,
+                                     adds.steps * (i + 1) / count);
             for (std::thread &thread : threads) thread.join();
         });
     });

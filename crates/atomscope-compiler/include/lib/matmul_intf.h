@@ -5,7 +5,8 @@
 
 namespace matmul {
 template <class...> struct __attribute__((unavailable("atomscope does not support the matrix unit"))) Matmul;
-template <AscendC::TPosition, auto...> struct __attribute__((unavailable("atomscope does not support the matrix unit"))) MatmulType;
+template <AscendC::TPosition, auto...>
+struct __attribute__((unavailable("atomscope does not support the matrix unit"))) MatmulType;
 } // namespace matmul
 namespace AscendC {
 using namespace matmul;

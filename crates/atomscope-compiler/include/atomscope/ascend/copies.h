@@ -64,7 +64,8 @@ struct Rows {
 
     // The bytes of a local tensor that one side covers, if each row takes up `room`.
     uint64_t span(int64_t pitch, uint64_t room) const {
-        require<__AS_FAULT_OUTOFBOUNDS>(count <= 4095 && pitch >= 0, "a copy has at most 4095 blocks, at rising local addresses");
+        require<__AS_FAULT_OUTOFBOUNDS>(count <= 4095 && pitch >= 0,
+                                        "a copy has at most 4095 blocks, at rising local addresses");
         return count && bytes ? (count - 1) * pitch + room : 0;
     }
 
@@ -121,7 +122,8 @@ template <class Element, class Word> inline void update_row(Word *to, const Word
 }
 
 // Volatile reads pass a GPU's first-level cache, as a core's copies pass its data cache.
-template <class Element> inline void copy_on_gpu(uint8_t *to, const uint8_t *from, Rows rows, size_t boundaries, uint32_t mode) {
+template <class Element>
+inline void copy_on_gpu(uint8_t *to, const uint8_t *from, Rows rows, size_t boundaries, uint32_t mode) {
     using Word = typename Unsigned<alignof(Element)>::type;
     using Wide = uint32_t __attribute__((ext_vector_type(4)));
     uint32_t width = core().mode_bytes;
@@ -129,12 +131,16 @@ template <class Element> inline void copy_on_gpu(uint8_t *to, const uint8_t *fro
         update_row<Element>((Word *)to, (const Word *)from, rows.bytes / sizeof(Word), mode);
     } else if (mode) {
         rows.spread_over(to, from, width, [=](uint8_t *cell, const uint8_t *from) {
-            __atomscope_core_update(mode, 0, cell, width == 4 ? *(uint32_t *)from : width == 2 ? *(uint16_t *)from : *from);
+            __atomscope_core_update(mode, 0, cell,
+                                    width == 4   ? *(uint32_t *)from
+                                    : width == 2 ? *(uint16_t *)from
+                                                 : *from);
         });
     } else if (rows.count == 1 && boundaries % sizeof(Wide) == 0) {
         move_row((Wide *)to, (const Wide *)from, rows.bytes / sizeof(Wide));
     } else {
-        rows.spread_over(to, from, sizeof(Word), [](uint8_t *to, const uint8_t *from) { *(Word *)to = *(const volatile Word *)from; });
+        rows.spread_over(to, from, sizeof(Word),
+                         [](uint8_t *to, const uint8_t *from) { *(Word *)to = *(const volatile Word *)from; });
     }
 }
 
@@ -142,10 +148,12 @@ template <pipe_t Pipe, class Element> inline void copy(Element *destination, con
     uint8_t *to = (uint8_t *)destination;
     const uint8_t *from = (const uint8_t *)source;
     size_t boundaries = (size_t)to | (size_t)from | rows.bytes | rows.to_pitch | rows.from_pitch;
-    require<__AS_FAULT_MISALIGNED>(boundaries % alignof(Element) == 0, "a copy's addresses and lengths are whole elements");
+    require<__AS_FAULT_MISALIGNED>(boundaries % alignof(Element) == 0,
+                                   "a copy's addresses and lengths are whole elements");
     uint32_t mode = Pipe == PIPE_MTE3 ? core().mode : 0;
     if (mode)
-        require<__AS_FAULT_MODE>(!(boundaries & (core().mode_bytes - 1)), "an atomic copy is whole elements of the mode's type");
+        require<__AS_FAULT_MODE>(!(boundaries & (core().mode_bytes - 1)),
+                                 "an atomic copy is whole elements of the mode's type");
 
     if (is_on(__AS_BACKEND_GPU)) return copy_on_gpu<Element>(to, from, rows, boundaries, mode);
     for (uint32_t row = 0; row < rows.count; row++, to += rows.to_pitch, from += rows.from_pitch) {
@@ -158,7 +166,8 @@ template <pipe_t Pipe, class Element> inline void copy(Element *destination, con
 
 // Writes `count` elements, in each of some rows.
 template <pipe_t Pipe, class Element>
-inline void fill(Element *start, uint32_t count, Element value, bool is_junk = false, uint32_t rows = 1, int64_t pitch = 0) {
+inline void fill(Element *start, uint32_t count, Element value, bool is_junk = false, uint32_t rows = 1,
+                 int64_t pitch = 0) {
     if (count == 0) return;
     bool is_bad = false;
     for (uint32_t row = 0; row < rows && is_on(__AS_BACKEND_CHECKED); row++)
@@ -178,15 +187,15 @@ template <class Element> inline uint32_t padded_row_bytes(const AscendC::DataCop
 } // namespace __atomscope
 
 namespace AscendC {
-#define __AS_DATA_COPY(To, From, Pipe)                                                                                  \
-    template <class T> inline void DataCopy(const To<T> &to, const From<T> &from, __atomscope::Rows rows, int) {        \
-        __atomscope::copy<Pipe>(__AS_SIDE_##To(to, to_pitch), __AS_SIDE_##From(from, from_pitch), rows);                \
-    }                                                                                                                   \
-    template <class T> inline void DataCopy(const To<T> &to, const From<T> &from, const DataCopyParams &blocks) {       \
-        DataCopy(to, from, __atomscope::Rows::of(blocks), 0);                                                           \
-    }                                                                                                                   \
-    template <class T> inline void DataCopy(const To<T> &to, const From<T> &from, uint32_t count) {                     \
-        DataCopy(to, from, __atomscope::Rows::of_whole_blocks(uint64_t(count) * sizeof(T)), 0);                         \
+#define __AS_DATA_COPY(To, From, Pipe)                                                                            \
+    template <class T> inline void DataCopy(const To<T> &to, const From<T> &from, __atomscope::Rows rows, int) {  \
+        __atomscope::copy<Pipe>(__AS_SIDE_##To(to, to_pitch), __AS_SIDE_##From(from, from_pitch), rows);          \
+    }                                                                                                             \
+    template <class T> inline void DataCopy(const To<T> &to, const From<T> &from, const DataCopyParams &blocks) { \
+        DataCopy(to, from, __atomscope::Rows::of(blocks), 0);                                                     \
+    }                                                                                                             \
+    template <class T> inline void DataCopy(const To<T> &to, const From<T> &from, uint32_t count) {               \
+        DataCopy(to, from, __atomscope::Rows::of_whole_blocks(uint64_t(count) * sizeof(T)), 0);                   \
     }
 #define __AS_SIDE_LocalTensor(tensor, pitch) tensor.__operand(rows.span(rows.pitch, rows.bytes))
 #define __AS_SIDE_GlobalTensor(tensor, pitch) tensor.__data
@@ -195,10 +204,12 @@ __AS_DATA_COPY(GlobalTensor, LocalTensor, PIPE_MTE3)
 __AS_DATA_COPY(LocalTensor, LocalTensor, PIPE_V)
 
 // Gaps count bytes in global memory and blocks in local memory, where each row is padded to whole blocks.
-template <class T> inline void DataCopyPad(const GlobalTensor<T> &to, const LocalTensor<T> &from, const DataCopyExtParams &blocks) {
+template <class T>
+inline void DataCopyPad(const GlobalTensor<T> &to, const LocalTensor<T> &from, const DataCopyExtParams &blocks) {
     using namespace __atomscope;
     int64_t bytes = padded_row_bytes<T>(blocks), room = whole_blocks(bytes);
-    Rows rows{blocks.blockCount, uint32_t(bytes), bytes + blocks.dstStride, room + int64_t(blocks.srcStride) * block_bytes};
+    Rows rows{blocks.blockCount, uint32_t(bytes), bytes + blocks.dstStride,
+              room + int64_t(blocks.srcStride) * block_bytes};
     if (rows.count == 1) rows.to_pitch = rows.from_pitch = 0;
     copy<PIPE_MTE3>(to.__data, from.__operand(rows.span(rows.from_pitch, room)), rows);
 }
@@ -210,17 +221,20 @@ inline void DataCopyPad(const LocalTensor<T> &to, const GlobalTensor<T> &from, c
     uint32_t left = padding.leftPadding, right = padding.rightPadding;
     require<__AS_FAULT_OUTOFBOUNDS>(max(left, right) * sizeof(T) <= block_bytes, "each padding is at most 32 bytes");
     int64_t bytes = padded_row_bytes<T>(blocks), room = whole_blocks(bytes + (left + right) * sizeof(T));
-    Rows rows{blocks.blockCount, uint32_t(bytes), room + int64_t(blocks.dstStride) * block_bytes, bytes + blocks.srcStride};
+    Rows rows{blocks.blockCount, uint32_t(bytes), room + int64_t(blocks.dstStride) * block_bytes,
+              bytes + blocks.srcStride};
     if (rows.count == 1) rows.to_pitch = rows.from_pitch = 0;
     T *start = to.__operand(rows.span(rows.to_pitch, room));
     if (!bytes) return;
     copy<PIPE_MTE2>(start + left, from.__data, rows);
     uint32_t end = left + bytes / sizeof(T);
     fill<PIPE_MTE2>(start, left, padding.paddingValue, !padding.isPad, rows.count, rows.to_pitch);
-    fill<PIPE_MTE2>(start + end, room / sizeof(T) - end, padding.paddingValue, !padding.isPad, rows.count, rows.to_pitch);
+    fill<PIPE_MTE2>(start + end, room / sizeof(T) - end, padding.paddingValue, !padding.isPad, rows.count,
+                    rows.to_pitch);
 }
 
-template <class T> inline void DataCopyPad(const GlobalTensor<T> &to, const LocalTensor<T> &from, const DataCopyParams &blocks) {
+template <class T>
+inline void DataCopyPad(const GlobalTensor<T> &to, const LocalTensor<T> &from, const DataCopyParams &blocks) {
     DataCopyPad(to, from, DataCopyExtParams{blocks.blockCount, blocks.blockLen, blocks.srcGap, blocks.dstGap, 0});
 }
 
@@ -233,11 +247,13 @@ inline void DataCopyPad(const LocalTensor<T> &to, const GlobalTensor<T> &from, c
 }
 
 // It has landed when it returns.
-template <class T> inline void InitGlobalMemory(const GlobalTensor<T> &to, uint64_t count, __atomscope::Plain<T> value) {
+template <class T>
+inline void InitGlobalMemory(const GlobalTensor<T> &to, uint64_t count, __atomscope::Plain<T> value) {
     using namespace __atomscope;
     require<__AS_FAULT_MODE>(!core().mode, "the DMA mode is off while global memory is initialised");
     constexpr uint64_t piece = 1 << 30, own_flag = 1024;
-    for (uint64_t done = 0; done < count; done += piece) fill<PIPE_MTE3>(to.__data + done, min(count - done, piece), value);
+    for (uint64_t done = 0; done < count; done += piece)
+        fill<PIPE_MTE3>(to.__data + done, min(count - done, piece), value);
     tell<__AS_EVENT_SIGNAL>(PIPE_MTE3, own_flag);
     tell<__AS_EVENT_AWAIT>(PIPE_S, own_flag);
 }

@@ -35,8 +35,8 @@ extern "C" __AS_PER_CORE __attribute__((aligned(128))) uint8_t __atomscope_local
 #define __AS_PER_CORE
 static uint8_t *const __atomscope_local_memory = nullptr;
 __AS_CORE_MARKER(unsigned long, __atomscope_query, int, int)
-__AS_CORE_MARKER(unsigned long, __atomscope_atomic, int, int, int, unsigned long, unsigned long, unsigned long, int, int,
-                 int, unsigned long)
+__AS_CORE_MARKER(unsigned long, __atomscope_atomic, int, int, int, unsigned long, unsigned long, unsigned long, int,
+                 int, int, unsigned long)
 __AS_CORE_MARKER(void, __atomscope_fence, int, int, int)
 __AS_CORE_MARKER(unsigned, __atomscope_barrier, int, int, int)
 __AS_CORE_MARKER(unsigned long, __atomscope_wave, int, int, unsigned long, unsigned long, unsigned)
@@ -111,8 +111,9 @@ template <class Body> inline void spread(uint32_t count, Body body) {
 
 template <int Op, int Flavor, class Value>
 inline Value atomic(Value *cell, Plain<Value> operand, Plain<Value> expected = {}, int order = __ATOMIC_RELAXED) {
-    return from_bits<Plain<Value>>(__atomscope_atomic(Op, type_number<Value>, Flavor, (unsigned long)cell, bits_of(operand),
-                                                      bits_of(expected), order, __ATOMIC_RELAXED, __AS_SCOPE_DEVICE, 0));
+    return from_bits<Plain<Value>>(__atomscope_atomic(Op, type_number<Value>, Flavor, (unsigned long)cell,
+                                                      bits_of(operand), bits_of(expected), order, __ATOMIC_RELAXED,
+                                                      __AS_SCOPE_DEVICE, 0));
 }
 // One of the library's own, which every target has.
 template <int Op> inline uint32_t own_atomic(uint32_t *cell, uint32_t operand, int order) {

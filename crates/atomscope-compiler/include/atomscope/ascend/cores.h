@@ -10,14 +10,16 @@ namespace __atomscope {
 // Waiters acquire from `phase` alone: the counter also holds the releases of cores at the next meeting.
 inline void meet(uint32_t cores) {
     pipe_barrier(PIPE_ALL);
-    require<__AS_FAULT_STALLS>(core_index() < cores && cores <= core_count(), "SyncAll's usedCores are the launch's first cores");
+    require<__AS_FAULT_STALLS>(core_index() < cores && cores <= core_count(),
+                               "SyncAll's usedCores are the launch's first cores");
     Meeting *cell = meeting();
     uint32_t phase = own_atomic<__AS_OP_LOAD>(&cell->phase, 0, __ATOMIC_RELAXED) / Meeting::next_phase;
     if (own_atomic<__AS_OP_INC>(&cell->arrived, cores - 1, __ATOMIC_ACQ_REL) == cores - 1) {
         own_atomic<__AS_OP_ADD>(&cell->phase, Meeting::next_phase, __ATOMIC_RELEASE);
         return;
     }
-    for (uint32_t now; (now = own_atomic<__AS_OP_LOAD>(&cell->phase, 0, __ATOMIC_ACQUIRE)) / Meeting::next_phase == phase;)
+    for (uint32_t now;
+         (now = own_atomic<__AS_OP_LOAD>(&cell->phase, 0, __ATOMIC_ACQUIRE)) / Meeting::next_phase == phase;)
         require<__AS_FAULT_STALLS>(now % Meeting::next_phase <= core_count() - cores,
                                    "no core finishes without reaching the SyncAll that others wait at");
 }
@@ -29,7 +31,8 @@ inline void pass_flag(const AscendC::GlobalTensor<int32_t> &flags, int32_t core,
     uint32_t *flag = (uint32_t *)flags.__data + (core_count() * event + core) * (block_bytes / sizeof(int32_t));
     for (bool is_alone = false; own_atomic<__AS_OP_LOAD>(flag, 0, __ATOMIC_ACQUIRE) != from;) {
         require<__AS_FAULT_STALLS>(!is_alone, "another core is left to answer this IBSet or IBWait");
-        is_alone = own_atomic<__AS_OP_LOAD>(&meeting()->phase, 0, __ATOMIC_RELAXED) % Meeting::next_phase == core_count() - 1;
+        is_alone =
+            own_atomic<__AS_OP_LOAD>(&meeting()->phase, 0, __ATOMIC_RELAXED) % Meeting::next_phase == core_count() - 1;
         if (!is_on(__AS_BACKEND_CHECKED)) __atomscope_fence(__ATOMIC_ACQUIRE, __AS_SCOPE_DEVICE, __AS_ORDERS_ALL);
     }
     own_atomic<__AS_OP_STORE>(flag, !from, __ATOMIC_RELEASE);
@@ -68,9 +71,12 @@ inline GM_ADDR GetUserWorkspace(GM_ADDR workspace) { return workspace; }
 enum class CacheLine : uint64_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
 enum class DcciDst : uint64_t { CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC };
 
-template <class T, CacheLine, DcciDst = DcciDst::CACHELINE_ALL> inline void DataCacheCleanAndInvalid(const GlobalTensor<T> &) {
+template <class T, CacheLine, DcciDst = DcciDst::CACHELINE_ALL>
+inline void DataCacheCleanAndInvalid(const GlobalTensor<T> &) {
     __atomscope_fence(__ATOMIC_ACQ_REL, __AS_SCOPE_DEVICE, __AS_ORDERS_ALL);
 }
 template <class T> inline T ReadGmByPassDCache(T *address) { return *(volatile T *)address; }
-template <class T> inline void WriteGmByPassDCache(T *address, __atomscope::Plain<T> value) { *(volatile T *)address = value; }
+template <class T> inline void WriteGmByPassDCache(T *address, __atomscope::Plain<T> value) {
+    *(volatile T *)address = value;
+}
 } // namespace AscendC

@@ -31,8 +31,12 @@ inline void wait_flag(int event, uint32_t id) {
 }
 } // namespace __atomscope
 
-inline void set_flag(pipe_t from, pipe_t to, int id) { __atomscope::set_flag(__atomscope::event_between(from, to), id); }
-inline void wait_flag(pipe_t from, pipe_t to, int id) { __atomscope::wait_flag(__atomscope::event_between(from, to), id); }
+inline void set_flag(pipe_t from, pipe_t to, int id) {
+    __atomscope::set_flag(__atomscope::event_between(from, to), id);
+}
+inline void wait_flag(pipe_t from, pipe_t to, int id) {
+    __atomscope::wait_flag(__atomscope::event_between(from, to), id);
+}
 inline void pipe_barrier(pipe_t pipe) {
     if (pipe <= PIPE_ALL) __atomscope::tell<__AS_EVENT_BARRIER>(pipe);
 }

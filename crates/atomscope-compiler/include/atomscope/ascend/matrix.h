@@ -1,12 +1,12 @@
 // What atomscope lacks: a kernel that can reach one of these is refused at its launch, by name.
 #pragma once
 
-#define __AS_LACKING(name, what)                                                                   \
-    template <class... Types, class... Arguments> inline void name(const Arguments &...) {         \
-        __atomscope_unsupported("`" #name "`, " what ",");                                         \
-    }                                                                                              \
+#define __AS_LACKING(name, what)                                                                     \
+    template <class... Types, class... Arguments> inline void name(const Arguments &...) {           \
+        __atomscope_unsupported("`" #name "`, " what ",");                                           \
+    }                                                                                                \
     template <auto First, auto... Rest, class... Arguments> inline void name(const Arguments &...) { \
-        __atomscope_unsupported("`" #name "`, " what ",");                                         \
+        __atomscope_unsupported("`" #name "`, " what ",");                                           \
     }
 
 namespace AscendC {

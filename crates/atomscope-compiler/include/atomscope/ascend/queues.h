@@ -41,7 +41,8 @@ public:
 protected:
     // Buffers take turns.
     template <class T> AscendC::LocalTensor<T> allocate(pipe_t producer) {
-        require<__AS_FAULT_STALLS>(HasIdleBuffer(), "InitBuffer has given the queue a buffer that is free for AllocTensor");
+        require<__AS_FAULT_STALLS>(HasIdleBuffer(),
+                                   "InitBuffer has given the queue a buffer that is free for AllocTensor");
         uint64_t later = ~allocated >> next << next & ~0ul >> (most_buffers - buffers);
         uint32_t index = __builtin_ctzl(later ? later : ~allocated);
         allocated |= 1ul << index, next = index + 1 < buffers ? index + 1 : 0;
@@ -85,12 +86,15 @@ namespace AscendC {
 template <TPosition From, TPosition To, int32_t Depth, auto Mask = 0> struct TQueBind : __atomscope::Queue {
     static_assert(Depth <= int32_t(greatest_depth), "atomscope's queues are at most 21 deep");
     static constexpr TPosition __position = From == TPosition::GM ? To : From;
-    static constexpr pipe_t __producer = __atomscope::producer_for(From, To), __consumer = __atomscope::consumer_for(From, To);
+    static constexpr pipe_t __producer = __atomscope::producer_for(From, To),
+                            __consumer = __atomscope::consumer_for(From, To);
     static constexpr int32_t __depth = Depth ? Depth : greatest_depth;
 
     template <class T> LocalTensor<T> AllocTensor() { return allocate<T>(__producer); }
     template <class T> void AllocTensor(LocalTensor<T> &tensor) { tensor = AllocTensor<T>(); }
-    template <class T> bool EnQue(const LocalTensor<T> &tensor) { return enqueue(tensor.__data, __producer, __depth), true; }
+    template <class T> bool EnQue(const LocalTensor<T> &tensor) {
+        return enqueue(tensor.__data, __producer, __depth), true;
+    }
     template <class T> LocalTensor<T> DeQue() { return dequeue<T>(__consumer); }
     template <class T> void DeQue(LocalTensor<T> &tensor) { tensor = DeQue<T>(); }
     template <class T> void FreeTensor(const LocalTensor<T> &tensor) { free(tensor.__data, __consumer); }
@@ -134,7 +138,9 @@ class TPipe {
         core().allocated = start + bytes;
         return local_memory(start, start + bytes);
     }
-    static uint8_t &taken_flags(HardEvent event) { return __atomscope::core().taken_flags[__atomscope::flag_row(int(event))]; }
+    static uint8_t &taken_flags(HardEvent event) {
+        return __atomscope::core().taken_flags[__atomscope::flag_row(int(event))];
+    }
 
 public:
     TPipe() { Init(); }
@@ -156,7 +162,8 @@ public:
     template <HardEvent Event> TEventID FetchEventID() { return FetchEventID(Event); }
     template <HardEvent Event> TEventID AllocEventID() {
         TEventID id = FetchEventID(Event);
-        __atomscope::require<__AS_FAULT_OUTOFBOUNDS>(id < int(__atomscope::flags_per_event), "one of the event's 8 ids is free");
+        __atomscope::require<__AS_FAULT_OUTOFBOUNDS>(id < int(__atomscope::flags_per_event),
+                                                     "one of the event's 8 ids is free");
         return taken_flags(Event) |= 1 << id, id;
     }
     template <HardEvent Event> void ReleaseEventID(TEventID id) { taken_flags(Event) &= ~(1 << id); }

@@ -70,7 +70,9 @@ template <class T> inline T AtomicCas(T *address, __atomscope::Plain<T> expected
     return __atomscope::atomic<__AS_OP_CAS, __AS_FLAVOR_SCALAR>(address, desired, expected);
 }
 
-template <class From, class To, RoundMode Mode> inline To ScalarCast(From value) { return __atomscope::converted<To>(value, Mode); }
+template <class From, class To, RoundMode Mode> inline To ScalarCast(From value) {
+    return __atomscope::converted<To>(value, Mode);
+}
 inline float ToFloat(bfloat16_t value) { return value; }
 inline bfloat16_t ToBfloat16(float value) { return value; }
 
@@ -89,7 +91,9 @@ struct __Count {
     int64_t value;
     template <class Integer> constexpr __Count(Integer value) : value(value) {}
 };
-constexpr int64_t CeilDiv(__Count total, __Count part) { return part.value ? (total.value + part.value - 1) / part.value : 0; }
+constexpr int64_t CeilDiv(__Count total, __Count part) {
+    return part.value ? (total.value + part.value - 1) / part.value : 0;
+}
 constexpr uint32_t DivCeil(__Count total, __Count part) { return CeilDiv(total, part); }
 constexpr uint32_t Ceil(__Count total, __Count part) { return CeilDiv(total, part); }
 constexpr int32_t CeilDivision(__Count total, __Count part) { return CeilDiv(total, part); }

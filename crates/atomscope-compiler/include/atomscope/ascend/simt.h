@@ -51,7 +51,9 @@ template <auto Function, class... Arguments> inline void asc_vf_call(dim3 thread
         return __atomscope::atomic<op, __AS_FLAVOR_PLAIN>(address, value);                   \
     }                                                                                        \
     namespace AscendC::Simt {                                                                \
-    template <class T> inline T Atomic##Name(T *address, __atomscope::Plain<T> value) { return asc_atomic_##name(address, value); } \
+    template <class T> inline T Atomic##Name(T *address, __atomscope::Plain<T> value) {      \
+        return asc_atomic_##name(address, value);                                            \
+    }                                                                                        \
     }
 __AS_SIMT_ATOMIC(add, Add, __AS_OP_ADD)
 __AS_SIMT_ATOMIC(sub, Sub, __AS_OP_SUB)
@@ -77,19 +79,25 @@ inline int32_t asc_any(int32_t predicate) { return asc_ballot(predicate) != 0; }
 inline int32_t asc_all(int32_t predicate) { return asc_ballot(!predicate) == 0; }
 
 // `width` cuts the warp into segments, and a lane whose source lies past its segment reads itself.
-#define __AS_SIMT_SHUFFLE(name, ...)                                                      \
+#define __AS_SIMT_SHUFFLE(name, ...)                                                        \
     template <class T> inline T name(T value, uint32_t offset, uint32_t width = warpSize) { \
-        uint32_t lane = __atomscope::warp_lane();                                         \
-        return __atomscope::read_warp_lane(value, __VA_ARGS__);                           \
+        uint32_t lane = __atomscope::warp_lane();                                           \
+        return __atomscope::read_warp_lane(value, __VA_ARGS__);                             \
     }
 __AS_SIMT_SHUFFLE(asc_shfl, (lane & -width) | offset % width)
 __AS_SIMT_SHUFFLE(asc_shfl_up, lane % width >= offset ? lane - offset : lane)
 __AS_SIMT_SHUFFLE(asc_shfl_down, offset < width - lane % width ? lane + offset : lane)
 __AS_SIMT_SHUFFLE(asc_shfl_xor, (lane ^ offset) < (lane & -width) + width ? lane ^ offset : lane)
 
-template <class T> inline T asc_reduce_add(T value) { return __atomscope::reduce_warp(value, [](T x, T y) { return T(x + y); }); }
-template <class T> inline T asc_reduce_min(T value) { return __atomscope::reduce_warp(value, [](T x, T y) { return y < x ? y : x; }); }
-template <class T> inline T asc_reduce_max(T value) { return __atomscope::reduce_warp(value, [](T x, T y) { return x < y ? y : x; }); }
+template <class T> inline T asc_reduce_add(T value) {
+    return __atomscope::reduce_warp(value, [](T x, T y) { return T(x + y); });
+}
+template <class T> inline T asc_reduce_min(T value) {
+    return __atomscope::reduce_warp(value, [](T x, T y) { return y < x ? y : x; });
+}
+template <class T> inline T asc_reduce_max(T value) {
+    return __atomscope::reduce_warp(value, [](T x, T y) { return x < y ? y : x; });
+}
 
 namespace AscendC::Simt {
 using Dim3 = dim3;

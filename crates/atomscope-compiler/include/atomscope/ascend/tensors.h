@@ -2,7 +2,23 @@
 #pragma once
 
 namespace AscendC {
-enum class TPosition : int32_t { GM, A1, A2, B1, B2, C1, C2, CO1, CO2, VECIN, VECOUT, VECCALC, LCM = VECCALC, TSCM, MAX };
+enum class TPosition : int32_t {
+    GM,
+    A1,
+    A2,
+    B1,
+    B2,
+    C1,
+    C2,
+    CO1,
+    CO2,
+    VECIN,
+    VECOUT,
+    VECCALC,
+    LCM = VECCALC,
+    TSCM,
+    MAX
+};
 using QuePosition = TPosition;
 enum class Hardware : uint8_t { GM, UB, L1, L0A, L0B, L0C, BIAS, FIXBUF, MAX };
 enum class CacheMode : uint8_t { CACHE_MODE_DISABLE, CACHE_MODE_NORMAL, CACHE_MODE_LAST, CACHE_MODE_PERSISTENT };
@@ -50,7 +66,8 @@ template <class T> struct LocalTensor {
 
     LocalTensor() = default;
     LocalTensor(void *data, int64_t room, uint32_t bytes, int) : __data((T *)data), __room(room), __bytes(bytes) {}
-    LocalTensor(TPosition position, uint32_t address, uint32_t count) : __room(uint64_t(count) * sizeof(T)), __bytes(__room) {
+    LocalTensor(TPosition position, uint32_t address, uint32_t count)
+        : __room(uint64_t(count) * sizeof(T)), __bytes(__room) {
         using namespace __atomscope;
         require_vector_memory(position);
         require<__AS_FAULT_MISALIGNED>(address % block_bytes == 0, "a local tensor starts at a multiple of 32 bytes");
@@ -76,14 +93,18 @@ template <class T> struct LocalTensor {
         return __atomscope::guarded(__data + index);
     }
     // Volatile, so that a core which polls global memory through copies gives way to the others.
-    T GetValue(uint32_t index) const { return __atomscope::from_bits<T>((volatile __atomscope::Bits<T> &)(*this)(index)); }
+    T GetValue(uint32_t index) const {
+        return __atomscope::from_bits<T>((volatile __atomscope::Bits<T> &)(*this)(index));
+    }
     template <class Value> void SetValue(uint32_t index, Value value) const { (*this)(index) = T(value); }
 
     // The start of so many bytes for a copy or a vector operation.
     T *__operand(uint64_t bytes) const {
         using namespace __atomscope;
-        require<__AS_FAULT_MISALIGNED>((size_t)__data % block_bytes == 0, "a local tensor starts at a multiple of 32 bytes");
-        require<__AS_FAULT_OUTOFBOUNDS>(bytes <= uint64_t(max(__room, 0)), "the operation fits in the local tensor's buffer");
+        require<__AS_FAULT_MISALIGNED>((size_t)__data % block_bytes == 0,
+                                       "a local tensor starts at a multiple of 32 bytes");
+        require<__AS_FAULT_OUTOFBOUNDS>(bytes <= uint64_t(max(__room, 0)),
+                                        "the operation fits in the local tensor's buffer");
         return __data;
     }
 };

@@ -24,16 +24,19 @@ template <unsigned long Hash> struct __Operator : __AnyOperator<false> {};
 void __tiling_structure(...) __attribute__((unavailable("give the header that defines the tiling data with --tiling")));
 } // namespace optiling
 
-#define REGISTER_TILING_DATA_CLASS(name, Structure)                               \
-    Structure __tiling_structure(::optiling::__Operator<::optiling::__name_hash(#name)>, struct __tag_##name * = nullptr); \
-    Structure __tiling_structure(::optiling::__AnyOperator<::optiling::__is_secondary(#name)>, struct __tag_##name * = nullptr);
+#define REGISTER_TILING_DATA_CLASS(name, Structure)                                            \
+    Structure __tiling_structure(::optiling::__Operator<::optiling::__name_hash(#name)>,       \
+                                 struct __tag_##name * = nullptr);                             \
+    Structure __tiling_structure(::optiling::__AnyOperator<::optiling::__is_secondary(#name)>, \
+                                 struct __tag_##name * = nullptr);
 #define REGISTER_TILING_DEFAULT(Structure) Structure __tiling_structure(::optiling::__AnyOperator<false>, int = 0)
 
 #define GET_TILING_DATA_WITH_STRUCT(Structure, name, address) \
     Structure name;                                           \
     __builtin_memcpy((void *)&name, (const void *)(address), sizeof name)
 #define GET_TILING_DATA(name, address) \
-    GET_TILING_DATA_WITH_STRUCT(decltype(__tiling_structure(::optiling::__Operator<::optiling::__name_hash(__func__)>{})), name, address)
+    GET_TILING_DATA_WITH_STRUCT(       \
+        decltype(__tiling_structure(::optiling::__Operator<::optiling::__name_hash(__func__)>{})), name, address)
 
 // The vendor compiles a kernel once for each key, with this defined.
 #ifndef TILING_KEY_VAR

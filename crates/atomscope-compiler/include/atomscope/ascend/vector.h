@@ -6,7 +6,8 @@
 namespace AscendC {
 // Strides count 32-byte blocks.
 struct BinaryRepeatParams {
-    uint8_t dstBlkStride = 1, src0BlkStride = 1, src1BlkStride = 1, dstRepStride = 8, src0RepStride = 8, src1RepStride = 8;
+    uint8_t dstBlkStride = 1, src0BlkStride = 1, src1BlkStride = 1, dstRepStride = 8, src0RepStride = 8,
+            src1RepStride = 8;
 };
 struct UnaryRepeatParams {
     uint16_t dstBlkStride = 1, srcBlkStride = 1;
@@ -31,7 +32,8 @@ inline void elementwise(Compute compute, int64_t count, const LocalTensor<To> &t
 struct Mask {
     unsigned __int128 lanes;
     Mask(const uint64_t *bits) : lanes((unsigned __int128)bits[1] << 64 | bits[0]) {}
-    template <class Count, __AS_IF_SCALAR(Count)> Mask(Count count) : lanes(count < 128 ? ((unsigned __int128)1 << count) - 1 : -1) {
+    template <class Count, __AS_IF_SCALAR(Count)>
+    Mask(Count count) : lanes(count < 128 ? ((unsigned __int128)1 << count) - 1 : -1) {
         require<__AS_FAULT_OUTOFBOUNDS>(uint64_t(count) - 1 < 128, "a mask counts 1 to 128 lanes");
     }
     uint32_t end() const { return 128 - __builtin_clzg(lanes, 128); }
@@ -48,7 +50,8 @@ template <class Element> struct Strided {
     }
     Element *at(uint32_t repeat, uint32_t lane) const { return tensor.__data + index(repeat, lane); }
 };
-template <class Element> inline Strided<Element> strided(const LocalTensor<Element> &tensor, uint32_t block, uint32_t repeat) {
+template <class Element>
+inline Strided<Element> strided(const LocalTensor<Element> &tensor, uint32_t block, uint32_t repeat) {
     return {tensor, block, repeat};
 }
 
@@ -57,7 +60,8 @@ template <class Compute, class To, class... From>
 inline void repeated(Compute compute, Mask mask, uint32_t repeats, Strided<To> to, Strided<From>... from) {
     uint32_t lanes = mask.end();
     if (!repeats || !lanes) return;
-    require<__AS_FAULT_OUTOFBOUNDS>(((lanes * sizeof(To) <= 256) && ... && (lanes * sizeof(From) <= 256)), "a mask covers at most 256 bytes");
+    require<__AS_FAULT_OUTOFBOUNDS>(((lanes * sizeof(To) <= 256) && ... && (lanes * sizeof(From) <= 256)),
+                                    "a mask covers at most 256 bytes");
     to.tensor.__operand((to.index(repeats - 1, lanes - 1) + 1) * sizeof(To));
     (from.tensor.__operand((from.index(repeats - 1, lanes - 1) + 1) * sizeof(From)), ...);
     for (uint32_t repeat = 0; repeat < repeats; repeat++) {
@@ -86,37 +90,42 @@ template <class Number> inline Number smaller(Number x, Number y) { return x != 
 } // namespace __atomscope
 
 namespace AscendC {
-#define __AS_VECTOR_BINARY(name, ...)                                                                                      \
-    template <class T, bool SetsMask = true>                                                                               \
-    inline void name(const LocalTensor<T> &to, const LocalTensor<T> &left, const LocalTensor<T> &right, int32_t count) {   \
-        using namespace __atomscope;                                                                                       \
-        elementwise([](T x, T y) { return T(__VA_ARGS__); }, count, to, left, right);                                      \
-    }                                                                                                                      \
-    template <class T, bool SetsMask = true>                                                                               \
-    inline void name(const LocalTensor<T> &to, const LocalTensor<T> &left, const LocalTensor<T> &right,                    \
-                     __atomscope::Mask mask, uint8_t repeats, const BinaryRepeatParams &steps) {                           \
-        using namespace __atomscope;                                                                                       \
-        repeated([](T x, T y) { return T(__VA_ARGS__); }, mask, repeats, strided(to, steps.dstBlkStride, steps.dstRepStride), \
-                 strided(left, steps.src0BlkStride, steps.src0RepStride), strided(right, steps.src1BlkStride, steps.src1RepStride)); \
+#define __AS_VECTOR_BINARY(name, ...)                                                                   \
+    template <class T, bool SetsMask = true>                                                            \
+    inline void name(const LocalTensor<T> &to, const LocalTensor<T> &left, const LocalTensor<T> &right, \
+                     int32_t count) {                                                                   \
+        using namespace __atomscope;                                                                    \
+        elementwise([](T x, T y) { return T(__VA_ARGS__); }, count, to, left, right);                   \
+    }                                                                                                   \
+    template <class T, bool SetsMask = true>                                                            \
+    inline void name(const LocalTensor<T> &to, const LocalTensor<T> &left, const LocalTensor<T> &right, \
+                     __atomscope::Mask mask, uint8_t repeats, const BinaryRepeatParams &steps) {        \
+        using namespace __atomscope;                                                                    \
+        repeated([](T x, T y) { return T(__VA_ARGS__); }, mask, repeats,                                \
+                 strided(to, steps.dstBlkStride, steps.dstRepStride),                                   \
+                 strided(left, steps.src0BlkStride, steps.src0RepStride),                               \
+                 strided(right, steps.src1BlkStride, steps.src1RepStride));                             \
     }
 
 // `between` is what stands between the source and the count, if anything.
-#define __AS_VECTOR_UNARY_WITH(name, To, head, between, ...)                                                            \
-    template <__AS_LIST head, bool SetsMask = true>                                                                     \
-    inline void name(const LocalTensor<To> &to, const LocalTensor<T> &from, __AS_LIST between int32_t count) {          \
-        using namespace __atomscope;                                                                                    \
-        elementwise([=](T x) { return To(__VA_ARGS__); }, count, to, from);                                             \
-    }                                                                                                                   \
-    template <__AS_LIST head, bool SetsMask = true>                                                                     \
-    inline void name(const LocalTensor<To> &to, const LocalTensor<T> &from, __AS_LIST between __atomscope::Mask mask,   \
-                     uint8_t repeats, const UnaryRepeatParams &steps) {                                                 \
-        using namespace __atomscope;                                                                                    \
-        repeated([=](T x) { return To(__VA_ARGS__); }, mask, repeats, strided(to, steps.dstBlkStride, steps.dstRepStride), \
-                 strided(from, steps.srcBlkStride, steps.srcRepStride));                                                \
+#define __AS_VECTOR_UNARY_WITH(name, To, head, between, ...)                                                          \
+    template <__AS_LIST head, bool SetsMask = true>                                                                   \
+    inline void name(const LocalTensor<To> &to, const LocalTensor<T> &from, __AS_LIST between int32_t count) {        \
+        using namespace __atomscope;                                                                                  \
+        elementwise([=](T x) { return To(__VA_ARGS__); }, count, to, from);                                           \
+    }                                                                                                                 \
+    template <__AS_LIST head, bool SetsMask = true>                                                                   \
+    inline void name(const LocalTensor<To> &to, const LocalTensor<T> &from, __AS_LIST between __atomscope::Mask mask, \
+                     uint8_t repeats, const UnaryRepeatParams &steps) {                                               \
+        using namespace __atomscope;                                                                                  \
+        repeated([=](T x) { return To(__VA_ARGS__); }, mask, repeats,                                                 \
+                 strided(to, steps.dstBlkStride, steps.dstRepStride),                                                 \
+                 strided(from, steps.srcBlkStride, steps.srcRepStride));                                              \
     }
 #define __AS_LIST(...) __VA_ARGS__
 #define __AS_VECTOR_UNARY(name, ...) __AS_VECTOR_UNARY_WITH(name, T, (class T), (), __VA_ARGS__)
-#define __AS_VECTOR_SCALAR(name, ...) __AS_VECTOR_UNARY_WITH(name, T, (class T), (__atomscope::Plain<T> y, ), __VA_ARGS__)
+#define __AS_VECTOR_SCALAR(name, ...) \
+    __AS_VECTOR_UNARY_WITH(name, T, (class T), (__atomscope::Plain<T> y, ), __VA_ARGS__)
 
 __AS_VECTOR_BINARY(Add, operand(x) + operand(y))
 __AS_VECTOR_BINARY(Sub, operand(x) - operand(y))
@@ -124,7 +133,7 @@ __AS_VECTOR_BINARY(Mul, operand(x) * operand(y))
 __AS_VECTOR_BINARY(Div, widened(x) / widened(y))
 __AS_VECTOR_BINARY(Max, larger(x, y))
 __AS_VECTOR_BINARY(Min, smaller(x, y))
-__AS_VECTOR_BINARY(And, x & y)
+__AS_VECTOR_BINARY(And, x &y)
 __AS_VECTOR_BINARY(Or, x | y)
 
 __AS_VECTOR_SCALAR(Adds, operand(x) + operand(y))
@@ -146,7 +155,8 @@ __AS_VECTOR_UNARY(Reciprocal, 1 / float(x))
 
 __AS_VECTOR_UNARY_WITH(Cast, U, (class U, class T), (RoundMode mode, ), converted<U>(x, mode))
 
-template <class T, bool SetsMask = true> inline void Duplicate(const LocalTensor<T> &to, __atomscope::Plain<T> value, int32_t count) {
+template <class T, bool SetsMask = true>
+inline void Duplicate(const LocalTensor<T> &to, __atomscope::Plain<T> value, int32_t count) {
     __atomscope::elementwise([=] { return value; }, count, to);
 }
 template <class T, bool SetsMask = true>
@@ -155,12 +165,14 @@ inline void Duplicate(const LocalTensor<T> &to, __atomscope::Plain<T> value, __a
     __atomscope::repeated([=] { return value; }, mask, repeats, __atomscope::strided(to, block_stride, repeat_stride));
 }
 
-template <class T, class U> inline void Axpy(const LocalTensor<T> &to, const LocalTensor<U> &from, __atomscope::Plain<U> factor, int32_t count) {
+template <class T, class U>
+inline void Axpy(const LocalTensor<T> &to, const LocalTensor<U> &from, __atomscope::Plain<U> factor, int32_t count) {
     using namespace __atomscope;
     elementwise([=](T sum, U x) { return T(widened(sum) + widened(x) * widened(factor)); }, count, to, to, from);
 }
 template <class T, class U>
-inline void MulAddDst(const LocalTensor<T> &to, const LocalTensor<U> &left, const LocalTensor<U> &right, int32_t count) {
+inline void MulAddDst(const LocalTensor<T> &to, const LocalTensor<U> &left, const LocalTensor<U> &right,
+                      int32_t count) {
     using namespace __atomscope;
     elementwise([](T sum, U x, U y) { return T(widened(sum) + widened(x) * widened(y)); }, count, to, to, left, right);
 }

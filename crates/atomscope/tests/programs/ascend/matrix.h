@@ -17,42 +17,44 @@ template <class T> __aicore__ inline void copy_out(T *cells, T *operands) {
     if (padded) DataCopyPad(global(cells), tile, {1, uint32_t(padded * sizeof(T)), 0, 0, 0});
 }
 
-#define DMA(name, T, setter)                                     \
+#define DMA(name, T, setter)                                      \
     __global__ __aicore__ void name(T *cells, T *operands, T *) { \
-        AscendC::TPipe pipe;                                     \
-        setter;                                                  \
-        copy_out(cells, operands);                               \
-        AscendC::SetAtomicNone();                                \
+        AscendC::TPipe pipe;                                      \
+        setter;                                                   \
+        copy_out(cells, operands);                                \
+        AscendC::SetAtomicNone();                                 \
     }
 
 // A compare-exchange expects the operand of the next pair.
-#define EACH(first, step, cells, statement)                                \
-    for (uint32_t i = first; i < pairs; i += step) {                       \
-        auto *cell = cells + i;                                            \
-        auto *old = olds + blockIdx.x * pairs + i;                         \
-        auto operand = operands[i], expected = operands[(i + 1) % pairs];  \
-        statement;                                                         \
+#define EACH(first, step, cells, statement)                               \
+    for (uint32_t i = first; i < pairs; i += step) {                      \
+        auto *cell = cells + i;                                           \
+        auto *old = olds + blockIdx.x * pairs + i;                        \
+        auto operand = operands[i], expected = operands[(i + 1) % pairs]; \
+        statement;                                                        \
     }
-#define PARAMETERS(T) (T *cells, T *operands, T *olds)
-#define SCALAR(name, T, statement) __global__ __aicore__ void name PARAMETERS(T) { EACH(0, 1, cells, statement) }
-#define PURE(name, T, statement) __global__ void name PARAMETERS(T) { EACH(threadIdx.x, blockDim.x, cells, statement) }
+#define PARAMETERS(T) (T * cells, T * operands, T * olds)
+#define SCALAR(name, T, statement) \
+    __global__ __aicore__ void name PARAMETERS(T) { EACH(0, 1, cells, statement) }
+#define PURE(name, T, statement) \
+    __global__ void name PARAMETERS(T) { EACH(threadIdx.x, blockDim.x, cells, statement) }
 
 // In local memory the contenders are threads, of one core.
-#define HYBRID(name, T, statement)                                                        \
-    __simt_vf__ inline void name##_threads(__ubuf__ T *cells, T *operands, T *all_olds) { \
-        T *olds = all_olds + threadIdx.y * pairs;                                         \
-        EACH(threadIdx.x, blockDim.x, cells, statement)                                   \
-    }                                                                                     \
-    __global__ __vector__ void name PARAMETERS(T) {                                       \
-        using namespace AscendC;                                                          \
-        if (GetBlockIdx() > 0) return;                                                    \
-        TPipe pipe;                                                                       \
-        auto tile = local<T>(pairs);                                                      \
-        DataCopy(tile, global(cells), pairs);                                             \
-        order<HardEvent::MTE2_V>();                                                       \
+#define HYBRID(name, T, statement)                                                                               \
+    __simt_vf__ inline void name##_threads(__ubuf__ T *cells, T *operands, T *all_olds) {                        \
+        T *olds = all_olds + threadIdx.y * pairs;                                                                \
+        EACH(threadIdx.x, blockDim.x, cells, statement)                                                          \
+    }                                                                                                            \
+    __global__ __vector__ void name PARAMETERS(T) {                                                              \
+        using namespace AscendC;                                                                                 \
+        if (GetBlockIdx() > 0) return;                                                                           \
+        TPipe pipe;                                                                                              \
+        auto tile = local<T>(pairs);                                                                             \
+        DataCopy(tile, global(cells), pairs);                                                                    \
+        order<HardEvent::MTE2_V>();                                                                              \
         asc_vf_call<name##_threads>(dim3(8, min(GetBlockNum(), contenders)), tile.GetPhyAddr(), operands, olds); \
-        order<HardEvent::V_MTE3>();                                                       \
-        DataCopy(global(cells), tile, pairs);                                             \
+        order<HardEvent::V_MTE3>();                                                                              \
+        DataCopy(global(cells), tile, pairs);                                                                    \
     }
 
 // Prints the cells and the old values after one launch alone, and the cells after a contended one.
@@ -79,7 +81,7 @@ inline void run_job(const char *name, size_t width, const std::vector<uint64_t> 
     puts("");
 }
 
-#define JOB(name, T, values, ...)                                                                  \
-    run_job(#name, sizeof(T), values, [](int blocks, void *cells, void *operands, void *olds) {    \
-        name<<<blocks, __VA_ARGS__, stream()>>>((T *)cells, (T *)operands, (T *)olds);             \
+#define JOB(name, T, values, ...)                                                               \
+    run_job(#name, sizeof(T), values, [](int blocks, void *cells, void *operands, void *olds) { \
+        name<<<blocks, __VA_ARGS__, stream()>>>((T *)cells, (T *)operands, (T *)olds);          \
     });

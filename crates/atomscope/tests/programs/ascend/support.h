@@ -7,7 +7,8 @@
 #include <vector>
 
 inline int failures = 0;
-#define EXPECT(...) ((__VA_ARGS__) || failures++ >= 20 || printf("%s:%d: not so: %s\n", __FILE__, __LINE__, #__VA_ARGS__))
+#define EXPECT(...) \
+    ((__VA_ARGS__) || failures++ >= 20 || printf("%s:%d: not so: %s\n", __FILE__, __LINE__, #__VA_ARGS__))
 
 inline aclrtStream stream() {
     static aclrtStream made = [] {

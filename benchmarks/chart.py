@@ -7,7 +7,7 @@ from html import escape
 from pathlib import Path
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
-LABELS, PANEL, DECADE, ROW, TOP = 130, 400, 110, 24, 36
+LABELS, PANEL, DECADE, ROW, TOP = 150, 400, 110, 24, 36
 COLOURS = ["#3b6fb6", "#3f8f4f"]
 
 

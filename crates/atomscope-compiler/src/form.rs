@@ -200,6 +200,13 @@ impl Marker {
     }
 }
 
+pub fn atomics_in(function: Value) -> impl Iterator<Item = AtomicCall> {
+    Marker::all_in(function).filter_map(|(_, marker)| match marker {
+        Marker::Atomic(call) => Some(call),
+        _ => None,
+    })
+}
+
 /// Whether a barrier's scope may order memory for other groups.
 pub fn reaches_device(scope: Value) -> bool {
     scope.as_int().is_none_or(|scope| scope > Scope::Cluster as i64)

@@ -1,8 +1,8 @@
 //! Copies and fills.
 //!
 //! The host waits exactly where CUDA promises that it does, since a wait also orders later work for the
-//! checker. A call without `Async` waits unless it touches device memory alone. One with `Async` waits
-//! only when it writes pageable memory.
+//! checker. A call without `Async` waits unless it touches device memory alone, or is an upload that
+//! a GPU has staged. One with `Async` waits only when it writes pageable memory.
 
 use atomscope_runtime::{Address, Command, Extent, Fill, MemoryKind, Stream, Strided, Transfer};
 

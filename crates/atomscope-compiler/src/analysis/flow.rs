@@ -44,6 +44,11 @@ pub fn dependents(source: Value) -> Dependents {
     found
 }
 
+/// Whether anything but dead arithmetic depends on a value.
+pub fn is_consumed(value: Value) -> bool {
+    !dependents(value).consumers.is_empty()
+}
+
 /// The blocks reachable from `starts`, going no further than those for which `stop` holds.
 pub fn reach(starts: Vec<Block>, stop: impl Fn(Block) -> bool) -> HashSet<Block> {
     let (mut seen, mut pending) = (HashSet::new(), starts);

@@ -3,7 +3,7 @@
 use atomscope_atomics::{Order, Space};
 use atomscope_image::Site;
 
-use super::flow::dependents;
+use super::flow::{dependents, is_consumed};
 use super::loops::{Loop, Loops};
 use super::pointers::{Written, space_of};
 use super::settled::Settled;
@@ -20,7 +20,7 @@ pub fn is_poll(instruction: Value) -> bool {
                 && space_of(instruction.operand(0)) != Space::Private
         }
     };
-    can_change && !dependents(instruction).consumers.is_empty()
+    can_change && is_consumed(instruction)
 }
 
 /// A plain read in a loop with a fence or a sleep is repeated on hardware, so programs wait that way too.

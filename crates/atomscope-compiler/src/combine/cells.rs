@@ -1,7 +1,8 @@
 //! What the back ends' deferral has in common: finding the sites, and numbering an allocation's cells.
 
-use super::{Accumulator, Candidate, Update, atomics_in};
+use super::{Accumulator, Candidate, Update};
 use crate::analysis::settled::recompute;
+use crate::form::atomics_in;
 use crate::ir::{Builder, Substitutes, Type, Value};
 
 impl Accumulator {

@@ -19,11 +19,11 @@ pub use cells::Tags;
 pub use deferral::{Accumulator, Deferral, Place};
 pub use update::{StandIn, Update};
 
-use crate::analysis::flow::dependents;
+use crate::analysis::flow::is_consumed;
 use crate::analysis::pointers::origins;
 use crate::analysis::settled::Settled;
 use crate::analysis::waits::has_wait_loop;
-use crate::form::{AtomicCall, Marker, reaches_device};
+use crate::form::{AtomicCall, Marker, atomics_in, reaches_device};
 use crate::ir::{Opcode, Value};
 use crate::normalise::is_library;
 use roots::Roots;
@@ -79,18 +79,10 @@ impl Plan {
         if plan.candidates.is_empty() {
             return plan;
         }
-        let obstacle = match obstacle {
-            _ if reached[1..].iter().any(|&callee| !is_library(callee)) => {
-                Some("the kernel has a recursive or indirect call")
-            }
-            _ if has_wait_loop(function, sites) => {
-                Some("the kernel has a loop that may wait for another work-item")
-            }
-            given => given,
-        };
+        let obstacle = common_obstacle(reached, sites).or(obstacle);
         let mut unused = Vec::new();
         for candidate in plan.candidates.clone() {
-            let is_used = !dependents(candidate.call.call).consumers.is_empty();
+            let is_used = is_consumed(candidate.call.call);
             match obstacle.or(is_used.then_some("its result is used")) {
                 Some(why) => plan.refuse(candidate.call.site, why),
                 None => unused.push(candidate),
@@ -157,11 +149,16 @@ impl Variant {
     }
 }
 
-pub fn atomics_in(function: Value) -> impl Iterator<Item = AtomicCall> {
-    Marker::all_in(function).filter_map(|(_, marker)| match marker {
-        Marker::Atomic(call) => Some(call),
-        _ => None,
-    })
+pub const CALLS_UNINLINED: &str = "the kernel has a recursive or indirect call";
+pub const MAY_WAIT: &str = "the kernel has a loop that may wait for another work-item";
+
+/// Why no back end can defer in a kernel, if none can.
+pub fn common_obstacle(reached: &[Value], sites: &[Site]) -> Option<&'static str> {
+    if reached[1..].iter().any(|&callee| !is_library(callee)) {
+        Some(CALLS_UNINLINED)
+    } else {
+        has_wait_loop(reached[0], sites).then_some(MAY_WAIT)
+    }
 }
 
 fn is_relaxed(atomic: Atomic) -> bool {

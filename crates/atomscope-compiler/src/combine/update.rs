@@ -61,9 +61,7 @@ impl Update {
     }
 
     pub fn apply(self, builder: &Builder, left: Value, right: Value) -> Value {
-        let Self { op, ty } = self;
-        let plain = Arithmetic { op, ty, flushes_denormals: false, nan_stays: false, saturates: false };
-        arithmetic::apply(builder, plain, left, right, right)
+        arithmetic::apply(builder, Arithmetic::plain(self.op, self.ty), left, right, right)
     }
 
     /// Folds an operand into private memory.

@@ -10,8 +10,8 @@ use super::context::group_field;
 use super::sweep::Swept;
 use crate::analysis::flow::is_pure;
 use crate::analysis::settled::{Settled, are_equal, recompute};
-use crate::combine::{Candidate, Deferral, Place, StandIn, Tags, Update, atomics_in};
-use crate::form::{AtomicCall, Marker};
+use crate::combine::{Candidate, Deferral, Place, StandIn, Tags, Update};
+use crate::form::{AtomicCall, Marker, atomics_in};
 use crate::ir::{Builder, IntTest, Opcode, Substitutes, Type, Value};
 use crate::sites::Sites;
 

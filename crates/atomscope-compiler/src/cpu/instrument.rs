@@ -15,7 +15,7 @@ use crate::analysis::flow::{is_pure, reverse_post_order};
 use crate::analysis::pointers::{origins, space_of};
 use crate::analysis::usage;
 use crate::ascend;
-use crate::form::{AtomicCall, Marker};
+use crate::form::{AtomicCall, Marker, atomics_in};
 use crate::ir::{Builder, Module, Opcode, Type, Value};
 use crate::sites::Sites;
 
@@ -26,8 +26,7 @@ pub fn run(function: Value, sites: &mut Sites) {
     let module = function.module();
     let instructions: Vec<Value> =
         reverse_post_order(function).into_iter().flat_map(|block| block.instructions()).collect();
-    let as_atomic = |(_, marker)| if let Marker::Atomic(atomic) = marker { Some(atomic) } else { None };
-    let atomics: Vec<AtomicCall> = Marker::all_in(function).filter_map(as_atomic).collect();
+    let atomics: Vec<AtomicCall> = atomics_in(function).collect();
     for atomic in &atomics {
         sites.sites[atomic.site as usize].usage = usage::of_value(atomic.call);
     }

@@ -11,8 +11,7 @@ use super::context::{call_site_hook, check_hook};
 use super::instrument::UNCHECKED_PREFIX;
 use crate::analysis::pointers::space_of;
 use crate::analysis::settled::Settled;
-use crate::combine::atomics_in;
-use crate::form::{AtomicCall, Marker, Query};
+use crate::form::{AtomicCall, Marker, Query, atomics_in};
 use crate::ir::{Builder, Opcode, Substitutes, Type, Value, address_space};
 use crate::rehearsal::Rehearsal;
 

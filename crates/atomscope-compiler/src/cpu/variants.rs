@@ -7,7 +7,7 @@ use super::{defer, prefetch, private_bytes, sweep};
 use crate::analysis::calls::CallGraph;
 use crate::analysis::settled::Settled;
 use crate::analysis::waits::{has_wait_loop, is_poll};
-use crate::combine::{Candidate, Plan, Variant};
+use crate::combine::{CALLS_UNINLINED, Candidate, MAY_WAIT, Plan, Variant};
 use crate::derive::Unit;
 use crate::form::Marker;
 use crate::ir::Value;
@@ -100,9 +100,9 @@ fn obstacle(reached: &[Value], sites: &Sites) -> Option<&'static str> {
             && (callee.instructions().into_iter().any(stops) || has_wait_loop(callee, &sites.sites))
     };
     if reached[1..].iter().any(may_stop) {
-        Some("the kernel has a recursive or indirect call")
+        Some(CALLS_UNINLINED)
     } else if has_wait_loop(reached[0], &sites.sites) {
-        Some("the kernel has a loop that may wait for another work-item")
+        Some(MAY_WAIT)
     } else {
         let has_wave_call = Marker::all_in(reached[0]).any(|(_, marker)| matches!(marker, Marker::Wave(_)));
         has_wave_call.then_some("the kernel has wave calls")

@@ -5,14 +5,13 @@ use atomscope_image::{Manifest, Remark};
 
 use super::atomics::REDUCES;
 use super::{defer, gather, resident, warp};
-use crate::analysis::flow::dependents;
+use crate::analysis::flow::is_consumed;
 use crate::analysis::loops::Loops;
 use crate::analysis::settled::{Settled, is_local_x};
 use crate::analysis::waits::has_wait_loop;
-use crate::combine::{Candidate, Plan, StandIn, Variant, atomics_in};
-use crate::form::{Marker, Query};
+use crate::combine::{Candidate, Plan, StandIn, Variant, common_obstacle};
+use crate::form::{Marker, Query, atomics_in};
 use crate::ir::{IntTest, Opcode, Value};
-use crate::normalise::is_library;
 use crate::regions::{Barriers, Template, cooperates};
 use crate::sites::Sites;
 
@@ -79,7 +78,7 @@ pub fn build(
             plan.note_aggregated(site, "by warp");
         }
         if !plan.candidates.is_empty() {
-            let unused = atomics_in(function).filter(|each| dependents(each.call).consumers.is_empty());
+            let unused = atomics_in(function).filter(|each| !is_consumed(each.call));
             unused.for_each(|each| each.call.add_attribute(REDUCES));
         }
         let mut variant = Variant::new(function, &deferral);
@@ -99,10 +98,8 @@ fn obstacle(reached: &[Value], shared_bytes: u64, sites: &Sites) -> Option<&'sta
             || each.calls("llvm.nvvm.")
             || matches!(Marker::of(each), Some(Marker::Query { query: Query::GridCell, .. }))
     };
-    if reached[1..].iter().any(|&callee| !is_library(callee)) {
-        Some("the kernel has a recursive or indirect call")
-    } else if has_wait_loop(kernel, &sites.sites) {
-        Some("the kernel has a loop that may wait for another work-item")
+    if let Some(why) = common_obstacle(reached, &sites.sites) {
+        Some(why)
     } else if kernel.instructions().into_iter().any(knows_its_block) {
         Some("the kernel has inline assembly or a grid barrier")
     } else if shared_bytes + u64::from(defer::TABLE_BYTES) + 1024 > MAX_STATIC_SHARED_BYTES {

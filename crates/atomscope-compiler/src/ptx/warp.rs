@@ -1,7 +1,7 @@
 //! Combining operands within a warp.
 
 use super::resident::{place_in_block, query};
-use crate::analysis::flow::dependents;
+use crate::analysis::flow::is_consumed;
 use crate::combine::{Candidate, StandIn, Update};
 use crate::form::{AtomicCall, Query};
 use crate::ir::{Builder, Type, Value};
@@ -70,7 +70,7 @@ pub fn aggregate(call: AtomicCall, Candidate { written, update, .. }: Candidate,
     let amount = times_lanes(peers);
     let mut old =
         builder.choose(leads, |builder| stand_in.emit(builder, call.cell, amount), |_| update.bits().zero());
-    if !dependents(call.call).consumers.is_empty() {
+    if is_consumed(call.call) {
         let earlier = builder.and(peers, nvvm(builder, "read.ptx.sreg.lanemask.lt", &[]));
         old = builder.add(shuffle(builder, active, old, first), times_lanes(earlier));
     }

@@ -43,8 +43,8 @@ impl Bits {
 
     /// The byte that starts with this bit, which is a multiple of eight.
     #[inline(always)]
-    pub fn byte_at(&self, start: usize) -> Option<NonNull<u8>> {
-        Some(NonNull::from(&self.0[start / 8..]).cast())
+    pub fn byte_at(&self, start: usize) -> NonNull<u8> {
+        NonNull::from(&self.0[start / 8..]).cast()
     }
 
     /// For at most 56 bits.

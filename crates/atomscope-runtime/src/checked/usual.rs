@@ -70,7 +70,7 @@ impl Probe<'_> {
             window,
             is_shared,
             written: self.written(memory)?.bits_from(page),
-            valid: if is_shared { self.live.plan.shared_variables.byte_at(page) } else { None },
+            valid: is_shared.then(|| self.live.plan.shared_variables.byte_at(page)),
         };
         self.machine.sites.hot.get_mut(self.site.0 as usize)?.lens = Some(lens);
         Some(offset - page)

@@ -201,6 +201,7 @@ pub unsafe fn launch(
     let most = function.slot.device.properties().max_group_count;
     let axes = if function.chip.is_amd() { 0..1 } else { 0..3 };
     require(axes.into_iter().all(|axis| shape.grid.0[axis] <= most[axis]), Code::InvalidConfiguration)?;
+    require(shape.block.0[2] <= function.chip.max_group_depth(), Code::InvalidConfiguration)?;
     require(shape.shared_bytes as u64 <= function.dynamic_shared_allowance(), Code::InvalidValue)?;
     // SAFETY: the caller's promise.
     let arguments = unsafe { function.pack(arguments)? };

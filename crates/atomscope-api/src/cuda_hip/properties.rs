@@ -11,6 +11,8 @@ use super::error::{Code, Result};
 
 /// The shared memory of a group on the AMD chips that we know.
 const AMD_SHARED_BYTES: u32 = 64 << 10;
+/// A group's size in z on NVIDIA's chips.
+const NVIDIA_GROUP_DEPTH: u32 = 64;
 
 macro_rules! attributes {
     (|$chip:ident, $device:ident| $($name:ident = $number:literal => $value:expr,)*) => {
@@ -43,7 +45,7 @@ attributes! { |chip, device|
     MaxThreadsPerBlock = 1 => device.max_group_items,
     MaxBlockDimX = 2 => device.max_group_size[0],
     MaxBlockDimY = 3 => device.max_group_size[1],
-    MaxBlockDimZ = 4 => device.max_group_size[2],
+    MaxBlockDimZ = 4 => chip.max_group_depth(),
     MaxGridDimX = 5 => device.max_group_count[0],
     MaxGridDimY = 6 => device.max_group_count[1],
     MaxGridDimZ = 7 => device.max_group_count[2],
@@ -159,6 +161,12 @@ impl Chip {
     pub fn max_shared_bytes(&self) -> u32 {
         let most = self.device.properties().max_shared_bytes;
         if self.is_amd() { most.min(AMD_SHARED_BYTES) } else { most }
+    }
+
+    /// A group's largest size in z.
+    pub fn max_group_depth(&self) -> u32 {
+        let most = self.device.properties().max_group_size[2];
+        if self.target.vendor() == Some(Vendor::Nvidia) { most.min(NVIDIA_GROUP_DEPTH) } else { most }
     }
 
     fn properties(&self) -> Properties {

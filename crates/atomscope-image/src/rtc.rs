@@ -4,6 +4,7 @@ use atomscope_atomics::Target;
 use serde::{Deserialize, Serialize};
 
 use crate::protocol::{Reply, Request};
+use crate::source_text::is_changeable;
 use crate::{Cache, CompileError, Key, SourceFile, Toolchain};
 
 /// The reply has one bundle, and a symbol for each name expression.
@@ -35,10 +36,8 @@ impl Build {
 
     /// Whether no file that appears later, and no passing of time, could change the result.
     fn is_self_contained(&self) -> bool {
-        let looks_outside = |text: &String| {
-            ["-I", "-i"].iter().any(|flag| text.starts_with(flag))
-                || ["__has_include", "__DATE__", "__TIME"].iter().any(|name| text.contains(name))
-        };
+        let looks_outside =
+            |text: &String| text.starts_with("-I") || text.starts_with("-i") || is_changeable(text);
         let texts = self.headers.iter().chain([&self.source]).map(|file| &file.text);
         !texts.chain(&self.flags).any(looks_outside)
     }

@@ -16,6 +16,11 @@ pub fn source_text(bytes: &[u8]) -> String {
     text.split("\r\n").map(|part| part.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n")
 }
 
+/// Whether the text can come out differently although no file that it includes has changed.
+pub(crate) fn is_changeable(text: &str) -> bool {
+    ["__has_include", "__DATE__", "__TIME"].iter().any(|name| text.contains(name))
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

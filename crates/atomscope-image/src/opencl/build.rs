@@ -1,13 +1,16 @@
 //! One call of the compiler for an OpenCL program, and its cache.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use atomscope_atomics::Target;
 use serde::{Deserialize, Serialize};
 
 use super::{Object, Options};
 use crate::protocol::{Reply, Request};
+use crate::source_text::is_changeable;
 use crate::{Bundle, Cache, Code, CodeKind, CompileError, Key, SourceFile, Toolchain, source_text};
 
 /// Compiles the units that are source, and links them all.
@@ -104,6 +107,7 @@ impl Build {
         cache: &Cache,
         key: Key,
     ) -> Result<(Reply, Vec<Code>), CompileError> {
+        let started = SystemTime::now();
         let mut reply = toolchain.call(&Request::OpenCl(self.clone()))?;
         let mut codes = Vec::new();
         // A cache that cannot be written only costs time.
@@ -114,7 +118,12 @@ impl Build {
             }
         }
         let entry: Entry = (self.files_that_matter(&reply.dependencies), reply);
-        if self.is_repeatable(&entry.1.dependencies) {
+        // A file saved while we compiled may have a digest that is newer than its code.
+        let during = started..=SystemTime::now();
+        let was_saved = |path| {
+            fs::metadata(path).and_then(|file| file.modified()).is_ok_and(|time| during.contains(&time))
+        };
+        if self.is_repeatable(&entry.1.dependencies) && !entry.0.iter().any(|(path, _)| was_saved(path)) {
             let _ = cache.put(key, &entry);
         }
         Ok((entry.1, codes))
@@ -130,26 +139,42 @@ impl Build {
     /// The files that were included, and those that would be found in their place if they appeared.
     fn files_that_matter(&self, included: &[PathBuf]) -> Vec<(PathBuf, Option<Key>)> {
         let directories: Vec<PathBuf> = self.sources().flat_map(Source::search_path).collect();
-        let mut paths = included.to_vec();
+        // A quoted name is looked for first beside the header that includes it.
+        let beside_headers = included.iter().filter_map(|path| path.parent());
+        let places: BTreeSet<&Path> =
+            directories.iter().map(PathBuf::as_path).chain(beside_headers).collect();
+        let mut paths: BTreeSet<PathBuf> = included.iter().cloned().collect();
         for path in included {
             let spellings = directories.iter().filter_map(|directory| path.strip_prefix(directory).ok());
             for spelling in spellings.chain([path.as_path()]) {
-                paths.extend(directories.iter().map(|directory| directory.join(spelling)));
+                paths.extend(places.iter().map(|place| place.join(spelling)));
             }
         }
-        paths.sort();
-        paths.dedup();
         paths.into_iter().map(|path| (path.clone(), digest(&path))).collect()
     }
 
     /// Whether the result depends only on the request and on the files that were included.
     fn is_repeatable(&self, included: &[PathBuf]) -> bool {
-        let is_volatile =
-            |text: &str| ["__has_include", "__DATE__", "__TIME"].iter().any(|name| text.contains(name));
-        let mut given = self.sources().flat_map(|source| source.headers.iter().chain([&source.file]));
-        !given.any(|file| is_volatile(&file.text))
+        let files = self.sources().flat_map(|source| source.headers.iter().chain([&source.file]));
+        let flags = self.sources().flat_map(|source| &source.options.flags);
+        !files.map(|file| &file.text).chain(flags).any(|text| is_changeable(text))
             && !included
                 .iter()
-                .any(|path| fs::read(path).is_ok_and(|bytes| is_volatile(&source_text(&bytes))))
+                .any(|path| fs::read(path).is_ok_and(|bytes| is_changeable(&source_text(&bytes))))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_build_that_is_given_the_time_is_not_kept() {
+        let is_repeatable = |options| {
+            let source = Source::unnamed(String::new(), Options::parse(options).unwrap(), Vec::new());
+            Build { units: vec![Unit::Source(source)], target: Target::Generic, product: Product::Object }
+                .is_repeatable(&[])
+        };
+        assert_eq!(["-DSTAMP=1", "-DSTAMP=__TIME__"].map(is_repeatable), [true, false]);
     }
 }

@@ -19,8 +19,8 @@ def measure(command: Command) -> tuple[float, float]:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{output}{' '.join(command)} failed")
-    (row,) = (line.split() for line in output.splitlines() if line.endswith(" ok"))
-    return float(row[2]), usage.ru_maxrss / 1024
+    (milliseconds,) = workload_times(output).values()
+    return milliseconds, usage.ru_maxrss / 1024
 
 
 def main() -> None:

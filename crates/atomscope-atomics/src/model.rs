@@ -157,6 +157,13 @@ named_enum! {
     }
 }
 
+impl Flavor {
+    /// Whether its float min and max leave a NaN in the cell.
+    pub(crate) const fn keeps_nan(self) -> bool {
+        matches!(self, Self::Compared | Self::Safe | Self::Unsafe)
+    }
+}
+
 named_enum! {
     /// Where a cell lives. `Shared` is OpenCL's local memory.
     Space {

@@ -90,7 +90,7 @@ impl Target {
             op,
             ty,
             flushes_denormals: global_f32_sum && hardware_flushes,
-            nan_stays: matches!(flavor, Flavor::Compared | Flavor::Safe | Flavor::Unsafe),
+            nan_stays: flavor.keeps_nan(),
             saturates: (op, ty) == (Op::Add, Type::F16)
                 && self.ascend().is_some_and(|chip| chip.always_saturates),
         }

@@ -1,10 +1,8 @@
 //! What Ascend C's device library, the compiler and the runtime agree on. The numbers here appear in
 //! images, so they are a stable format; `include/atomscope/ascend/core.h` repeats them.
 
-use atomscope_atomics::{Atomic, Flavor, Op, Operation, Space, Target, Type};
+use atomscope_atomics::{Flavor, Op, Operation, Type};
 use serde::{Deserialize, Serialize};
-
-use crate::{Manifest, SiteKind};
 
 /// The most threads of a SIMT block or call.
 pub const MAX_THREADS: u32 = 2048;
@@ -144,65 +142,4 @@ impl Mode {
     pub fn operation(self) -> Operation {
         Operation { op: self.op, ty: self.ty, flavor: Flavor::Dma }
     }
-}
-
-/// Something that a target lacks, in words.
-pub struct Lack {
-    /// To follow "has no".
-    pub what: String,
-    pub others: Vec<&'static str>,
-}
-
-impl Lack {
-    /// `target` is an Ascend chip.
-    pub fn at(target: Target, site: &SiteKind) -> Option<Self> {
-        match site {
-            SiteKind::Atomic(atomic) => Self::of_atomic(target, atomic),
-            SiteKind::DmaSwitch(switch) => Self::of_switch(target, *switch),
-            _ => None,
-        }
-    }
-
-    fn of_switch(target: Target, switch: Switch) -> Option<Self> {
-        let has = |target: Target| {
-            let chip = target.ascend();
-            chip.is_some_and(|chip| {
-                if switch == Switch::Type { chip.has_set_atomic_type } else { chip.has_dma_mode }
-            })
-        };
-        let what = if switch == Switch::Type { "`SetAtomicType`" } else { "DMA mode to switch off" };
-        let others = Target::ALL.iter().filter(|other| has(**other)).map(|other| other.name());
-        (!has(target)).then(|| Self { what: what.into(), others: others.collect() })
-    }
-
-    fn of_atomic(target: Target, atomic: &Atomic) -> Option<Self> {
-        let Operation { op, ty, flavor } = atomic.operation;
-        let unit = match flavor {
-            Flavor::Dma => "DMA",
-            Flavor::Scalar | Flavor::ScalarC => "scalar",
-            _ => "SIMT",
-        };
-        let place = if atomic.space == Space::Shared { " in local memory" } else { "" };
-        let others = target.alternatives(atomic).map(Target::name);
-        (!target.has(atomic))
-            .then(|| Self { what: format!("{unit} atomic {op} on {ty}{place}"), others: others.collect() })
-    }
-
-    pub fn others(&self) -> String {
-        if self.others.is_empty() { "none".into() } else { self.others.join(", ") }
-    }
-}
-
-pub(crate) fn unsupported_atomics(manifest: &Manifest) -> Vec<String> {
-    let mut errors = Vec::new();
-    for site in &manifest.sites {
-        let Some(lack) = Lack::at(manifest.target, &site.kind) else { continue };
-        let (place, target) = (manifest.describe(site.location), manifest.target);
-        let error =
-            format!("{place}: error: {target} has no {}; targets that have it: {}", lack.what, lack.others());
-        if !errors.contains(&error) {
-            errors.push(error);
-        }
-    }
-    errors
 }

@@ -10,6 +10,7 @@ mod cache;
 mod code;
 mod combined;
 pub mod explain;
+mod lack;
 pub mod launcher;
 mod manifest;
 pub mod opencl;
@@ -24,6 +25,7 @@ pub use bundle::{Bundle, FormatError, Image};
 pub use cache::{Cache, Key, Pin, Shelf};
 pub use code::{Code, CodeKind, CpuLevel, Execution, KernelCode, SharedVariable};
 pub use combined::{Combined, Deferred, Remark, Root};
+pub use lack::Lack;
 pub use manifest::{
     Kernel, Language, Manifest, Parameter, ParameterKind, SourceFile, Variable, VariableKind,
 };

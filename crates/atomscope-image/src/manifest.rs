@@ -4,8 +4,8 @@
 use atomscope_atomics::Target;
 use serde::{Deserialize, Serialize};
 
-use crate::ascend::{self, AscendKernel};
-use crate::{Location, Site, SiteKind};
+use crate::ascend::AscendKernel;
+use crate::{Lack, Location, Site};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -50,26 +50,12 @@ impl Manifest {
 
     /// One compile error for each atomic that the target lacks, naming the targets that have it.
     pub fn unsupported_atomics(&self) -> Vec<String> {
-        if self.target.is_ascend() {
-            return ascend::unsupported_atomics(self);
-        }
         let mut errors = Vec::new();
         for site in &self.sites {
-            let SiteKind::Atomic(atomic) = &site.kind else { continue };
-            if self.target.has(atomic) {
-                continue;
-            }
-            let others: Vec<&str> = self.target.alternatives(atomic).map(Target::name).collect();
-            let others = if others.is_empty() { "none".into() } else { others.join(", ") };
-            let scope = atomic.scope.map_or("dynamic", |scope| scope.name());
-            let error = format!(
-                "{}: error: {} has no atomic {} on {} in {} memory at {scope} scope; targets that have it: {others}",
-                self.describe(site.location),
-                self.target,
-                atomic.operation.op,
-                atomic.operation.ty,
-                atomic.space,
-            );
+            let Some(lack) = Lack::at(self.target, &site.kind) else { continue };
+            let (place, target, others) = (self.describe(site.location), self.target, lack.others());
+            let error =
+                format!("{place}: error: {target} has no {}; targets that have it: {others}", lack.what);
             if !errors.contains(&error) {
                 errors.push(error);
             }

@@ -68,12 +68,9 @@ fn ordering(order: Order) -> &'static str {
 /// With a space before it, unless it is empty.
 fn syncscope(vendor: Vendor, scope: Scope, one_space: bool) -> String {
     let name = match (vendor, scope) {
+        (Vendor::Amd, _) => scope.amdgcn_name(),
         (_, Scope::System) => "",
         (_, Scope::Cluster) => "cluster",
-        (Vendor::Amd, Scope::Thread) => "singlethread",
-        (Vendor::Amd, Scope::Wave) => "wavefront",
-        (Vendor::Amd, Scope::Group) => "workgroup",
-        (Vendor::Amd, Scope::Device) => "agent",
         (_, Scope::Device) => "device",
         _ => "block",
     };

@@ -29,7 +29,7 @@ fn fence(primitive: &Primitive, fence: &Fence) -> Spelling {
             return Spelling { code: None, remarks: vec!["a relaxed fence does nothing".into()] };
         }
         Order::SeqCst if reach == scope && space.is_empty() => legacy.into(),
-        _ => format!(r#"__builtin_amdgcn_fence({}, "{}"{space})"#, order_name(order), scope_names(scope).0),
+        _ => format!(r#"__builtin_amdgcn_fence({}, "{}"{space})"#, order_name(order), scope.amdgcn_name()),
     };
     Spelling::new(primitive, code, order, scope)
 }
@@ -66,7 +66,7 @@ fn legacy(primitive: &Primitive, atomic: &Atomic) -> Option<Spelling> {
 
 fn builtin(primitive: &Primitive, atomic: &Atomic) -> Option<Spelling> {
     let (Operation { op, ty, .. }, scope) = (atomic.operation, primitive.sufficient_scope());
-    let (orders, (text, hip, scoped)) = (orders(atomic, order_name), scope_names(scope));
+    let (orders, text, (hip, scoped)) = (orders(atomic, order_name), scope.amdgcn_name(), scope_names(scope));
     let code = match op {
         _ if !ty.is_integer() && !matches!(ty, Type::F32 | Type::F64) => return None,
         Op::Inc | Op::Dec if !matches!(ty, Type::U32 | Type::U64) => return None,
@@ -89,14 +89,14 @@ fn order_name(order: Order) -> String {
     format!("__ATOMIC_{}", order.name().to_uppercase())
 }
 
-/// As a string, after `__HIP_MEMORY_SCOPE_`, and after `__MEMORY_SCOPE_`.
-fn scope_names(scope: Scope) -> (&'static str, &'static str, &'static str) {
+/// After `__HIP_MEMORY_SCOPE_`, and after `__MEMORY_SCOPE_`.
+fn scope_names(scope: Scope) -> (&'static str, &'static str) {
     match scope {
-        Scope::Thread => ("singlethread", "SINGLETHREAD", "SINGLE"),
-        Scope::Wave => ("wavefront", "WAVEFRONT", "WVFRNT"),
-        Scope::Group => ("workgroup", "WORKGROUP", "WRKGRP"),
-        Scope::Cluster => ("cluster", "CLUSTER", "CLUSTR"),
-        Scope::Device => ("agent", "AGENT", "DEVICE"),
-        Scope::System => ("", "SYSTEM", "SYSTEM"),
+        Scope::Thread => ("SINGLETHREAD", "SINGLE"),
+        Scope::Wave => ("WAVEFRONT", "WVFRNT"),
+        Scope::Group => ("WORKGROUP", "WRKGRP"),
+        Scope::Cluster => ("CLUSTER", "CLUSTR"),
+        Scope::Device => ("AGENT", "DEVICE"),
+        Scope::System => ("SYSTEM", "SYSTEM"),
     }
 }

@@ -68,8 +68,7 @@ impl Spelling {
 
     /// Says so if a float min or max would treat a NaN in the cell otherwise than the original.
     fn compare_nan(self, Operation { op, ty, flavor }: Operation, nan_stays: bool) -> Self {
-        let stayed = matches!(flavor, Flavor::Compared | Flavor::Safe | Flavor::Unsafe);
-        let differs = matches!(op, Op::Min | Op::Max) && ty.is_float() && stayed != nan_stays;
+        let differs = matches!(op, Op::Min | Op::Max) && ty.is_float() && flavor.keeps_nan() != nan_stays;
         self.remark_if(
             differs,
             if nan_stays { "leaves a NaN in the cell" } else { "replaces a NaN in the cell" },

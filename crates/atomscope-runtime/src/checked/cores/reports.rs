@@ -4,8 +4,9 @@ use std::ffi::{CStr, c_char};
 
 use atomscope_atomics::Type;
 use atomscope_checker::pipes::{Operation, Pipe, Race, Touch};
+use atomscope_image::Lack;
 use atomscope_image::SiteKind;
-use atomscope_image::ascend::{Fault, Lack, Mode};
+use atomscope_image::ascend::{Fault, Mode};
 
 use crate::Address;
 use crate::checked::access::Probe;

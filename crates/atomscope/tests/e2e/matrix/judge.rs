@@ -151,13 +151,7 @@ fn stores_and_loads<'a>(
 #[test]
 fn a_lost_update_and_an_invented_value_are_noticed() {
     let verdict = |op, results: &[u128], last| {
-        let arithmetic = Arithmetic {
-            op,
-            ty: atomscope_atomics::Type::U32,
-            flushes_denormals: false,
-            nan_stays: false,
-            saturates: false,
-        };
+        let arithmetic = Arithmetic::plain(op, atomscope_atomics::Type::U32);
         let steps: Vec<_> = results
             .iter()
             .map(|result| Step { operand: 1, expected: 0, result: *result, exchanged: false })

@@ -3,7 +3,7 @@
 
 use std::ffi::{c_char, c_void};
 
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 /// The alignment of a coroutine frame and of a group's shared memory.
 pub const ALIGNMENT: usize = 128;
@@ -81,6 +81,8 @@ pub struct Group {
     pub size: [u32; 3],
     pub count: [u32; 3],
     pub dynamic_shared_bytes: u32,
+    /// How far below a kernel's own frame its recursion may go on.
+    pub call_bytes: u64,
     pub extras: LaunchExtras,
 }
 
@@ -118,7 +120,12 @@ pub struct Item {
     pub operand: u32,
     /// The code keeps its latest reading of the clock here, which shows that a timed wait is no hang.
     pub clock: u64,
+    /// The code keeps the lowest stack pointer from which it may recurse here, or [`OVERFLOWED`].
+    pub stack_floor: u64,
 }
+
+/// Marks a work-item that has called [`Hooks::overflow`].
+pub const OVERFLOWED: u64 = u64::MAX;
 
 /// Runtime services. `item` is always a work-item's flat index in its group.
 #[repr(C)]
@@ -128,6 +135,9 @@ pub struct Hooks {
     /// Fails the launch. `assertion` is the failed expression, or null for a trap. The work-item
     /// then reports [`Wait::Done`], through `suspend` if it is deep in calls.
     pub trap: unsafe extern "C" fn(group: *const Group, item: u32, site: u32, assertion: *const c_char),
+    /// Fails the launch: the site's call would pass [`Group::call_bytes`]. The work-item then reports
+    /// [`Wait::Done`], and a sweep returns.
+    pub overflow: unsafe extern "C" fn(group: *const Group, item: u32, site: u32),
     pub allocate: unsafe extern "C" fn(group: *const Group, item: u32, site: u32, bytes: u64) -> *mut u8,
     pub free: unsafe extern "C" fn(group: *const Group, item: u32, site: u32, address: *mut u8),
     /// Leaves the work-item's stack, and returns when it is resumed.

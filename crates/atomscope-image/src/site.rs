@@ -45,7 +45,7 @@ pub enum SiteKind {
     Store(Access),
     /// A loop's back-edge, where a work-item may yield.
     Loop,
-    /// A trap, a failed assertion, a call of `malloc` or `free`, or an event of an Ascend core.
+    /// A trap, a failed assertion, a call of `malloc` or `free` or one that may recurse, or an event of an Ascend core.
     Call,
     /// A setter of Ascend's DMA mode. Those that name an operation are atomics.
     DmaSwitch(crate::ascend::Switch),

@@ -49,6 +49,10 @@ impl CallGraph {
         Self { callees: module.defined_functions().into_iter().map(callees_of).collect() }
     }
 
+    pub fn is_recursive(&self, function: Value) -> bool {
+        self.reachable(function).iter().any(|caller| self.callees[caller].contains(&function))
+    }
+
     /// The function itself first, then every definition that it can call.
     pub fn reachable(&self, function: Value) -> Vec<Value> {
         let (mut found, mut seen) = (vec![function], HashSet::from([function]));

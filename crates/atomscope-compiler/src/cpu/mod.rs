@@ -6,6 +6,7 @@ mod context;
 mod defer;
 mod define_behaviour;
 mod entry;
+mod guard_stack;
 mod instrument;
 mod link;
 mod lower;
@@ -67,6 +68,8 @@ pub fn compile(mut unit: Unit, kind: CodeKind, level: CpuLevel) -> Result<Code, 
         place_shared::run(function, &layouts[&function]);
         define_behaviour::run(function, unit.manifest);
     }
+    let entries = unit.kernels.iter().flatten().chain(&sweeps).copied().collect();
+    guard_stack::run(module, &entries, &mut unit.sites);
     module
         .variables()
         .into_iter()

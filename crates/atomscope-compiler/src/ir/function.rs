@@ -141,6 +141,11 @@ impl Value {
         self.remove_attribute_at(parameter as u32 + 1, name);
     }
 
+    /// From a function or a call.
+    pub fn remove_result_attribute(self, name: &str) {
+        self.remove_attribute_at(llvm_sys::LLVMAttributeReturnIndex, name);
+    }
+
     fn remove_attribute_at(self, index: LLVMAttributeIndex, name: &str) {
         let (text, length) = (name.as_ptr().cast(), name.len() as u32);
         match (attribute_kind(name), self.is_function()) {

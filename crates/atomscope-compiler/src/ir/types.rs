@@ -65,6 +65,11 @@ impl Type {
         llvm!(LLVMGetTypeKind(self.0))
     }
 
+    /// Of a function type.
+    pub fn result(self) -> Self {
+        Self(llvm!(LLVMGetReturnType(self.0)))
+    }
+
     pub fn is_pointer(self) -> bool {
         self.kind() == LLVMPointerTypeKind
     }
@@ -139,5 +144,9 @@ impl Type {
 
     pub fn undefined(self) -> Value {
         Value(llvm!(LLVMGetUndef(self.0)))
+    }
+
+    pub fn poison(self) -> Value {
+        Value(llvm!(LLVMGetPoison(self.0)))
     }
 }

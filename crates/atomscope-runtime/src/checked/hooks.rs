@@ -11,8 +11,15 @@ use super::usual::Case;
 use crate::cpu::dispatch;
 use crate::group::{self, Header};
 
-pub static HOOKS: Hooks =
-    Hooks { print: dispatch::print, trap: dispatch::trap, allocate, free, suspend: group::suspend, core };
+pub static HOOKS: Hooks = Hooks {
+    print: dispatch::print,
+    trap: dispatch::trap,
+    overflow: dispatch::overflow,
+    allocate,
+    free,
+    suspend: group::suspend,
+    core,
+};
 
 pub static CHECK_HOOKS: CheckHooks =
     CheckHooks { load, store, copy, fill, atomic, fence, out_of_object, uninitialized_use, peek, expect };

@@ -67,7 +67,7 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: 
             let what = match signal {
                 libc::SIGFPE => "` made an arithmetic fault",
                 libc::SIGILL => "` reached an illegal instruction",
-                _ => "` made an illegal memory access, or overflowed its stack",
+                _ => "` made an illegal memory access",
             };
             let advice = if checked { "\n" } else { "; `atomscope check` can say where\n" };
             for part in ["atomscope: error: kernel `", &*name, what, advice] {

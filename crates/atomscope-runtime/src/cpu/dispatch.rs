@@ -10,7 +10,7 @@ use atomscope_image::{Execution, Language};
 
 use super::library::{Library, WaveCall};
 use super::{complain, printf};
-use crate::group::{STACK_BYTES, unflatten};
+use crate::group::unflatten;
 use crate::{Error, Launch, Result, combine, report};
 
 /// The most work-items, bytes of their state, and stacks that one launch keeps live at once.
@@ -18,8 +18,15 @@ const RESIDENT_ITEMS: u64 = 1 << 20;
 const RESIDENT_BYTES: u64 = 2 << 30;
 const RESIDENT_STACKS: u64 = 1 << 14;
 
-/// Of an engine's threads. A kernel may take half for its private memory.
-pub const THREAD_STACK_BYTES: usize = 64 << 20;
+/// A work-item has less private memory than this.
+const PRIVATE_LIMIT: usize = 32 << 20;
+/// For recursion, on an engine's thread and on a work-item's own stack.
+const RECURSION_BYTES: usize = 32 << 20;
+const OWN_RECURSION_BYTES: usize = 256 << 10;
+/// What the deepest call leaves for hooks.
+const HOOK_BYTES: usize = 256 << 10;
+/// Of an engine's threads: the largest [`Dispatch::stack_bytes`], and room for a sweep's saved values.
+pub const THREAD_STACK_BYTES: usize = RECURSION_BYTES + 2 * PRIVATE_LIMIT + (32 << 20);
 const MAX_FRAME_BYTES_PER_GROUP: usize = 1 << 30;
 const MAX_TRAP_MESSAGES: u32 = 16;
 
@@ -101,8 +108,7 @@ impl Dispatch {
             library,
         };
         let frames = dispatch.frame_bytes() * dispatch.group_items as usize;
-        if dispatch.private_bytes > THREAD_STACK_BYTES / 2 - STACK_BYTES || frames > MAX_FRAME_BYTES_PER_GROUP
-        {
+        if dispatch.private_bytes >= PRIVATE_LIMIT || frames > MAX_FRAME_BYTES_PER_GROUP {
             let (name, bytes) = (dispatch.name(), dispatch.private_bytes.max(dispatch.frame_bytes()));
             return Err(Error::OutOfResources(format!("`{name}` needs {bytes} private bytes a work-item")));
         }
@@ -134,6 +140,20 @@ impl Dispatch {
 
     pub fn frame_bytes(&self) -> usize {
         if let Execution::Coroutine { frame_bytes } = self.execution { frame_bytes as usize } else { 0 }
+    }
+
+    fn recursion_bytes(&self) -> usize {
+        if self.execution == Execution::Stack { OWN_RECURSION_BYTES } else { RECURSION_BYTES }
+    }
+
+    /// [`Group::call_bytes`]. Each function's first frame is private memory, and no recursion.
+    pub fn call_bytes(&self) -> usize {
+        self.recursion_bytes() + self.private_bytes
+    }
+
+    /// What a work-item may use: its calls, and the kernel's frame above and the last callees' below them.
+    pub fn stack_bytes(&self) -> usize {
+        self.call_bytes() + self.private_bytes + HOOK_BYTES
     }
 
     /// Whether a group can end a turn unfinished.
@@ -224,6 +244,20 @@ pub unsafe extern "C" fn print(group: *const Group, format: *const c_char, argum
         Language::Hip | Language::Ascend => printed.text.len() as i32,
         Language::OpenCl => 0,
     }
+}
+
+/// [`atomscope_image::abi::Hooks::overflow`].
+pub unsafe extern "C" fn overflow(group: *const Group, _item: u32, site: u32) {
+    // SAFETY: derived code passes its group.
+    let dispatch = unsafe { Dispatch::of(group) };
+    let (place, name, bytes) = (dispatch.describe(site), dispatch.name(), dispatch.recursion_bytes());
+    let limit = match dispatch.execution {
+        Execution::Stack => format!("{} KiB, since its calls can wait or trap", bytes >> 10),
+        _ => format!("{} MiB", bytes >> 20),
+    };
+    dispatch.refuse(Error::Refused(format!(
+        "{place}: kernel `{name}` recurses too deeply: a work-item's stack is limited to {limit}"
+    )));
 }
 
 /// [`atomscope_image::abi::Hooks::trap`].

@@ -89,7 +89,7 @@ fn open(bytes: &[u8]) -> io::Result<libloading::Library> {
     let mut file = unsafe { File::from_raw_fd(descriptor) };
     file.write_all(bytes)?;
     // The loader would return any live object of the same name, and descriptors' numbers come round
-    // again. So the path spells a unique number in steps that go nowhere.
+    // again. So the path spells a unique number in binary, with `/` and `./`, which lead nowhere else.
     let steps = format!("{:b}", unique()).replace('0', "/").replace('1', "./");
     let path = format!("/proc/self/fd/{steps}{}", file.as_raw_fd());
     let flags = libc::RTLD_NOW | libc::RTLD_LOCAL;

@@ -6,15 +6,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use atomscope_image::Execution;
-use atomscope_image::abi::{ALIGNMENT, Item, ItemEntry, Wait};
+use atomscope_image::abi::{ALIGNMENT, Item, ItemEntry, OVERFLOWED, Wait};
 use corosensei::stack::{DefaultStack, Stack};
 use corosensei::{Coroutine, Yielder};
 
 use crate::Error;
 use crate::cpu::Dispatch;
-
-/// What a work-item's own stack has for recursion and hooks, beyond the kernel's estimate.
-pub const STACK_BYTES: usize = 256 << 10;
 
 /// How far below `suspend`'s locals the switch of stacks may save registers.
 const SWITCH_BYTES: usize = 256;
@@ -117,7 +114,7 @@ impl Frames {
         }
     }
 
-    /// Returns how many finished. The one that waits, if any, must be the next to be started.
+    /// Returns how many finished. The one that waits or has overflowed, if any, must be the next to be started.
     ///
     /// # Safety
     /// The items belong to the group, and none has been started since [`Self::rewind`].
@@ -132,7 +129,7 @@ impl Frames {
             let item = first.add(*index);
             (*item).frame = frame;
             entry(item);
-            (*item).wait == Wait::Done
+            (*item).wait == Wait::Done && (*item).stack_floor != OVERFLOWED
         };
         let done = (0..items.len()).take_while(finishes).count();
         self.is_ahead = done < items.len();
@@ -195,9 +192,11 @@ struct Stacks {
 }
 
 impl Stacks {
+    /// # Safety
+    /// As for [`Frames::start`].
     #[inline(never)]
     unsafe fn start(&mut self, entry: ItemEntry, item: *mut Item) {
-        let new = || DefaultStack::new(STACK_BYTES + self.dispatch.private_bytes).ok();
+        let new = || DefaultStack::new(self.dispatch.stack_bytes()).ok();
         let Some(stack) = self.spare.pop().or_else(new) else {
             let message = "the system has no room for another work-item's stack";
             self.dispatch.refuse(Error::OutOfResources(message.into()));
@@ -221,6 +220,8 @@ impl Stacks {
         }
     }
 
+    /// # Safety
+    /// As for [`Frames::resume`].
     #[inline(never)]
     unsafe fn resume(&mut self, item: *mut Item) {
         // SAFETY: the caller vouches for the item.

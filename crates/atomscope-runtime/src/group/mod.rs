@@ -13,9 +13,9 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use atomscope_image::Execution;
-use atomscope_image::abi::{CheckHooks, Group, GroupEntry, Hooks, Item, Sweep, Wait};
+use atomscope_image::abi::{CheckHooks, Group, GroupEntry, Hooks, Item, OVERFLOWED, Sweep, Wait};
 
-pub use frames::{Digest, STACK_BYTES, stack_top, suspend};
+pub use frames::{Digest, stack_top, suspend};
 
 use crate::cpu::Dispatch;
 use frames::{Buffer, Frames};
@@ -82,6 +82,7 @@ pub struct Runner {
     order: Order,
     predicates: u64,
     busy: bool,
+    is_abandoned: bool,
     /// How many more times in this turn a work-item that polls may be resumed at once.
     spins_left: usize,
 }
@@ -100,6 +101,7 @@ impl Runner {
             size: launch.group_size,
             count: launch.group_count,
             dynamic_shared_bytes: launch.dynamic_shared_bytes,
+            call_bytes: dispatch.call_bytes() as u64,
             extras: dispatch.extras,
         };
         let header = NonNull::from(Box::leak(Box::new(Header { group, engine: std::ptr::null_mut() })));
@@ -115,6 +117,7 @@ impl Runner {
             value: 0,
             operand: 0,
             clock: 0,
+            stack_floor: 0,
         };
         Self {
             dispatch: dispatch.clone(),
@@ -127,6 +130,7 @@ impl Runner {
             order: Order::default(),
             predicates: 0,
             busy: false,
+            is_abandoned: false,
             spins_left: 0,
         }
     }
@@ -142,7 +146,7 @@ impl Runner {
             left = left.saturating_sub(width);
         }
         self.frames.rewind();
-        (self.order, self.predicates) = (order, 0);
+        (self.order, self.predicates, self.is_abandoned) = (order, 0, false);
     }
 
     /// Straight after [`Self::begin`], in forward order and with no observer: runs work-items with no
@@ -249,7 +253,7 @@ impl Runner {
                 live |= wave.live;
                 missing |= wave.live & !wave.at_barrier;
             }
-            if live == 0 || missing != 0 {
+            if live == 0 || missing != 0 || self.is_abandoned {
                 return;
             }
             observer.barrier(&self.items);
@@ -293,6 +297,7 @@ impl Runner {
             // SAFETY: the work-item has given control back.
             let item = unsafe { &*pointer };
             match item.wait {
+                Wait::Done if item.stack_floor == OVERFLOWED => return self.abandon(),
                 Wait::Done => {
                     wave.live &= !bit;
                     self.busy = true;
@@ -310,6 +315,18 @@ impl Runner {
             }
         }
         self.waves[index] = wave;
+    }
+
+    /// Ends the group where it stands. The others would each fill the stack too, or miss the work-item
+    /// that did, and the launch has failed anyway.
+    #[cold]
+    fn abandon(&mut self) {
+        for item in &mut self.items {
+            item.wait = Wait::Done;
+            self.frames.retire(item);
+        }
+        self.waves.fill(Wave::default());
+        self.is_abandoned = true;
     }
 
     /// Resumes a work-item that has just polled for as long as it seems to be getting somewhere.

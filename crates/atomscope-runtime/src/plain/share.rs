@@ -21,6 +21,7 @@ use crate::group::{self, Order, Runner, Turn, unflatten};
 static HOOKS: Hooks = Hooks {
     print: dispatch::print,
     trap: dispatch::trap,
+    overflow: dispatch::overflow,
     allocate: heap::kernel_allocate,
     free: heap::kernel_free,
     suspend: group::suspend,

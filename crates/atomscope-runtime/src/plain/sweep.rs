@@ -32,8 +32,9 @@ struct Feed<'a> {
     claimed: Cell<(u64, u64)>,
     /// The groups that this worker has claimed.
     taken: Cell<u64>,
-    /// The counts that the code gave last, when its tables did more harm than good.
+    /// The evictions so far, once the tables have done more harm than good.
     thrashed: Cell<Option<u64>>,
+    /// The uses and evictions that the code gave last.
     counts: Cell<(u64, u64)>,
 }
 

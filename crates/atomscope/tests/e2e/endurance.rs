@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 
-use crate::harness::{FOUND_ERRORS, Outcome, Program};
+use crate::harness::{COULD_NOT, FOUND_ERRORS, Outcome, Program};
 use crate::project::Project;
 
 fn on_cpu(name: &str) -> Program {
@@ -21,10 +21,46 @@ fn launches_and_builds_leak_nothing() {
 fn a_launch_past_a_limit_is_refused_at_once() {
     on_cpu("limits.cu").run().exits(0);
     on_cpu("limits.cu").check().clean();
-    let endless = on_cpu("limits.cu").args(["endless"]);
-    for outcome in [endless.run(), endless.check()] {
-        assert_ne!(outcome.says("kernel `recurse`").says("overflowed its stack").status, 0);
+}
+
+#[test]
+fn an_amd_target_takes_a_whole_group_in_z() {
+    let source = "#include <hip/hip_runtime.h>\n\
+        __global__ void nothing() {}\n\
+        int main() { nothing<<<1, dim3(1, 1, 1024)>>>(); return hipGetLastError(); }\n";
+    Program::text("deep.hip", source).flags(["--backend", "cpu"]).run().exits(0);
+}
+
+#[test]
+fn recursion_within_the_stack_finishes() {
+    on_cpu("recursion.cu").run().exits(0);
+    on_cpu("recursion.cu").check().clean();
+}
+
+#[test]
+fn recursion_past_the_stack_fails_its_launch() {
+    for (kernel, limit) in [
+        ("direct", "32 MiB"),
+        ("between_barriers", "32 MiB"),
+        ("beside_a_wave_call", "32 MiB"),
+        ("through_pointers", "32 MiB"),
+        ("with_large_frames", "32 MiB"),
+        ("waiting", "256 KiB"),
+    ] {
+        let endless = on_cpu("recursion.cu").args([kernel]);
+        for outcome in [endless.run(), endless.check()] {
+            let message =
+                format!("`{kernel}` recurses too deeply: a work-item's stack is limited to {limit}");
+            let outcome = outcome.exits(COULD_NOT).says("recursion.cu:").says(&message);
+            assert_eq!((outcome.stdout.as_str(), outcome.kinds()), ("went on\n", vec![]), "{outcome}");
+        }
     }
+}
+
+#[test]
+fn findings_outlast_recursion_past_the_stack() {
+    let outcome = on_cpu("recursion.cu").args(["after_a_race"]).check().exits(FOUND_ERRORS);
+    assert_eq!(outcome.says("recurses too deeply").kinds(), ["data-race"]);
 }
 
 #[test]

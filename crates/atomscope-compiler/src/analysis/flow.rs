@@ -11,8 +11,10 @@ pub fn is_pure(instruction: Value) -> bool {
     match instruction.opcode() {
         Some(LLVMCall) => instruction.callee().is_some_and(|callee| {
             let takes_pointer = instruction.arguments().iter().any(|argument| argument.ty().is_pointer());
+            // LLVM may speculate a read of a register such as `%tid`, but each work-item has its own.
             callee.is_function()
                 && !takes_pointer
+                && !instruction.calls("llvm.nvvm.read.")
                 && (is_library(callee)
                     || callee.name().starts_with("llvm.") && callee.has_attribute("speculatable"))
         }),

@@ -11,8 +11,7 @@ use crate::project::Project;
 
 const PARAMETERS: &str = "(char *global, char **anywhere, unsigned __int128 *values)";
 
-/// One line for each labelled kernel body: the instructions that order or update memory.
-fn listing(target: &str, kernels: &[(String, String)]) -> String {
+fn ptx_of(target: &str, kernels: &[(String, String)]) -> String {
     let mut source = String::from("#include <hip/hip_runtime.h>\nextern __shared__ char shared[];\n");
     for (index, (_, body)) in kernels.iter().enumerate() {
         writeln!(source, "extern \"C\" __global__ void k{index}{PARAMETERS} {{ {body}; }}").unwrap();
@@ -22,7 +21,12 @@ fn listing(target: &str, kernels: &[(String, String)]) -> String {
 
     let object = fs::read(project.path("kernels.o")).unwrap();
     let bundle = (0..object.len()).find_map(|start| Bundle::decode(&object[start..]).ok()).unwrap().remove(0);
-    let ptx = String::from_utf8(bundle.code(CodeKind::Ptx).unwrap().bytes.clone()).unwrap();
+    String::from_utf8(bundle.code(CodeKind::Ptx).unwrap().bytes.clone()).unwrap()
+}
+
+/// One line for each labelled kernel body: the instructions that order or update memory.
+fn listing(target: &str, kernels: &[(String, String)]) -> String {
+    let ptx = ptx_of(target, kernels);
     let mut listing = String::new();
     for (index, (label, _)) in kernels.iter().enumerate() {
         let entry = format!("{}(", abi::entry_symbol(index, &format!("k{index}")));
@@ -127,4 +131,13 @@ fn every_order_and_scope() {
     ];
     kernels.extend(others.map(|body| (body.to_owned(), body.to_owned())));
     assert_snapshot("ptx-orders", &listing("gfx1100", &kernels));
+}
+
+#[test]
+fn a_warp_shares_an_atomic_only_if_its_lanes_share_the_operand() {
+    let is_shared = |operand: &str| {
+        let body = format!("values[threadIdx.x] = atomicAdd((int *)global + threadIdx.x % 2, {operand})");
+        ptx_of("sm_90", &[(String::new(), body)]).contains("match.any")
+    };
+    assert!(is_shared("3") && !is_shared("__nvvm_read_ptx_sreg_tid_x()"));
 }

@@ -94,7 +94,8 @@ fn saturate_f16(builder: &Builder, bits: Value) -> Value {
 const F32_SIGN: u32 = 1 << 31;
 const F32_EXPONENT: u32 = 0xff << 23;
 
-fn flush_f32(builder: &Builder, bits: Value) -> Value {
+/// The bits of an f32, with a denormal turned into the zero of its sign.
+pub fn flush_f32(builder: &Builder, bits: Value) -> Value {
     let is_normal = builder.nonzero(builder.and(bits, Value::u32(F32_EXPONENT)));
     builder.select(is_normal, bits, builder.and(bits, Value::u32(F32_SIGN)))
 }

@@ -127,11 +127,9 @@ fn lack(instruction: Value, kind: CodeKind) -> Option<String> {
     let (callee, on_cpu) = (instruction.callee()?, kind != CodeKind::Ptx);
     if callee.is_inline_assembly() {
         let text = callee.assembly_text();
-        let is_compiler_barrier =
-            text.trim().is_empty() && instruction.ty() == Type::void() && instruction.arguments().is_empty();
         let first_line = text.lines().map(str::trim).find(|line| line.len() > 1).unwrap_or_default();
         let lacked = lacked_instruction(instruction).unwrap_or_else(|| first_line.into());
-        (on_cpu && !is_compiler_barrier)
+        (on_cpu && !instruction.is_compiler_barrier())
             .then(|| format!("inline assembly (`{lacked}`) is not supported on the CPU"))
     } else if !callee.is_function() {
         None

@@ -127,7 +127,7 @@ fn run_alone(region: Region) {
 /// Has every launch that can reach the instruction refused.
 fn refuse(instruction: Value, what: &str) {
     let builder = Builder::before(instruction);
-    Marker::Unsupported(threads::text(&builder, what)).emit(&builder);
+    Marker::Unsupported(builder.text(what)).emit(&builder);
 }
 
 fn concerns_threads(instruction: Value) -> bool {

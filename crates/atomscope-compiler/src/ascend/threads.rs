@@ -5,7 +5,7 @@ use atomscope_image::SiteKind;
 
 use super::regions::{Region, start_block_at};
 use crate::form::{Marker, Query};
-use crate::ir::{Builder, IntTest, Opcode, Type, Value, address_space};
+use crate::ir::{Builder, IntTest, Opcode, Type, Value};
 use crate::sites::Sites;
 
 pub fn query(builder: &Builder, query: Query) -> Value {
@@ -16,12 +16,6 @@ pub fn query(builder: &Builder, query: Query) -> Value {
 pub fn barrier(builder: &Builder, site: u32, predicate: Value) -> Value {
     let (spaces, scope) = (Value::u32(Spaces::ALL.flags()), Value::u32(Scope::Group.number()));
     Marker::Barrier { site, predicate: builder.resize(predicate, 32), spaces, scope }.emit(builder)
-}
-
-/// A constant C string.
-pub fn text(builder: &Builder, text: &str) -> Value {
-    let content = Value::bytes(&[text.as_bytes(), &[0]].concat());
-    builder.generic(builder.module().add_private_variable("text", content, address_space::GLOBAL))
 }
 
 /// Only a GPU's group can be smaller than the region's shape, so only there `may_loop`.
@@ -91,7 +85,7 @@ pub fn run(region: Region, shape: [Value; 3], may_loop: bool, sites: &mut Sites)
 fn refuse_looped_barrier(barrier: Value, is_looped: Value, sites: &mut Sites) {
     let site = sites.add(barrier, SiteKind::Call);
     Builder::before(barrier).when(is_looped, |builder| {
-        let assertion = text(builder, "on NVIDIA, at most 1024 SIMT threads meet at a barrier");
+        let assertion = builder.text("on NVIDIA, at most 1024 SIMT threads meet at a barrier");
         Marker::Trap { site, assertion }.emit(builder);
     });
 }

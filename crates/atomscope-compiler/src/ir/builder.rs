@@ -160,6 +160,12 @@ impl Builder {
         Value(llvm!(LLVMBuildAlloca(builder.0, ty.0, UNNAMED)))
     }
 
+    /// A generic pointer to a new C string in global memory.
+    pub fn text(&self, text: &str) -> Value {
+        let content = Value::bytes(&[text.as_bytes(), &[0]].concat());
+        self.generic(self.module().add_private_variable("text", content, address_space::GLOBAL))
+    }
+
     pub fn load(&self, ty: Type, pointer: Value) -> Value {
         Value(llvm!(LLVMBuildLoad2(self.0, ty.0, pointer.0, UNNAMED)))
     }

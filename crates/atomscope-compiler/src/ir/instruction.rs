@@ -70,6 +70,12 @@ impl Value {
         borrowed_text(start, length)
     }
 
+    /// Whether a call is of assembly that only keeps the compiler from moving accesses.
+    pub fn is_compiler_barrier(self) -> bool {
+        let is_empty = |callee: Self| callee.is_inline_assembly() && callee.assembly_text().trim().is_empty();
+        self.callee().is_some_and(is_empty) && self.ty() == Type::void() && self.arguments().is_empty()
+    }
+
     pub fn assembly_constraints(self) -> String {
         let mut length = 0;
         let start = llvm!(LLVMGetInlineAsmConstraintString(self.0, &mut length));

@@ -2,14 +2,15 @@
 //!
 //! The passes treat instructions, arguments and constants alike, so there is one untyped [`Value`].
 //! Handles are plain pointers into a context that lives as long as its thread. As with any LLVM
-//! binding, using a value after erasing it is a bug that Rust cannot catch; this program is a
-//! process of its own so that such a bug, like an LLVM abort, cannot harm the user's.
+//! binding, using a value after erasing it, or as another kind, is a bug that Rust cannot catch; this
+//! program is a process of its own so that such a bug, like an LLVM abort, cannot harm the user's.
 
 /// Calls LLVM with handles that this module made.
 macro_rules! llvm {
     ($call:expr) => {{
         // SAFETY: every handle comes from the thread's one context, which is never freed, and strings
-        // and arrays outlive the call.
+        // and arrays outlive the call. That a handle is not erased, and is of the kind that the call
+        // takes, is up to the passes, as the module's header says.
         #[allow(unused_unsafe, reason = "calls nest")]
         let result = unsafe { $call };
         result

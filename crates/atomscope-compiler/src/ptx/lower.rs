@@ -9,7 +9,7 @@ use atomscope_image::{Language, Manifest, Site, SiteKind, WaveOp};
 use super::atomics::{self, fence};
 use super::entry::EXTRA;
 use crate::form::{Marker, Query, WaveCall};
-use crate::ir::{Builder, Opcode, Type, Value, address_space};
+use crate::ir::{Builder, Opcode, Type, Value};
 
 pub fn run(function: Value, manifest: &Manifest) {
     for (call, marker) in Marker::all_in(function) {
@@ -139,13 +139,14 @@ fn wave(builder: &Builder, call: WaveCall, site: &Site) -> Value {
 
 fn trap(builder: &Builder, assertion: Value, site: &Site, manifest: &Manifest) {
     if !assertion.is_zero() {
-        let text = |text: &str| {
-            let content = Value::bytes(&[text.as_bytes(), &[0]].concat());
-            builder.generic(builder.module().add_private_variable("text", content, address_space::GLOBAL))
-        };
         let path = manifest.files.get(site.location.file as usize).map_or("", |file| &file.path);
-        let arguments =
-            [assertion, text(path), Value::u32(site.location.line), text("kernel"), Value::u64(1)];
+        let arguments = [
+            assertion,
+            builder.text(path),
+            Value::u32(site.location.line),
+            builder.text("kernel"),
+            Value::u64(1),
+        ];
         builder.call_named(Type::void(), "__assertfail", &arguments);
     }
     builder.intrinsic("llvm.trap", &[], &[]);

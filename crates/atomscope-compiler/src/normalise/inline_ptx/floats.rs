@@ -5,7 +5,8 @@ use super::parse::Operand;
 use super::registers::PtxType;
 use super::translate::Step;
 use super::{Result, Unknown};
-use crate::ir::{Builder, FloatTest, Opcode, Type, Value};
+use crate::arithmetic::flush_f32;
+use crate::ir::{FloatTest, Opcode, Type, Value};
 
 pub fn translate(step: &Step, operands: &[Operand]) -> Result {
     let (builder, ty) = (step.builder, step.take_type()?);
@@ -18,7 +19,7 @@ pub fn translate(step: &Step, operands: &[Operand]) -> Result {
     }
     step.take_any(&["rn", "approx", "full"]);
     let (float, flushes) = (Type::float(ty.bits), ty.bits == 32 && step.take("ftz"));
-    let flush = |bits| if flushes { flush_denormal(builder, bits) } else { bits };
+    let flush = |bits| if flushes { flush_f32(builder, bits) } else { bits };
     let read = |operand| Ok(builder.reinterpret(flush(step.read(operand, ty)?), float));
     let call =
         |name: &str, arguments: &[Value]| builder.intrinsic(&format!("llvm.{name}"), &[float], arguments);
@@ -44,12 +45,6 @@ pub fn translate(step: &Step, operands: &[Operand]) -> Result {
         _ => return Err(Unknown),
     };
     step.write(to, ty, flush(builder.reinterpret(result, Type::int(ty.bits))))
-}
-
-/// Of a single's bits.
-fn flush_denormal(builder: &Builder, bits: Value) -> Value {
-    let has_exponent = builder.nonzero(builder.and(bits, Value::u32(f32::INFINITY.to_bits())));
-    builder.select(has_exponent, bits, builder.and(bits, Value::u32(1 << 31)))
 }
 
 fn test(name: &str) -> Option<FloatTest> {

@@ -37,12 +37,10 @@ pub fn run(module: Module, target: Target) {
     let instructions = module.defined_functions().into_iter().flat_map(Value::instructions);
     let (mut translated, mut left) = (Vec::new(), Vec::new());
     for call in instructions.filter(|each| each.callee().is_some_and(Value::is_inline_assembly)) {
-        let text = call.callee().map(Value::assembly_text).unwrap_or_default();
-        let is_compiler_barrier =
-            text.trim().is_empty() && call.ty() == Type::void() && call.arguments().is_empty();
-        if is_compiler_barrier {
+        if call.is_compiler_barrier() {
             continue;
         }
+        let text = call.callee().map(Value::assembly_text).unwrap_or_default();
         match parse::statements(&text).and_then(|all| Ok((function_for(call, &all, target)?, all))) {
             Ok((function, statements)) => translated.push((call, function, statements)),
             Err(instruction) if !is_for_nvidia(target, &text) => refuse(call, &instruction),

@@ -1,4 +1,5 @@
-// Runs generated kernels and prints a digest of each one's results. Arguments: the groups along x.
+// Runs each generated kernel twice, the second time with arguments that alias, and prints a digest of each
+// launch's results. Arguments: the groups along x.
 #include <cstdio>
 #include <cstdlib>
 #include <vector>
@@ -10,8 +11,10 @@ constexpr u32 BINS = 3000, CLAIMS = 1 << 23;
 struct Extra {
     u32 scale;
     u64 *wide;
+    const u32 *sparse, *view;
 };
-using Kernel = void (*)(const u32 *in, u32 *out, u32 *bins, int *cells, u32 *tickets, u32 *claimed, Extra extra);
+using Kernel = void (*)(const u32 *in, u32 *out, u32 *bins, int *cells, u32 *tickets, u32 *claimed, u32 *far,
+                        u32 *ranks, u32 *sums, const u32 *view, Extra extra);
 
 __host__ __device__ u32 mix(u32 x) { return (x ^ x >> 15) * 0x2c1b3c6du + 1; }
 
@@ -19,6 +22,7 @@ template <class T> struct Buffer {
     std::vector<T> host;
     T *device;
     Buffer(size_t count) : host(count) { cudaMalloc(&device, count * sizeof(T)); }
+    void upload() { cudaMemcpy(device, host.data(), host.size() * sizeof(T), cudaMemcpyHostToDevice); }
     void clear() { cudaMemset(device, 0, host.size() * sizeof(T)); }
     u32 digest(size_t count = ~size_t(0)) {
         count = count < host.size() ? count : host.size();
@@ -33,16 +37,21 @@ inline int run_all(char **argv, const std::vector<Kernel> &kernels) {
     const dim3 shapes[] = {dim3(64), dim3(5, 3, 3), dim3(33), dim3(1)};
     const u32 groups = std::atoi(argv[1]), items = groups * 2 * 64;
     Buffer<u32> in(items), out(items), bins(BINS), tickets(1), claimed(groups < 100 ? CLAIMS >> 6 : CLAIMS);
+    Buffer<u32> sparse(items), far(groups + 1), ranks(groups + 1), sums(items);
     Buffer<int> cells(8);
     Buffer<u64> wide(16);
-    for (u32 i = 0; i < items; i++) in.host[i] = mix(i);
-    cudaMemcpy(in.device, in.host.data(), items * sizeof(u32), cudaMemcpyHostToDevice);
-    for (size_t k = 0; k < kernels.size(); k++) {
-        out.clear(), bins.clear(), tickets.clear(), cells.clear(), wide.clear();
+    for (u32 i = 0; i < items; i++) in.host[i] = mix(i), sparse.host[i] = mix(mix(i)) % 3;
+    in.upload(), sparse.upload();
+    for (size_t launch = 0; launch < 2 * kernels.size(); launch++) {
+        const size_t k = launch / 2;
+        const u32 *view = launch % 2 ? sums.device : in.device;
+        out.clear(), bins.clear(), tickets.clear(), cells.clear(), wide.clear(), far.clear(), ranks.clear(), sums.clear();
         kernels[k]<<<dim3(groups, 2), shapes[k % 4]>>>(in.device, out.device, bins.device, cells.device, tickets.device,
-                                                       claimed.device, Extra{u32(k + 3), wide.device});
+                                                       claimed.device, far.device, ranks.device, sums.device, view,
+                                                       Extra{u32(k + 3), wide.device, sparse.device, view});
         if (cudaGetLastError()) return 1;
         std::printf("%zu: %x %x %x %x %x", k, out.digest(), bins.digest(), cells.digest(), wide.digest(), tickets.digest());
+        std::printf(" %x %x %x", far.digest(), ranks.digest(), sums.digest());
         // Who gets which ticket is free, but each must be given once.
         u32 count = tickets.host[0], sum = 0;
         if (count > claimed.host.size()) return 1;

@@ -72,12 +72,12 @@ fn generated_kernels_give_the_same_optimised_or_not() {
         let program = Program::text("generated.cu", &generated::program(seed, KERNELS)).flags(["-O1"]);
         let small = program.clone().args([9]);
         let expected = small.check().clean().stdout;
-        assert_eq!(expected.lines().count(), KERNELS);
+        assert_eq!(expected.lines().count(), 2 * KERNELS);
         assert_eq!(small.run().exits(0).stdout, expected, "seed {seed}");
 
         let large = program.args([9000]);
         let combined = large.clone().flags(["--remarks"]).run().exits(0).says("deferred in a table");
-        let combined = combined.says("deferred in a register").says("aggregated by");
+        let combined = combined.says("deferred in a register").says("aggregated by").says("fell back");
         assert_eq!(combined.stdout, large.flags(["--no-combine"]).run().exits(0).stdout, "seed {seed}");
     }
 }

@@ -49,4 +49,12 @@ template <class Value> using Bits = typename Unsigned<sizeof(Value)>::type;
 
 template <class Value> __AS_BOTH Bits<Value> bits_of(Value value) { return __builtin_bit_cast(Bits<Value>, value); }
 template <class Value> __AS_BOTH Value from_bits(Bits<Value> bits) { return __builtin_bit_cast(Value, bits); }
+
+// These keep a structure's padding, which passing or returning it may lose.
+template <class Value> __AS_BOTH Bits<Value> bits_at(const Value *place) {
+    return __builtin_bit_cast(Bits<Value>, *place);
+}
+template <class Value> __AS_BOTH void set_bits_at(Value *place, Bits<Value> bits) {
+    __builtin_memcpy((void *)place, &bits, sizeof bits);
+}
 } // namespace __atomscope

@@ -41,9 +41,9 @@ template <class Value, int Scope> struct LibcuCell {
         return from_bits<Value>(__atomic_load_n((Word *)cell, order));
     }
     static __AS_BOTH bool compare_exchange(Value *cell, Value *expected, Value desired, int order, int failure_order) {
-        Word old = bits_of(*expected);
+        Word old = bits_at(expected);
         if (__atomic_compare_exchange_n((Word *)cell, &old, bits_of(desired), false, order, failure_order)) return true;
-        *expected = from_bits<Value>(old);
+        set_bits_at(expected, old);
         return false;
     }
     template <class Number> static __AS_BOTH Number number(Number value) { return value; }

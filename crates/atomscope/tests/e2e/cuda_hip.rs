@@ -34,6 +34,30 @@ fn a_grid_barrier_hides_no_race_after_it() {
 }
 
 #[test]
+fn opencls_builtins_keep_their_scope() {
+    let source = r#"
+        __global__ void lower(_Atomic int *cell) { __opencl_atomic_fetch_min(cell, -1, __ATOMIC_RELAXED, SCOPE); }
+        int main() {
+            int *cell;
+            hipMallocManaged(&cell, 4);
+            *cell = 1;
+            lower<<<2, 2>>>((_Atomic int *)cell);
+            return hipDeviceSynchronize() || *cell != -1;
+        }
+    "#;
+    let at =
+        |scope| Program::text("scope.hip", source).flags([format!("-DSCOPE=__OPENCL_MEMORY_SCOPE_{scope}")]);
+    at("DEVICE").check().clean();
+    assert_eq!(at("WORK_GROUP").check().exits(FOUND_ERRORS).kinds(), ["narrow-scope"]);
+}
+
+#[test]
+fn a_structure_has_no_atomic_arithmetic() {
+    let source = "__global__ void add(double2 *sum) { __nv_atomic_add(sum, *sum, 0); }\nint main() {}\n";
+    Program::text("sum.cu", source).check().exits(COULD_NOT).says("no atomic arithmetic on this type");
+}
+
+#[test]
 fn the_host_api_works_from_c_threads_and_static_objects() {
     for source in ["programs/cuda_hip/host.cu", "programs/cuda_hip/host.hip"] {
         let host = Program::file(source).flags(["programs/cuda_hip/host.c"]);

@@ -1,4 +1,4 @@
-// The atomics that take an order and a scope: __hip_atomic_*, __scoped_atomic_* and __nv_atomic_*.
+// The atomics that take an order and a scope: __hip_atomic_*, __scoped_atomic_*, __opencl_atomic_* and __nv_atomic_*.
 #pragma once
 
 // clang's own builtins keep their type checks, but would lose their scope, so the pointer carries it.
@@ -61,6 +61,23 @@ template <int Family, class Value> __AS_BOTH Value *scoped(Value *cell, int scop
 #define __scoped_atomic_fetch_udec(p, v, o, s) __AS_SCOPED(__scoped_atomic_fetch_udec, s, p, v, o)
 #define __scoped_atomic_thread_fence(o, s) \
     __atomscope_fence(o, __atomscope_scope(__AS_FAMILY_SCOPED, s), __AS_ORDERS_ALL)
+
+#define __AS_OPENCL(builtin, scope, cell, ...) \
+    builtin(::__atomscope::scoped<__AS_FAMILY_OPENCL>(cell, scope), __VA_ARGS__, __OPENCL_MEMORY_SCOPE_ALL_SVM_DEVICES)
+#define __opencl_atomic_load(p, o, s) __AS_OPENCL(__opencl_atomic_load, s, p, o)
+#define __opencl_atomic_store(p, v, o, s) __AS_OPENCL(__opencl_atomic_store, s, p, v, o)
+#define __opencl_atomic_exchange(p, v, o, s) __AS_OPENCL(__opencl_atomic_exchange, s, p, v, o)
+#define __opencl_atomic_compare_exchange_strong(p, e, v, o, f, s) \
+    __AS_OPENCL(__opencl_atomic_compare_exchange_strong, s, p, e, v, o, f)
+#define __opencl_atomic_compare_exchange_weak(p, e, v, o, f, s) \
+    __AS_OPENCL(__opencl_atomic_compare_exchange_weak, s, p, e, v, o, f)
+#define __opencl_atomic_fetch_add(p, v, o, s) __AS_OPENCL(__opencl_atomic_fetch_add, s, p, v, o)
+#define __opencl_atomic_fetch_sub(p, v, o, s) __AS_OPENCL(__opencl_atomic_fetch_sub, s, p, v, o)
+#define __opencl_atomic_fetch_and(p, v, o, s) __AS_OPENCL(__opencl_atomic_fetch_and, s, p, v, o)
+#define __opencl_atomic_fetch_or(p, v, o, s) __AS_OPENCL(__opencl_atomic_fetch_or, s, p, v, o)
+#define __opencl_atomic_fetch_xor(p, v, o, s) __AS_OPENCL(__opencl_atomic_fetch_xor, s, p, v, o)
+#define __opencl_atomic_fetch_min(p, v, o, s) __AS_OPENCL(__opencl_atomic_fetch_min, s, p, v, o)
+#define __opencl_atomic_fetch_max(p, v, o, s) __AS_OPENCL(__opencl_atomic_fetch_max, s, p, v, o)
 #endif
 
 #ifdef __ATOMSCOPE_CUDA__

@@ -8,15 +8,18 @@ template <int TypeNumber> struct Typed {
     static constexpr int value = TypeNumber;
 };
 // Anything that is not a known number is bits of its width.
-template <class Value>
+template <class Value, bool IsEnum = __is_enum(Value)>
 struct TypeOf : Typed<sizeof(Value) == 1   ? (__is_signed(Value) ? __AS_TYPE_I8 : __AS_TYPE_U8)
                       : sizeof(Value) == 2 ? (__is_signed(Value) ? __AS_TYPE_I16 : __AS_TYPE_U16)
                       : sizeof(Value) == 4 ? (__is_signed(Value) ? __AS_TYPE_I32 : __AS_TYPE_U32)
                       : sizeof(Value) == 8 ? (__is_signed(Value) ? __AS_TYPE_I64 : __AS_TYPE_U64)
                                            : __AS_TYPE_B128> {};
+template <class Value> struct TypeOf<Value, true> : TypeOf<__underlying_type(Value)> {};
+template <class Value> struct TypeOf<_Atomic(Value), false> : TypeOf<Value> {};
 template <> struct TypeOf<float> : Typed<__AS_TYPE_F32> {};
 template <> struct TypeOf<double> : Typed<__AS_TYPE_F64> {};
 template <> struct TypeOf<_Float16> : Typed<__AS_TYPE_F16> {};
+template <> struct TypeOf<__bf16> : Typed<__AS_TYPE_BF16> {};
 
 template <int Op, int TypeNumber, int Flavor, class Word>
 __AS_DEVICE Word marker(const volatile void *cell, Word operand, Word expected, int order, int failure_order,
@@ -32,6 +35,8 @@ __AS_DEVICE Word marker(const volatile void *cell, Word operand, Word expected, 
 // Any operation that takes one operand. Returns the old value.
 template <int Op, int Flavor = __AS_FLAVOR_PLAIN, class Value>
 __AS_DEVICE Plain<Value> apply(Value *cell, Plain<Value> operand, int order, int scope) {
+    static_assert(Op < __AS_OP_ADD || __is_scalar(Value) || TypeOf<Plain<Value>>::value > __AS_TYPE_B128,
+                  "there is no atomic arithmetic on this type");
     return from_bits<Plain<Value>>(marker<Op, TypeOf<Plain<Value>>::value, Flavor, Bits<Value>>(
         cell, bits_of(operand), 0, order, __ATOMIC_RELAXED, scope));
 }
@@ -52,9 +57,11 @@ __AS_DEVICE Plain<Value> compare_and_swap(Value *cell, Plain<Value> expected, Pl
 template <class Value>
 __AS_DEVICE bool compare_exchange(Value *cell, Plain<Value> *expected, Plain<Value> desired, int order,
                                   int failure_order, int scope) {
-    Plain<Value> guess = *expected, old = compare_and_swap(cell, guess, desired, order, failure_order, scope);
-    if (bits_of(old) == bits_of(guess)) return true;
-    *expected = old;
+    Bits<Value> guess = bits_at(expected);
+    Bits<Value> old = marker<__AS_OP_CAS, TypeOf<Plain<Value>>::value, __AS_FLAVOR_PLAIN>(cell, bits_of(desired), guess,
+                                                                                          order, failure_order, scope);
+    if (old == guess) return true;
+    set_bits_at(expected, old);
     return false;
 }
 } // namespace __atomscope

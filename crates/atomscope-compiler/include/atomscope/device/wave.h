@@ -67,6 +67,10 @@ __AS_DEVICE unsigned source_xor(int bits, int width) {
     return (lane() ^ bits) <= (lane() | (width - 1)) ? lane() ^ bits : lane();
 }
 
+template <class Value, bool IsInteger = __is_integral(Value)> struct Promotion : Same<Value> {};
+template <class Value> struct Promotion<Value, true> : Same<decltype(+Value())> {};
+template <class Value> using Promoted = typename Promotion<Value>::type;
+
 // Combines every member's value, for a commutative `combine`, and gives each member the result.
 template <class Value, class Combine> __AS_DEVICE Value reduce(Masked who, Value value, Combine combine) {
     Lanes members = ballot(who, true);
@@ -126,9 +130,11 @@ __AS_DEVICE __atomscope::Lanes __match_all_sync(__atomscope::Masked mask, Value 
     return __atomscope::match_all(mask, value, all_equal);
 }
 
+// The vendors' overloads start at int, so a bool or a byte is promoted before it is summed.
 #define __AS_REDUCE(name, expression)                                                                                 \
-    template <class Value> __AS_DEVICE Value name(__atomscope::Masked mask, Value value) {                            \
-        return __atomscope::reduce(                                                                                   \
+    template <class Given, class Value = __atomscope::Promoted<Given>>                                                \
+    __AS_DEVICE Value name(__atomscope::Masked mask, Given value) {                                                   \
+        return __atomscope::reduce<Value>(                                                                            \
             mask, value, [](Value x, Value y) __attribute__((always_inline, nodebug)) { return Value(expression); }); \
     }
 __AS_REDUCE(__reduce_add_sync, x + y)

@@ -35,6 +35,7 @@ __global__ void votes() {
     EXPECT(__match_all_sync(all, 7, &equal) == all && equal && __match_all_sync(all, lane, &equal) == 0 && !equal);
     EXPECT(__reduce_add_sync(all, lane) == warpSize * (warpSize - 1) / 2 && __reduce_min_sync(all, -lane) == 1 - warpSize);
     if (lane % 2) EXPECT(__reduce_add_sync(odd, lane) == warpSize * warpSize / 4 && __reduce_and_sync(odd, unsigned(lane)) == 1);
+    EXPECT(__reduce_add_sync(all, lane < 20) == 20 && __reduce_add_sync(all, (unsigned char)200) == 200 * warpSize);
     EXPECT(__syncthreads_count(lane == 0) == blockDim.x / warpSize);
     EXPECT(__syncthreads_or(threadIdx.x == 70) && !__syncthreads_and(threadIdx.x != 70) && __syncthreads_and(2) && !__syncthreads_or(0));
 #ifdef __HIPCC__
@@ -113,6 +114,44 @@ __global__ void library_atomics(Shared *shared) {
     EXPECT(count == blockDim.x);
 }
 
+struct alignas(8) Padded {
+    int sum;
+    short count;
+};
+enum Level : int { low = -1, high = 1 };
+struct Unusual {
+    Padded padded;
+    Level level;
+    __bf16 sum;
+};
+
+// The bound turns a loop that would never end into a wrong count.
+__host__ __device__ void add_two(Padded &cell) {
+    cuda::atomic_ref<Padded> padded(cell);
+    Padded old = padded.load();
+    for (int turn = 0; turn < 1000; turn++)
+        if (padded.compare_exchange_weak(old, Padded{old.sum + 2, short(old.count + 1)})) break;
+}
+
+__global__ void unusual_atomics(Unusual *cells) {
+    add_two(cells->padded);
+    cuda::atomic_ref<Level>(cells->level).fetch_min(low);
+    cuda::atomic_ref<__bf16>(cells->sum).fetch_add(__bf16(1.0f));
+}
+
+void unusual_cells() {
+    Unusual *cells;
+    OK(API(MallocManaged)(&cells, 2 * sizeof *cells));
+    memset(cells, 0xff, 2 * sizeof *cells);
+    for (int index = 0; index < 2; index++) cells[index].padded.sum = cells[index].padded.count = 0;
+    cells->level = high, memset(&cells->sum, 0, sizeof cells->sum);
+    add_two(cells[1].padded);
+    unusual_atomics<<<2, 32>>>(cells);
+    finish();
+    REQUIRE(cells->padded.sum == 128 && cells->padded.count == 64 && cells[1].padded.sum == 2);
+    REQUIRE(cells->level == low && float(cells->sum) == 64);
+}
+
 int main() {
     shuffles<<<2, 128>>>();
     votes<<<2, 128>>>();
@@ -133,4 +172,5 @@ int main() {
     finish();
     REQUIRE(shared->guarded == 64 && shared->most.fetch_add(1) == 31.5f && shared->most == 32.5f);
     REQUIRE(shared->cursor.fetch_sub(1) == shared->slots + 64 && *shared->cursor == 1);
+    unusual_cells();
 }

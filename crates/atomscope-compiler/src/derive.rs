@@ -6,7 +6,7 @@ use atomscope_image::{Code, CodeKind, Image, Language, Manifest, VariableKind, a
 
 use crate::analysis::calls::{CallGraph, variables_in};
 use crate::form::Marker;
-use crate::ir::{Builder, Module, Opcode, Type, Value, address_space};
+use crate::ir::{Builder, Module, Opcode, Value, address_space};
 use crate::normalise::lacked_instruction;
 use crate::sites::{Sites, describe};
 use crate::{Error, ascend, cpu, names, ptx};

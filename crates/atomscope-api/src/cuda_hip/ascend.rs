@@ -4,7 +4,6 @@ use std::cell::Cell;
 
 use atomscope_runtime::{AscendShape, Command, Kernel, Launch};
 
-use super::entry::require;
 use super::error::{Code, Error, Result};
 use super::handles::Handle;
 use super::stream;
@@ -32,8 +31,16 @@ pub fn launch(kernel: Kernel, (blocks, second, third, fourth): Places, arguments
         (false, NO_FOURTH_PLACE) => (third, 0),
         (false, stream) => (third, stream),
     };
-    let stream = stream::resolve(stream)?;
-    require(stream.device() == kernel.module().device(), Code::InvalidHandle)?;
+    // A launch has no status in Ascend C, so one that cannot start must not pass in silence.
+    let stream = match stream::resolve(stream) {
+        Ok(stream) if stream.device() == kernel.module().device() => stream,
+        Ok(_) | Err(Error::Code(Code::InvalidHandle)) => {
+            return Err(Error::Refused(format!(
+                "{place} is launched on a stream that does not exist, or is another device's"
+            )));
+        }
+        Err(other) => return Err(other),
+    };
     let shape = AscendShape {
         blocks,
         threads: second,
@@ -41,7 +48,6 @@ pub fn launch(kernel: Kernel, (blocks, second, third, fourth): Places, arguments
         tiling_key: TILING_KEY.get(),
     };
     let launch = Launch::ascend(kernel, shape, arguments)?;
-    // A launch has no status in Ascend C, so a shape that the device turns down must not pass in silence.
     stream::submit(&stream, Command::Launch(launch)).map_err(|error| match error {
         Error::Code(Code::CooperativeLaunchTooLarge) => Error::Refused(format!(
             "{place} waits for more cores than this device holds at once, which cannot complete"

@@ -1,6 +1,7 @@
 //! The one way from C into this module.
 
 use std::cell::Cell;
+use std::ffi::{CStr, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use atomscope_runtime::report;
@@ -83,6 +84,18 @@ impl<T> Out<T> {
 
     fn check(&self) -> Result {
         require(!self.0.is_null(), Code::InvalidValue)
+    }
+}
+
+/// A `const char *` from a C caller, who vouches for any that is not null.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Text(*const c_char);
+
+impl Text {
+    pub fn read(self) -> Option<String> {
+        // SAFETY: only C makes these, and this one is not null.
+        (!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) }.to_string_lossy().into_owned())
     }
 }
 

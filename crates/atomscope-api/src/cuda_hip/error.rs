@@ -94,6 +94,11 @@ impl Code {
         if (self, api) == (Self::MisalignedAddress, Api::Hip) { Self::IllegalAddress } else { self }
     }
 
+    pub fn message(self) -> &'static str {
+        let texts = TEXTS.iter().find(|texts| texts.0 == self);
+        texts.and_then(|texts| texts.3.to_str().ok()).unwrap_or_default()
+    }
+
     /// A refusal has no code of its own.
     pub fn of(status: atomscope_runtime::Result<()>) -> Self {
         match status.map_err(Error::from) {

@@ -8,7 +8,7 @@ use atomscope_runtime::{Address, Command, Kernel, Launch, Resources};
 
 use super::context::{self, Slot};
 use super::entry::{Out, require};
-use super::error::{Code, Result};
+use super::error::{Code, Error, Result};
 use super::handles::Handle;
 use super::properties::Chip;
 use super::{registry, stream};
@@ -179,6 +179,29 @@ impl Function {
 /// # Safety
 /// As for [`Function::pack`].
 pub unsafe fn launch(
+    address: Address,
+    shape: Configuration,
+    arguments: *const *const u8,
+    cooperative: bool,
+) -> Result {
+    // An empty grid is an error too, but leaves nothing unchecked.
+    let has_work = !shape.grid.0.contains(&0);
+    // SAFETY: the caller's promise.
+    let outcome = unsafe { submit(address, shape, arguments, cooperative) };
+    if let Err(Error::Code(code)) = &outcome
+        && has_work
+        && let Ok(Slot { device, .. }) = context::current()
+    {
+        let kernel = registry::kernel(address, device).ok();
+        let name = kernel.as_ref().map(|kernel| &*kernel.signature().name);
+        crate::report_rejected_launch(device, name, code.message());
+    }
+    outcome
+}
+
+/// # Safety
+/// As for [`Function::pack`].
+unsafe fn submit(
     address: Address,
     shape: Configuration,
     arguments: *const *const u8,

@@ -4,11 +4,10 @@
 use atomscope_image::{Bundle, FormatError};
 use atomscope_runtime::Address;
 
-use super::entry::{Out, require};
+use super::entry::{Out, Text, require};
 use super::error::{Code, Error, Result};
 use super::handles::Handle;
 use super::launch::{self, Configuration, Dim3};
-use super::rtc::Text;
 use super::{context, registry};
 
 /// The keys of a launch's `extra` list.
@@ -32,15 +31,6 @@ fn load(bytes: &[u8]) -> Result<Handle> {
         return Err(Error::Refused("a `__managed__` variable in a module is not supported".into()));
     }
     registry::load(bundles, context::healthy_device()?)
-}
-
-/// # Safety
-/// `image` is null, or starts with a header and is as long as that says.
-unsafe fn load_from_memory(image: *const u8) -> Result<Handle> {
-    require(!image.is_null(), Code::InvalidValue)?;
-    // SAFETY: the caller's promise.
-    let read = |length| unsafe { std::slice::from_raw_parts(image, length) };
-    load(read(Bundle::encoded_length(read(Bundle::HEADER_BYTES)).unwrap_or(Bundle::HEADER_BYTES)))
 }
 
 /// The address of each argument within the buffer that `extra` names.
@@ -71,8 +61,9 @@ unsafe fn unpack(function: Address, mut extra: *const usize) -> Result<Vec<*cons
 entry_points! {
     // The options of the second form are hints.
     hipModuleLoadData | hipModuleLoadDataEx(module: Out<Handle>, image: *const u8) => |_| {
+        require(!image.is_null(), Code::InvalidValue)?;
         // SAFETY: the API's rule is that the image is whole.
-        module.fill(|| unsafe { load_from_memory(image) })
+        module.fill(|| load(unsafe { registry::encoded_at(image) }))
     };
     hipModuleLoad(module: Out<Handle>, path: Text) => |_| module.fill(|| {
         load(&std::fs::read(path.read().ok_or(Code::InvalidValue)?).or(Err(Code::FileNotFound))?)

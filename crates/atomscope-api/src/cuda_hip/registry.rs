@@ -217,14 +217,14 @@ struct Wrapper {
     bytes: *const u8,
 }
 
+/// The bundles that start here, or only the header if that is not one of ours.
+///
 /// # Safety
-/// `bytes` starts with a header, and is as long as that says.
-unsafe fn decode(bytes: *const u8) -> Result<Vec<Bundle>> {
+/// `start` has a header's bytes and, if the header is ours, as many as it says. They outlive the result.
+pub unsafe fn encoded_at<'a>(start: *const u8) -> &'a [u8] {
     // SAFETY: the caller's promise.
-    let read = |length| unsafe { std::slice::from_raw_parts(bytes, length) };
-    let bundles =
-        Bundle::encoded_length(read(Bundle::HEADER_BYTES)).and_then(|length| Bundle::decode(read(length)));
-    bundles.map_err(|error| Error::Refused(error.to_string()))
+    let read = |length| unsafe { std::slice::from_raw_parts(start, length) };
+    read(Bundle::encoded_length(read(Bundle::HEADER_BYTES)).unwrap_or(Bundle::HEADER_BYTES))
 }
 
 #[unsafe(no_mangle)]
@@ -232,7 +232,8 @@ unsafe extern "C" fn __hipRegisterFatBinary(wrapper: &Wrapper) -> Handle {
     let mut handle = 0;
     enter("__hipRegisterFatBinary", |_| {
         // SAFETY: our compiler embedded the bytes.
-        let bundles = unsafe { decode(wrapper.bytes)? };
+        let bundles = Bundle::decode(unsafe { encoded_at(wrapper.bytes) });
+        let bundles = bundles.map_err(|error| Error::Refused(error.to_string()))?;
         handle = BINARIES.insert(Binary::new(bundles));
         Ok(())
     });

@@ -5,12 +5,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
 use atomscope_atomics::{Target, Vendor};
-use atomscope_image::opencl::PREBUILD_VARIABLE;
 use atomscope_image::rtc::Build;
 use atomscope_image::{Bundle, Cache, CodeKind, CompileError, SourceFile, Toolchain};
 
 use super::context::Context;
-use super::entry::{Out, refuse};
+use super::entry::{Out, Text, refuse};
 use super::error::Error;
 use super::handles::{Handle, Table};
 use super::{Api, lock};
@@ -61,18 +60,6 @@ const IGNORED: [&str; 7] = [
 
 type Result<T = ()> = std::result::Result<T, Status>;
 
-/// A `const char *` from a C caller, who vouches for any that is not null.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub struct Text(*const c_char);
-
-impl Text {
-    pub fn read(self) -> Option<String> {
-        // SAFETY: only C makes these, and this one is not null.
-        (!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) }.to_string_lossy().into_owned())
-    }
-}
-
 /// # Safety
 /// `texts` is null, or has `count` elements.
 unsafe fn read_all(texts: *const Text, count: i32) -> Result<Vec<String>> {
@@ -115,7 +102,7 @@ impl Program {
         });
         let cache = Cache::open().unwrap_or_else(|error| refuse(&format!("cannot open the cache: {error}")));
         let outcome = build.run(&toolchain, &cache).and_then(|reply| {
-            if std::env::var_os(PREBUILD_VARIABLE).is_some_and(|backend| backend == "nvidia") {
+            if crate::prebuilds_ptx() {
                 toolchain.derive(&cache, &reply.bundles[0].image, CodeKind::Ptx)?;
             }
             Ok(reply)

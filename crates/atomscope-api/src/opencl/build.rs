@@ -3,9 +3,7 @@
 use std::ffi::c_char;
 use std::sync::Arc;
 
-use atomscope_image::opencl::{
-    BadOption, Build, Built, LinkOptions, Options, PREBUILD_VARIABLE, Product, Source, Unit,
-};
+use atomscope_image::opencl::{BadOption, Build, Built, LinkOptions, Options, Product, Source, Unit};
 use atomscope_image::{Cache, CodeKind, CompileError, SourceFile, Toolchain};
 use atomscope_runtime::{Error, report};
 use opencl_sys::*;
@@ -54,9 +52,7 @@ fn run_compiler(device: &Device, units: Vec<Unit>, product: Product) -> Attempt 
 
 fn executable_for(device: &Device) -> Product {
     let mut kinds = vec![device.runtime.code_kind()];
-    if !device.runtime.is_gpu()
-        && std::env::var_os(PREBUILD_VARIABLE).is_some_and(|backend| backend == "nvidia")
-    {
+    if !device.runtime.is_gpu() && crate::prebuilds_ptx() {
         kinds.push(CodeKind::Ptx);
     }
     Product::Executable(kinds)

@@ -97,7 +97,7 @@ fn pack(kernel: &Kernel, room: u32, gap: u32) -> Result<Packed> {
 
 fn launch(
     kind: cl_command_type,
-    queue: Arc<Queue>,
+    queue: &Arc<Queue>,
     kernel: &Kernel,
     range: Range,
     events: Events,
@@ -116,7 +116,7 @@ fn launch(
     if range.global.contains(&0) {
         return queue.enqueue(Work::new(kind, Command::Marker), events);
     }
-    let size = range.group_size(&queue, kernel, resources.max_group_items as usize)?;
+    let size = range.group_size(queue, kernel, resources.max_group_items as usize)?;
     let mut count = [0; 3];
     for axis in 0..3 {
         count[axis] =
@@ -130,29 +130,52 @@ fn launch(
     queue.enqueue(Work::new(kind, Command::Launch(launch)).keeping(packed.kept), events)
 }
 
+/// Tells the checker if the attempt fails. The kernel is null where an application ignored a failed build.
+fn reporting(
+    queue: &Queue,
+    kernel: Option<&Kernel>,
+    attempt: impl FnOnce(&Kernel) -> Result<()>,
+) -> Result<()> {
+    kernel.ok_or(CL_INVALID_KERNEL).and_then(attempt).inspect_err(|&code| {
+        let why = match code {
+            CL_INVALID_KERNEL => "perhaps the build failed, or the kernel's name is wrong",
+            CL_INVALID_KERNEL_ARGS => "an argument is not set",
+            CL_INVALID_WORK_GROUP_SIZE | CL_INVALID_WORK_ITEM_SIZE => {
+                "the local size is too large, does not divide the global size, or is not the required one"
+            }
+            CL_OUT_OF_RESOURCES => "it needs more memory than a work-group has",
+            _ => "an argument of the call is invalid",
+        };
+        let name = kernel.map(|kernel| &*kernel.signature().name);
+        crate::report_rejected_launch(&queue.device.runtime, name, &format!("{why} (error {code})"));
+    })
+}
+
 pub fn range(
     queue: Arc<Queue>,
-    kernel: Arc<Kernel>,
+    kernel: Option<Arc<Kernel>>,
     dimensions: u32,
     offset: Input<usize>,
     global: Input<usize>,
     local: Input<usize>,
     events: Events,
 ) -> Result<()> {
-    require((1..=3).contains(&dimensions), CL_INVALID_WORK_DIMENSION)?;
     let padded = |given: Input<usize>, rest: usize| {
         let given = given.take(dimensions as usize)?;
         Some([0, 1, 2].map(|axis| given.get(axis).copied().unwrap_or(rest)))
     };
-    // Since OpenCL 2.1, a null global size is an empty range.
-    let (offset, global) = (padded(offset, 0).unwrap_or_default(), padded(global, 1).unwrap_or_default());
-    let range = Range { dimensions, offset, global, local: padded(local, 1) };
-    launch(CL_COMMAND_NDRANGE_KERNEL, queue, &kernel, range, events)
+    reporting(&queue, kernel.as_deref(), |kernel| {
+        require((1..=3).contains(&dimensions), CL_INVALID_WORK_DIMENSION)?;
+        // Since OpenCL 2.1, a null global size is an empty range.
+        let (offset, global) = (padded(offset, 0).unwrap_or_default(), padded(global, 1).unwrap_or_default());
+        let range = Range { dimensions, offset, global, local: padded(local, 1) };
+        launch(CL_COMMAND_NDRANGE_KERNEL, &queue, kernel, range, events)
+    })
 }
 
-pub fn task(queue: Arc<Queue>, kernel: Arc<Kernel>, events: Events) -> Result<()> {
+pub fn task(queue: Arc<Queue>, kernel: Option<Arc<Kernel>>, events: Events) -> Result<()> {
     let range = Range { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
-    launch(CL_COMMAND_TASK, queue, &kernel, range, events)
+    reporting(&queue, kernel.as_deref(), |kernel| launch(CL_COMMAND_TASK, &queue, kernel, range, events))
 }
 
 #[cfg(test)]

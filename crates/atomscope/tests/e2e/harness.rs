@@ -199,6 +199,16 @@ impl Outcome {
         assert!(self.findings().is_empty() && self.report["summary"]["complete"] == true, "{self}");
         self.exits(0)
     }
+
+    /// As [`Self::clean`], for a program that makes bad launches on purpose.
+    #[track_caller]
+    pub fn clean_but_for_rejected_launches(self) -> Self {
+        let summary = &self.report["summary"];
+        let is_rejection = |limit: &Value| limit.as_str().unwrap().contains("was rejected");
+        assert!(self.findings().is_empty() && summary["launches"] != 0, "{self}");
+        assert!(summary["limits"].as_array().unwrap().iter().all(is_rejection), "{self}");
+        self.exits(0)
+    }
 }
 
 impl std::fmt::Display for Outcome {

@@ -61,6 +61,7 @@ fn what_cannot_be_launched_is_refused_with_its_line() {
         ("matrix_product", "`Mmad`, which needs the matrix unit, is not supported"),
         ("too_many_cores", "cannot complete"),
         ("no_cores", "is launched with 0 blocks"),
+        ("stale_stream", "a stream that does not exist"),
         ("threads_for_cores", "its launch is <<<cores, bytes, stream>>>"),
     ] {
         launch(name).run().exits(COULD_NOT).says("faults.asc:").says(reason);

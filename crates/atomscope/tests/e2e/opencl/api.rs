@@ -10,7 +10,9 @@ fn runs_and_is_clean(name: &str) {
 
 #[test]
 fn handles_are_validated() {
-    runs_and_is_clean("handles");
+    assert_eq!(application("handles").run().exits(0).stdout, "");
+    let outcome = application("handles").check().clean_but_for_rejected_launches();
+    outcome.says("an argument is not set").says("does not divide the global size").says("INCOMPLETE");
 }
 
 #[test]

@@ -7,10 +7,12 @@ use atomscope_atomics::Target;
 use atomscope_runtime::Settings;
 use atomscope_runtime::report::Kind;
 use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 
 use crate::compile::Stated;
 use crate::explain::args::{ChipFlags, ExplainArgs, TargetsArgs};
+use crate::explain::targets::products;
 use crate::help;
 
 /// Runs and checks unmodified CUDA, HIP, OpenCL and Ascend C programs, with no vendor SDK.
@@ -35,7 +37,7 @@ pub enum Command {
         check: CheckArgs,
     },
     /// Stand in for nvcc, hipcc or bisheng in a build
-    #[command(disable_help_flag = true)]
+    #[command(disable_help_flag = true, override_help = crate::cc::HELP)]
     Cc {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<String>,
@@ -185,7 +187,7 @@ pub enum ScheduleArg {
 /// Compilers spell long options with one dash, which clap does not allow.
 pub fn try_parse(arguments: impl Iterator<Item = OsString>) -> Result<Cli, clap::Error> {
     let (mut verbatim, mut explains) = (false, false);
-    Cli::try_parse_from(arguments.enumerate().map(|(index, argument)| {
+    let arguments = arguments.enumerate().map(|(index, argument)| {
         verbatim |= argument == "--" || index == 1 && argument == "cc";
         explains |= index == 1 && (argument == "explain" || argument == "targets");
         match argument.to_str().filter(|_| !verbatim) {
@@ -199,7 +201,36 @@ pub fn try_parse(arguments: impl Iterator<Item = OsString>) -> Result<Cli, clap:
             }
             _ => argument,
         }
-    }))
+    });
+    let arguments: Vec<OsString> = arguments.collect();
+    Cli::try_parse_from(&arguments).map_err(|error| with_advice(error, &arguments))
+}
+
+/// Clap takes a compiler's `-arch=sm_80` for the letter `-a`, and advises passing that as a value.
+fn with_advice(mut error: clap::Error, arguments: &[OsString]) -> clap::Error {
+    const CHIP_FLAGS: [&str; 4] = ["-arch", "-gencode", "--offload-arch", "--npu-arch"];
+    let (ErrorKind::UnknownArgument, Some(ContextValue::String(start))) =
+        (error.kind(), error.get(ContextKind::InvalidArg))
+    else {
+        return error;
+    };
+    let mut given = arguments.iter().filter_map(|argument| argument.to_str());
+    let Some(flag) = given.find(|argument| argument.starts_with(start)) else { return error };
+    let runs = arguments.get(1).is_some_and(|command| command == "run" || command == "check");
+    let tips: &[&str] = match flag {
+        _ if CHIP_FLAGS.iter().any(|name| flag.starts_with(name)) => &["`--target` chooses the chip"],
+        _ if runs && !flag.starts_with("--") => &[
+            "the program's own arguments go after `--`",
+            "for a compiler's other flags, build with `atomscope cc` and then give `-- PROGRAM`",
+        ],
+        _ => return error,
+    };
+    error.insert(ContextKind::InvalidArg, ContextValue::String(flag.into()));
+    error.insert(
+        ContextKind::Suggested,
+        ContextValue::StyledStrs(tips.iter().map(|&tip| tip.into()).collect()),
+    );
+    error
 }
 
 /// Suggests the nearest name for an unknown one, and lists the names for shell completions.
@@ -226,16 +257,32 @@ impl TypedValueParser for TargetParser {
 pub fn target(name: &str) -> Result<Target, String> {
     Target::from_name(name).ok_or_else(|| {
         let names: Vec<_> = Target::ALL.iter().map(|target| target.name()).collect();
-        let distance = |known: &str| strsim::levenshtein(&name.to_lowercase(), known);
-        let least = names.iter().map(|known| distance(known)).min();
         let nearest: Vec<_> =
-            names.iter().copied().filter(|known| Some(distance(known)) == least).take(3).collect();
-        format!(
-            "`{name}` is not a target; did you mean {}?\nthe targets are {}",
-            nearest.join(" or "),
-            names.join(", ")
-        )
+            meant_by(&name.to_lowercase()).iter().take(3).map(|target| target.name()).collect();
+        let guess = if nearest.is_empty() {
+            String::new()
+        } else {
+            format!("; did you mean {}?", nearest.join(" or "))
+        };
+        format!("`{name}` is not a target{guess}\nthe targets are {}", names.join(", "))
     })
+}
+
+/// The targets of a product such as `h100` or `mi300x`, or else those whose names are a slip away.
+fn meant_by(name: &str) -> Vec<Target> {
+    const MOST_EDITS: usize = 2;
+    let all = || Target::ALL.iter().copied();
+    for model in [name, name.trim_end_matches(char::is_alphabetic)] {
+        let is_model = |word: &str| !word.is_empty() && word.eq_ignore_ascii_case(model);
+        let found: Vec<_> =
+            all().filter(|&target| products(target).split([' ', ',']).any(is_model)).collect();
+        if !found.is_empty() {
+            return found;
+        }
+    }
+    let edits = |target: Target| strsim::levenshtein(name, target.name());
+    let fewest = all().map(edits).fold(MOST_EDITS, usize::min);
+    all().filter(|&target| edits(target) == fewest).collect()
 }
 
 fn mebibytes(size: &str) -> Result<u64, String> {

@@ -36,8 +36,13 @@ fn dispatch() -> Result<u8> {
 
 /// Ends a command whose whole job is to print something.
 pub fn print(text: &str) -> Result<u8> {
-    match writeln!(io::stdout(), "{text}") {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(0),
-        written => written.map(|()| 0).or_cannot("write to standard output"),
+    write_out(format!("{text}\n").as_bytes()).map(|()| 0)
+}
+
+/// A reader that has seen enough, as `head` does, is no failure.
+pub fn write_out(bytes: &[u8]) -> Result<()> {
+    match io::stdout().write_all(bytes) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.or_cannot("write to standard output"),
     }
 }

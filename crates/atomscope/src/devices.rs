@@ -1,6 +1,6 @@
 //! `atomscope devices`.
 
-use atomscope_runtime::{Device, Runtime};
+use atomscope_runtime::{Device, Error, Runtime};
 
 use crate::failure::{Context, Result};
 
@@ -15,6 +15,7 @@ pub fn describe() -> Result<String> {
                     |(index, device)| format!("{:<9} {}", format!("{backend}:{index}"), details(device));
                 lines.extend(devices.iter().enumerate().map(line));
             }
+            Err(Error::NoDevice(reason)) => lines.push(format!("{backend:<9} none: {reason}")),
             Err(reason) => lines.push(format!("{backend:<9} none: {reason}")),
         }
     }

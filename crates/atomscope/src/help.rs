@@ -50,7 +50,7 @@ pub const CHECK: &str = concat!(
 );
 
 pub const TOOLKIT: &str = "Example:
-  atomscope toolkit sdk   # it prints the options that point CMake there";
+  atomscope toolkit kit   # then `. kit/env.sh`, and cmake or make as usual";
 
 pub const EXPLAIN: &str = concat!(
     chip_flags!(),

@@ -89,6 +89,14 @@ fn recipe(args: &ProgramArgs, target: Option<Target>, on_nvidia: bool) -> Result
         args.sources.iter().map(|path| Input { path: path.clone(), stated: options.language }).collect();
     let (objects, sources): (Vec<&Input>, Vec<&Input>) =
         inputs.iter().partition(|input| input.is_for_linker());
+    // Most likely `python app.py`, or a program's argument.
+    let is_stray = |input: &&&Input| !compile::is_source(&input.path) && !input.path.exists();
+    if let Some(stray) = sources.iter().find(is_stray) {
+        return Err(Failure::CouldNot(format!(
+            "there is no source {}: a program to start, and its arguments, go after `--`",
+            stray.path.display()
+        )));
+    }
     let dialects = compile::dialects(&sources, None, &options.include_directories)?;
     let unit = |(source, dialect): (&Input, Dialect)| {
         let target = target.unwrap_or(compile::language_of(dialect).default_target(on_nvidia));

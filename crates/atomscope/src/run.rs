@@ -1,7 +1,9 @@
 //! `atomscope run` and `atomscope check`.
 
 use std::ffi::OsString;
-use std::fs;
+use std::fs::{self, File};
+use std::io::{self, Seek, SeekFrom};
+use std::os::fd::AsFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, ExitStatus};
@@ -13,7 +15,7 @@ use atomscope_runtime::report::{SESSION_VARIABLE, SessionReader};
 use atomscope_runtime::{Backend, Schedule, Settings};
 
 use crate::args::{CheckArgs, ProgramArgs, ScheduleArg};
-use crate::failure::{COULD_NOT, Context, FOUND_ERRORS, Result, say};
+use crate::failure::{COULD_NOT, Context, FOUND_ERRORS, Failure, Result, say};
 use crate::payload::Installation;
 use crate::report::{Collector, Filter, Outputs, ProgressLine};
 use crate::{child, compile, prepare};
@@ -24,9 +26,7 @@ pub fn run(args: &ProgramArgs, check: Option<&CheckArgs>) -> Result<u8> {
     let settings = prepare::settings(args, check.is_some())?;
     let filter = check.map(Filter::new).transpose()?.unwrap_or_default();
     let (json, sarif) = (args.report.as_deref(), check.and_then(|check| check.sarif.as_deref()));
-    for output in json.into_iter().chain(sarif) {
-        compile::protect_sources(output, &args.sources)?;
-    }
+    check_outputs(json, sarif, args)?;
     let outputs = Outputs::create(json, sarif)?;
     let mut collector = Collector::default();
     let outcome = execute(args, check, settings, &mut collector);
@@ -42,6 +42,23 @@ pub fn run(args: &ProgramArgs, check: Option<&CheckArgs>) -> Result<u8> {
         Ok(_) if !report.summary.refusals.is_empty() => COULD_NOT,
         Ok(status) => status,
     })
+}
+
+fn check_outputs(json: Option<&Path>, sarif: Option<&Path>, args: &ProgramArgs) -> Result<()> {
+    if json.is_some() && json == sarif {
+        return Err(Failure::Usage("--report and --sarif need different files".into()));
+    }
+    for output in json.into_iter().chain(sarif) {
+        compile::protect_sources(output, &args.sources)?;
+        // As in `--report main.cu util.cu`, where the report's own name was forgotten.
+        if compile::is_source(output) && output.exists() {
+            return Err(Failure::Usage(format!(
+                "the report would overwrite the source {}",
+                output.display()
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// Builds, and runs once for each schedule. Returns the program's first status that is not 0.
@@ -75,7 +92,11 @@ fn execute(
     let (first_seed, schedules) =
         check.map_or((0, 1), |check| (first_seed(check), check.schedules.unwrap_or(1)));
     let mut first_failure = 0;
+    let mut input = seekable_input();
     for round in 0..schedules {
+        if let Some((file, start)) = input.as_mut().filter(|_| round > 0) {
+            file.seek(SeekFrom::Start(*start)).or_cannot("rewind standard input")?;
+        }
         let seed = first_seed.wrapping_add(round);
         let session = scratch.path().join(round.to_string());
         fs::create_dir(&session).or_cannot("make a temporary directory")?;
@@ -97,6 +118,12 @@ fn execute(
         }
     }
     Ok(first_failure)
+}
+
+/// Standard input and its position, if it is a file that each schedule can read again.
+fn seekable_input() -> Option<(File, u64)> {
+    let mut file = File::from(io::stdin().as_fd().try_clone_to_owned().ok()?);
+    file.stream_position().ok().map(|start| (file, start))
 }
 
 fn first_seed(check: &CheckArgs) -> u64 {
@@ -188,5 +215,15 @@ fn supervise(
     reader
         .read(|process, record| collector.take(process, record))
         .or_cannot("read the program's findings")?;
-    status.or_cannot(format_args!("start {}", command.get_program().display()))
+    status.map_err(|error| cannot_start(command.get_program().as_ref(), &error))
+}
+
+fn cannot_start(program: &Path, error: &io::Error) -> Failure {
+    let name = program.display();
+    let advice = match program.is_file() {
+        true if compile::is_source(program) => "; a source goes before `--`".into(),
+        true if program.parent() == Some("".as_ref()) => format!("; the one in this directory is ./{name}"),
+        _ => String::new(),
+    };
+    Failure::CouldNot(format!("cannot start {name}: {error}{advice}"))
 }

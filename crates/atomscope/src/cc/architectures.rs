@@ -12,8 +12,7 @@ use crate::failure::{Failure, Result};
 pub fn targets(values: &[String], warnings: &mut Vec<String>) -> Result<Vec<Target>> {
     let mut named = Vec::new();
     for value in values {
-        let list =
-            value.strip_prefix("arch=").map_or(&**value, |rest| rest.split(',').next().unwrap_or(rest));
+        let list = value.split(',').find_map(|part| part.strip_prefix("arch=")).unwrap_or(value);
         for name in list.split([',', ';']).filter(|name| !matches!(*name, "native" | "all" | "all-major")) {
             // What follows a colon, such as `xnack-`, does not change the chip.
             let name = name.split(':').next().unwrap_or(name).replace("compute_", "sm_");
@@ -118,6 +117,7 @@ mod tests {
         assert_eq!(chosen(&["native"]), (vec![], 0));
         assert_eq!(chosen(&["sm_86"]), (vec![Target::Sm80], 1));
         assert_eq!(chosen(&["sm_60"]), (vec![Target::Sm70], 1));
+        assert_eq!(chosen(&["code=sm_80,arch=compute_80"]), (vec![Target::Sm80], 0));
         let gencodes = ["arch=compute_75,code=sm_75", "arch=compute_90,code=[sm_90,compute_90]", "sm_120"];
         assert_eq!(chosen(&gencodes), (vec![Target::Sm90], 0));
     }

@@ -1,7 +1,6 @@
 //! Makes what a command line asks for.
 
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use atomscope_atomics::Target;
@@ -98,10 +97,7 @@ impl Build<'_> {
         let rules_file = self.invocation.dependency_file.as_ref().filter(|_| only_rules);
         match rules_file.or(self.invocation.output.as_ref()).filter(|path| *path != Path::new("-")) {
             Some(path) => write(path, &text),
-            None => match std::io::stdout().write_all(&text) {
-                Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
-                written => written.or_cannot("write to standard output"),
-            },
+            None => crate::command::write_out(&text),
         }
     }
 

@@ -19,7 +19,7 @@ use crate::toolkit;
 use flags::Invocation;
 pub use persona::Persona;
 
-const HELP: &str = "\
+pub const HELP: &str = "\
 Stands in for nvcc, hipcc or bisheng in a build; a link of such a name to atomscope does the same.
 For CMake, `atomscope toolkit DIR` writes the rest of a toolkit.
 

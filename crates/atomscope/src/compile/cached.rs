@@ -154,10 +154,16 @@ impl Recipe {
         let compiled = (0..self.sources.len()).map(|index| object_path(scratch, index));
         let mut arguments: Vec<_> =
             compiled.chain(self.objects.clone()).map(|path| path.display().to_string()).collect();
-        for directory in self.library_directories.iter().map(|directory| directory.display().to_string()) {
-            // The program starts at once, so it should find a shared library where the linker did.
+        arguments
+            .extend(self.library_directories.iter().map(|directory| format!("-L{}", directory.display())));
+        // The program starts at once, so it should find a shared library where the linker did.
+        let is_shared =
+            |path: &&PathBuf| path.extension().is_none_or(|it| it != "o" && it != "obj" && it != "a");
+        let beside =
+            self.objects.iter().filter(is_shared).map(|path| Path::new(".").join(path.with_file_name("")));
+        for directory in self.library_directories.iter().cloned().chain(beside) {
             arguments
-                .extend(["-L", &directory, "-Xlinker", "-rpath", "-Xlinker", &directory].map(String::from));
+                .extend(["-Xlinker", "-rpath", "-Xlinker", &directory.to_string_lossy()].map(String::from));
         }
         let libraries = self.libraries.iter().filter(|library| !is_vendor_library(library));
         arguments.extend(libraries.map(|library| format!("-l{library}")));

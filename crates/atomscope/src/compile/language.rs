@@ -13,6 +13,14 @@ use crate::failure::{Context, Failure, Result};
 /// A file that includes one of these is Ascend C, even if it defines no kernel.
 const ASCEND_KERNEL_HEADERS: [&str; 3] = ["kernel_operator.h", "tikicpulib.h", "cpu_debug_launch.h"];
 
+const CXX_EXTENSIONS: [&str; 5] = ["cpp", "cc", "cxx", "c++", "C"];
+
+/// By its extension alone.
+pub fn is_source(path: &Path) -> bool {
+    let mut known = CXX_EXTENSIONS.iter().chain(&["c", "cu", "hip", "asc", "cl", "clcpp"]);
+    path.extension().is_some_and(|extension| known.any(|name| extension == *name))
+}
+
 /// A value of `-x`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Stated {
@@ -39,7 +47,7 @@ impl Input {
     }
 
     pub fn is_cxx(&self) -> bool {
-        matches!(self.extension(), "cpp" | "cc" | "cxx" | "c++" | "C")
+        CXX_EXTENSIONS.contains(&self.extension())
     }
 
     pub fn is_for_linker(&self) -> bool {

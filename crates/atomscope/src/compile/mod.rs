@@ -13,7 +13,7 @@ use atomscope_image::{Image, Language, Toolchain};
 
 pub use cached::{Executable, Recipe};
 pub use headers::include_flag;
-pub use language::{Input, Stated, dialects};
+pub use language::{Input, Stated, dialects, is_source};
 pub use libraries::{OTHER_LIBRARIES, RUNTIMES, archive, is_vendor_library, is_vendor_library_file};
 
 use crate::failure::{Failure, Result, say};
@@ -40,15 +40,52 @@ pub fn show_warnings(log: &str) {
 
 /// Compiles in parallel. A failure has the logs of all the sources that failed.
 pub fn objects(toolchain: &Toolchain, requests: Vec<ObjectRequest>) -> Result<Vec<Reply>> {
-    let (mut replies, mut logs) = (Vec::new(), Vec::new());
-    for outcome in in_parallel(requests, |request| toolchain.call(&Request::Object(request))) {
-        match outcome.map_err(Failure::from) {
-            Ok(reply) => replies.push(reply),
+    requests.iter().try_for_each(refuse_wide_cuda)?;
+    all_or_logs(in_parallel(requests, |request| {
+        let (source, dialect) = (request.source.clone(), request.dialect);
+        toolchain.call(&Request::Object(request)).map_err(|error| match error.into() {
+            Failure::Rejected(log) => Failure::Rejected(with_language_note(log, &source, dialect)),
+            other => other,
+        })
+    }))
+}
+
+/// Every value, or the logs of all that the compiler rejected.
+pub fn all_or_logs<T>(outcomes: Vec<Result<T>>) -> Result<Vec<T>> {
+    let (mut values, mut logs) = (Vec::new(), Vec::new());
+    for outcome in outcomes {
+        match outcome {
+            Ok(value) => values.push(value),
             Err(Failure::Rejected(log)) => logs.push(log),
             Err(other) => return Err(other),
         }
     }
-    if logs.is_empty() { Ok(replies) } else { Err(Failure::Rejected(logs.join("\n"))) }
+    if logs.is_empty() { Ok(values) } else { Err(Failure::Rejected(logs.join("\n"))) }
+}
+
+fn refuse_wide_cuda(request: &ObjectRequest) -> Result<()> {
+    let mut targets = request.variants.iter().map(|variant| variant.target);
+    match targets.find(|target| target.wave_width() > 32) {
+        Some(target) if request.dialect == Dialect::Device(Language::Cuda) => {
+            Err(Failure::Rejected(format!(
+                "error: {} is CUDA, whose warps have 32 lanes, and {target} has 64: use a target such as sm_90 or gfx1100",
+                request.source.display()
+            )))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Includes are read without a preprocessor, so one that an `#if` leaves out can make CUDA pass for HIP.
+fn with_language_note(log: String, source: &Path, dialect: Dialect) -> String {
+    if language_of(dialect) != Language::Hip || !log.contains("undeclared identifier 'cuda") {
+        return log;
+    }
+    format!(
+        "{}\natomscope: note: {} was compiled as HIP; `-x cuda` makes it CUDA",
+        log.trim_end(),
+        source.display()
+    )
 }
 
 pub fn refuse_unsupported_atomics<'a>(images: impl IntoIterator<Item = &'a Image>) -> Result<()> {

@@ -42,17 +42,8 @@ impl Source {
 
 /// A failure has the logs of all the sources that failed.
 pub fn all(toolchain: &Toolchain, args: &ExplainArgs, targets: &[Target]) -> Result<Vec<Source>> {
-    let (mut sources, mut logs) = (Vec::new(), Vec::new());
-    for outcome in
-        compile::in_parallel(args.sources.iter().collect(), |path| one(toolchain, args, path, targets))
-    {
-        match outcome {
-            Ok(source) => sources.push(source),
-            Err(Failure::Rejected(log)) => logs.push(log),
-            Err(other) => return Err(other),
-        }
-    }
-    if logs.is_empty() { Ok(sources) } else { Err(Failure::Rejected(logs.join("\n"))) }
+    let paths = args.sources.iter().collect();
+    compile::all_or_logs(compile::in_parallel(paths, |path| one(toolchain, args, path, targets)))
 }
 
 fn one(toolchain: &Toolchain, args: &ExplainArgs, path: &Path, targets: &[Target]) -> Result<Source> {

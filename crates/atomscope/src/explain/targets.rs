@@ -65,7 +65,7 @@ pub fn vendor_name(target: Target) -> &'static str {
     }
 }
 
-fn products(target: Target) -> &'static str {
+pub fn products(target: Target) -> &'static str {
     match target {
         Target::Sm70 => "V100",
         Target::Sm80 => "A100",

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use atomscope_runtime::report::{Record, Severity};
 
-use super::{Filter, Found, Report, Summary, Symbols, fold};
+use super::{Filter, Found, Report, Summary, Symbols, counted, fold};
 use crate::failure::Failure;
 
 /// A process's number in its session, and an id of that process.
@@ -28,6 +28,8 @@ pub struct Collector {
     positions: HashMap<RecordKey, usize>,
     running: BTreeMap<RecordKey, Running>,
     unfinished_kernels: BTreeSet<String>,
+    /// The schedules that have begun no checked launch.
+    idle_seeds: BTreeSet<u64>,
     summary: Summary,
 }
 
@@ -36,6 +38,7 @@ impl Collector {
     pub fn start_run(&mut self, seed: u64) {
         self.end_run();
         self.summary.seeds.push(seed);
+        self.idle_seeds.insert(seed);
     }
 
     fn end_run(&mut self) {
@@ -46,10 +49,10 @@ impl Collector {
 
     pub fn take(&mut self, process: usize, record: Record) {
         let summary = &mut self.summary;
+        let seed = summary.seeds.last().copied().unwrap_or_default();
         match record {
             Record::Finding { id, finding } => {
-                let found =
-                    Found { finding: *finding, seed: summary.seeds.last().copied().unwrap_or_default() };
+                let found = Found { finding: *finding, seed };
                 let position = *self.positions.entry((process, id)).or_insert(self.findings.len());
                 match self.findings.get_mut(position) {
                     Some(revised) => *revised = found,
@@ -65,6 +68,7 @@ impl Collector {
             Record::Limit(message) => add_once(&mut summary.limits, message),
             Record::Started { id, kernel, groups, items } => {
                 summary.kernels.insert(kernel.clone());
+                self.idle_seeds.remove(&seed);
                 let launch = Running { kernel, groups, groups_done: 0, since: Instant::now(), items };
                 self.running.insert((process, id), launch);
             }
@@ -101,12 +105,19 @@ impl Collector {
 
     pub fn into_report(mut self, filter: &Filter, checking: bool, failure: Option<&Failure>) -> Report {
         self.end_run();
-        let Self { mut findings, mut summary, unfinished_kernels, .. } = self;
+        let Self { mut findings, mut summary, unfinished_kernels, idle_seeds, .. } = self;
         summary.checking = checking;
         summary.failure = failure.map(Failure::to_string);
         summary.limits.extend(
             unfinished_kernels.iter().map(|kernel| format!("a launch of `{kernel}` was not finished")),
         );
+        if !idle_seeds.is_empty() && !summary.kernels.is_empty() {
+            summary.limits.push(format!(
+                "{} of {} launched no kernel; input from a pipe reaches only the first",
+                idle_seeds.len(),
+                counted(summary.seeds.len(), "schedule")
+            ));
+        }
 
         let symbols = Symbols::for_findings(&findings);
         findings.iter_mut().flat_map(|found| &mut found.finding.sites).for_each(|site| symbols.place(site));

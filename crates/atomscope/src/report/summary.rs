@@ -40,6 +40,8 @@ impl Summary {
             "no kernel that ran matches --kernel"
         } else if !self.refusals.is_empty() {
             "no kernel could be launched"
+        } else if !self.limits.is_empty() {
+            "no launch began"
         } else {
             "the program launched no kernel through atomscope. A CUDA or HIP program must be given as \
              source or built by `atomscope cc`, and an OpenCL one must use the ICD loader"

@@ -26,6 +26,12 @@ fn bad_usage_is_named_and_gives_status_2() {
         ("check --seed 3 --schedule reverse a.cu", "cannot be used with"),
         ("check --suppressions bad.supp a.cu", "bad.supp:2"),
         ("check --report a.cu a.cu", "one of the sources"),
+        ("check --report a.cl a.cu", "would overwrite the source a.cl"),
+        ("check --report r --sarif r a.cu", "different files"),
+        ("check --target h100 a.cu", "did you mean sm_90?"),
+        ("targets MI300X", "did you mean gfx942?"),
+        ("run -arch=sm_80 a.cu", "`--target` chooses the chip"),
+        ("run -Wall a.cu", "'-Wall'"),
         ("cc", "no input files"),
         ("cc a.cu -o a.cu", "one of the sources"),
     ] {
@@ -38,10 +44,13 @@ fn bad_usage_is_named_and_gives_status_2() {
 
 #[test]
 fn what_cannot_be_done_is_named_and_gives_status_125() {
-    let project = Project::with(&[("a.hip", ""), ("file", "")]);
+    let project = Project::with(&[("a.hip", ""), ("a.cu", ""), ("file", "")]);
     for (line, reason) in [
         ("run missing.cu", "missing.cu"),
         ("run -- ./missing", "./missing"),
+        ("run a.hip 1000", "go after `--`"),
+        ("run -- a.hip", "a source goes before `--`"),
+        ("run --target gfx90a a.cu", "warps have 32 lanes"),
         ("check --report missing/report.json a.hip", "missing/report.json"),
         ("run --backend nvidia --target gfx90a a.hip", "64 lanes"),
         ("cc -ptx a.hip", "-ptx"),
@@ -152,4 +161,23 @@ fn the_cache_notices_each_kind_of_change() {
     run(10).exits(13);
     archive(100);
     run(10).exits(113);
+}
+
+#[test]
+fn a_shared_library_given_by_path_is_found_when_the_program_starts() {
+    let project = Project::with(&[
+        ("main.c", "int part(void); int main() { return part(); }"),
+        ("part.c", "int part(void) { return 7; }"),
+    ]);
+    let script = "cc -shared -fPIC part.c -o libpart.so";
+    Outcome::of(Command::new("sh").args(["-c", script]).current_dir(project.path(""))).exits(0);
+    project.atomscope("run main.c ./libpart.so").exits(7);
+}
+
+#[test]
+fn cuda_that_was_taken_for_hip_is_told_how_to_say_so() {
+    let source = "#ifdef USE_HIP\n#include <hip/hip_runtime.h>\n#endif\nint main() { return cudaFree(0); }";
+    let program = Program::text("ported.cu", source).flags(["--backend", "cpu"]);
+    program.run().exits(COULD_NOT).says("`-x cuda` makes it CUDA");
+    program.flags(["-x", "cuda"]).run().exits(0);
 }

@@ -1,6 +1,6 @@
 //! `check` as CI uses it: filters, schedules, many processes, interrupts and report files.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
 use serde_json::json;
@@ -161,4 +161,38 @@ fn a_program_with_no_kernels_is_not_passed_off_as_clean() {
     project.atomscope("check --report r.json -- true").exits(0).says("NOTHING WAS CHECKED");
     let report = project.json("r.json");
     assert_eq!((&report["findings"], &report["summary"]["complete"]), (&json!([]), &json!(false)));
+}
+
+#[test]
+fn a_rejected_launch_is_not_passed_off_as_clean() {
+    let source = "__global__ void clear(int *p) { *p = 0; }
+        __global__ void racy(int *p) { *p += 1; }
+        int main(int, char **arguments) {
+            int *p;
+            cudaMalloc(&p, 4);
+            clear<<<1, 1>>>(p);
+            racy<<<atoi(arguments[1]), 2048>>>(p);
+        }";
+    let with_blocks = |blocks| Program::text("rejected.cu", source).args([blocks]);
+    let outcome = with_blocks(2).check().exits(0).says("a launch of `racy` was rejected");
+    assert_eq!(outcome.report["summary"]["complete"], false);
+    with_blocks(0).check().clean();
+    assert_eq!(with_blocks(2).run().exits(0).stderr, "");
+}
+
+#[test]
+fn every_schedule_reads_the_input_or_the_check_is_incomplete() {
+    let source = "__global__ void nothing() {}
+        int main() { while (getchar() == 'x') nothing<<<1, 1>>>(); }";
+    let project = Project::with(&[("reads.cu", source), ("input", "xx")]);
+    let check = |input: Stdio| {
+        Outcome::of(project.command("check --schedules 3 --report r.json reads.cu").stdin(input)).exits(0);
+        let summary = &project.json("r.json")["summary"];
+        (summary["launches"].clone(), summary["complete"].clone())
+    };
+    assert_eq!(check(std::fs::File::open(project.path("input")).unwrap().into()), (json!(6), json!(true)));
+    let (pipe, mut writer) = std::io::pipe().unwrap();
+    writer.write_all(b"xx.").unwrap();
+    drop(writer);
+    assert_eq!(check(pipe.into()), (json!(2), json!(false)));
 }

@@ -91,7 +91,7 @@ impl Checker {
         spills
             .get(Cell::load(cell))
             .into_iter()
-            .for_each(|history| history.tidy(&self.timeline, &self.forms));
+            .for_each(|history| history.tidy(&self.groups.current, &self.timeline, &self.forms));
         Cell::update(cell, |cell| spills.close(cell));
     }
 }

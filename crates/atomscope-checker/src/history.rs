@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use atomscope_atomics::Scope;
 
 use crate::clock::Tick;
+use crate::group::Group;
 use crate::knowledge::Channel;
 use crate::record::{Class, Conflict, Forms, Record};
 use crate::timeline::{Actor, CommandIndex, GroupIndex, Timeline};
@@ -296,8 +297,11 @@ impl History {
     }
 
     /// Of a short history's buried records, keeps the newest of each class and command.
-    pub fn tidy(&mut self, timeline: &Timeline, forms: &Forms) {
+    pub fn tidy(&mut self, ended: &Group, timeline: &Timeline, forms: &Forms) {
         let cover = |record: Record| {
+            if ended.buried_siblings.contains(&record.tick()) {
+                return Some((forms.class(record), ended.command));
+            }
             let group =
                 timeline.try_group_at(record.tick()).filter(|group| group.has_buried(record.tick()))?;
             Some((forms.class(record), group.command))

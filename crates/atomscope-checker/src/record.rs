@@ -222,12 +222,25 @@ pub struct Formed {
     usual_key: u8,
 }
 
+/// A site's latest forms: a compare-exchange has one for failure and one for success.
+#[derive(Clone, Copy, Default)]
+pub struct Recent([Formed; 2]);
+
+impl Recent {
+    /// The form for this operation, if it is here and is neither exempt nor a volatile flag's.
+    #[inline(always)]
+    pub fn usual(&self, operation: Operation) -> Option<&Formed> {
+        let formed = &self.0[operation.way()];
+        (formed.usual_key == operation.key()).then_some(formed)
+    }
+}
+
 #[derive(Default)]
 pub struct Forms {
     pub exhausted: bool,
     sites: Vec<Site>,
-    /// Each site's latest forms: a compare-exchange has one for failure and one for success.
-    recent: Vec<[Formed; 2]>,
+    /// By site.
+    recent: Vec<Recent>,
     classes: Vec<Class>,
     sites_of_forms: Vec<SiteId>,
     numbers: HashMap<(SiteId, Class), Form>,
@@ -258,17 +271,15 @@ impl Forms {
         self.classes.get(record.form() as usize).copied()
     }
 
-    /// The site's latest form, if it is for this operation and is neither exempt nor a volatile flag's.
     #[inline(always)]
-    pub fn usual(&self, site: SiteId, operation: Operation) -> Option<&Formed> {
-        let formed = &self.recent.get(site.0 as usize)?[operation.way()];
-        (formed.usual_key == operation.key()).then_some(formed)
+    pub fn recent(&self, site: SiteId) -> Option<Recent> {
+        self.recent.get(site.0 as usize).copied()
     }
 
     #[inline]
     pub fn form(&mut self, site: SiteId, operation: Operation) -> Formed {
         let way = operation.way();
-        let recent = self.recent[site.0 as usize][way];
+        let recent = self.recent[site.0 as usize].0[way];
         if recent.key == operation.key() { recent } else { self.intern(site, operation, way) }
     }
 
@@ -293,7 +304,7 @@ impl Forms {
             _ => operation.key(),
         };
         let formed = Formed { form, class, exempt, key: operation.key(), usual_key };
-        self.recent[id.0 as usize][way] = formed;
+        self.recent[id.0 as usize].0[way] = formed;
         formed
     }
 }

@@ -8,7 +8,7 @@ use crate::checker::Checker;
 use crate::event::{Access, Atomic, Effect};
 use crate::knowledge::{Channel, Planes, Sync};
 use crate::log::{Entry, What, cell_key};
-use crate::record::{Class, Formed};
+use crate::record::Formed;
 
 /// These act on the selected group.
 impl Checker {
@@ -30,11 +30,22 @@ impl Checker {
         if formed.class.is_fenced() {
             self.publish(lane, access, sync, shared);
         }
-        self.log_signal(lane, access, atomic, formed.class, shared);
+        let group = &mut self.groups.current;
+        self.log.push(Entry {
+            subject: cell_key(access.region.0, shared.then_some(group.index), access.offset),
+            tick: group.tick(lane),
+            site: access.site,
+            lane: lane as u16,
+            what: What::Signal { effect: atomic.effect, used: formed.class.observes() },
+            sync,
+        });
+        // The log must tell the accesses before a write from those after it.
+        if atomic.effect != Effect::Load {
+            group.advance(lane, &mut self.timeline);
+        }
     }
 
     /// In OpenCL an atomic orders its own space, and both only if it is sequentially consistent.
-    #[inline(always)]
     fn sync(&self, Atomic { order, scope, .. }: Atomic, shared: bool) -> Sync {
         let planes = |spaces| self.groups.current.planes(spaces);
         let planes = match order {
@@ -43,26 +54,6 @@ impl Checker {
             _ => planes(if shared { Spaces::SHARED } else { Spaces::GLOBAL }),
         };
         Sync { order, scope, planes }
-    }
-
-    #[inline(always)]
-    pub(crate) fn log_signal(
-        &mut self,
-        lane: u32,
-        access: Access,
-        atomic: Atomic,
-        class: Class,
-        shared: bool,
-    ) {
-        let (sync, group) = (self.sync(atomic, shared), &mut self.groups.current);
-        let (subject, tick) =
-            (cell_key(access.region.0, shared.then_some(group.index), access.offset), group.tick(lane));
-        // The log must tell the accesses before a write from those after it.
-        if atomic.effect != Effect::Load {
-            group.advance(lane, &mut self.timeline);
-        }
-        let what = What::Signal { effect: atomic.effect, used: class.observes() };
-        self.log.push(Entry { subject, tick, site: access.site, lane: lane as u16, what, sync });
     }
 
     /// A read takes what the cell's release sequence holds; a store may end the sequence.

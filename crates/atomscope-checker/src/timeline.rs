@@ -220,6 +220,15 @@ impl Timeline {
         self.block_after(tick)
     }
 
+    /// The same, unless the group would need a new block.
+    #[inline(always)]
+    pub fn try_tick_after(&self, tick: Tick) -> Option<Tick> {
+        if !(tick + 1).is_multiple_of(BLOCK_TICKS) {
+            return Some(tick + 1);
+        }
+        Some(self.blocks.get(self.block_of(tick))?.next).filter(|&next| next != 0)
+    }
+
     #[cold]
     fn block_after(&mut self, tick: Tick) -> Tick {
         let block = self.block_of(tick);

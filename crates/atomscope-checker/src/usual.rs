@@ -11,63 +11,54 @@ use crate::checker::Checker;
 use crate::clock::Tick;
 use crate::event::{Access, Atomic, Effect, GroupId, Item, RegionId, SiteId};
 use crate::group::Group;
-use crate::record::{Class, Forms, Operation, Record};
+use crate::knowledge::{Planes, Sync};
+use crate::log::{Entry, What, cell_key};
+use crate::record::{Class, Formed, Forms, Operation, Recent, Record};
 use crate::shadow::PAGE_BYTES;
 use crate::timeline::Timeline;
 
-/// The shadow of a region this small stays in the processor's cache.
-const CACHED_BYTES: u64 = 64 << 10;
-
-/// A page of a region as the selected group sees it, for accesses of one width. It holds for as long as
+/// A region as the selected group sees it, for one site's accesses of one width. It holds for as long as
 /// the checker is told of nothing but arrivals, exits and accesses through windows.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Window {
-    region: RegionId,
-    /// The page's offset in the region.
-    pub start: u64,
-    first_cell: usize,
-    shift: u8,
-    shared: bool,
-    plane: usize,
+    region: u32,
+    site: u32,
+    forms: Recent,
+    /// The log's name for the region's first byte.
+    key: u64,
+    plane: u8,
     stale: Tick,
+    /// The offset of the page that was accessed last, and its first cell.
+    page: u64,
+    first_cell: usize,
 }
 
-impl Window {
-    pub const BYTES: u64 = PAGE_BYTES;
-}
+/// Far from every offset.
+const NO_PAGE: u64 = 1 << 63;
 
-/// An access of a window's width, at an aligned offset in it, by a work-item of its group.
-#[derive(Clone, Copy)]
+/// An access by a work-item of a window's group. All of a window's are equally aligned.
 pub struct Glimpse<'a> {
-    pub window: &'a Window,
-    pub offset: usize,
-    pub site: SiteId,
+    pub window: &'a mut Window,
+    pub offset: u64,
+    pub bytes: u64,
     pub lane: u32,
 }
 
 impl Checker {
-    /// `None` unless the access covers one cell, and nothing recent has touched its whole page.
+    /// `None` unless the group is the one that the checker last heard of.
     #[inline(always)]
-    pub fn window(&self, group: GroupId, access: Access) -> Option<Window> {
-        let region = self.shadow.regions.get(access.region.0 as usize)?;
-        let page = region.pages.get((access.offset / PAGE_BYTES) as usize)?;
-        let current = &self.groups.current;
-        if group != self.groups.selected()
-            || !page.has_cell(access.offset, access.bytes)
-            || page.whole_tick >= current.horizon
-        {
-            return None;
-        }
-        let (plane, stale) = current.space(region.shared, &self.timeline);
-        let (start, first_cell) = (access.offset - access.offset % PAGE_BYTES, page.cells.start);
-        Some(Window {
-            region: access.region,
-            start,
-            first_cell,
-            shift: page.shift,
-            shared: region.shared,
-            plane,
+    pub fn window(&self, group: GroupId, site: SiteId, region: RegionId) -> Option<Window> {
+        let (shared, current) = (self.shadow.regions.get(region.0 as usize)?.shared, &self.groups.current);
+        let (plane, stale) = current.space(shared, &self.timeline);
+        (group == self.groups.selected()).then_some(Window {
+            region: region.0,
+            site: site.0,
+            forms: self.forms.recent(site)?,
+            key: cell_key(region.0, shared.then_some(current.index), 0),
+            plane: plane as u8,
             stale,
+            page: NO_PAGE,
+            first_cell: 0,
         })
     }
 
@@ -79,46 +70,56 @@ impl Checker {
         access: Access,
         try_it: impl FnOnce(&mut Self, Glimpse) -> bool,
     ) -> bool {
-        self.window(item.group, access).is_some_and(|window| {
-            let offset = (access.offset - window.start) as usize;
-            try_it(self, Glimpse { window: &window, offset, site: access.site, lane: item.index })
+        let Access { site, region, offset, bytes } = access;
+        self.window(item.group, site, region).is_some_and(|mut window| {
+            try_it(self, Glimpse { window: &mut window, offset, bytes, lane: item.index })
         })
     }
 
     /// Does what [`Self::read`] does if that is quick, and otherwise nothing. Returns whether it did.
     #[inline(always)]
-    pub fn try_read(&mut self, glimpse: Glimpse) -> bool {
-        self.try_access(glimpse, Operation::Read).is_some()
+    pub fn try_read(&mut self, mut glimpse: Glimpse) -> bool {
+        self.try_access(&mut glimpse, Operation::Read).is_some()
     }
 
     /// The same for [`Self::write`].
     #[inline(always)]
-    pub fn try_write(&mut self, glimpse: Glimpse) -> bool {
-        self.try_access(glimpse, Operation::Write { fenced: false }).is_some()
+    pub fn try_write(&mut self, mut glimpse: Glimpse) -> bool {
+        self.try_access(&mut glimpse, Operation::Write { fenced: false }).is_some()
     }
 
     /// The same for [`Self::atomic`].
     #[inline(always)]
-    pub fn try_atomic(&mut self, glimpse: Glimpse, atomic: Atomic) -> bool {
-        let (Atomic { effect, order, scope }, Glimpse { window, offset, site, lane }) = (atomic, glimpse);
-        if order != Order::Relaxed || self.groups.current.is_fenced(lane) {
+    pub fn try_atomic(&mut self, mut glimpse: Glimpse, Atomic { effect, order, scope }: Atomic) -> bool {
+        let (group, lane) = (&self.groups.current, glimpse.lane);
+        if order != Order::Relaxed || group.is_fenced(lane) || !self.log.has_room() {
             return false;
         }
-        let access = Access {
-            site,
-            region: window.region,
-            offset: window.start + offset as u64,
-            bytes: 1 << window.shift,
+        let tick = group.tick(lane);
+        let next = if effect == Effect::Load { Some(tick) } else { self.timeline.try_tick_after(tick) };
+        let Some(next) = next else { return false };
+        let Some(class) = self.try_access(&mut glimpse, Operation::Atomic { effect, scope, fenced: false })
+        else {
+            return false;
         };
-        let class = self.try_access(glimpse, Operation::Atomic { effect, scope, fenced: false });
-        class.map(|class| self.log_signal(lane, access, atomic, class, window.shared)).is_some()
+        self.log.push_into_room(Entry {
+            subject: glimpse.window.key + glimpse.offset,
+            tick,
+            site: SiteId(glimpse.window.site),
+            lane: lane as u16,
+            what: What::Signal { effect, used: class.observes() },
+            sync: Sync { order, scope, planes: Planes::default() },
+        });
+        if effect != Effect::Load {
+            self.groups.current.advance_to(lane, next);
+        }
+        true
     }
 
-    /// Where a byte's shadow is, if it has any and is worth fetching before an access.
+    /// Where a byte's shadow is, if it has any.
     #[inline(always)]
     pub fn shadow_of(&mut self, region: RegionId, offset: u64) -> Option<*const u8> {
-        let region =
-            self.shadow.regions.get(region.0 as usize).filter(|region| region.bytes > CACHED_BYTES)?;
+        let region = self.shadow.regions.get(region.0 as usize)?;
         let page = region.pages.get((offset / PAGE_BYTES) as usize)?;
         Some(self.shadow.arena.cell(page.cell_at(offset))?.as_ptr().cast())
     }
@@ -128,23 +129,34 @@ impl Checker {
         self.shadow.arena.coming()
     }
 
+    /// `None` unless the access covers one cell, and nothing recent has touched its whole page.
+    #[inline(always)]
+    fn find_cell(&self, glimpse: &mut Glimpse) -> Option<usize> {
+        let Glimpse { ref mut window, offset, bytes, .. } = *glimpse;
+        if offset.wrapping_sub(window.page) >= PAGE_BYTES {
+            let page =
+                self.shadow.regions.get(window.region as usize)?.pages.get((offset / PAGE_BYTES) as usize)?;
+            if !page.has_cell(offset, bytes) || page.whole_tick >= self.groups.current.horizon {
+                return None;
+            }
+            (window.page, window.first_cell) = (offset - offset % PAGE_BYTES, page.cells.start);
+        }
+        Some(window.first_cell + ((offset - window.page) >> bytes.trailing_zeros()) as usize)
+    }
+
     /// Returns the access's class.
     #[inline(always)]
-    fn try_access(&mut self, glimpse: Glimpse, operation: Operation) -> Option<Class> {
-        let Window { first_cell, shift, plane, stale, .. } = *glimpse.window;
-        let (formed, group) = (self.forms.usual(glimpse.site, operation)?, &self.groups.current);
-        let stored = self.shadow.arena.cell(first_cell + (glimpse.offset >> shift))?;
-        let new = Record::new(group.try_tick(glimpse.lane)?, glimpse.lane, formed.form);
-        let usual = Usual {
-            timeline: &self.timeline,
-            forms: &self.forms,
-            group,
-            plane,
-            stale,
-            new,
-            class: formed.class,
-        };
+    fn try_access(&mut self, glimpse: &mut Glimpse, operation: Operation) -> Option<Class> {
+        let stored = self.find_cell(glimpse).and_then(|index| self.shadow.arena.cell(index))?;
+        let (window, lane) = (&*glimpse.window, glimpse.lane);
+        let (formed, group) = (window.forms.usual(operation)?, &self.groups.current);
+        let new = Record::new(group.try_tick(lane)?, lane, formed.form);
+        let usual = Usual { timeline: &self.timeline, forms: &self.forms, group, window, new, formed };
         let cell = Cell::load(stored);
+        if cell.0.iter().all(|&record| usual.is_stale(record)) {
+            usual.alone().store(stored);
+            return Some(formed.class);
+        }
         let after = match operation {
             Operation::Read => usual.after_read(cell),
             Operation::Write { .. } => usual.after_write(cell),
@@ -161,14 +173,13 @@ struct Usual<'a> {
     timeline: &'a Timeline,
     forms: &'a Forms,
     group: &'a Group,
-    plane: usize,
-    stale: Tick,
+    window: &'a Window,
     new: Record,
-    class: Class,
+    formed: &'a Formed,
 }
 
-/// Each `after_` gives the cell after the access, if it is plain that there is no race. The older
-/// record of a spilled cell is a marker, which is neither stale nor known.
+/// Each `after_` gives a cell that is not all stale after the access, if it is plain that there is no race.
+/// The older record of a spilled cell is a marker, which is neither stale nor known.
 impl Usual<'_> {
     #[inline(always)]
     fn after_write(&self, Cell([older, newer]): Cell) -> Option<Cell> {
@@ -186,7 +197,7 @@ impl Usual<'_> {
         if self.is_stale(newer) {
             return Some(self.alone());
         }
-        if self.forms.try_class(newer)? != self.class {
+        if self.forms.try_class(newer)? != self.formed.class {
             return (!has_older && self.knows(newer)).then_some(Cell([newer, self.new]));
         }
         self.after_its_like(cell)
@@ -195,10 +206,7 @@ impl Usual<'_> {
     #[inline(always)]
     fn after_atomic(&self, cell: Cell, effect: Effect, scope: Scope) -> Option<Cell> {
         let Cell([older, newer]) = cell;
-        let (has_older, observes) = (!self.is_stale(older), self.class.observes());
-        if !has_older && self.is_stale(newer) {
-            return Some(self.alone());
-        }
+        let (has_older, observes) = (!self.is_stale(older), self.formed.class.observes());
         let chains = observes && effect != Effect::Load;
         let may_be_observed = |class: Class| class.is_signal() || class.is_atomic();
         if has_older && (!self.knows(older) || may_be_observed(self.forms.try_class(older)?)) {
@@ -208,7 +216,7 @@ impl Usual<'_> {
         if chains && self.is_peer(newer, scope) {
             return Some(Cell([older, self.new]));
         }
-        if self.forms.try_class(newer)? != self.class {
+        if self.forms.try_class(newer)? != self.formed.class {
             return (!has_older && (self.is_peer(newer, scope) || self.knows(newer)))
                 .then_some(Cell([newer, self.new]));
         }
@@ -226,7 +234,7 @@ impl Usual<'_> {
             return Some(Cell([older, self.new]));
         }
         let is_covered = if self.group.owns(newer.tick()) {
-            self.group.is_sealed(newer.lane(), newer.tick(), self.plane)
+            self.group.is_sealed(newer.lane(), newer.tick(), self.window.plane.into())
         } else {
             self.is_buried_in_my_command(newer)
         };
@@ -247,14 +255,15 @@ impl Usual<'_> {
 
     #[inline(always)]
     fn is_stale(&self, record: Record) -> bool {
-        record.tick() < self.stale
+        record.tick() < self.window.stale
     }
 
     #[inline(always)]
     fn knows(&self, record: Record) -> bool {
         record.tick() < self.group.horizon
             || self.group.owns(record.tick())
-                && (record.tick() < self.group.floor(self.plane) || record.lane() == self.new.lane())
+                && (record.tick() < self.group.floor(self.window.plane.into())
+                    || record.lane() == self.new.lane())
     }
 
     #[inline(always)]

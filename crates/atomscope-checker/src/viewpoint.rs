@@ -51,10 +51,19 @@ impl Viewpoint<'_> {
         self.timeline.distance(self.actor(record), self.me())
     }
 
+    /// Spares a look at the timeline's tables, which in a large launch are out of the cache.
+    #[inline(always)]
+    fn is_buried_sibling(&self, record: Record) -> bool {
+        self.group.buried_siblings.contains(&record.tick())
+    }
+
     #[inline(always)]
     pub fn knows(&self, record: Record) -> Known {
         if record.tick() < self.group.horizon {
             return Known::ToCommand;
+        }
+        if self.is_buried_sibling(record) {
+            return Known::No;
         }
         let actor = self.actor(record);
         if actor.group == self.group.index {
@@ -107,18 +116,21 @@ impl Viewpoint<'_> {
 
     #[inline(always)]
     pub fn is_in_my_command(&self, record: Record) -> bool {
-        self.timeline.group(self.timeline.group_at(record.tick())).command == self.group.command
+        self.group.siblings.contains(&record.tick())
+            || self.timeline.group(self.timeline.group_at(record.tick())).command == self.group.command
     }
 
     #[inline(always)]
     pub fn is_buried(&self, record: Record) -> bool {
-        self.timeline.group(self.timeline.group_at(record.tick())).has_buried(record.tick())
+        self.is_buried_sibling(record)
+            || self.timeline.group(self.timeline.group_at(record.tick())).has_buried(record.tick())
     }
 
     /// Whether whoever comes to know the record will know this group's accesses so far, too.
     #[inline(always)]
     pub fn is_sealed_in_group(&self, record: Record, class: Class) -> bool {
-        self.timeline.group_at(record.tick()) == self.group.index
+        record.tick() >= self.group.first_tick
+            && self.timeline.group_at(record.tick()) == self.group.index
             && self.group.is_sealed(record.lane(), record.tick(), self.plane)
             && (!class.is_atomic() || self.group.narrowest >= Scope::Group)
     }

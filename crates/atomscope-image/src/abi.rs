@@ -3,7 +3,9 @@
 
 use std::ffi::{c_char, c_void};
 
-pub const VERSION: u32 = 3;
+use atomscope_atomics::Op;
+
+pub const VERSION: u32 = 4;
 
 /// The alignment of a coroutine frame and of a group's shared memory.
 pub const ALIGNMENT: usize = 128;
@@ -45,6 +47,8 @@ pub struct LaunchExtras {
 pub const GRID_CELL_BYTES: usize = 8;
 pub const MAX_GROUP_ITEMS: u32 = 1024;
 pub const MAX_TABLES: usize = 4;
+/// The most cells in a batch of [`CheckHooks::expect`].
+pub const EXPECTED_AT_ONCE: usize = 32;
 
 /// What a [`GroupEntry`] gets from the runtime.
 #[repr(C)]
@@ -156,7 +160,7 @@ pub struct Loaded {
 }
 
 /// An atomic's or fence's run-time order and scope: model numbers, each in one byte.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
 pub struct Modes {
     /// A C `memory_order`.
@@ -167,15 +171,37 @@ pub struct Modes {
     pub spaces: u8,
 }
 
+/// The kinds of four-byte atomic that have hooks of their own, for speed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WordAtomic {
+    Load = 0,
+    Store = 1,
+    Cas = 2,
+    Update = 3,
+}
+
+impl WordAtomic {
+    pub fn of(op: Op) -> Option<Self> {
+        match op {
+            Op::Load => Some(Self::Load),
+            Op::Store => Some(Self::Store),
+            Op::Cas => Some(Self::Cas),
+            Op::WeakCas => None,
+            _ => Some(Self::Update),
+        }
+    }
+}
+
 /// Checked code leaves its memory accesses to these, which perform them, or skip bad ones and read
 /// zeros. Accesses that are known to be private do not come here; others may still point into the
 /// work-item's frame or stack. Arguments start with the group, the work-item and the site.
 #[repr(C)]
 pub struct CheckHooks {
-    /// Reads the site's 1, 2, 4 or 8 bytes. The flag is 1 if none of them is initialised.
-    pub load: unsafe extern "C" fn(*const Group, u32, u32, address: *const u8) -> Loaded,
-    /// `uninitialized` is not 0 when `bits` are a copy of uninitialised bytes.
-    pub store: unsafe extern "C" fn(*const Group, u32, u32, address: *mut u8, bits: u64, uninitialized: u32),
+    /// For 1, 2, 4 and 8 bytes. The flag is 1 if none of them is initialised.
+    pub load: [unsafe extern "C" fn(*const Group, u32, u32, address: *const u8) -> Loaded; 4],
+    /// For the same sizes. `uninitialized` is not 0 when `bits` are a copy of uninitialised bytes.
+    pub store:
+        [unsafe extern "C" fn(*const Group, u32, u32, address: *mut u8, bits: u64, uninitialized: u32); 4],
     /// `memmove`, with a load site and a store site. Either side may be private.
     pub copy: unsafe extern "C" fn(
         *const Group,
@@ -191,6 +217,9 @@ pub struct CheckHooks {
     /// element. Returns 1 if a compare-exchange succeeded.
     pub atomic:
         unsafe extern "C" fn(*const Group, u32, u32, address: *mut u8, values: *mut [u128; 2], Modes) -> u32,
+    /// The same for four bytes, by [`WordAtomic`]. `values` has the operand in its low half.
+    pub word_atomic:
+        [unsafe extern "C" fn(*const Group, u32, u32, address: *mut u8, values: u64, Modes) -> Loaded; 4],
     pub fence: unsafe extern "C" fn(*const Group, u32, u32, Modes),
     /// An access falls outside the site's object, and the code has skipped it.
     pub out_of_object: unsafe extern "C" fn(*const Group, u32, u32, offset: i64, bytes: u64),
@@ -198,6 +227,7 @@ pub struct CheckHooks {
     pub uninitialized_use: unsafe extern "C" fn(*const Group, u32, u32),
     /// Reads ahead for an atomic's site, which is no access. Gives zeros for what cannot be read.
     pub peek: unsafe extern "C" fn(*const Group, u32, u32, address: *const u8, bytes: u32) -> u64,
-    /// Says that the site will probably come to this cell. Returns 1 if it helps to say so.
+    /// Says that the site will probably come to this cell; null ends a batch of them. Returns 1 if it
+    /// helps to say so.
     pub expect: unsafe extern "C" fn(*const Group, u32, u32, address: *const u8) -> u32,
 }

@@ -188,17 +188,27 @@ impl Group {
 
     #[inline(always)]
     fn tick_after(&mut self, tick: Tick, timeline: &mut Timeline) -> Tick {
-        let next = timeline.tick_after(tick);
-        if next > self.latest {
-            self.latest = next;
-            self.unbroken_ticks += Tick::from(next - self.first_tick == self.unbroken_ticks);
+        self.reach(timeline.tick_after(tick))
+    }
+
+    #[inline(always)]
+    fn reach(&mut self, tick: Tick) -> Tick {
+        if tick > self.latest {
+            self.latest = tick;
+            self.unbroken_ticks += Tick::from(tick - self.first_tick == self.unbroken_ticks);
         }
-        next
+        tick
     }
 
     #[inline(always)]
     pub fn advance(&mut self, lane: u32, timeline: &mut Timeline) {
-        self.lanes[lane as usize].tick = self.tick_after(self.tick(lane), timeline);
+        self.advance_to(lane, timeline.tick_after(self.tick(lane)));
+    }
+
+    /// `next` is the tick that follows the lane's.
+    #[inline(always)]
+    pub fn advance_to(&mut self, lane: u32, next: Tick) {
+        self.lanes[lane as usize].tick = self.reach(next);
     }
 
     /// Whether a release fence lies before the lane, its own or one behind a barrier.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::mem::offset_of;
 
 use atomscope_atomics::Space;
-use atomscope_image::abi::{CheckHooks, Modes};
+use atomscope_image::abi::{CheckHooks, Modes, WordAtomic};
 use atomscope_image::{Access, SiteKind, Usage};
 
 use super::bounds::{Bounds, Guard};
@@ -63,6 +63,15 @@ fn pieces(bytes: u64) -> Vec<(usize, u32)> {
         offset += size;
     }
     pieces
+}
+
+/// The offset of a hook in one of [`CheckHooks`]' arrays.
+fn nth_hook(array: usize, index: u32) -> usize {
+    array + index as usize * size_of::<usize>()
+}
+
+fn loaded_type() -> Type {
+    Type::structure(&[Type::int(64); 2])
 }
 
 fn modes(builder: &Builder, fields: &[(usize, Value)]) -> Value {
@@ -176,8 +185,8 @@ impl Instrumenter<'_> {
             let (slot, mut taint) = (builder.slot(ty), own_taint);
             for &(offset, bytes, site) in &pieces {
                 let address = builder.offset(builder.generic(pointer), offset);
-                let bits_and_flag = Type::structure(&[Type::int(64); 2]);
-                let loaded = hook(builder, offset_of!(CheckHooks, load), bits_and_flag, site, &[address]);
+                let sized = nth_hook(offset_of!(CheckHooks, load), bytes.ilog2());
+                let loaded = hook(builder, sized, loaded_type(), site, &[address]);
                 let bits = builder.resize(builder.extract(loaded, 0), bytes * 8);
                 builder.store(bits, builder.offset(slot, offset)).aligned(1);
                 taint = builder.select(builder.nonzero(builder.extract(loaded, 1)), taint, Value::u32(0));
@@ -215,7 +224,13 @@ impl Instrumenter<'_> {
                     builder.resize(bits, 64),
                     uninitialized,
                 ];
-                hook(builder, offset_of!(CheckHooks, store), Type::void(), site, &arguments);
+                hook(
+                    builder,
+                    nth_hook(offset_of!(CheckHooks, store), bytes.ilog2()),
+                    Type::void(),
+                    site,
+                    &arguments,
+                );
             }
         });
         store.erase();
@@ -276,8 +291,17 @@ impl Instrumenter<'_> {
             (offset_of!(Modes, failure_order), failure_order),
             (offset_of!(Modes, scope), scope),
         ];
-        let (modes, values) = (modes(builder, &fields), builder.slot(Type::int(128).array(2)));
+        let (modes, op) = (modes(builder, &fields), atomic.described(&self.sites.sites).operation.op);
         let perform = |builder: &Builder| {
+            if let Some(kind) = WordAtomic::of(op).filter(|_| operand.ty() == Type::int(32)) {
+                let [low, high] = [operand, expected].map(|half| builder.resize(builder.freeze(half), 64));
+                let arguments = [cell, builder.or(low, builder.shl(high, Value::u64(32))), modes];
+                let of_kind = nth_hook(offset_of!(CheckHooks, word_atomic), kind as u32);
+                let loaded = hook(builder, of_kind, loaded_type(), site, &arguments);
+                let old = builder.resize(builder.extract(loaded, 0), 32);
+                return builder.pair(old, builder.nonzero(builder.extract(loaded, 1)));
+            }
+            let values = builder.slot(Type::int(128).array(2));
             builder.store(builder.resize(builder.freeze(operand), 128), values);
             builder.store(builder.resize(builder.freeze(expected), 128), builder.offset(values, 16));
             let exchanged =
@@ -285,11 +309,7 @@ impl Instrumenter<'_> {
             builder.pair(builder.load(operand.ty(), values), builder.nonzero(exchanged))
         };
         // A skipped compare-exchange succeeds, so that its retry loop ends.
-        let old = if atomic.described(&self.sites.sites).operation.op.is_cas() {
-            expected
-        } else {
-            expected.ty().zero()
-        };
+        let old = if op.is_cas() { expected } else { expected.ty().zero() };
         let result = guard.value(builder, builder.pair(old, Value::bool(true)), perform);
         call.replace_with(result);
     }

@@ -1,11 +1,11 @@
 //! Hides the cache miss of a scattered atomic, which a locked instruction keeps the processor from
-//! overlapping with the next. Each work-item starts by prefetching the cell of a later one of its group.
+//! overlapping with the next. Work-items start by prefetching the cells of later ones of their group.
 
 use std::collections::HashSet;
 use std::mem::offset_of;
 
 use atomscope_atomics::Space;
-use atomscope_image::abi::CheckHooks;
+use atomscope_image::abi::{CheckHooks, EXPECTED_AT_ONCE};
 
 use super::context::{call_site_hook, check_hook};
 use super::instrument::UNCHECKED_PREFIX;
@@ -15,9 +15,8 @@ use crate::form::{AtomicCall, Marker, Query, atomics_in};
 use crate::ir::{Builder, Opcode, Substitutes, Type, Value, address_space};
 use crate::rehearsal::Rehearsal;
 
-/// Enough work-items to cover a miss to memory. Checked ones are slower.
+/// Enough work-items to cover a miss to memory.
 const DISTANCE: u64 = 40;
-const CHECKED_DISTANCE: u64 = 6;
 const FOR_WRITING_DATA_TO_KEEP: [u32; 3] = [1, 3, 1];
 /// They stand for the hooks of these names.
 const PEEK: &str = "cpu.peek";
@@ -26,7 +25,7 @@ const EXPECT: &str = "cpu.expect";
 /// Returns the site of the atomic that it serves.
 pub fn insert(kernel: Value) -> Option<u32> {
     let (target, rehearsal) = scattered_atomic(kernel)?;
-    look_ahead(&Builder::after_slots(kernel), &rehearsal, DISTANCE, |builder, values| {
+    look_ahead(&Builder::after_slots(kernel), &rehearsal, |builder, values| {
         let arguments = [&[values.of(target.cell)], &FOR_WRITING_DATA_TO_KEEP.map(Value::u32)[..]].concat();
         builder.intrinsic("llvm.prefetch", &[Type::pointer()], &arguments);
     });
@@ -34,7 +33,8 @@ pub fn insert(kernel: Value) -> Option<u32> {
 }
 
 /// The same before instrumenting. The runtime makes the reads, which may be bad ones, and fetches the
-/// cell's shadow too. If a group's first work-item hears that this does not help, the others skip it.
+/// cells' shadow too. One work-item does it for a whole batch, so that their walks of the page tables
+/// overlap, and stops if it hears that this does not help.
 pub fn insert_checked(kernel: Value) {
     let module = kernel.module();
     let is_word =
@@ -51,14 +51,23 @@ pub fn insert_checked(kernel: Value) {
         Value::u32(0),
         address_space::GENERIC,
     );
-    let is_first =
-        builder.equal(Marker::Query { query: Query::LocalId, dimension: 0 }.emit(builder), Value::u64(0));
-    let helped = builder.nonzero(builder.load(Type::int(32), helps));
-    builder.when(builder.or(is_first, helped), |builder| {
-        look_ahead(builder, &rehearsal, CHECKED_DISTANCE, |builder, values| {
-            let arguments = [Value::u32(target.site), values.of(target.cell)];
-            builder.store(builder.call_named(Type::int(32), EXPECT, &arguments), helps);
+    let ([own, size], batch) = (position(builder), Value::u64(EXPECTED_AT_ONCE as u64));
+    let expect = |builder: &Builder, cell| {
+        builder.store(builder.call_named(Type::int(32), EXPECT, &[Value::u32(target.site), cell]), helps);
+    };
+    let starts_batch = builder.equal(builder.binary(Opcode::LLVMURem, own, batch), Value::u64(0));
+    builder.when(starts_batch, |builder| {
+        builder.store(Value::u32(1), helps);
+        let end = builder.add(own, batch);
+        let end = builder.select(builder.below(end, size), end, size);
+        builder.repeat(own, |builder, later| {
+            rehearsal.perform(builder, (Query::LocalId, later), Substitutes::default(), |builder, values| {
+                expect(builder, values.of(target.cell));
+            });
+            let (next, helped) = (builder.add(later, Value::u64(1)), builder.load(Type::int(32), helps));
+            (next, builder.and(builder.below(next, end), builder.nonzero(helped)))
         });
+        expect(builder, target.cell.ty().zero());
     });
     let is_repeated_read = |each: &Value| {
         !original.contains(each)
@@ -98,16 +107,15 @@ fn scattered_atomic(kernel: Value) -> Option<(AtomicCall, Rehearsal)> {
     (rehearsal.reads().next().is_some() && Settled::of(target.cell).is_none()).then_some((target, rehearsal))
 }
 
-fn look_ahead(
-    builder: &Builder,
-    rehearsal: &Rehearsal,
-    distance: u64,
-    arrive: impl FnOnce(&Builder, &Substitutes),
-) {
-    let [own, size] =
-        [Query::LocalId, Query::GroupSize].map(|query| Marker::Query { query, dimension: 0 }.emit(builder));
+/// The work-item's id along x, and its group's size.
+fn position(builder: &Builder) -> [Value; 2] {
+    [Query::LocalId, Query::GroupSize].map(|query| Marker::Query { query, dimension: 0 }.emit(builder))
+}
+
+fn look_ahead(builder: &Builder, rehearsal: &Rehearsal, arrive: impl FnOnce(&Builder, &Substitutes)) {
+    let [own, size] = position(builder);
     // The first work-item also serves those that are too near for any other.
-    let last = builder.add(own, Value::u64(distance));
+    let last = builder.add(own, Value::u64(DISTANCE));
     builder.repeat(builder.select(builder.nonzero(own), last, Value::u64(1)), |builder, later| {
         builder.when(builder.below(later, size), |builder| {
             rehearsal.perform(builder, (Query::LocalId, later), Substitutes::default(), arrive);

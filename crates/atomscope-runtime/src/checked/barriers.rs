@@ -13,15 +13,27 @@ use crate::group::Observer;
 use crate::report::{Finding, Kind, Severity};
 
 /// Pointers, because the hooks borrow the same state between its calls.
-pub struct Watcher(pub *mut Live);
+pub struct Watcher {
+    live: *const Live,
+    machine: *mut Machine,
+    group: Option<GroupId>,
+}
 
 impl Watcher {
+    /// # Safety
+    /// The group stays live for as long as the watcher is used.
+    pub unsafe fn new(live: *const Live) -> Self {
+        // SAFETY: the caller vouches for it.
+        let Live { machine, ids, .. } = unsafe { &*live };
+        Self { live, machine: *machine, group: ids.map(|(group, _)| group) }
+    }
+
     /// `None` in a kernel that the user left out.
     #[inline]
     fn parts(&mut self) -> Option<(&mut Machine, &Live, GroupId)> {
         // SAFETY: the group is live, and no hook runs while the runner calls its observer.
-        let (live, machine) = unsafe { (&*self.0, &mut *(*self.0).machine) };
-        Some((machine, live, live.ids?.0))
+        let (live, machine) = unsafe { (&*self.live, &mut *self.machine) };
+        Some((machine, live, self.group?))
     }
 
     /// Reports a group whose masked wave calls can never fill.
@@ -56,19 +68,13 @@ impl Observer for Watcher {
         let Some(first) = items.iter().find(|item| item.wait == Wait::Barrier) else { return };
         // A core's work-items that have no SIMT thread only keep the others company.
         let threads = live.core.as_ref().map_or(items.len(), |core| core.simt_threads().min(items.len()));
-        let (items, must_arrive) = (&items[..threads], [Language::OpenCl, Language::Ascend]);
-        let waiting = items.iter().filter(|item| item.wait == Wait::Barrier);
-        let dispatch = &live.plan.dispatch;
-        if waiting.clone().any(|item| item.site != first.site) {
-            let message = "work-items of one group wait at different barriers";
-            let help = "move the barrier out of the branch, so that the whole group reaches the same one";
-            report_divergence(machine, live, waiting, message, help);
-        } else if must_arrive.contains(&dispatch.language())
-            && items.iter().any(|item| item.wait == Wait::Done)
+        let items = &items[..threads];
+        // Folding is quicker than stopping early, which seldom happens.
+        if items
+            .iter()
+            .fold(false, |any, item| any | (item.wait != Wait::Barrier) | (item.site != first.site))
         {
-            let message = "some work-items of a group finish without reaching a barrier that others wait at";
-            let help = "make every work-item reach the barrier: guard the work, not the barrier";
-            report_divergence(machine, live, waiting, message, help);
+            judge_uneven_barrier(machine, live, items, first.site);
         }
         let site = SiteId(live.site_base + first.site);
         let barrier =
@@ -84,6 +90,22 @@ impl Observer for Watcher {
             machine.epoch += 1;
             machine.checker.sync_wave(group, wave, lanes, Barrier { site, scope: Scope::Wave, spaces });
         }
+    }
+}
+
+/// Some of the work-items have exited, or wait at another barrier than `site`.
+fn judge_uneven_barrier(machine: &mut Machine, live: &Live, items: &[Item], site: u32) {
+    let waiting = items.iter().filter(|item| item.wait == Wait::Barrier);
+    if waiting.clone().any(|item| item.site != site) {
+        let message = "work-items of one group wait at different barriers";
+        let help = "move the barrier out of the branch, so that the whole group reaches the same one";
+        report_divergence(machine, live, waiting, message, help);
+    } else if matches!(live.plan.dispatch.language(), Language::OpenCl | Language::Ascend)
+        && items.iter().any(|item| item.wait == Wait::Done)
+    {
+        let message = "some work-items of a group finish without reaching a barrier that others wait at";
+        let help = "make every work-item reach the barrier: guard the work, not the barrier";
+        report_divergence(machine, live, waiting, message, help);
     }
 }
 

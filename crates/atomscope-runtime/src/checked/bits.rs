@@ -41,10 +41,9 @@ impl Bits {
         if length <= WINDOW { is_full((start, length)) } else { Self::windows(start, length).all(is_full) }
     }
 
-    /// The byte that starts with this bit, which is a multiple of eight.
     #[inline(always)]
-    pub fn byte_at(&self, start: usize) -> NonNull<u8> {
-        NonNull::from(&self.0[start / 8..]).cast()
+    pub fn first_byte(&self) -> NonNull<u8> {
+        NonNull::from(&self.0[..]).cast()
     }
 
     /// For at most 56 bits.
@@ -115,10 +114,10 @@ impl Written {
         }
     }
 
-    /// The bits from a multiple of eight onwards, to be read and set in place. `None` if all are set.
+    /// The bits, to be read and set in place. `None` if all are set.
     #[inline(always)]
-    pub fn bits_from(&mut self, start: usize) -> Option<NonNull<u8>> {
-        self.bits.as_mut().map(|bits| NonNull::from(&mut bits.0[start / 8..]).cast())
+    pub fn first_byte(&mut self) -> Option<NonNull<u8>> {
+        self.bits.as_mut().map(|bits| NonNull::from(&mut bits.0[..]).cast())
     }
 
     /// For at most 56 bytes.

@@ -41,7 +41,8 @@ impl Resident {
     }
 
     fn turn(&mut self) -> Turn {
-        let mut watcher = Watcher(self.live);
+        // SAFETY: we own the group, and the watcher ends with this turn.
+        let mut watcher = unsafe { Watcher::new(self.live) };
         loop {
             match self.runner.turn(&mut watcher) {
                 Turn::Deadlock => {

@@ -1,22 +1,28 @@
-//! A site mostly goes on accessing the page that it accessed last. A lens keeps what was looked up for
-//! that page, for as long as nothing but usual accesses happen.
+//! A site mostly goes on accessing the region that it accessed last. A lens keeps what was looked up for
+//! that region, for as long as nothing but usual accesses happen.
 
 use std::ptr::NonNull;
 
+use atomscope_atomics::Arithmetic;
 use atomscope_checker::Window;
 
 use crate::Address;
 
-#[derive(Clone, Copy)]
+/// The default one shows nothing.
+#[derive(Clone, Copy, Default)]
+#[repr(align(128))]
 pub struct Lens {
     /// It holds while [`super::machine::Machine::epoch`] is this.
     pub epoch: u64,
     /// An aligned access is within bounds if it starts fewer than `starts` bytes after `start`.
     pub start: Address,
     pub starts: usize,
+    /// The bits that are clear in an aligned address.
+    pub misaligned: u32,
     pub window: Window,
-    pub is_shared: bool,
-    /// The page's bits for the bytes that are written, and for those that belong to a variable. `None`
+    /// An atomic site's, in this region's space.
+    pub arithmetic: Option<Arithmetic>,
+    /// The region's bits for the bytes that are written, and for those that belong to a variable. `None`
     /// if all do.
     pub written: Option<NonNull<u8>>,
     pub valid: Option<NonNull<u8>>,
@@ -33,7 +39,7 @@ impl Lens {
     /// The lens holds, and the offset is one of its starts.
     #[inline(always)]
     pub unsafe fn all(bits: Option<NonNull<u8>>, offset: usize, bytes: usize) -> bool {
-        // SAFETY: the bits cover the page, and only a change of epoch moves them.
+        // SAFETY: the bits cover the region, and only a change of epoch moves them.
         bits.is_none_or(
             |bits| unsafe { bits.add(offset / 8).read() } & mask(offset, bytes) == mask(offset, bytes),
         )

@@ -13,6 +13,7 @@ use super::bits::{Bits, Written};
 use super::cores::Core;
 use super::findings::Findings;
 use super::prefault::Prefault;
+use super::prefetch::Expected;
 use super::regions::{Regions, Source};
 use super::schedule::Random;
 use super::sites::{Program, Sites};
@@ -45,6 +46,8 @@ pub struct Machine {
     /// Counts whatever could outdate a [`super::lens::Lens`].
     pub epoch: u64,
     pub prefault: Prefault,
+    /// The batch of cells to prefetch.
+    pub expected: Vec<Expected>,
     /// With `accesses`, what paces the looks at the memory in use.
     pub other_work: u64,
     pub next_look: u64,
@@ -151,6 +154,7 @@ impl Machine {
             accesses: 0,
             epoch: 0,
             prefault: Prefault::default(),
+            expected: Vec::new(),
             other_work: 0,
             next_look: 0,
             watched: None,

@@ -19,6 +19,7 @@ mod launch;
 mod lens;
 mod machine;
 mod prefault;
+mod prefetch;
 mod regions;
 mod schedule;
 mod sites;

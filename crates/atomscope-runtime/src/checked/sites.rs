@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use atomscope_atomics::{Arithmetic, Op, Scope, Space};
+use atomscope_atomics::{Arithmetic, Scope, Space};
 use atomscope_checker::{self as checker, Checker, SiteId};
 use atomscope_image::{Key, Manifest, Site, SiteKind, SourceFile, WaveOp};
 
@@ -23,7 +23,6 @@ pub struct Hot {
     /// The bits that are clear in an aligned address.
     pub misaligned: u32,
     pub atomic: Option<AtomicSite>,
-    pub lens: Option<Lens>,
 }
 
 /// Each pair is for global memory, then shared.
@@ -33,8 +32,13 @@ pub struct AtomicSite {
     pub is_lacking: [bool; 2],
     pub fails_on_fine_grain: bool,
     pub result_is_used: bool,
-    /// Four bytes, supported everywhere, and never failing spuriously.
-    pub is_usual: bool,
+}
+
+impl AtomicSite {
+    /// Whether it is supported on every kind of memory.
+    pub fn always_works(&self) -> bool {
+        self.is_lacking == [false; 2] && !self.fails_on_fine_grain
+    }
 }
 
 /// What outlives a loaded library, for findings.
@@ -54,8 +58,9 @@ enum Origin {
 
 #[derive(Default)]
 pub struct Sites {
-    /// By id, as is `origins`.
+    /// By id, as are the next two.
     pub hot: Vec<Hot>,
+    pub lenses: Vec<Lens>,
     origins: Vec<Origin>,
     host_calls: HashMap<HostStack, SiteId>,
     /// By path, a number for each different text.
@@ -92,10 +97,15 @@ impl Sites {
                     guards_atomic: site.usage.guards_atomic.is_some(),
                 },
             });
-            self.hot.push(hot(&library.manifest, site));
-            self.origins.push(Origin::Code(program.clone()));
+            self.push(hot(&library.manifest, site), Origin::Code(program.clone()));
         }
         program
+    }
+
+    fn push(&mut self, hot: Hot, origin: Origin) {
+        self.hot.push(hot);
+        self.lenses.push(Lens::default());
+        self.origins.push(origin);
     }
 
     /// The checker folds findings by file name and line, and programs built from strings share a name.
@@ -110,12 +120,14 @@ impl Sites {
 
     /// Calls from one place share a site.
     pub fn host_call(&mut self, checker: &mut Checker, stack: HostStack) -> SiteId {
-        *self.host_calls.entry(stack).or_insert_with_key(|stack| {
-            let file = format!("host call {}", self.hot.len()).into();
-            self.hot.push(Hot::default());
-            self.origins.push(Origin::Host(stack.clone()));
-            checker.add_site(checker::Site { file, ..checker::Site::default() })
-        })
+        if let Some(&site) = self.host_calls.get(&stack) {
+            return site;
+        }
+        let file = format!("host call {}", self.hot.len()).into();
+        let site = checker.add_site(checker::Site { file, ..checker::Site::default() });
+        self.push(Hot::default(), Origin::Host(stack.clone()));
+        self.host_calls.insert(stack, site);
+        site
     }
 
     /// `None` for a host call.
@@ -149,17 +161,12 @@ fn hot(manifest: &Manifest, site: &Site) -> Hot {
         }
         SiteKind::Atomic(atomic) => {
             let bytes = atomic.operation.ty.bytes();
-            let mut facts = AtomicSite {
+            let facts = AtomicSite {
                 arithmetic: spaces.map(|space| target.arithmetic(atomic.operation, space)),
                 is_lacking: spaces.map(|space| !target.has(&atomscope_atomics::Atomic { space, ..atomic })),
                 fails_on_fine_grain: !target.works_on_fine_grained_memory(atomic.operation),
                 result_is_used: site.usage.used,
-                is_usual: false,
             };
-            facts.is_usual = bytes == 4
-                && facts.is_lacking == [false; 2]
-                && !facts.fails_on_fine_grain
-                && atomic.operation.op != Op::WeakCas;
             Hot { bytes, misaligned: bytes - 1, atomic: Some(facts), ..Hot::default() }
         }
         _ => Hot::default(),

@@ -72,7 +72,7 @@ pub struct Frames {
     stride: usize,
     /// The offset of the first frame that no work-item has taken.
     next: usize,
-    stacks: Option<Stacks>,
+    stacks: Option<Box<Stacks>>,
     /// Whether the next work-item to start has already run to its first wait.
     is_ahead: bool,
 }
@@ -81,10 +81,12 @@ impl Frames {
     pub fn new(dispatch: &Arc<Dispatch>) -> Self {
         let bytes = dispatch.frame_bytes().next_multiple_of(8);
         let stride = bytes.next_multiple_of(ALIGNMENT);
-        let stacks = (dispatch.execution == Execution::Stack).then(|| Stacks {
-            dispatch: dispatch.clone(),
-            running: (0..dispatch.group_items).map(|_| None).collect(),
-            spare: Vec::new(),
+        let stacks = (dispatch.execution == Execution::Stack).then(|| {
+            Box::new(Stacks {
+                dispatch: dispatch.clone(),
+                running: (0..dispatch.group_items).map(|_| None).collect(),
+                spare: Vec::new(),
+            })
         });
         // SAFETY: neither address is null, and they are called only if the code gave them this type.
         let [entry, resume] =
@@ -108,7 +110,9 @@ impl Frames {
             }
             (*item).frame = self.arena.start.add(self.next);
             self.next += self.stride;
-            if !std::mem::take(&mut self.is_ahead) {
+            if self.is_ahead {
+                self.is_ahead = false;
+            } else {
                 (self.entry)(item);
             }
         }

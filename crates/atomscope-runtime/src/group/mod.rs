@@ -274,47 +274,80 @@ impl Runner {
 
     #[inline]
     fn run_ready_lanes(&mut self, index: usize, observer: &mut impl Observer) {
-        let (Order { reversed, first_lane, .. }, mut wave) = (self.order, self.waves[index]);
-        let base = index * self.dispatch.wave_width as usize;
-        let ready = std::mem::take(&mut wave.ready).rotate_right(first_lane);
-        let flip = if reversed { 63 } else { 0 };
-        for step in lanes(if reversed { ready.reverse_bits() } else { ready }) {
-            let lane = ((step ^ flip) + first_lane as usize) % 64;
-            let bit = 1 << lane;
-            let pointer = &raw mut self.items[base + lane];
-            // SAFETY: the item is ours, and has been started exactly if its bit says so.
-            unsafe {
-                if wave.started & bit == 0 {
+        let (Order { reversed, first_lane, .. }, wave) = (self.order, &mut self.waves[index]);
+        let (ready, started) = (std::mem::take(&mut wave.ready), wave.started);
+        wave.started |= ready;
+        // The two commonest cases get loops of their own.
+        match (reversed, first_lane, ready & started) {
+            (false, 0, 0) => self.run_lanes(index, ready, lanes(ready), |_| true, observer),
+            (false, 0, resumed) if resumed == ready => {
+                self.run_lanes(index, ready, lanes(ready), |_| false, observer)
+            }
+            _ => {
+                let (rotated, flip) = (ready.rotate_right(first_lane), if reversed { 63 } else { 0 });
+                let steps = lanes(if reversed { rotated.reverse_bits() } else { rotated });
+                let order = steps.map(|step| ((step ^ flip) + first_lane as usize) % 64);
+                self.run_lanes(index, ready, order, |lane| started >> lane & 1 == 0, observer);
+            }
+        }
+    }
+
+    /// Runs each of a wave's `ready` lanes, which `order` lists, until it finishes or waits.
+    #[inline(never)]
+    fn run_lanes(
+        &mut self,
+        index: usize,
+        ready: u64,
+        order: impl Iterator<Item = usize>,
+        is_new: impl Fn(usize) -> bool,
+        observer: &mut impl Observer,
+    ) {
+        let items = self.items[index * self.dispatch.wave_width as usize..].as_mut_ptr();
+        let (mut done, mut elsewhere) = (0, 0);
+        for lane in order {
+            // SAFETY: a wave's lanes are items of ours, and `is_new` knows which have been started.
+            let item = unsafe {
+                let pointer = items.add(lane);
+                if is_new(lane) {
                     self.frames.start(pointer);
                 } else {
                     self.frames.resume(pointer);
                 }
                 if matches!((*pointer).wait, Wait::Poll | Wait::Preempted) {
-                    self.keep_polling(pointer, wave.started & bit == 0);
+                    self.keep_polling(pointer, is_new(lane));
                 }
-            }
-            wave.started |= bit;
-            // SAFETY: the work-item has given control back.
-            let item = unsafe { &*pointer };
-            match item.wait {
-                Wait::Done if item.stack_floor == OVERFLOWED => return self.abandon(),
-                Wait::Done => {
-                    wave.live &= !bit;
-                    self.busy = true;
-                    self.frames.retire(item);
-                    observer.exited(item);
+                &*pointer
+            };
+            if item.wait == Wait::Barrier {
+                self.predicates += item.value;
+                observer.arrived(item);
+            } else if item.wait == Wait::Done {
+                if item.stack_floor == OVERFLOWED {
+                    return self.abandon();
                 }
-                Wait::Barrier => {
-                    wave.at_barrier |= bit;
-                    self.predicates += item.value;
-                    observer.arrived(item);
-                }
-                Wait::Wave if self.dispatch.wave_call(item.site).masked => wave.at_masked |= bit,
-                Wait::Wave => wave.at_unmasked |= bit,
-                Wait::Poll | Wait::Preempted => wave.polling |= bit,
+                done |= 1 << lane;
+                self.frames.retire(item);
+                observer.exited(item);
+            } else {
+                elsewhere |= 1 << lane;
+                self.set_aside(index, lane, item);
             }
         }
-        self.waves[index] = wave;
+        let wave = &mut self.waves[index];
+        wave.live &= !done;
+        wave.at_barrier |= ready & !(done | elsewhere);
+        self.busy |= done != 0;
+    }
+
+    /// For a lane that polls or is at a wave call.
+    #[inline(never)]
+    fn set_aside(&mut self, index: usize, lane: usize, item: &Item) {
+        let wave = &mut self.waves[index];
+        *match item.wait {
+            Wait::Wave if self.dispatch.wave_call(item.site).masked => &mut wave.at_masked,
+            Wait::Wave => &mut wave.at_unmasked,
+            _ => &mut wave.polling,
+        } |= 1 << lane;
     }
 
     /// Ends the group where it stands. The others would each fill the stack too, or miss the work-item

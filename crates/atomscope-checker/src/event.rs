@@ -15,9 +15,9 @@ pub struct SiteId(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RegionId(pub(crate) u32);
 
-/// A submitted launch, copy, fill or marker. An id stays valid for ever.
+/// A submitted launch, copy, fill or marker. They are numbered from 0, and an id stays valid for ever.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct CommandId(pub(crate) u64);
+pub struct CommandId(pub u64);
 
 /// A live group. Ids are reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

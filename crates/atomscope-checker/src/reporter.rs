@@ -72,7 +72,7 @@ impl Reporter {
             earlier_tick: race.earlier.tick(),
             later: view.me(),
             plane: view.plane,
-            cell: cell_key(spot.region.0, spot.shared.then_some(view.group.index), spot.start),
+            cell: cell_key(spot.region.0, spot.shared.then_some(view.group.index), spot.offset),
         };
         let pair = (race.earlier.form(), view.new.form(), same_value);
         let seen = self.seen.get(&pair).copied();

@@ -122,6 +122,8 @@ pub struct Item {
     pub mask: u64,
     pub value: u64,
     pub operand: u32,
+    /// In checked code, whether `value` is uninitialised. A shuffle moves it with the value.
+    pub taint: u32,
     /// The code keeps its latest reading of the clock here, which shows that a timed wait is no hang.
     pub clock: u64,
     /// The code keeps the lowest stack pointer from which it may recurse here, or [`OVERFLOWED`].

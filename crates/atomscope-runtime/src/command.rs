@@ -12,15 +12,28 @@ pub enum Command {
     /// Runs on a thread of the runtime's, and is told of the device's fault if there is one. Later
     /// commands wait for it. It must not call the runtime on a GPU, nor wait for later commands.
     Host(Box<dyn FnOnce(Result<()>) + Send>),
-    /// Does nothing but tell the checker that the host reads or writes a range in place here, as
-    /// when OpenCL maps a buffer. Written bytes count as initialised.
-    HostAccess {
-        address: Address,
-        bytes: usize,
-        writes: bool,
-    },
+    /// Does nothing but tell the checker what happens to a range at this point of the stream.
+    Notice(Notice),
     /// Does nothing.
     Marker,
+}
+
+#[derive(Clone, Copy)]
+pub struct Notice {
+    pub address: Address,
+    pub bytes: usize,
+    pub deed: Deed,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Deed {
+    /// In place, as when OpenCL maps a buffer.
+    HostRead,
+    /// The same, after which the bytes count as initialised.
+    HostWrite,
+    /// This and the next conflict with every access, as a write does.
+    Allocation,
+    Free,
 }
 
 #[derive(Clone)]

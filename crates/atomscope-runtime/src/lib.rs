@@ -31,7 +31,7 @@ mod stream;
 mod sync;
 
 pub use ascend::AscendShape;
-pub use command::{Command, Extent, Fill, Launch, Strided, Transfer};
+pub use command::{Command, Deed, Extent, Fill, Launch, Notice, Strided, Transfer};
 pub use device::Device;
 pub use error::{Error, Result};
 pub use event::{Event, now};

@@ -1,6 +1,6 @@
 //! Allocating and registering memory.
 
-use atomscope_runtime::{Address, Device, Grain, MemoryKind};
+use atomscope_runtime::{Address, Deed, Device, Grain, MemoryKind};
 
 use super::device;
 use super::entry::{Out, fill, require};
@@ -54,6 +54,12 @@ fn free(address: Address, kind: MemoryKind) -> Result {
         "the pointer is not the start of a live allocation of this kind",
     )?;
     let_work_finish()?;
+    if let Ok(stream) = device::current().and_then(|_| device::immediate_stream())
+        && stream.device().is_checked()
+    {
+        _ = shared::give_notice(&stream, address, Deed::Free);
+        _ = stream.synchronize();
+    }
     // SAFETY: the work that could use the memory has finished, and the program gives it up.
     Ok(unsafe { context::current()?.device.free(address) }?)
 }

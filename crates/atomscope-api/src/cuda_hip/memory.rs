@@ -1,6 +1,8 @@
 //! Allocating, registering and describing memory.
 
-use atomscope_runtime::{Address, Allocation, Declaration, Device, Extent, Grain, MemoryKind};
+use atomscope_runtime::{
+    Address, Allocation, Command, Declaration, Deed, Device, Extent, Grain, MemoryKind, Notice, Stream,
+};
 
 use super::context::{self, Context};
 use super::entry::{Out, require, require_flags};
@@ -80,6 +82,14 @@ fn allocate_pinned(api: Api, out: Out<Address>, bytes: usize, flags: u32) -> Res
 
 pub fn allocation_at(address: Address) -> Result<Option<Allocation>> {
     Ok(context::current()?.device.allocation_at(address))
+}
+
+/// Tells the checker where in a stream an allocation's life begins or ends.
+pub fn give_notice(stream: &Stream, address: Address, deed: Deed) -> Result {
+    match stream.device().allocation_at(address).filter(|_| stream.device().is_checked()) {
+        Some(found) => stream::submit(stream, Command::Notice(Notice { address, bytes: found.bytes, deed })),
+        None => Ok(()),
+    }
 }
 
 /// Frees after `wait`, which is given the ordinal of the memory's device.
@@ -183,7 +193,10 @@ entry_points! {
         |_| allocate(out, bytes, MemoryKind::Device, Grain::Coarse);
     cudaMallocAsync | hipMallocAsync(out: Out<Address>, bytes: usize, stream: Handle) => |_| {
         let stream = stream::resolve(stream)?;
-        out.fill(|| address_of_new(stream.device(), bytes, MemoryKind::Device, Grain::Coarse))
+        out.fill(|| {
+            let address = address_of_new(stream.device(), bytes, MemoryKind::Device, Grain::Coarse)?;
+            give_notice(&stream, address, Deed::Allocation).and(Ok(address))
+        })
     };
     hipExtMallocWithFlags(out: Out<Address>, bytes: usize, flags: u32) => |_| {
         require_flags(flags, 0x3)?;
@@ -212,7 +225,10 @@ entry_points! {
     // The host waits here, but the program cannot rely on that, so the checker is not told.
     cudaFreeAsync | hipFreeAsync(address: Address, stream: Handle) => |_| {
         let stream = stream::resolve(stream)?;
-        free(address, &[MemoryKind::Device], |_| Ok(stream.record()?.wait_unobserved()?))
+        free(address, &[MemoryKind::Device], |_| {
+            give_notice(&stream, address, Deed::Free)?;
+            Ok(stream.record()?.wait_unobserved()?)
+        })
     };
 
     cudaHostRegister | hipHostRegister(address: Address, bytes: usize, flags: u32) => |_| {

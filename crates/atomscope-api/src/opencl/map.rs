@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use atomscope_runtime::{Address, Command, Transfer};
+use atomscope_runtime::{Address, Command, Deed, Notice, Transfer};
 use opencl_sys::*;
 
 use super::buffer::Buffer;
@@ -48,7 +48,8 @@ impl Mapping {
 
     /// The host may access the bytes at any time between both ends, so the checker hears of it at both.
     fn in_place(self) -> Option<Command> {
-        let access = Command::HostAccess { address: self.device, bytes: self.bytes, writes: self.writes() };
+        let deed = if self.writes() { Deed::HostWrite } else { Deed::HostRead };
+        let access = Command::Notice(Notice { address: self.device, bytes: self.bytes, deed });
         (self.host == self.device).then_some(access)
     }
 }

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::mem::offset_of;
 
 use atomscope_atomics::Space;
-use atomscope_image::abi::{CheckHooks, Modes, WordAtomic};
-use atomscope_image::{Access, SiteKind, Usage};
+use atomscope_image::abi::{CheckHooks, Item, Modes, WordAtomic};
+use atomscope_image::{Access, SiteKind, Usage, WaveOp};
 
 use super::bounds::{Bounds, Guard};
-use super::context::call_check_hook as hook;
+use super::context::{call_check_hook as hook, item_field, set_item_field};
 use super::private_taint::PrivateTaints;
 use super::taint::{self, Taints};
 use crate::analysis::flow::{is_pure, reverse_post_order};
@@ -105,6 +105,16 @@ impl Instrumenter<'_> {
                 instruction.erase();
             }
             (_, Some(Marker::Barrier { predicate, .. })) => self.taints.require_sound(builder, &[predicate]),
+            (_, Some(Marker::Wave(call)))
+                if matches!(
+                    self.sites.sites[call.site as usize].kind,
+                    SiteKind::Wave { op: WaveOp::Shuffle, .. }
+                ) =>
+            {
+                let field = offset_of!(Item, taint);
+                set_item_field(builder, field, self.taints.get(call.value));
+                self.taints.set(instruction, item_field(&Builder::after(instruction), Type::int(32), field));
+            }
             _ if instruction.calls("llvm.memcpy") || instruction.calls("llvm.memmove") => {
                 self.copy(builder, instruction)
             }

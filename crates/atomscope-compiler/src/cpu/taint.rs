@@ -2,7 +2,7 @@
 //!
 //! Each value gets a 32-bit taint: 0 if it is sound, `site + 1` if it is a copy of what that load site
 //! read from uninitialised memory, and the negation of that once it has been computed with. Taint
-//! stops at wave calls and calls that were not inlined, so this errs towards silence.
+//! follows shuffles but stops at votes, and at calls that were not inlined, so this errs towards silence.
 
 use std::collections::HashMap;
 use std::mem::offset_of;

@@ -397,14 +397,23 @@ impl Probe<'_> {
     }
 
     pub fn free(&mut self, address: Address) {
-        let Machine { regions, checker, .. } = &mut *self.machine;
-        let is_block =
-            regions.at(address).is_some_and(|index| matches!(regions.all[index].source, Source::Heap));
-        match is_block.then(|| regions.remove(checker, address, Some(self.site))).flatten() {
-            // SAFETY: the heap's arena made it.
-            Some(region) => unsafe { arena::discard(address, region.bytes, HEAP_GAP_BYTES) },
-            None if address != 0 => self.report_bad_free(address),
-            None => {}
-        }
+        let regions = &self.machine.regions;
+        let is_block = |index: &usize| {
+            let region = &regions.all[*index];
+            matches!(region.source, Source::Heap) && region.start == address && region.freed.is_none()
+        };
+        let Some(index) = regions.at(address).filter(is_block) else {
+            if address != 0 {
+                self.report_bad_free(address);
+            }
+            return;
+        };
+        // Every use must be ordered before the block's end, as before a write.
+        let bytes = regions.all[index].bytes;
+        self.note_write(Place { memory: Memory::Global(index), offset: 0, bytes }, |_| false);
+        self.machine.record_new_races();
+        self.machine.regions.remove(&mut self.machine.checker, address, Some(self.site));
+        // SAFETY: the heap's arena made it.
+        unsafe { arena::discard(address, bytes, HEAP_GAP_BYTES) };
     }
 }

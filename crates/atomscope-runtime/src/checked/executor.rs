@@ -22,15 +22,14 @@ pub fn run(engine: &'static Checked, settings: CheckSettings) {
     let stack_top = 0u8;
     let machine = Machine::new(engine, settings, &raw const stack_top as usize);
     let machine = Shared(Box::into_raw(Box::new(machine)));
-    Executor { engine, machine, commands: Vec::new(), host_sites: HashMap::new(), running: Vec::new() }
-        .serve();
+    Executor { engine, machine, submitted: 0, host_sites: HashMap::new(), running: Vec::new() }.serve();
 }
 
 struct Executor {
     engine: &'static Checked,
     machine: Shared,
-    /// By task id, for the tasks whose submission has been read.
-    commands: Vec<CommandId>,
+    /// How many tasks' submissions have been read. Tasks and the checker's commands are numbered alike.
+    submitted: u64,
     /// Where the host asked for each copy or fill that has not started.
     host_sites: HashMap<u64, SiteId>,
     running: Vec<Running>,
@@ -84,7 +83,7 @@ impl Executor {
     fn start_next_task(&mut self, may_wait: bool) -> bool {
         let mut inbox = lock(&self.engine.inbox);
         loop {
-            let known = self.commands.len() as u64;
+            let known = self.submitted;
             if let Some(task) =
                 inbox.ready.first_entry().filter(|entry| *entry.key() < known).map(|entry| entry.remove())
             {
@@ -111,17 +110,18 @@ impl Executor {
         self.machine.with(|machine| match machine.apply(message) {
             Some(Message::Submitted { after, stack }) => {
                 let site = stack.map(|stack| machine.sites.host_call(&mut machine.checker, stack));
-                self.host_sites.extend(site.map(|site| (self.commands.len() as u64, site)));
-                let after: Vec<CommandId> = after.iter().map(|task| self.commands[*task as usize]).collect();
-                self.commands.push(machine.checker.submit(&after));
+                self.host_sites.extend(site.map(|site| (self.submitted, site)));
+                let command = machine.checker.submit(&after.into_iter().map(CommandId).collect::<Vec<_>>());
+                debug_assert_eq!(command, CommandId(self.submitted));
+                self.submitted += 1;
             }
-            Some(Message::Observed(task)) => machine.checker.host_waited(self.commands[task as usize]),
+            Some(Message::Observed(task)) => machine.checker.host_waited(CommandId(task)),
             _ => {}
         });
     }
 
     fn start(&mut self, task: Arc<Task>) {
-        let (command, device) = (self.commands[task.id as usize], task.device.ordinal);
+        let (command, device) = (CommandId(task.id), task.device.ordinal);
         let pass = |machine: &mut Machine| {
             machine
                 .checker
@@ -144,15 +144,7 @@ impl Executor {
             (work, site) => {
                 match (work, site) {
                     (Work::Move(movement), Some(site)) => machine.perform(command, device, site, &movement),
-                    (Work::HostAccess { address, bytes, writes }, Some(site)) => {
-                        machine.host_access(
-                            command,
-                            device,
-                            site,
-                            address..address.saturating_add(bytes),
-                            writes,
-                        );
-                    }
+                    (Work::Notice(notice), Some(site)) => machine.take_notice(command, device, site, notice),
                     _ => pass(machine),
                 }
                 task.finish(Ok(()));

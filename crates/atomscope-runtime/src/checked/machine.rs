@@ -39,7 +39,7 @@ pub struct Machine {
     /// By library.
     pub programs: HashMap<u64, Rc<Program>>,
     pub layouts: Vec<SharedLayout>,
-    layout_of_kernel: HashMap<(u64, usize, Vec<SharedVariable>), usize>,
+    layout_of_kernel: HashMap<(*const Program, usize, Vec<SharedVariable>), usize>,
     /// Counts whatever could end a wait: above all, writes that change a byte.
     pub changes: u64,
     pub accesses: u64,
@@ -224,10 +224,12 @@ impl Machine {
 
     pub fn plan(&mut self, dispatch: &Arc<Dispatch>, device: usize) -> Option<Plan> {
         let (kernel, library) = (&dispatch.launch.kernel, dispatch.library.id);
-        let code = kernel.code().ok()?;
+        let (code, program) = (kernel.code().ok()?, self.programs.get(&library)?.clone());
         let arguments = &dispatch.launch.local_arguments;
-        let layout =
-            *self.layout_of_kernel.entry((library, kernel.index(), arguments.clone())).or_insert_with(|| {
+        let layout = *self
+            .layout_of_kernel
+            .entry((Rc::as_ptr(&program), kernel.index(), arguments.clone()))
+            .or_insert_with(|| {
                 let (code, arguments) = (code.clone(), arguments.clone());
                 self.layouts.push(SharedLayout { code, arguments, language: dispatch.language() });
                 self.layouts.len() - 1
@@ -236,7 +238,6 @@ impl Machine {
         for (_, _, start, bytes) in self.layouts[layout].parts(dispatch.launch.dynamic_shared_bytes) {
             shared_variables.fill(start as usize, bytes as usize, true);
         }
-        let program = self.programs.get(&library)?.clone();
         Some(Plan { dispatch: dispatch.clone(), program, device: device as u32, layout, shared_variables })
     }
 }

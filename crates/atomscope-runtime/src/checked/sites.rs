@@ -62,6 +62,8 @@ pub struct Sites {
     pub hot: Vec<Hot>,
     pub lenses: Vec<Lens>,
     origins: Vec<Origin>,
+    /// By content, so that building one program again and again keeps nothing more.
+    programs: HashMap<Key, Rc<Program>>,
     host_calls: HashMap<HostStack, SiteId>,
     /// By path, a number for each different text.
     texts: HashMap<String, HashMap<Key, usize>>,
@@ -69,6 +71,10 @@ pub struct Sites {
 
 impl Sites {
     pub fn add_library(&mut self, checker: &mut Checker, library: &Library) -> Rc<Program> {
+        let key = Key::of_value(&(&*library.manifest, &*library.sites));
+        if let Some(program) = self.programs.get(&key) {
+            return program.clone();
+        }
         let scope = |site: &Site| match site.kind {
             SiteKind::Atomic(atomic) => atomic.scope.unwrap_or(Scope::Thread),
             SiteKind::Fence { scope, .. } => scope.unwrap_or(Scope::Thread),
@@ -99,6 +105,7 @@ impl Sites {
             });
             self.push(hot(&library.manifest, site), Origin::Code(program.clone()));
         }
+        self.programs.insert(key, program.clone());
         program
     }
 

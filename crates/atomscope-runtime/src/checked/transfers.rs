@@ -1,13 +1,13 @@
-//! Copies, fills and the host's own accesses, as commands that the checker sees.
+//! Copies, fills and notices, as commands that the checker sees.
 
 use std::ops::Range;
 
 use atomscope_checker::{self as checker, Access, CommandId, SiteId};
 
 use super::machine::Machine;
-use crate::Address;
 use crate::cpu::Move;
 use crate::report::{Finding, Kind, Severity};
+use crate::{Address, Deed, Notice};
 
 /// The part of a range that lies in the region that it starts in.
 #[derive(Clone, Copy)]
@@ -110,26 +110,22 @@ impl Machine {
         });
     }
 
-    pub fn host_access(
-        &mut self,
-        command: CommandId,
-        device: usize,
-        site: SiteId,
-        range: Range<Address>,
-        writes: bool,
-    ) {
-        self.act(command, device, site, "the host's access", |actor| {
-            let Some(part) =
-                actor.find(range.start, range.len()).ok().flatten().filter(|part| part.bytes > 0)
-            else {
-                return;
-            };
+    pub fn take_notice(&mut self, command: CommandId, device: usize, site: SiteId, notice: Notice) {
+        let name = match notice.deed {
+            Deed::HostRead | Deed::HostWrite => "the host's access",
+            Deed::Allocation => "the allocation",
+            Deed::Free => "the call that frees the memory",
+        };
+        self.act(command, device, site, name, |actor| {
+            let found = actor.find(notice.address, notice.bytes).ok().flatten();
+            let Some(part) = found.filter(|part| part.bytes > 0) else { return };
             let access = actor.access(part);
-            if writes {
-                actor.machine.checker.write(actor.item, access, |_| false);
+            if notice.deed == Deed::HostRead {
+                return actor.machine.checker.read(actor.item, access);
+            }
+            actor.machine.checker.write(actor.item, access, |_| false);
+            if notice.deed == Deed::HostWrite {
                 actor.machine.regions.all[part.index].written.fill(part.offset, part.bytes, true);
-            } else {
-                actor.machine.checker.read(actor.item, access);
             }
         });
     }

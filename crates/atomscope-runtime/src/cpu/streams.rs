@@ -135,7 +135,7 @@ impl CpuQueue {
     }
 
     fn make_task(&self, ends: &mut Ends, work: Work, after: &[Arc<Task>]) -> Arc<Task> {
-        let touches_memory = matches!(work, Work::Move(_) | Work::HostAccess { .. });
+        let touches_memory = matches!(work, Work::Move(_) | Work::Notice(_));
         let task = Task::new(ends.tasks_made, self.device.clone(), work, after);
         ends.tasks_made += 1;
         self.device.engine.submitted(after, touches_memory);
@@ -170,7 +170,7 @@ impl CpuQueue {
                 callback(status);
                 Ok(())
             })),
-            Command::HostAccess { address, bytes, writes } => Work::HostAccess { address, bytes, writes },
+            Command::Notice(notice) => Work::Notice(notice),
             Command::Marker => Work::Marker,
         })
     }

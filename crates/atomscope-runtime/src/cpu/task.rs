@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::{Dispatch, Engine, Move};
 use crate::sync::lock;
-use crate::{Address, Error, Result, now};
+use crate::{Error, Notice, Result, now};
 
 /// Waking a thread takes longer than most small commands, so a waiter first spins this long.
 pub const SPIN: Duration = Duration::from_micros(20);
@@ -17,11 +17,7 @@ pub enum Work {
     Move(Move),
     /// May block, so it runs on a helper thread.
     Host(Box<dyn FnOnce(Result<()>) -> Result<()> + Send>),
-    HostAccess {
-        address: Address,
-        bytes: usize,
-        writes: bool,
-    },
+    Notice(Notice),
     Marker,
 }
 

@@ -116,6 +116,7 @@ impl Runner {
             mask: 0,
             value: 0,
             operand: 0,
+            taint: 0,
             clock: 0,
             stack_floor: 0,
         };

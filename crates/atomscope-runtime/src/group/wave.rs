@@ -94,10 +94,12 @@ impl Runner {
                 observer.wave_synced(index as u32, present, &items[present.trailing_zeros() as usize])
             }
             WaveOp::Shuffle => {
+                let mut taints = [0; 64];
+                lanes(present).for_each(|lane| taints[lane] = items[lane].taint);
                 for lane in lanes(present) {
                     let source = items[lane].operand as usize;
                     if source < width && present >> source & 1 != 0 {
-                        items[lane].value = values[source];
+                        (items[lane].value, items[lane].taint) = (values[source], taints[source]);
                     }
                 }
             }

@@ -166,7 +166,7 @@ impl Engine for Pool {
             }
             Work::Move(movement) => self.post(1, |board| board.moves.push_back((task.clone(), movement))),
             Work::Host(callback) => helpers::call(task.clone(), callback),
-            Work::HostAccess { .. } | Work::Marker => return true,
+            Work::Notice(_) | Work::Marker => return true,
         }
         false
     }

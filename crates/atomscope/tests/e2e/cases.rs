@@ -109,6 +109,9 @@ cases! {
     fine_grained_float.hip
     flag_without_release.cu
     foreign_scope_constant.hip
+    free_async_early.cu
+    freed_by_last_owner.cu
+    freed_under_kernel.asc
     guarded_maximum.cu
     int32_add_on_310p.asc
     laid_out_for_32_lanes.hip
@@ -128,9 +131,11 @@ cases! {
     ring_buffer.cu
     shared_counter_init.cu
     shared_without_barrier.cu
+    shuffled_garbage.cu
     ticket_lock_volatile.cu
     two_devices.hip
     two_streams.cu
+    used_before_allocated.cu
     volatile_flag.cu
     warp_lockstep.cu
     wavefront_scope.hip

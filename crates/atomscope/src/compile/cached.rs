@@ -9,9 +9,10 @@ use std::path::{Component, Path, PathBuf};
 
 use atomscope_atomics::Target;
 use atomscope_image::protocol::{Dialect, ObjectRequest, ProgramRequest, Reply, Request, Variant};
-use atomscope_image::{Cache, Image, Key, Pin, Shelf};
+use atomscope_image::{Cache, Image, Key, Pin, Shelf, source_text};
 use serde::{Deserialize, Serialize};
 
+use super::headers::mentioned_headers;
 use super::{include_flag, is_vendor_library, object_path, objects};
 use crate::failure::{Context, Failure, Result};
 use crate::payload::Installation;
@@ -183,6 +184,12 @@ impl Recipe {
                 |directory: &&Path| path.strip_prefix(directory.strip_prefix(".").unwrap_or(directory)).ok();
             for name in search.iter().filter_map(within) {
                 inputs.extend(search.iter().map(|directory| directory.join(name)));
+            }
+            let text = source_text(&fs::read(path).unwrap_or_default());
+            for name in mentioned_headers(&text) {
+                let places =
+                    search.iter().copied().chain(path.parent()).map(|directory| directory.join(name));
+                inputs.extend(places.filter(|place| !place.exists()));
             }
         }
         for library in &self.libraries {

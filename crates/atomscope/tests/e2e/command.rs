@@ -164,6 +164,24 @@ fn the_cache_notices_each_kind_of_change() {
 }
 
 #[test]
+fn the_cache_notices_a_header_that_appears() {
+    let project = Project::with(&[
+        ("main.c", "#include \"inner/outer.h\"\nint main() { return VALUE + MORE; }"),
+        (
+            "inner/outer.h",
+            "#include \"value.h\"\n#if __has_include(<more.h>)\n#define MORE 10\n#else\n#define MORE 0\n#endif",
+        ),
+        ("include/value.h", "#define VALUE 1"),
+    ]);
+    let run = || project.atomscope("run -I include main.c");
+    run().exits(1);
+    project.write("inner/value.h", "#define VALUE 2");
+    run().exits(2);
+    project.write("include/more.h", "");
+    run().exits(12);
+}
+
+#[test]
 fn a_shared_library_given_by_path_is_found_when_the_program_starts() {
     let project = Project::with(&[
         ("main.c", "int part(void); int main() { return part(); }"),

@@ -14,7 +14,9 @@ fn on_cpu(name: &str) -> Program {
 #[test]
 fn launches_and_builds_leak_nothing() {
     on_cpu("launches.cu").run().exits(0);
-    on_cpu("builds.cpp").flags(["-lOpenCL"]).run().exits(0);
+    let builds = on_cpu("builds.cpp").flags(["-lOpenCL"]);
+    builds.run().exits(0);
+    builds.check().clean();
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 
-use crate::harness::{COULD_NOT, FOUND_ERRORS, Outcome, Program};
+use crate::harness::{self, COULD_NOT, FOUND_ERRORS, Outcome, Program};
 use crate::project::Project;
 
 fn on_cpu(name: &str) -> Program {
@@ -14,9 +14,15 @@ fn on_cpu(name: &str) -> Program {
 #[test]
 fn launches_and_builds_leak_nothing() {
     on_cpu("launches.cu").run().exits(0);
-    let builds = on_cpu("builds.cpp").flags(["-lOpenCL"]);
-    builds.run().exits(0);
-    builds.check().clean();
+    for command in ["run --backend cpu", "check"] {
+        let mut builds = harness::atomscope();
+        builds
+            .current_dir(harness::path(""))
+            .args(command.split(' '))
+            .args(["programs/endurance/builds.cpp", "-lOpenCL"]);
+        // Blocks in a thread's own cache would count as being in use.
+        Outcome::of(builds.env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0")).exits(0);
+    }
 }
 
 #[test]

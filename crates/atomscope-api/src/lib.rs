@@ -24,6 +24,17 @@ fn report_rejected_launch(device: &Device, kernel: Option<&str>, why: &str) {
     }
 }
 
+/// The same for the copies, fills and frees of CUDA, HIP and ACL, which is how an overlong copy or a
+/// second free shows.
+fn report_rejected_call(name: &str, why: &str) {
+    if ["Memcpy", "Memset", "Free"].iter().any(|word| name.contains(word))
+        && cuda_hip::context::current()
+            .is_ok_and(|slot| slot.device.is_checked() && slot.device.status().is_ok())
+    {
+        report::limit(format!("a call of `{name}` was rejected, and so not checked: {why}"));
+    }
+}
+
 /// Whether a build at run time should also leave PTX in the cache, for a machine with no compiler.
 fn prebuilds_ptx() -> bool {
     std::env::var_os(PREBUILD_VARIABLE).is_some_and(|backend| backend == "nvidia")

@@ -19,7 +19,10 @@ macro_rules! acl_entry_points {
 pub fn enter(name: &str, body: impl FnOnce() -> Result) -> Status {
     match catch_unwind(AssertUnwindSafe(body)) {
         Ok(Ok(())) => Status::Success,
-        Ok(Err(Error::Failed(status, why))) => status::record(name, status, why),
+        Ok(Err(Error::Failed(status, why))) => {
+            crate::report_rejected_call(name, why);
+            status::record(name, status, why)
+        }
         Ok(Err(Error::Refused(reason))) => refuse(&reason),
         Err(_) => refuse(&format!("{name} failed because of a bug in atomscope")),
     }

@@ -45,6 +45,7 @@ pub fn enter(name: &str, body: impl FnOnce(Api) -> Result) -> Code {
     };
     if code != Code::NotReady {
         LAST_ERROR.set(code);
+        crate::report_rejected_call(name, code.message());
     }
     code
 }

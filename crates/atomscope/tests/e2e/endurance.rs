@@ -28,7 +28,7 @@ fn launches_and_builds_leak_nothing() {
 #[test]
 fn a_launch_past_a_limit_is_refused_at_once() {
     on_cpu("limits.cu").run().exits(0);
-    on_cpu("limits.cu").check().clean_but_for_rejected_launches();
+    on_cpu("limits.cu").check().clean_but_for_rejected_calls();
 }
 
 #[test]

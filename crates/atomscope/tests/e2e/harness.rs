@@ -200,9 +200,9 @@ impl Outcome {
         self.exits(0)
     }
 
-    /// As [`Self::clean`], for a program that makes bad launches on purpose.
+    /// As [`Self::clean`], for a program that makes bad calls on purpose.
     #[track_caller]
-    pub fn clean_but_for_rejected_launches(self) -> Self {
+    pub fn clean_but_for_rejected_calls(self) -> Self {
         let summary = &self.report["summary"];
         let is_rejection = |limit: &Value| limit.as_str().unwrap().contains("was rejected");
         assert!(self.findings().is_empty() && summary["launches"] != 0, "{self}");

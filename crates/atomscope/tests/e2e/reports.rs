@@ -181,6 +181,21 @@ fn a_rejected_launch_is_not_passed_off_as_clean() {
 }
 
 #[test]
+fn a_rejected_copy_or_free_is_not_passed_off_as_clean() {
+    let source = "__global__ void clear(int *p) { *p = 0; }
+        int main() {
+            int *p, host[2];
+            cudaMalloc(&p, 4);
+            clear<<<1, 1>>>(p);
+            cudaMemcpy(host, p, sizeof host, cudaMemcpyDeviceToHost);
+            cudaFree(p), cudaFree(p);
+        }";
+    let outcome = Program::text("overlong.cu", source).check().exits(0);
+    let outcome = outcome.says("`cudaMemcpy` was rejected").says("`cudaFree` was rejected");
+    assert_eq!(outcome.report["summary"]["complete"], false);
+}
+
+#[test]
 fn every_schedule_reads_the_input_or_the_check_is_incomplete() {
     let source = "__global__ void nothing() {}
         int main() { while (getchar() == 'x') nothing<<<1, 1>>>(); }";

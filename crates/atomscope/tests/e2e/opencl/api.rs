@@ -11,7 +11,7 @@ fn runs_and_is_clean(name: &str) {
 #[test]
 fn handles_are_validated() {
     assert_eq!(application("handles").run().exits(0).stdout, "");
-    let outcome = application("handles").check().clean_but_for_rejected_launches();
+    let outcome = application("handles").check().clean_but_for_rejected_calls();
     outcome.says("an argument is not set").says("does not divide the global size").says("INCOMPLETE");
 }
 

@@ -108,6 +108,9 @@ pub enum Wait {
     Preempted = 4,
 }
 
+/// [`Item::taint`] after a shuffle whose source lane took no part.
+pub const FROM_ABSENT_LANE: u32 = i32::MAX as u32;
+
 /// One work-item, at an address that stays the same while it lives.
 #[repr(C)]
 pub struct Item {

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::mem::offset_of;
 
-use atomscope_atomics::Space;
-use atomscope_image::abi::{CheckHooks, Item, Modes, WordAtomic};
+use atomscope_atomics::{Space, Target, Vendor};
+use atomscope_image::abi::{CheckHooks, FROM_ABSENT_LANE, Item, Modes, WordAtomic};
 use atomscope_image::{Access, SiteKind, Usage, WaveOp};
 
 use super::bounds::{Bounds, Guard};
@@ -15,14 +15,14 @@ use crate::analysis::flow::{is_pure, reverse_post_order};
 use crate::analysis::pointers::{origins, space_of};
 use crate::analysis::usage;
 use crate::ascend;
-use crate::form::{AtomicCall, Marker, atomics_in};
+use crate::form::{AtomicCall, Marker, WaveCall, atomics_in};
 use crate::ir::{Builder, Module, Opcode, Type, Value};
 use crate::sites::Sites;
 
 /// Names the device library's own scratch variables, whose synchronisation the program must not inherit.
 pub const UNCHECKED_PREFIX: &str = "__atomscope_unchecked";
 
-pub fn run(function: Value, sites: &mut Sites) {
+pub fn run(function: Value, target: Target, sites: &mut Sites) {
     let module = function.module();
     let instructions: Vec<Value> =
         reverse_post_order(function).into_iter().flat_map(|block| block.instructions()).collect();
@@ -36,6 +36,7 @@ pub fn run(function: Value, sites: &mut Sites) {
 
     let mut instrumenter = Instrumenter {
         module,
+        target,
         sites,
         usages,
         taints: Taints::default(),
@@ -82,6 +83,7 @@ fn modes(builder: &Builder, fields: &[(usize, Value)]) -> Value {
 
 struct Instrumenter<'a> {
     module: Module,
+    target: Target,
     sites: &'a mut Sites,
     usages: HashMap<Value, Usage>,
     taints: Taints,
@@ -105,16 +107,7 @@ impl Instrumenter<'_> {
                 instruction.erase();
             }
             (_, Some(Marker::Barrier { predicate, .. })) => self.taints.require_sound(builder, &[predicate]),
-            (_, Some(Marker::Wave(call)))
-                if matches!(
-                    self.sites.sites[call.site as usize].kind,
-                    SiteKind::Wave { op: WaveOp::Shuffle, .. }
-                ) =>
-            {
-                let field = offset_of!(Item, taint);
-                set_item_field(builder, field, self.taints.get(call.value));
-                self.taints.set(instruction, item_field(&Builder::after(instruction), Type::int(32), field));
-            }
+            (_, Some(Marker::Wave(call))) => self.wave_call(builder, instruction, call),
             _ if instruction.calls("llvm.memcpy") || instruction.calls("llvm.memmove") => {
                 self.copy(builder, instruction)
             }
@@ -125,6 +118,20 @@ impl Instrumenter<'_> {
             _ if is_pure(instruction) => self.taints.propagate(instruction),
             _ => self.taints.require_sound(builder, instruction.condition().as_slice()),
         }
+    }
+
+    /// A shuffle's result has the taint of its source lane's value.
+    fn wave_call(&mut self, builder: &Builder, result: Value, call: WaveCall) {
+        if !matches!(self.sites.sites[call.site as usize].kind, SiteKind::Wave { op: WaveOp::Shuffle, .. }) {
+            return;
+        }
+        let (field, after) = (offset_of!(Item, taint), &Builder::after(result));
+        set_item_field(builder, field, self.taints.get(call.value));
+        let is_defined = self.target.vendor() == Some(Vendor::Amd);
+        let if_absent = if is_defined { Value::u32(0) } else { taint::of_site(call.site) };
+        let moved = item_field(after, Type::int(32), field);
+        self.taints
+            .set(result, after.select(after.equal(moved, Value::u32(FROM_ABSENT_LANE)), if_absent, moved));
     }
 
     fn guard(&mut self, pointer: Value, bytes: Value, site: u32) -> Guard {

@@ -60,7 +60,7 @@ pub fn compile(mut unit: Unit, kind: CodeKind, level: CpuLevel) -> Result<Code, 
             yields::Plan::new(function, checked, callees_poll, &unit.sites.sites)
         };
         if checked {
-            instrument::run(function, &mut unit.sites);
+            instrument::run(function, target, &mut unit.sites);
             prefetch::call_hooks(function);
         }
         plan.insert(&mut unit.sites);

@@ -1,10 +1,15 @@
 // Asynchronous copies. The work-items share the copy between them at once, and the wait is a barrier.
+//
+// No work-item takes the element of its own number, which it is the likeliest to use too early or to have
+// just written: program order would hide that race. The barrier orders nothing, but shows divergence.
 #include "common.h"
 
-#define SHARE(to, to_stride, from, from_stride)                               \
-    size_t items = get_local_size(0) * get_local_size(1) * get_local_size(2);    \
-    for (size_t index = get_local_linear_id(); index < count; index += items)    \
-        to[index * to_stride] = from[index * from_stride];                       \
+#define SHARE(to, to_stride, from, from_stride)                                            \
+    __atomscope_barrier(false, 0, __AS_SCOPE_GROUP);                                       \
+    size_t items = get_local_size(0) * get_local_size(1) * get_local_size(2);              \
+    size_t first = (get_local_linear_id() + items / 2) % items;                            \
+    for (size_t index = first; index < count; index += items)                              \
+        to[index * to_stride] = from[index * from_stride];                                 \
     return event;
 
 #define COPIES(T)                                                                                              \

@@ -39,8 +39,17 @@ impl Watcher {
     /// Reports a group whose masked wave calls can never fill.
     pub fn deadlocked<'a>(&mut self, waiting: impl Iterator<Item = &'a Item>) {
         if let Some((machine, live, _)) = self.parts() {
-            let message = "a wave call's mask names lanes that wait somewhere else";
-            let help = "give the call the mask of the lanes that reach it, or make all of them reach it";
+            let (message, help) = if live.plan.dispatch.language() == Language::OpenCl {
+                (
+                    "only a part of a sub-group reaches a collective function",
+                    "make every work-item reach the call",
+                )
+            } else {
+                (
+                    "a wave call's mask names lanes that wait somewhere else",
+                    "give the call the mask of the lanes that reach it, or make all of them reach it",
+                )
+            };
             report_divergence(machine, live, waiting, message, help);
         }
     }
@@ -81,6 +90,15 @@ impl Observer for Watcher {
             Barrier { site, scope: scope(first.mask as u32), spaces: Spaces::from_flags(first.operand) };
         machine.epoch += 1;
         machine.checker.barrier(group, barrier);
+    }
+
+    #[cold]
+    fn left_out_of_mask(&mut self, item: &Item) {
+        if let Some((machine, live, _)) = self.parts() {
+            let message = "a lane makes a wave call whose mask leaves it out";
+            let help = "name every lane that makes the call in its mask, or keep the others from making it";
+            report_divergence(machine, live, [item].into_iter(), message, help);
+        }
     }
 
     fn wave_synced(&mut self, wave: u32, lanes: u64, item: &Item) {

@@ -232,6 +232,16 @@ impl Probe<'_> {
 
     #[cold]
     pub fn report_uninitialized(&mut self, address: Option<Address>) {
+        if matches!(self.kind_of_site(), Some(SiteKind::Wave { .. })) {
+            let words = |_: &Self, _: &str| Words {
+                message: "a shuffle reads a lane that takes no part in it, and the undefined value is used"
+                    .into(),
+                help: "keep that lane in the call with a neutral value, or ignore what is read from it"
+                    .into(),
+                allocation: None,
+            };
+            return self.report_as(Kind::UninitializedRead, Severity::Warning, |_| "shuffle".into(), words);
+        }
         self.report(Kind::UninitializedRead, Severity::Error, self.site_bytes(), |probe, access| {
             let allocation = address.and_then(|address| probe.allocation_near(address));
             let name = allocation.as_ref().map_or("memory", |found| &found.name);

@@ -46,6 +46,8 @@ pub trait Observer {
     fn arrived(&mut self, _item: &Item) {}
     /// Every work-item is at a barrier or done.
     fn barrier(&mut self, _items: &[Item]) {}
+    /// The item makes a masked wave call whose mask does not name it.
+    fn left_out_of_mask(&mut self, _item: &Item) {}
     /// `item` is one of the lanes that meet at a [`atomscope_image::WaveOp::Sync`].
     fn wave_synced(&mut self, _wave: u32, _lanes: u64, _item: &Item) {}
 }

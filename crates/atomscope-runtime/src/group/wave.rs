@@ -1,6 +1,7 @@
 //! Gathers the lanes of a wave at collective calls, and gives each its result.
 
 use atomscope_image::WaveOp;
+use atomscope_image::abi::FROM_ABSENT_LANE;
 
 use super::{Observer, Runner};
 
@@ -57,6 +58,9 @@ impl Runner {
             });
             left &= !present;
             if force || first.mask & self.waves[index].live & !present == 0 {
+                if let Some(lane) = lanes(present & !first.mask).next() {
+                    observer.left_out_of_mask(&self.items[base + lane]);
+                }
                 self.release(index, present, op, observer);
                 released = true;
             }
@@ -98,9 +102,10 @@ impl Runner {
                 lanes(present).for_each(|lane| taints[lane] = items[lane].taint);
                 for lane in lanes(present) {
                     let source = items[lane].operand as usize;
-                    if source < width && present >> source & 1 != 0 {
-                        (items[lane].value, items[lane].taint) = (values[source], taints[source]);
-                    }
+                    let is_present = source < width && present >> source & 1 != 0;
+                    // AMD defines the zero. Elsewhere the value is undefined.
+                    (items[lane].value, items[lane].taint) =
+                        if is_present { (values[source], taints[source]) } else { (0, FROM_ABSENT_LANE) };
                 }
             }
             WaveOp::Ballot => {

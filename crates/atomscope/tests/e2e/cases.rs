@@ -98,9 +98,12 @@ cases! {
     bin_past_the_end.cu
     block_scope_counter.cu
     block_scope_lock.cu
+    block_semaphore.cu
     cas_loop_idiom.cu
     changed_flag.cu
     clear_overtakes_add.asc
+    copy_by_one.cl
+    copy_not_awaited.cl
     cores_overwrite.asc
     correct_idioms.cu
     divergent_barrier.cu
@@ -120,6 +123,7 @@ cases! {
     local_barrier_global_data.cl
     lock_with_block_fence.cu
     look_back_scan.cu
+    mask_without_caller.cu
     mem_fence_between_groups.cl
     mode_left_on.asc
     mode_of_another_type.asc

@@ -28,6 +28,41 @@ fn wave_functions_and_groups_are_right_and_free_of_races() {
 }
 
 #[test]
+fn a_shuffle_from_an_exited_lane_gives_zero_which_only_amd_defines() {
+    let source = "__managed__ int sum;
+        __global__ void add(int count) {
+            if (threadIdx.x >= count) return;
+            int value = 1;
+            for (int step = 16; step; step /= 2) {
+                int other = __shfl_down_sync(~0u, value, step);
+                if (threadIdx.x + step < LIMIT) value += other;
+            }
+            if (threadIdx.x == 0) sum = value;
+        }
+        int main() { add<<<1, 32>>>(20); cudaDeviceSynchronize(); return sum != 20; }";
+    let cuda = |limit: &str| Program::text("exited.cu", source).flags([format!("-DLIMIT={limit}")]).check();
+    assert_eq!(cuda("32").exits(0).says("a lane that takes no part").kinds(), ["uninitialized-read"]);
+    cuda("count").clean();
+    let hip = source.replace("_sync(~0u, ", "(").replace("cuda", "hip");
+    Program::text("exited.hip", &hip).flags(["-DLIMIT=32"]).check().clean();
+}
+
+#[test]
+fn a_tile_copied_by_elements_arrives_by_the_wait() {
+    let source = "#include <cooperative_groups/memcpy_async.h>
+        __managed__ int values[4] = {1, 2, 3, 4}, sum;
+        __global__ void add() {
+            __shared__ int tile[3];
+            auto block = cooperative_groups::this_thread_block();
+            cooperative_groups::memcpy_async(block, tile, 3, values, 4);
+            cooperative_groups::wait_prior<0>(block);
+            atomicAdd(&sum, tile[threadIdx.x]);
+        }
+        int main() { add<<<1, 3>>>(); cudaDeviceSynchronize(); return sum != 6; }";
+    Program::text("tile.cu", source).check().clean();
+}
+
+#[test]
 fn a_grid_barrier_hides_no_race_after_it() {
     let outcome = program("groups.cu", "cuda").flags(["-DONE_GRID_BARRIER"]).check().exits(FOUND_ERRORS);
     assert_eq!(outcome.kinds(), ["data-race"]);

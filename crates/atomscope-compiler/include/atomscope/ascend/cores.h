@@ -6,6 +6,11 @@
 #define KERNEL_TASK_TYPE_DEFAULT(type)
 #define KERNEL_TASK_TYPE(key, type)
 
+namespace AscendC {
+constexpr int32_t MIX = 0, AIC = 1, AIV = 2;
+} // namespace AscendC
+constexpr int32_t g_coreType = AscendC::AIV;
+
 namespace __atomscope {
 // Waiters acquire from `phase` alone: the counter also holds the releases of cores at the next meeting.
 inline void meet(uint32_t cores) {

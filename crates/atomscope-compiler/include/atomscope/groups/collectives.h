@@ -46,5 +46,10 @@ __AS_DEVICE void memcpy_async(const Group &group, Element *to, const Element *fr
     for (size_t index = group.thread_rank(); index < bytes; index += group.size())
         ((char *)to)[index] = ((const char *)from)[index];
 }
+template <class Group, class Element>
+__AS_DEVICE void memcpy_async(const Group &group, Element *to, size_t room, const Element *from, size_t count) {
+    memcpy_async(group, to, from, (room < count ? room : count) * sizeof(Element));
+}
 template <class Group> __AS_DEVICE void wait(const Group &group) { group.sync(); }
+template <unsigned Pending, class Group> __AS_DEVICE void wait_prior(const Group &group) { wait(group); }
 } // namespace cooperative_groups

@@ -223,7 +223,7 @@ mod tests {
 
     #[test]
     fn the_header_numbers_everything_as_the_model_does() {
-        let header = include_str!("../include/atomscope/markers.h");
+        let header = include_str!("../include/atomscope/model.h");
         fn constants<T: Debug + Copy>(family: &str, all: &[T], number: fn(T) -> u8) -> Vec<String> {
             all.iter()
                 .map(|&each| format!("__AS_{family}_{each:?} = {},", number(each)).to_uppercase())
@@ -240,7 +240,7 @@ mod tests {
             constants("QUERY", &Query::ALL, |each| each as u8),
         ];
         for constant in expected.concat() {
-            assert!(header.contains(&constant), "markers.h lacks {constant}");
+            assert!(header.contains(&constant), "model.h lacks {constant}");
         }
     }
 }

@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use atomscope_atomics::Target;
 use atomscope_image::Language;
-use atomscope_runtime::{Address, Device, Runtime, Stream};
+use atomscope_runtime::{Address, Device, Runtime, Stream, report};
 
 use super::error::{Code, Result};
 use super::handles::Handle;
@@ -70,6 +70,11 @@ impl Context {
         }
         let devices = runtime.devices_for(&targets)?;
         let target = targets.into_iter().find(|target| runs(&devices[0], *target));
+        if let Some((stated, built)) = runtime.settings().target.zip(target).filter(|pair| pair.0 != pair.1) {
+            report::limit(format!(
+                "a program built for {built} does not run as {stated}: build it for that chip"
+            ));
+        }
         let slots = devices.iter().map(|device| Slot {
             device: device.clone(),
             state: Mutex::default(),

@@ -4,6 +4,8 @@
 #ifndef __ATOMSCOPE_MARKERS_H
 #define __ATOMSCOPE_MARKERS_H
 
+#include <atomscope/model.h>
+
 #if defined(__OPENCL_C_VERSION__) || defined(__OPENCL_CPP_VERSION__)
 #define __AS_MARKER __attribute__((convergent))
 #define __AS_TEXT __constant char *
@@ -11,37 +13,6 @@
 #define __AS_MARKER __attribute__((host, device, convergent, nothrow))
 #define __AS_TEXT const char *
 #endif
-
-// These mirror the enums of the Rust model; a test compares them.
-enum {
-    __AS_OP_LOAD = 0, __AS_OP_STORE = 1, __AS_OP_EXCHANGE = 2, __AS_OP_CAS = 3, __AS_OP_WEAKCAS = 4,
-    __AS_OP_ADD = 5, __AS_OP_SUB = 6, __AS_OP_AND = 7, __AS_OP_OR = 8, __AS_OP_XOR = 9, __AS_OP_NAND = 10,
-    __AS_OP_MIN = 11, __AS_OP_MAX = 12, __AS_OP_INC = 13, __AS_OP_DEC = 14,
-
-    __AS_TYPE_I8 = 0, __AS_TYPE_U8 = 1, __AS_TYPE_I16 = 2, __AS_TYPE_U16 = 3, __AS_TYPE_I32 = 4,
-    __AS_TYPE_U32 = 5, __AS_TYPE_I64 = 6, __AS_TYPE_U64 = 7, __AS_TYPE_B128 = 8, __AS_TYPE_F16 = 9,
-    __AS_TYPE_BF16 = 10, __AS_TYPE_F32 = 11, __AS_TYPE_F64 = 12, __AS_TYPE_F16X2 = 13,
-    __AS_TYPE_BF16X2 = 14, __AS_TYPE_F32X2 = 15, __AS_TYPE_F32X4 = 16,
-
-    __AS_FLAVOR_PLAIN = 0, __AS_FLAVOR_COMPARED = 1, __AS_FLAVOR_SAFE = 2, __AS_FLAVOR_UNSAFE = 3,
-    __AS_FLAVOR_DMA = 4, __AS_FLAVOR_SCALAR = 5, __AS_FLAVOR_SCALARC = 6, __AS_FLAVOR_INTERNAL = 7,
-
-    __AS_SCOPE_THREAD = 0, __AS_SCOPE_WAVE = 1, __AS_SCOPE_GROUP = 2, __AS_SCOPE_CLUSTER = 3,
-    __AS_SCOPE_DEVICE = 4, __AS_SCOPE_SYSTEM = 5,
-
-    __AS_FAMILY_HIP = 0, __AS_FAMILY_SCOPED = 1, __AS_FAMILY_OPENCL = 2, __AS_FAMILY_NV = 3, __AS_FAMILY_LIBCU = 4,
-
-    __AS_SPACE_GLOBAL = 1, __AS_SPACE_SHARED = 2, __AS_SPACE_PRIVATE = 3,
-
-    // Flags for the spaces that a fence or barrier orders.
-    __AS_ORDERS_SHARED = 1, __AS_ORDERS_GLOBAL = 2, __AS_ORDERS_ALL = 3,
-
-    __AS_WAVE_SYNC = 0, __AS_WAVE_SHUFFLE = 1, __AS_WAVE_BALLOT = 2, __AS_WAVE_MATCH = 3,
-
-    __AS_QUERY_LOCALID = 0, __AS_QUERY_GROUPID = 1, __AS_QUERY_GROUPSIZE = 2, __AS_QUERY_GROUPCOUNT = 3,
-    __AS_QUERY_GLOBALOFFSET = 4, __AS_QUERY_DIMENSIONS = 5, __AS_QUERY_LANE = 6,
-    __AS_QUERY_DYNAMICSHAREDBYTES = 7, __AS_QUERY_GRIDCELL = 8, __AS_QUERY_CLOCK = 9, __AS_QUERY_ASCEND = 10,
-};
 
 #ifdef __cplusplus
 extern "C" {

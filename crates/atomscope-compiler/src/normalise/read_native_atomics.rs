@@ -65,9 +65,12 @@ pub fn read(reader: &mut Reader) -> Result<Option<Value>, Error> {
 
 /// The cell, the scope, and the type that the source declared.
 fn untag(pointer: Value) -> (Value, Value, Option<Cell>) {
-    if pointer.calls(SCOPE_TAG) {
-        let declared = pointer.operand(2).as_int().and_then(|number| Cell::from_number(number as u32));
-        (pointer.operand(0), pointer.operand(1), declared)
+    // OpenCL's tag takes and gives an integer.
+    let under = |value: Value, cast| if value.is_op(cast) { value.operand(0) } else { value };
+    let tag = under(pointer, Opcode::LLVMIntToPtr);
+    if tag.calls(SCOPE_TAG) {
+        let declared = tag.operand(2).as_int().and_then(|number| Cell::from_number(number as u32));
+        (under(tag.operand(0), Opcode::LLVMPtrToInt), tag.operand(1), declared)
     } else {
         (pointer, Value::u32(Scope::System as u32), None)
     }

@@ -50,9 +50,7 @@ pub fn command(toolchain: &Toolchain, options: &Options, target: Target) -> Comm
     if !options.flags.iter().any(|flag| flag == "-Werror") {
         clang.args(ONLY_WARNINGS.map(|name| format!("-Wno-error={name}")));
     }
-    if options.standard.starts_with("CLC++") {
-        clang.arg("-include").arg(support_file(toolchain, "cxx.h"));
-    }
+    clang.arg("-include").arg(support_file(toolchain, "prelude.h"));
     clang.arg("-ferror-limit=100").args(&options.flags);
     clang
 }

@@ -31,6 +31,10 @@ fn called_as_hipcc_it_takes_cxx_as_hip_for_the_named_target() {
     let project = Project::with(&[("main.cpp", text)]);
     Outcome::of(project.command("--offload-arch=gfx1100 main.cpp").arg0("bin/hipcc")).exits(0);
     project.atomscope("run -- ./a.out").exits(32);
+    let as_built = project.atomscope("check --target gfx1100 -- ./a.out").exits(32);
+    assert!(!as_built.stderr.contains("INCOMPLETE"), "{as_built}");
+    let as_another = project.atomscope("check --target gfx90a -- ./a.out").exits(32);
+    as_another.says("built for gfx1100 does not run as gfx90a").says("INCOMPLETE");
 }
 
 #[test]

@@ -102,10 +102,12 @@ impl Probe<'_> {
             Memory::Shared => self.live.shared_start + place.offset,
             Memory::Global(index) => self.machine.regions.all[index].start + place.offset,
         };
+        // Of global memory, the vendor's compiler orders only reads.
+        let may_be_guarded = touch == Touch::Read || touch == Touch::Write && place.memory == Memory::Shared;
         let (site, core) = (self.site, self.core());
         if core.simt_threads > 0 {
             self.touch(Pipe::Vector, touch, address, place.bytes);
-        } else if core.guarded == address && touch != Touch::Atomic {
+        } else if core.guarded == address && may_be_guarded {
             core.pipes.guarded_access(site, touch, range(address, place.bytes));
         } else {
             self.touch(Pipe::Scalar, touch, address, place.bytes);

@@ -68,7 +68,14 @@ fn a_local_argument_cannot_overrun_into_the_next() {
 
 #[test]
 fn clangs_own_atomic_builtins_keep_their_scopes() {
-    assert_eq!(kernels("builtin_scope.cl", 2, "-cl-std=CL2.0").check().kinds(), ["narrow-scope"]);
+    for standard in ["CL1.2", "CL3.0", "CLC++"] {
+        // Options may define any name that is not reserved.
+        let options = format!("-cl-std={standard} -Werror -Dcell=1 -Dscope=2");
+        let check = |more: &str| kernels("builtin_scope.cl", 2, &format!("{options} {more}")).check();
+        check("").clean();
+        let families = if standard == "CL1.2" { 2 } else { 3 };
+        assert_eq!(check("-DNARROW").kinds(), ["narrow-scope"].repeat(families), "{standard}");
+    }
 }
 
 #[test]

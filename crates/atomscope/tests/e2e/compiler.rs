@@ -43,6 +43,25 @@ fn only_the_launch_of_an_unsupported_kernel_is_refused() {
 }
 
 #[test]
+fn a_long_computation_that_all_work_items_share_compiles() {
+    let source = r#"__managed__ unsigned cells[65];
+        __host__ __device__ unsigned hash(unsigned x) {
+            _Pragma("unroll") for (int round = 0; round < 64; round++) x = (x ^ x >> 15) * 0x2c1b3c6d;
+            return x;
+        }
+        __global__ void fill(unsigned *out, const unsigned *seed) { out[threadIdx.x] = hash(*seed) + threadIdx.x; }
+        __global__ void most(unsigned *out, const unsigned *seed) { atomicMax(out, hash(*seed) + 1); }
+        int main() {
+            cells[64] = 7;
+            fill<<<1, 64>>>(cells, cells + 64);
+            most<<<4, 64>>>(cells, cells + 64);
+            for (unsigned lane : {0, 63})
+                if (cudaDeviceSynchronize() || cells[lane] != hash(7) + max(lane, 1u)) return 1;
+        }"#;
+    Program::text("hash.cu", source).run().exits(0);
+}
+
+#[test]
 fn lanes_meet_again_after_a_lock() {
     let program = Program::file("programs/compiler/lanes.hip").flags(["--target", "gfx1100"]);
     program.run().exits(0);

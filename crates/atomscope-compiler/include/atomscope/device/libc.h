@@ -68,6 +68,7 @@ __AS_DEVICE float remquo(float x, float y, int *quotient) { return ::remquof(x, 
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <utility>
 
 __AS_DEVICE void *operator new(size_t bytes) { return malloc(bytes); }
 __AS_DEVICE void *operator new[](size_t bytes) { return malloc(bytes); }

@@ -78,7 +78,9 @@ impl Items {
                     body(builder, self.at(builder, [x, y, z]));
                     parallel.mark_loop(builder.block().terminator());
                 });
+                parallel.mark_outer_loop(builder.block().terminator());
             });
+            parallel.mark_outer_loop(builder.block().terminator());
         });
     }
 }

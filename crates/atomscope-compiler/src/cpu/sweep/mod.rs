@@ -1,6 +1,7 @@
 //! Turns a kernel into a function that runs whole groups: a loop over the work-items for each region
 //! between barriers. It needs no scheduler, and LLVM can vectorise it.
 
+mod common_loads;
 mod idle;
 mod items;
 mod lists;
@@ -91,6 +92,7 @@ impl<'a> Sweeper<'a> {
     ) -> Self {
         let (substitutes, parameters) =
             (template.furnish(builder), Substitutes::for_parameters(kernel, builder.block().function()));
+        let may_interleave = !common_loads::hide(template.function);
         let store = |carried: &Carried| match carried.slot.allocated_type() {
             ty if carried.varies => Store::Each(PerItem::new(builder, ty, 1)),
             ty => Store::Common(builder.slot(ty)),
@@ -113,7 +115,7 @@ impl<'a> Sweeper<'a> {
         };
         Self {
             items: Items::new(builder),
-            parallel: ParallelAccesses::new(),
+            parallel: ParallelAccesses::new(may_interleave),
             next_cut: builder.slot(Type::int(32)),
             predicates: builder.slot(Type::int(32)),
             waiting: template.some_leave_early.then(|| PerItem::new(builder, Type::int(32), 1)),
@@ -134,6 +136,7 @@ impl<'a> Sweeper<'a> {
             let id = [builder.add(first[0], step), first[1], first[2]];
             builder.store(id[0], place(builder, 0));
             self.run_group(builder);
+            self.parallel.mark_outer_loop(builder.block().terminator());
             // Stores might change the id in memory, for all that LLVM knows.
             for (call, marker) in Marker::all_in(builder.block().function()) {
                 if let Marker::Query { query: Query::GroupId, dimension } = marker {

@@ -20,6 +20,7 @@ mod names;
 mod normalise;
 mod object;
 mod opencl;
+mod precompiled;
 mod program;
 mod ptx;
 mod regions;

@@ -16,7 +16,7 @@ use crate::clang::{self, CLANG, LLD};
 use crate::derive::derive;
 use crate::ir::{Machine, Module, Type, Value, address_space};
 use crate::normalise::{Options, normalise};
-use crate::{Error, amd_only, ascend, device_link};
+use crate::{Error, amd_only, ascend, device_link, precompiled};
 
 /// What nvcc lets pass and clang would not.
 const LENIENCE: [&str; 6] = [
@@ -48,7 +48,7 @@ pub const HANDLE_SYMBOL: &str = "__hip_gpubin_handle";
 
 pub fn compile(toolchain: &Toolchain, request: &ObjectRequest) -> Result<Reply, Error> {
     let scratch = tempfile::tempdir()?;
-    let unit = Unit { toolchain, request, scratch: scratch.path() };
+    let unit = Unit { toolchain, request };
     let Dialect::Device(language) = request.dialect else {
         return unit.host_pass(&request.output);
     };
@@ -89,14 +89,14 @@ pub fn device_command(
     request: &ObjectRequest,
     target: Target,
 ) -> Result<Command, Error> {
-    let mut command = Unit { toolchain, request, scratch: Path::new("") }.device_command(target)?;
+    let mut command = Unit { toolchain, request }.device_command(target)?;
     command.args(clang::RAW_BITCODE);
     Ok(command)
 }
 
 pub fn preprocess(toolchain: &Toolchain, request: &ObjectRequest) -> Result<Reply, Error> {
     let scratch = tempfile::tempdir()?;
-    let unit = Unit { toolchain, request, scratch: scratch.path() };
+    let unit = Unit { toolchain, request };
     let mut passes = vec![(unit.host_command()?, request.output.clone())];
     if matches!(request.dialect, Dialect::Device(_)) {
         for variant in &request.variants {
@@ -124,14 +124,12 @@ pub fn device_code(
     let (Dialect::Device(language), [variant, ..]) = (request.dialect, &request.variants[..]) else {
         return Err(Error::Internal("the request has no device code".into()));
     };
-    let scratch = tempfile::tempdir()?;
-    Ok(Unit { toolchain, request, scratch: scratch.path() }.device_pass(language, variant, prepare)?.0)
+    Ok(Unit { toolchain, request }.device_pass(language, variant, prepare)?.0)
 }
 
 struct Unit<'a> {
     toolchain: &'a Toolchain,
     request: &'a ObjectRequest,
-    scratch: &'a Path,
 }
 
 impl Unit<'_> {
@@ -163,8 +161,8 @@ impl Unit<'_> {
                 let content = std::fs::read(source).map_err(|error| {
                     Error::Source(format!("error: cannot read {}: {error}\n", source.display()))
                 })?;
-                command
-                    .arg(format!("-cuid={}", Key::of_value(&(source, &self.request.flags)).with(&content)));
+                let identity = Key::of_value(&(source, &self.request.flags)).with(&content);
+                command.arg(format!("{}{identity}", precompiled::UNIT_FLAG));
                 let target = target.unwrap_or(language.default_target(false));
                 if language == Language::Ascend {
                     command.args(ascend::flags(target)?);
@@ -195,18 +193,25 @@ impl Unit<'_> {
         Ok(command)
     }
 
+    /// Returns what the pass printed, and a reply with its log and dependencies.
+    fn run_pass(&self, mut pass: Command, output: &Path) -> Result<(Vec<u8>, Reply), Error> {
+        let scratch = tempfile::tempdir()?;
+        let list = scratch.path().join("list.d");
+        let finish = |command: &mut Command| {
+            clang::list_dependencies(command, &list);
+            amd_only::run(command.arg("-o").arg(output).arg(&self.request.source), &list)
+        };
+        let output = match self.request.dialect {
+            Dialect::Device(_) => precompiled::run(self.toolchain, pass, &self.request.flags, finish),
+            Dialect::Cxx(_) | Dialect::C(_) => finish(&mut pass),
+        }
+        .map_err(hide_triple)?;
+        let dependencies = clang::read_dependencies(self.toolchain, &list)?;
+        Ok((output.stdout, Reply { log: without_triple(&output.log), dependencies, ..Reply::default() }))
+    }
+
     fn host_pass(&self, output: &Path) -> Result<Reply, Error> {
-        let mut command = self.host_command()?;
-        let list = self.scratch.join("host.d");
-        clang::list_dependencies(&mut command, &list);
-        let log = amd_only::run(command.arg("-o").arg(output).arg(&self.request.source), &list)
-            .map_err(hide_triple)?
-            .log;
-        Ok(Reply {
-            log: without_triple(&log),
-            dependencies: clang::read_dependencies(self.toolchain, &list)?,
-            ..Reply::default()
-        })
+        Ok(self.run_pass(self.host_command()?, output)?.1)
     }
 
     fn device_command(&self, target: Target) -> Result<Command, Error> {
@@ -227,14 +232,8 @@ impl Unit<'_> {
         let target = variant.target;
         let mut command = self.device_command(target)?;
         command.args(clang::RAW_BITCODE);
-        let list = self.scratch.join("device.d");
-        clang::list_dependencies(&mut command, &list);
-        let output =
-            amd_only::run(command.args(["-o", "-"]).arg(&self.request.source), &list).map_err(hide_triple)?;
-        let (log, dependencies) =
-            (without_triple(&output.log), clang::read_dependencies(self.toolchain, &list)?);
-        let reply = Reply { log, dependencies, ..Reply::default() };
-        let module = Module::parse(&output.stdout)?;
+        let (bitcode, reply) = self.run_pass(command, Path::new("-"))?;
+        let module = Module::parse(&bitcode)?;
         prepare(module);
         if self.request.flags.iter().any(|flag| flag == relocatable::FLAG) {
             return Ok((reply, Some(device_link::unit(module, language, variant))));

@@ -17,8 +17,6 @@ pub fn link(toolchain: &Toolchain, request: &ProgramRequest) -> Result<Reply, Er
     let carried = request.self_contained.then_some(library.as_path());
     let stubs = stubs(&exported_functions(&std::fs::read(&library)?)?, carried);
 
-    // Without lld, clang would only say that the linker's name is invalid.
-    LLD.run(LLD.command().arg("--version"))?;
     let mut command = CLANG.command();
     command.args([
         "--driver-mode=g++",
@@ -41,7 +39,10 @@ pub fn link(toolchain: &Toolchain, request: &ProgramRequest) -> Result<Reply, Er
     command.arg(format!("-DTOOLCHAIN_VARIABLE=\"{}\"", Toolchain::VARIABLE));
     command.arg(format!("-DLIBRARY=\"{}\"", Toolchain::LIBRARY));
     command.args(["-ldl", "-o"]).arg(&request.output).stdin(clang::input(stubs.as_bytes())?);
-    Ok(Reply { log: CLANG.run(&mut command)?.log, ..reply })
+    // Without lld, clang only says that the linker's name is invalid.
+    let output =
+        CLANG.run(&mut command).or_else(|error| LLD.run(LLD.command().arg("--version")).and(Err(error)))?;
+    Ok(Reply { log: output.log, ..reply })
 }
 
 /// OpenCL's entry points are left to the system's loader.

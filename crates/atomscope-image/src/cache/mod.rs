@@ -21,6 +21,8 @@ pub use trim::Pin;
 #[derive(Clone, Copy, Debug)]
 pub enum Shelf {
     Entries,
+    /// Precompiled headers, which serve only the clang that made them.
+    Preludes,
     Programs,
     Toolchains,
     /// Sources that came as strings.
@@ -28,11 +30,12 @@ pub enum Shelf {
 }
 
 impl Shelf {
-    const ALL: [Self; 4] = [Self::Entries, Self::Programs, Self::Toolchains, Self::Texts];
+    const ALL: [Self; 5] = [Self::Entries, Self::Preludes, Self::Programs, Self::Toolchains, Self::Texts];
 
     fn name(self) -> &'static str {
         match self {
             Self::Entries => "entries",
+            Self::Preludes => "preludes",
             Self::Programs => "programs",
             Self::Toolchains => "toolchains",
             Self::Texts => "texts",
@@ -79,6 +82,12 @@ impl Cache {
         Ok(Self { root: std::path::absolute(root)?, limit_bytes: mebibytes.saturating_mul(1 << 20) })
     }
 
+    /// The cache in which a toolchain was unpacked, which a Rust program may have chosen.
+    pub fn holding(toolchain: &Path) -> Option<Self> {
+        let shelf = toolchain.parent().filter(|shelf| shelf.ends_with(Shelf::Toolchains.name()))?;
+        Self::at(shelf.parent()?).ok()
+    }
+
     pub fn root(&self) -> &Path {
         &self.root
     }
@@ -87,26 +96,33 @@ impl Cache {
         self.root.join(shelf.name())
     }
 
-    fn path(&self, key: Key) -> PathBuf {
-        self.shelf(Shelf::Entries).join(key.to_string())
+    fn path(&self, shelf: Shelf, key: Key) -> PathBuf {
+        self.shelf(shelf).join(key.to_string())
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
+        postcard::from_bytes(&self.get_bytes(Shelf::Entries, key)?).ok()
+    }
+
+    pub fn put(&self, key: Key, value: &impl Serialize) -> io::Result<()> {
+        self.put_bytes(Shelf::Entries, key, &postcard::to_stdvec(value).map_err(io::Error::other)?)
     }
 
     /// A damaged entry is a miss.
-    pub fn get<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
-        let (mut file, mut entry) = (File::open(self.path(key)).ok()?, Vec::new());
-        file.read_to_end(&mut entry).ok()?;
+    pub fn get_bytes(&self, shelf: Shelf, key: Key) -> Option<Vec<u8>> {
+        let mut file = File::open(self.path(shelf, key)).ok()?;
+        let (mut digest, mut bytes) = ([0; blake3::OUT_LEN], Vec::new());
+        file.read_exact(&mut digest).and_then(|()| file.read_to_end(&mut bytes)).ok()?;
         trim::mark_used(&file);
-        let (digest, bytes) = entry.split_first_chunk()?;
-        (key.with(bytes) == Key(*digest)).then(|| postcard::from_bytes(bytes).ok())?
+        (key.with(&bytes) == Key(digest)).then_some(bytes)
     }
 
     /// The entry appears whole or not at all.
-    pub fn put(&self, key: Key, value: &impl Serialize) -> io::Result<()> {
-        let bytes = postcard::to_stdvec(value).map_err(io::Error::other)?;
-        let mut file = tempfile::NamedTempFile::new_in(self.shelf(Shelf::Entries))?;
-        file.write_all(&key.with(&bytes).0)?;
-        file.write_all(&bytes)?;
-        file.persist(self.path(key))?;
+    pub fn put_bytes(&self, shelf: Shelf, key: Key, bytes: &[u8]) -> io::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(self.shelf(shelf))?;
+        file.write_all(&key.with(bytes).0)?;
+        file.write_all(bytes)?;
+        file.persist(self.path(shelf, key))?;
         self.has_grown(bytes.len() as u64);
         Ok(())
     }
@@ -132,12 +148,12 @@ mod tests {
         cache.put(key, &"value").unwrap();
         assert_eq!(cache.get::<String>(key).as_deref(), Some("value"));
 
-        let whole = fs::read(cache.path(key)).unwrap();
+        let whole = fs::read(cache.path(Shelf::Entries, key)).unwrap();
         for index in 0..whole.len() {
             let mut flipped = whole.clone();
             flipped[index] ^= 1;
             for damaged in [&flipped, &whole[..index]] {
-                fs::write(cache.path(key), damaged).unwrap();
+                fs::write(cache.path(Shelf::Entries, key), damaged).unwrap();
                 assert_eq!(cache.get::<String>(key), None);
             }
         }

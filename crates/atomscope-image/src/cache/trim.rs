@@ -135,7 +135,7 @@ mod tests {
             assert!(cache.get::<String>(key(0)).is_some(), "after {number}");
             assert!(size(&cache.shelf(Shelf::Entries)) <= cache.limit_bytes + 8 * BLOCK_BYTES);
         }
-        assert_eq!([1, 199].map(|number| cache.path(key(number)).exists()), [false, true]);
+        assert_eq!([1, 199].map(|number| cache.path(Shelf::Entries, key(number)).exists()), [false, true]);
         let left = [pinned, stale, abandoned, unfinished, foreign].map(|path| path.exists());
         assert_eq!(left, [true, false, false, true, true]);
     }

@@ -9,7 +9,7 @@ use std::path::{Component, Path, PathBuf};
 
 use atomscope_atomics::Target;
 use atomscope_image::protocol::{Dialect, ObjectRequest, ProgramRequest, Reply, Request, Variant};
-use atomscope_image::{Cache, Image, Key, Pin, Shelf, source_text};
+use atomscope_image::{Cache, Image, Key, Pin, Shelf, Toolchain, source_text};
 use serde::{Deserialize, Serialize};
 
 use super::headers::mentioned_headers;
@@ -20,9 +20,6 @@ use crate::payload::Installation;
 /// With these the linker drops what nothing uses, and asks for none of the symbols that it names. So a
 /// small `main` can include a file of a large project.
 const SEPARATE_SECTIONS: [&str; 2] = ["-ffunction-sections", "-fdata-sections"];
-
-/// Clang reads these.
-const SEARCH_VARIABLES: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
 
 /// Everything that decides what a program is, but for the contents of its files.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -89,7 +86,7 @@ impl Recipe {
             }
         }
         let contents: Vec<_> = self.sources.iter().map(|source| digest(&source.0)).collect();
-        let environment = SEARCH_VARIABLES.map(std::env::var_os);
+        let environment = Toolchain::SEARCH_VARIABLES.map(std::env::var_os);
         let key =
             Key::of_value(&("program", links, installation.toolchain.key(), &self, &contents, environment));
 

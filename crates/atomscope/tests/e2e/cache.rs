@@ -63,6 +63,35 @@ fn it_survives_kills_parallel_builds_and_damage() {
 }
 
 #[test]
+fn a_precompiled_prelude_changes_no_object_and_is_renewed() {
+    let kernel = "static __device__ int count;\n__global__ void add() { atomicAdd(&count, abs(-1)); }";
+    let project = Project::with(&[("add.cu", kernel), ("own/assert.h", "#error the user's own")]);
+    let compile = |flags: &str| {
+        let mut command = project.command(&format!("cc -c add.cu {flags}"));
+        Outcome::of(command.env("ATOMSCOPE_CACHE", "cache"))
+    };
+    let build = || {
+        compile("").exits(0);
+        let is_precompiled = |path: &&PathBuf| fs::metadata(path).unwrap().len() > 1 << 20;
+        let precompiled = files(&project.path("cache/preludes")).iter().filter(is_precompiled).count();
+        (precompiled, fs::read(project.path("add.o")).unwrap())
+    };
+    let (precompiled, object) = build();
+    assert_eq!(precompiled, 0);
+    let builds_with = |precompiled| assert!(build() == (precompiled, object.clone()), "{precompiled}");
+    builds_with(2);
+    builds_with(2);
+    compile("-Iown").exits(COULD_NOT).says("the user's own");
+
+    // To clang, a file that was unpacked again has changed.
+    for path in files(&project.path("cache/toolchains")) {
+        fs::File::open(path).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    }
+    builds_with(0);
+    builds_with(2);
+}
+
+#[test]
 fn a_full_cache_keeps_only_what_is_in_use() {
     let project =
         Project::with(&[MAIN, ("cache/toolchains/0123456789abcdef01234567/bin/older-version", "x")]);

@@ -1,0 +1,1 @@
+// The source of a pass that only precompiles the prelude.

@@ -227,7 +227,14 @@ impl Probe<'_> {
 
     #[inline(always)]
     fn note_change(&mut self, place: Place, changed: bool) {
-        self.machine.changes += u64::from(changed && place.memory != Memory::Private);
+        self.machine.changes.other(changed && place.memory != Memory::Private);
+    }
+
+    #[inline(always)]
+    fn note_word_change(&mut self, place: Place, address: Address, old: u64, new: u64) {
+        if place.memory != Memory::Private {
+            self.machine.changes.word(address, old, new);
+        }
     }
 
     #[inline(always)]
@@ -254,10 +261,10 @@ impl Probe<'_> {
         let bytes = self.machine.sites.hot[self.site.0 as usize].bytes as usize;
         let Some(place) = self.locate(address, bytes, true) else { return };
         // SAFETY: `locate` vouches for the bytes.
-        let differences = (unsafe { read_bits(address, bytes) } ^ bits) & u64::MAX >> (64 - 8 * bytes);
-        let is_same = |byte: u64| differences >> (8 * byte) & 0xff == 0;
+        let (old, new) = (unsafe { read_bits(address, bytes) }, bits & u64::MAX >> (64 - 8 * bytes));
+        let is_same = |byte: u64| (old ^ new) >> (8 * byte) & 0xff == 0;
         self.note_write(place, |mut range| range.all(is_same));
-        self.note_change(place, differences != 0);
+        self.note_word_change(place, address, old, new);
         if let Some(written) = self.written(place.memory) {
             written.fill(place.offset, bytes, is_initialized);
         }
@@ -345,7 +352,8 @@ impl Probe<'_> {
         };
         let matched = op.is_cas() && old == expected & u128::MAX >> (128 - 8 * bytes);
         let exchanged = matched && !fails_spuriously;
-        self.note_change(place, new != old || matched && fails_spuriously);
+        self.note_word_change(place, address, old as u64, new as u64);
+        self.note_change(place, (old ^ new) >> 64 != 0 || matched && fails_spuriously);
 
         let (effect, order) = match op {
             Op::Load => (Effect::Load, order(modes.order).for_read()),

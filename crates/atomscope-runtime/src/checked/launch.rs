@@ -22,8 +22,10 @@ use crate::group::{Runner, Turn, unflatten};
 use crate::{Grain, report};
 
 /// A launch is stalled once its rounds add up to this. One in which work-items only repeat themselves
-/// counts in full; one in which they poll in new states counts for less, and real work for least.
+/// counts in full. Less, in turn, goes to one in which they poll and put back all that they change (idle
+/// workers that look into locked queues), to one in which they poll in new states, and to real work.
 const STALLED: u32 = 256;
+const WEIGHT_OF_UNDOING: u32 = 128;
 const WEIGHT_OF_BUSY: u32 = 16;
 const WEIGHT_OF_WORKING: u32 = 1;
 
@@ -176,12 +178,14 @@ impl Running {
             self.stall = 0;
             return Activity::Working;
         }
-        if machine.with(|machine| machine.changes) != changes {
+        let changes_now = machine.with(|machine| machine.changes);
+        if changes_now != changes {
             activity = Activity::Working;
         }
         self.stall = self.stall.saturating_add(match activity {
             Activity::Waiting => STALLED,
             Activity::Busy if !only_computes => WEIGHT_OF_BUSY,
+            Activity::Working if !only_computes && changes_now.are_undone_since(changes) => WEIGHT_OF_UNDOING,
             Activity::Busy | Activity::Working => WEIGHT_OF_WORKING,
         });
         activity
@@ -216,7 +220,7 @@ impl Running {
                 (group, machine.checker.shared_region(group))
             });
             resident.runner.begin(live.position, order, resident.live.cast());
-            machine.changes += 1;
+            machine.changes.other(true);
         });
         self.started += 1;
         if self.turn(machine, &mut resident) != Turn::Done {

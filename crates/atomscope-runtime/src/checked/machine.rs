@@ -10,6 +10,7 @@ use atomscope_image::{KernelCode, Language, SharedVariable, VariableKind};
 
 use super::arena::{self, Arena};
 use super::bits::{Bits, Written};
+use super::changes::Changes;
 use super::cores::Core;
 use super::findings::Findings;
 use super::prefault::Prefault;
@@ -40,8 +41,7 @@ pub struct Machine {
     pub programs: HashMap<u64, Rc<Program>>,
     pub layouts: Vec<SharedLayout>,
     layout_of_kernel: HashMap<(*const Program, usize, Vec<SharedVariable>), usize>,
-    /// Counts whatever could end a wait: above all, writes that change a byte.
-    pub changes: u64,
+    pub changes: Changes,
     pub accesses: u64,
     /// Counts whatever could outdate a [`super::lens::Lens`].
     pub epoch: u64,
@@ -150,7 +150,7 @@ impl Machine {
             programs: HashMap::new(),
             layouts: Vec::new(),
             layout_of_kernel: HashMap::new(),
-            changes: 0,
+            changes: Changes::default(),
             accesses: 0,
             epoch: 0,
             prefault: Prefault::default(),

@@ -8,6 +8,7 @@ mod access;
 mod arena;
 mod barriers;
 mod bits;
+mod changes;
 mod cores;
 mod executor;
 mod faults;

@@ -114,7 +114,7 @@ impl Probe<'_> {
                 return None;
             }
             lens.mark_written(offset, bytes);
-            *changes += u64::from((read_bits(address, bytes) ^ bits) << (64 - 8 * bytes) != 0);
+            changes.word(address, read_bits(address, bytes), bits & u64::MAX >> (64 - 8 * bytes));
             *accesses += 1;
             write_bits(address, bytes, bits);
         }
@@ -172,7 +172,7 @@ impl Probe<'_> {
         };
         // SAFETY: as above.
         unsafe { (address as *mut u32).write(new) };
-        *changes += u64::from(new != old);
+        changes.word(address, old.into(), new.into());
         *accesses += 1;
         Some(Loaded { bits: old.into(), flag: exchanged.into() })
     }

@@ -23,6 +23,12 @@ fn they_finish_cleanly_in_every_kind_of_schedule() {
 }
 
 #[test]
+fn a_worker_that_only_takes_and_frees_a_lock_soon_gets_company() {
+    let looks: u32 = Program::file("execution/idle.cu").check().clean().stdout.parse().unwrap();
+    assert!((2..1000).contains(&looks), "it looked {looks} times");
+}
+
+#[test]
 fn streams_keep_their_order_and_run_side_by_side() {
     Program::file("execution/streams.cu").run().exits(0);
 }

@@ -101,8 +101,7 @@ impl Probe<'_> {
         self.announce(issued, target, to, Transfer::Write, (moved == target.bytes).then_some(from));
         // SAFETY: `reach` vouches for both sides.
         unsafe {
-            self.machine.changes +=
-                u64::from(bytes_at(to, 0..moved as u64) != bytes_at(from, 0..moved as u64));
+            self.machine.changes.other(bytes_at(to, 0..moved as u64) != bytes_at(from, 0..moved as u64));
             (to as *mut u8).copy_from(from as *const u8, moved);
             ((to + moved) as *mut u8).write_bytes(0, target.bytes - moved);
         }
@@ -128,7 +127,7 @@ impl Probe<'_> {
                 let old = read_bits(to + offset, width);
                 let new = arithmetic.apply(old.into(), read_bits(from + offset, width).into(), 0) as u64;
                 write_bits(to + offset, width, new);
-                self.machine.changes += u64::from(new != old);
+                self.machine.changes.word(to + offset, old, new);
             }
         }
     }
@@ -181,7 +180,7 @@ impl Probe<'_> {
         if let Some(written) = self.written(target.memory) {
             written.paste(target.offset, target.bytes, state);
         }
-        self.machine.changes += 1;
+        self.machine.changes.other(true);
         true
     }
 }

@@ -60,6 +60,12 @@ pub unsafe fn read_bits(address: Address, bytes: usize) -> u64 {
     }
 }
 
+/// What [`read_bits`] gives after [`write_bits`] of these.
+#[inline]
+pub fn low_bytes(bits: u64, bytes: usize) -> u64 {
+    bits & u64::MAX >> (64 - 8 * bytes)
+}
+
 /// # Safety
 /// The bytes, of which there are 1, 2, 4 or 8, are writable.
 #[inline]
@@ -261,7 +267,7 @@ impl Probe<'_> {
         let bytes = self.machine.sites.hot[self.site.0 as usize].bytes as usize;
         let Some(place) = self.locate(address, bytes, true) else { return };
         // SAFETY: `locate` vouches for the bytes.
-        let (old, new) = (unsafe { read_bits(address, bytes) }, bits & u64::MAX >> (64 - 8 * bytes));
+        let (old, new) = (unsafe { read_bits(address, bytes) }, low_bytes(bits, bytes));
         let is_same = |byte: u64| (old ^ new) >> (8 * byte) & 0xff == 0;
         self.note_write(place, |mut range| range.all(is_same));
         self.note_word_change(place, address, old, new);

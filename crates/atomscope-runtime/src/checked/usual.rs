@@ -5,7 +5,7 @@ use atomscope_atomics::{Arithmetic, Op, Order, Scope, Type};
 use atomscope_checker::{Atomic, Effect, Glimpse, Window};
 use atomscope_image::abi::{Loaded, Modes, WordAtomic};
 
-use super::access::{Memory, Probe, read_bits, scope, write_bits};
+use super::access::{Memory, Probe, low_bytes, read_bits, scope, write_bits};
 use super::lens::Lens;
 use super::machine::Machine;
 use crate::Address;
@@ -114,7 +114,7 @@ impl Probe<'_> {
                 return None;
             }
             lens.mark_written(offset, bytes);
-            changes.word(address, read_bits(address, bytes), bits & u64::MAX >> (64 - 8 * bytes));
+            changes.word(address, read_bits(address, bytes), low_bytes(bits, bytes));
             *accesses += 1;
             write_bits(address, bytes, bits);
         }

@@ -87,13 +87,14 @@ void nobody_signals() {
 void exit_while_polling() { wait_for_nobody<<<1, 1>>>(zeros(1)); }
 
 __global__ void meet(int *arrived) {
-    if (threadIdx.x > 0) return;
+    __shared__ char ballast[40 << 10];
+    ((volatile char *)ballast)[0] = 0;
     atomicAdd(arrived, 1);
     while (atomicAdd(arrived, 0) != gridDim.x) {}
 }
 
 void too_many_must_be_resident() {
-    meet<<<1025, 1024>>>(zeros(1));
+    meet<<<100000, 1>>>(zeros(1));
     EXPECT(cudaDeviceSynchronize() == cudaErrorLaunchFailure);
 }
 

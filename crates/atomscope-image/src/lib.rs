@@ -11,6 +11,7 @@ mod code;
 mod combined;
 pub mod explain;
 mod lack;
+mod language;
 pub mod launcher;
 mod manifest;
 pub mod opencl;
@@ -26,9 +27,8 @@ pub use cache::{Cache, Key, Pin, Shelf};
 pub use code::{Code, CodeKind, CpuLevel, Execution, KernelCode, SharedVariable};
 pub use combined::{Combined, Deferred, Remark, Root};
 pub use lack::Lack;
-pub use manifest::{
-    Kernel, Language, Manifest, Parameter, ParameterKind, SourceFile, Variable, VariableKind,
-};
+pub use language::{Language, LanguageRules, PrintfResult};
+pub use manifest::{Kernel, Manifest, Parameter, ParameterKind, SourceFile, Variable, VariableKind};
 pub use site::{Access, Location, Object, Site, SiteKind, Usage, WaveOp};
 pub use source_text::source_text;
 pub use toolchain::{CompileError, Toolchain};

@@ -5,29 +5,7 @@ use atomscope_atomics::Target;
 use serde::{Deserialize, Serialize};
 
 use crate::ascend::AscendKernel;
-use crate::{Lack, Location, Site};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Language {
-    Cuda,
-    Hip,
-    OpenCl,
-    Ascend,
-}
-
-impl Language {
-    /// The target when the user names none. NVIDIA hardware has 32 lanes, so HIP differs there.
-    pub fn default_target(self, on_nvidia: bool) -> Target {
-        match self {
-            Self::Cuda => Target::Sm90,
-            Self::Hip if on_nvidia => Target::Gfx1100,
-            Self::Hip => Target::Gfx942,
-            Self::OpenCl => Target::Generic,
-            Self::Ascend => Target::Dav3510,
-        }
-    }
-}
+use crate::{Lack, Language, Location, Site};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {

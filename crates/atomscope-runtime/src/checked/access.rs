@@ -6,8 +6,8 @@ use std::ops::Range;
 use atomscope_atomics::{Op, Order, Scope, Spaces, host};
 use atomscope_checker::pipes::Touch;
 use atomscope_checker::{self as checker, Access, Effect, SiteId};
+use atomscope_image::Execution;
 use atomscope_image::abi::{Group, Loaded, Modes};
-use atomscope_image::{Execution, Language};
 
 use super::arena;
 use super::bits::Written;
@@ -388,10 +388,9 @@ impl Probe<'_> {
         (old, exchanged)
     }
 
-    /// CUDA's libraries ignore `weak`.
     fn may_fail_spuriously(&mut self) -> bool {
         self.live.ids.is_some()
-            && self.live.plan.dispatch.language() != Language::Cuda
+            && self.live.plan.dispatch.language().rules().weak_cas_fails_spuriously
             && self.machine.random.next().is_multiple_of(SPURIOUS_FAILURE_ODDS)
     }
 

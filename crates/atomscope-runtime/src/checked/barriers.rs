@@ -118,7 +118,7 @@ fn judge_uneven_barrier(machine: &mut Machine, live: &Live, items: &[Item], site
         let message = "work-items of one group wait at different barriers";
         let help = "move the barrier out of the branch, so that the whole group reaches the same one";
         report_divergence(machine, live, waiting, message, help);
-    } else if matches!(live.plan.dispatch.language(), Language::OpenCl | Language::Ascend)
+    } else if !live.plan.dispatch.language().rules().may_exit_before_barrier
         && items.iter().any(|item| item.wait == Wait::Done)
     {
         let message = "some work-items of a group finish without reaching a barrier that others wait at";

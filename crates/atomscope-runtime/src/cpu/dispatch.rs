@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use atomscope_atomics::Vendor;
 use atomscope_image::abi::{Group, Item, LaunchExtras};
-use atomscope_image::{Execution, Language};
+use atomscope_image::{Execution, Language, PrintfResult};
 
 use super::library::{Library, WaveCall};
 use super::{complain, printf};
@@ -239,10 +239,10 @@ pub unsafe extern "C" fn print(group: *const Group, format: *const c_char, argum
         unsafe { (Dispatch::of(group), printf::format(CStr::from_ptr(format), arguments)) };
     dispatch.printed.store(true, Relaxed);
     printf::write(&printed.text);
-    match dispatch.language() {
-        Language::Cuda => printed.arguments as i32,
-        Language::Hip | Language::Ascend => printed.text.len() as i32,
-        Language::OpenCl => 0,
+    match dispatch.language().rules().printf_returns {
+        PrintfResult::ArgumentCount => printed.arguments as i32,
+        PrintfResult::ByteCount => printed.text.len() as i32,
+        PrintfResult::Zero => 0,
     }
 }
 

@@ -97,10 +97,10 @@ impl Task {
         unblock(self.settle(outcome));
     }
 
-    /// Ends a launch, whose failure sticks to the device unless it is OpenCL's.
+    /// Ends a launch, whose failure in most languages sticks to the device.
     pub fn finish_launch(&self, dispatch: &Dispatch) {
         let outcome = dispatch.conclude();
-        if let (Err(error), false) = (&outcome, dispatch.language() == atomscope_image::Language::OpenCl) {
+        if let (Err(error), true) = (&outcome, dispatch.language().rules().launch_failure_is_sticky) {
             lock(&self.device.fault).get_or_insert_with(|| error.clone());
         }
         self.finish(outcome);

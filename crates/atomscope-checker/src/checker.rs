@@ -39,11 +39,17 @@ pub struct Checker {
     pub(crate) races: Vec<Race>,
     pub(crate) spilled: Vec<(RegionId, u64)>,
     pub(crate) joiner: Joiner,
+    pub(crate) fast_path_is_off: bool,
 }
 
 impl Checker {
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// A slow twin for tests: every access takes the full check.
+    pub fn without_fast_path() -> Self {
+        Self { fast_path_is_off: true, ..Self::default() }
     }
 
     /// Ids are consecutive, so a program's sites can be registered in a row and found by adding.

@@ -50,7 +50,7 @@ impl Checker {
     pub fn window(&self, group: GroupId, site: SiteId, region: RegionId) -> Option<Window> {
         let (shared, current) = (self.shadow.regions.get(region.0 as usize)?.shared, &self.groups.current);
         let (plane, stale) = current.space(shared, &self.timeline);
-        (group == self.groups.selected()).then_some(Window {
+        (group == self.groups.selected() && !self.fast_path_is_off).then_some(Window {
             region: region.0,
             site: site.0,
             forms: self.forms.recent(site)?,

@@ -54,11 +54,18 @@ pub struct CheckSettings {
     pub kernels: Vec<String>,
     /// The process is ended once its resident memory passes this.
     pub memory_limit_bytes: u64,
+    /// Off only in tests, which compare the fast path's findings with the full check's.
+    pub fast_path: bool,
 }
 
 impl Default for CheckSettings {
     fn default() -> Self {
-        Self { schedule: Schedule::Forward, kernels: Vec::new(), memory_limit_bytes: 8 << 30 }
+        Self {
+            schedule: Schedule::Forward,
+            kernels: Vec::new(),
+            memory_limit_bytes: 8 << 30,
+            fast_path: true,
+        }
     }
 }
 
@@ -116,6 +123,8 @@ impl Settings {
     pub const KERNEL: &str = "ATOMSCOPE_KERNEL";
     /// In MiB.
     pub const MEMORY_LIMIT: &str = "ATOMSCOPE_MEMORY_LIMIT";
+    /// Anything but `0` turns the checker's fast path off. It is for our tests, so the manual leaves it out.
+    pub const NO_FAST_PATH: &str = "ATOMSCOPE_NO_FAST_PATH";
     /// Anything but `0` turns each of these three on.
     pub const NO_COMBINE: &str = "ATOMSCOPE_NO_COMBINE";
     pub const FAST_FLOAT_ATOMICS: &str = "ATOMSCOPE_FAST_FLOAT_ATOMICS";
@@ -155,7 +164,7 @@ impl Settings {
             remarks: is_on(Self::REMARKS),
         };
         if is_on(Self::CHECK) {
-            let mut check = CheckSettings::default();
+            let mut check = CheckSettings { fast_path: !is_on(Self::NO_FAST_PATH), ..Default::default() };
             if let Some(seed) = text(Self::SEED) {
                 check.schedule = Schedule::from_seed(number(Self::SEED, &seed)?);
             }

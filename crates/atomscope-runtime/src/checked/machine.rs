@@ -141,8 +141,8 @@ impl Machine {
         Self {
             engine,
             random: Random::new(settings.schedule.seed()),
+            checker: if settings.fast_path { Checker::new() } else { Checker::without_fast_path() },
             settings,
-            checker: Checker::new(),
             regions: Regions::default(),
             sites: Sites::default(),
             findings: Findings::default(),

@@ -2,7 +2,8 @@
 //!
 //! A case's header gives `// expect: KIND...` (or `clean`), optional `// flags:` and, for OpenCL,
 //! `// launch:` with `cl_host`'s arguments. The faulty form must give findings of those kinds
-//! alone, and name every line marked `// <-`.
+//! alone, and name every line marked `// <-`. Both forms' whole reports are pinned in
+//! `tests/snapshots/cases`, and must be the same without the checker's fast path.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -10,6 +11,7 @@ use std::fs;
 use serde_json::Value;
 
 use crate::harness::{self, FOUND_ERRORS, Outcome, Program};
+use crate::snapshot::{assert_snapshot, transcript};
 
 const WARNINGS: [&str; 3] = ["same-value-write", "volatile-sync", "guard-read"];
 
@@ -36,7 +38,7 @@ impl Case {
         } else {
             Program::file(&self.path).flags(definitions)
         };
-        program.flags(self.header("flags")).check()
+        program.flags(self.header("flags")).check_both_ways()
     }
 
     fn lines_named(&self, finding: &Value) -> BTreeSet<u64> {
@@ -49,10 +51,10 @@ impl Case {
 fn score(name: &str) {
     let path = format!("cases/{name}");
     let case = Case { text: fs::read_to_string(harness::path(&path)).unwrap(), path };
-    case.check(&["-DFIXED"]).clean();
+    let repaired = transcript("repaired", &case.check(&["-DFIXED"]).clean());
     let expected = case.header("expect");
     if expected == ["clean"] {
-        return;
+        return assert_snapshot(&case.path, &repaired);
     }
 
     let outcome = case.check(&[]);
@@ -78,7 +80,7 @@ fn score(name: &str) {
     assert!(named.is_superset(&marked), "lines {marked:?} should be named\n{outcome}");
     assert!(findings.len() <= 3 && named.difference(&marked).count() <= 6, "a flood\n{outcome}");
     let status = if kinds.iter().all(|kind| WARNINGS.contains(kind)) { 0 } else { FOUND_ERRORS };
-    outcome.exits(status);
+    assert_snapshot(&case.path, &(transcript("faulty", &outcome.exits(status)) + &repaired));
 }
 
 macro_rules! cases {

@@ -3,6 +3,7 @@
 use atomscope_runtime::report::Kind;
 
 use crate::harness::{FOUND_ERRORS, Program};
+use crate::snapshot::{assert_snapshot, transcript};
 
 const FINDINGS: &str = include_str!("../../../../docs/findings.md");
 
@@ -56,11 +57,14 @@ fn example(wanted: Kind, left_out: char) -> Program {
 
 #[test]
 fn each_faulty_example_gives_its_kind_alone() {
+    let mut reports = String::new();
     for &kind in Kind::ALL {
         let outcome = example(kind, '+').check();
         assert_eq!(outcome.kinds(), [kind.name()], "{outcome}");
         assert_eq!(outcome.findings()[0]["severity"], kind.severity().name(), "{outcome}");
+        reports += &transcript(kind.name(), &outcome);
     }
+    assert_snapshot("manual-examples", &reports);
 }
 
 #[test]

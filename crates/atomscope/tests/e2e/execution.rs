@@ -1,6 +1,7 @@
 //! Scheduling, progress, streams, and the faults that the checked engine finds by itself.
 
 use crate::harness::{COULD_NOT, FOUND_ERRORS, Outcome, Program, path};
+use crate::snapshot::{assert_snapshot, transcript};
 
 const FAULTS: &str = "execution/faults.cu";
 
@@ -19,7 +20,7 @@ fn work_items_that_wait_for_each_other_finish() {
 
 #[test]
 fn they_finish_cleanly_in_every_kind_of_schedule() {
-    Program::file("execution/progress.cu").flags(["--schedules", "3"]).check().clean();
+    Program::file("execution/progress.cu").flags(["--schedules", "3"]).check_both_ways().clean();
 }
 
 #[test]
@@ -53,6 +54,7 @@ fn unmasked_calls_gather_64_lanes() {
 #[test]
 fn each_fault_is_one_finding_on_its_lines() {
     let source = std::fs::read_to_string(path(FAULTS)).unwrap();
+    let mut reports = String::new();
     for (case, kind, words) in [
         ("past_the_end", "out-of-bounds", "just past the end of device memory (40 bytes)"),
         ("before_the_start", "out-of-bounds", "400 bytes before the start"),
@@ -69,7 +71,8 @@ fn each_fault_is_one_finding_on_its_lines() {
         ("mask_too_wide", "barrier-divergence", "mask"),
         ("nobody_signals", "hang", "24 work-items"),
     ] {
-        let outcome = fault(case).check().exits(FOUND_ERRORS).says(words);
+        let outcome = fault(case).check_both_ways().exits(FOUND_ERRORS).says(words);
+        reports += &transcript(case, &outcome);
         assert_eq!((outcome.kinds(), outcome.stdout.as_str()), (vec![kind], ""), "{case}: {outcome}");
         let sites = outcome.findings()[0]["sites"].as_array().unwrap();
         let is_marked = |line: &str| {
@@ -79,6 +82,7 @@ fn each_fault_is_one_finding_on_its_lines() {
             assert!(sites.iter().any(|site| site["line"] == number), "{case} lacks line {number}: {outcome}");
         }
     }
+    assert_snapshot("execution-faults", &reports);
 }
 
 #[test]

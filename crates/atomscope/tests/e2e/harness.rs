@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use atomscope_atomics::Target;
 use atomscope_image::{Cache, Key};
+use atomscope_runtime::Settings;
 use serde_json::Value;
 
 /// Names a directory that holds the command, `tests` and `cache`, in place of the build's own.
@@ -135,9 +136,23 @@ impl Program {
         self.execute(&["check"])
     }
 
+    /// Checks with the checker's fast path and without it, which must give one and the same report.
+    #[track_caller]
+    pub fn check_both_ways(&self) -> Outcome {
+        let mut without = command();
+        without.env(Settings::NO_FAST_PATH, "1");
+        let (fast, slow) = (self.check(), self.execute_with(without, &["check"]));
+        similar_asserts::assert_eq!(fast: fast.to_string(), slow: slow.to_string());
+        assert_eq!(fast.report, slow.report);
+        fast
+    }
+
     fn execute(&self, mode: &[&str]) -> Outcome {
+        self.execute_with(command(), mode)
+    }
+
+    fn execute_with(&self, mut command: Command, mode: &[&str]) -> Outcome {
         let report = tempfile::NamedTempFile::new().unwrap();
-        let mut command = command();
         command.current_dir(&self.directory).args(mode).arg("--report").arg(report.path());
         let mut outcome = Outcome::of(command.args(&self.flags).arg("--").args(&self.arguments));
         outcome.report = serde_json::from_reader(report).unwrap_or_default();

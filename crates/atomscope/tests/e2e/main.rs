@@ -2,6 +2,7 @@
 
 mod harness;
 mod project;
+mod snapshot;
 
 mod acl;
 mod ascend;
@@ -16,6 +17,7 @@ mod documents;
 mod endurance;
 mod execution;
 mod explain;
+mod fast_path;
 mod installation;
 mod lacking;
 mod libraries;
@@ -25,3 +27,4 @@ mod projects;
 mod ptx;
 mod reports;
 mod rust;
+mod stored;

@@ -1,4 +1,4 @@
-//! Pins the PTX of each atomic, fence and barrier. `ATOMSCOPE_BLESS=1` rewrites the snapshots.
+//! Pins the PTX of each atomic, fence and barrier.
 
 use std::fmt::Write;
 use std::fs;
@@ -6,8 +6,8 @@ use std::fs;
 use atomscope_atomics::{Op, Order, Scope, ScopeFamily, Type};
 use atomscope_image::{Bundle, CodeKind, abi};
 
-use crate::harness;
 use crate::project::Project;
+use crate::snapshot::assert_snapshot;
 
 const PARAMETERS: &str = "(char *global, char **anywhere, unsigned __int128 *values)";
 
@@ -44,18 +44,6 @@ fn synchronisation(function: &str) -> Vec<&str> {
         .filter(|word| KEPT.iter().any(|start| word.starts_with(start)))
         .map(|word| word.trim_end_matches(';'))
         .collect()
-}
-
-fn assert_snapshot(name: &str, actual: &str) {
-    let path = harness::path(&format!("snapshots/{name}.txt"));
-    if std::env::var_os("ATOMSCOPE_BLESS").is_some() {
-        fs::write(&path, actual).unwrap();
-    }
-    let expected = fs::read_to_string(path).unwrap();
-    for (actual, expected) in actual.lines().zip(expected.lines()) {
-        assert_eq!(actual, expected);
-    }
-    assert_eq!(actual.lines().count(), expected.lines().count());
 }
 
 /// Relaxed, at device scope, through the marker that every vendor spelling becomes.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::program;
 use crate::harness::{self, COULD_NOT, Program};
+use crate::snapshot::{assert_snapshot, transcript};
 
 /// What the program exits with when a launch has failed.
 const LAUNCH_FAILED: i32 = 3;
@@ -35,9 +36,11 @@ fn launch(name: &str) -> Program {
 }
 
 #[test]
-fn each_gives_one_finding_on_its_lines() {
+fn each_fault_is_one_finding_on_its_lines() {
+    let mut reports = String::new();
     for (name, Fault { lines, words }) in faults() {
         let outcome = launch(&name).check();
+        reports += &transcript(&name, &outcome);
         assert_eq!(outcome.kinds(), [&words[0]], "{name}\n{outcome}");
         let finding = &outcome.findings()[0];
         assert_eq!(finding["severity"] == "warning", words.contains(&"warning".into()), "{name}\n{outcome}");
@@ -45,6 +48,7 @@ fn each_gives_one_finding_on_its_lines() {
             |line: &u64| finding["sites"].as_array().unwrap().iter().any(|site| site["line"] == *line);
         assert!(lines.iter().all(named), "{name} should name {lines:?}\n{outcome}");
     }
+    assert_snapshot("ascend-faults", &reports);
 }
 
 #[test]

@@ -1,11 +1,16 @@
 //! How derived code and the runtime call each other. The compiler takes field offsets from these
-//! types. Raise [`VERSION`] with any change here or to [`crate::Code`].
+//! types.
 
 use std::ffi::{c_char, c_void};
 
 use atomscope_atomics::Op;
 
-pub const VERSION: u32 = 4;
+/// Stored code is used only if it was derived under this very ABI. The build script hashes the sources, so
+/// any change here, to [`crate::Code`] or to a type inside it gives another value.
+pub const FINGERPRINT: u32 = match u32::from_str_radix(env!("ATOMSCOPE_ABI_FINGERPRINT"), 10) {
+    Ok(fingerprint) => fingerprint,
+    Err(_) => panic!("the build script gives a number"),
+};
 
 /// The alignment of a coroutine frame and of a group's shared memory.
 pub const ALIGNMENT: usize = 128;

@@ -5,7 +5,7 @@
 //! section:    tag (u32) | length (u64) | bytes
 //! ```
 //! Numbers are little-endian. Each image is a manifest section and a bitcode section, followed by
-//! its code sections. A reader skips unknown tags, and code of another ABI version.
+//! its code sections. A reader skips unknown tags, and code of another ABI.
 
 use crate::{Code, CodeKind, Key, Manifest, abi};
 
@@ -13,7 +13,8 @@ const MAGIC: &[u8; 8] = b"ATOMSCOP";
 const FORMAT_VERSION: u32 = 1;
 const MANIFEST: u32 = 1;
 const BITCODE: u32 = 2;
-const CODE: u32 = 0x1000 + abi::VERSION;
+/// The high bit keeps it apart from every other tag.
+const CODE: u32 = 1 << 31 | abi::FINGERPRINT;
 
 /// One translation unit's device code, normalised.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -133,6 +134,16 @@ mod tests {
     fn bundles_survive_encoding() {
         let bundles = vec![bundle(Target::Gfx942), bundle(Target::Gfx1100)];
         assert_eq!(Bundle::decode(&Bundle::encode(&bundles)), Ok(bundles));
+    }
+
+    #[test]
+    fn code_of_another_abi_is_dropped_and_its_image_kept() {
+        let mut bytes = Bundle::encode(&[bundle(Target::Gfx942)]);
+        let (digest, body) = bytes[Bundle::HEADER_BYTES..].split_at_mut(blake3::OUT_LEN);
+        let tag = body.windows(4).position(|word| word == CODE.to_le_bytes()).unwrap();
+        body[tag] ^= 1;
+        digest.copy_from_slice(blake3::hash(body).as_bytes());
+        assert_eq!(Bundle::decode(&bytes), Ok(vec![Bundle { codes: Vec::new(), ..bundle(Target::Gfx942) }]));
     }
 
     #[test]

@@ -1,5 +1,5 @@
-//! Code derived from an image. It is not a stable format: it is valid for one ABI version, and is
-//! derived again when that differs.
+//! Code derived from an image. It is not a stable format: it is valid for one
+//! [`crate::abi::FINGERPRINT`], and is derived again when that differs.
 
 use serde::{Deserialize, Serialize};
 

@@ -1,26 +1,51 @@
 #!/usr/bin/env python3
-"""Shows how the time and memory of `atomscope check` grow with the size of a launch."""
+"""Shows how the time of `atomscope check` grows with the size of a launch, and how much memory the checker
+adds to the larger one: the process's peak resident memory under `check`, less that under `run`."""
 
 import argparse
-import os
+import re
 import subprocess
 import sys
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 from contests import HERE, Command, execute, opencl_program, workload_times
 
+MEBIBYTE = 1 << 20
 
-def measure(command: Command) -> tuple[float, float]:
-    """The launch's milliseconds, and the peak memory in MB, of a command that runs one workload."""
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
-        assert process.stdout
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{output}{' '.join(command)} failed")
-    (milliseconds,) = workload_times(output).values()
-    return milliseconds, usage.ru_maxrss / 1024
+
+@dataclass(frozen=True)
+class Measurement:
+    milliseconds: float
+    buffer_bytes: int
+    peak_bytes: int
+
+
+def measure(command: Command) -> Measurement:
+    """Of a command that launches one workload once. The program itself reads its peak, after the launch."""
+    command = ["env", "PRINT_MEMORY=1", *command]
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
+    if done.returncode:
+        sys.exit(f"{done.stdout}{' '.join(command)} ended with status {done.returncode}")
+    memory = re.search(r"^memory (\d+) (\d+)$", done.stdout, re.MULTILINE)
+    if not memory:
+        sys.exit(f"{done.stdout}{' '.join(command)} did not print its memory")
+    (milliseconds,) = workload_times(done.stdout).values()
+    return Measurement(milliseconds, int(memory[1]), int(memory[2]))
+
+
+def row(name: str, small: Measurement, large: Measurement, unchecked: Measurement) -> str:
+    checker_bytes = large.peak_bytes - unchecked.peak_bytes
+    cells = [
+        name,
+        f"{small.milliseconds:.0f}",
+        f"{large.milliseconds:.0f}",
+        f"{large.milliseconds / small.milliseconds:.1f}x",
+        f"{large.buffer_bytes / MEBIBYTE:.0f}",
+        f"{checker_bytes / MEBIBYTE:.0f}",
+    ]
+    return f"| {' | '.join(cells)} |"
 
 
 def main() -> None:
@@ -34,22 +59,22 @@ def main() -> None:
     atomscope = str(Path(options.atomscope).resolve()) if "/" in options.atomscope else options.atomscope
     small, large = options.log2_items
     check = [atomscope, "check", "--deny", "warnings", "--"]
+    # Combining takes memory for its tables, which `check` does without.
+    run = [atomscope, "run", "--backend", "cpu", "--no-combine", "--"]
 
-    print(f"| Workload | 2^{small}, ms | 2^{large}, ms | Growth | Peak, MB | Peak under `run`, MB |")
+    print(f"| Workload | 2^{small}, ms | 2^{large}, ms | Growth | Buffers, MiB | Checker, MiB |")
     print("|---|---:|---:|---:|---:|---:|")
     with tempfile.TemporaryDirectory() as scratch:
         signals = str(Path(scratch) / "signals")
         execute([atomscope, "cc", "-O2", "signals.cu", "-o", signals])
         for program in opencl_program("opencl.cpp", Path(scratch)), signals:
-            # This first run names the workloads, and fills the cache.
+            # These first runs fill the cache, and name the workloads.
+            execute([*run, program, "10", "1"])
             for name in workload_times(execute([*check, program, "10", "1"])):
                 if options.workload in (None, name):
-                    before, _ = measure([*check, program, str(small), "1", name])
-                    at_large = [program, str(large), "1", name]
-                    after, peak = measure(check + at_large)
-                    _, own = measure([atomscope, "run", "--backend", "cpu", "--", *at_large])
-                    cells = f"{before:.0f} | {after:.0f} | {after / before:.1f}x | {peak:.0f} | {own:.0f}"
-                    print(f"| {name} | {cells} |", flush=True)
+                    at_small, at_large = ([program, str(size), "1", name] for size in (small, large))
+                    commands = [check + at_small, check + at_large, run + at_large]
+                    print(row(name, *map(measure, commands)), flush=True)
 
 
 if __name__ == "__main__":

@@ -47,6 +47,7 @@ int main(int argc, char **argv) {
                 cudaDeviceSynchronize();
             });
         }
+        print_memory(8 * size_t(n) + 8);
         std::sort(times.begin(), times.end());
         bool ok = !cudaMemcpy(out.data(), output, 4, cudaMemcpyDeviceToHost) && is_sum(in, out);
         std::printf("%-17s %10u %12.4f %s\n", name.c_str(), n, times[(times.size() - 1) / 2], ok ? "ok" : "WRONG");

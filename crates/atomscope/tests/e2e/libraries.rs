@@ -1,4 +1,4 @@
-//! Debian's CUB and rocPRIM, unmodified. `docs/cuda-hip.md` explains each finding.
+//! Debian's CUB and rocPRIM, unmodified. `docs/libraries.md` explains each finding.
 
 use crate::harness::{FOUND_ERRORS, Outcome, Program, path};
 

@@ -6,11 +6,11 @@ use std::sync::OnceLock;
 use atomscope_atomics::Target;
 use atomscope_atomics::acl::{Link, Operation};
 use atomscope_atomics::ascend::Chip;
+use atomscope_image::Language;
 
 use super::entry::{Out, fill, require};
 use super::status::{Error, Result, Status};
-use crate::cuda_hip::Api;
-use crate::cuda_hip::context::{self, Context};
+use crate::common::context::{self, Context};
 
 const DEFAULT_TARGET: Target = Target::Dav3510;
 
@@ -32,7 +32,9 @@ const SIMT_THREADS: u64 = 2048;
 const UNKNOWN_ATTRIBUTE: Error = Error::Failed(Status::RtParamInvalid, "the chip has no such attribute");
 
 fn target() -> Result<Target> {
-    Ok(Some(Context::get()?.target(Api::Hip)).filter(|target| target.is_ascend()).unwrap_or(DEFAULT_TARGET))
+    Ok(Some(Context::get()?.target(Language::Ascend))
+        .filter(|target| target.is_ascend())
+        .unwrap_or(DEFAULT_TARGET))
 }
 
 fn chip() -> Result<Chip> {

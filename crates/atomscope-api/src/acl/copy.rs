@@ -5,9 +5,9 @@ use atomscope_runtime::{Address, Command, Extent, Fill, Strided, Transfer};
 use super::device;
 use super::entry::require;
 use super::status::{Result, Status};
-use crate::cuda_hip::handles::Handle;
-use crate::cuda_hip::memory::allocation_at;
-use crate::cuda_hip::stream;
+use crate::common::handles::Handle;
+use crate::common::memory::allocation_at;
+use crate::common::stream;
 
 const LAST_KIND: u32 = 4;
 

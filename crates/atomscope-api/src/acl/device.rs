@@ -11,10 +11,10 @@ use atomscope_runtime::{Device, Stream, StreamKind};
 
 use super::entry::{Out, fill, require};
 use super::status::{Error, Result, Status};
-use crate::cuda_hip::context::{self, Context};
-use crate::cuda_hip::device as shared;
-use crate::cuda_hip::handles::{Handle, Table};
-use crate::lock;
+use crate::common::context::{self, Context};
+use crate::common::device::{self, can_access, set_peer_access};
+use crate::common::handles::{Handle, Table};
+use crate::common::lock;
 
 const RUNS_ON_HOST: u32 = 1;
 const NO_CONTEXT: Error =
@@ -77,7 +77,7 @@ fn set_device(ordinal: i32) -> Result {
 
 /// The last user's reset frees what the device holds.
 fn reset(ordinal: i32, forced: bool) -> Result {
-    context::slot(ordinal)?;
+    let slot = context::slot(ordinal)?;
     let is_last = with_state(ordinal, |state| {
         state.users = state.users.saturating_sub(1);
         forced || state.users == 0
@@ -87,11 +87,8 @@ fn reset(ordinal: i32, forced: bool) -> Result {
     }
     lock(&DEVICES).remove(&ordinal);
     CONTEXTS.retain(|&device| device != ordinal);
-    let (context, earlier) = (Context::get()?, context::current()?.device.id().ordinal());
-    context.select(ordinal)?;
-    let outcome = shared::reset();
-    context.select(earlier as i32)?;
-    Ok(outcome?)
+    // SAFETY: the API's rule is that nothing uses the device's memory after its last reset.
+    Ok(unsafe { device::reset(slot) }?)
 }
 
 fn destroy_context(context: Handle) -> Result {
@@ -141,10 +138,10 @@ acl_entry_points! {
     aclrtGetCurrentContext(out: Out<Handle>) => fill(out, || current().and(Ok(CURRENT.get())));
 
     aclrtDeviceCanAccessPeer(can: Out<i32>, device: i32, peer: i32) =>
-        fill(can, || Ok(shared::can_access(device, peer)?.into()));
+        fill(can, || Ok(can_access(device, peer)?.into()));
     aclrtDeviceEnablePeerAccess(peer: i32, flags: u32) => {
         require(flags == 0, Status::RtFeatureNotSupport, "the flags are reserved")?;
-        Ok(shared::set_peer_access(peer, true)?)
+        Ok(set_peer_access(peer, true)?)
     };
-    aclrtDeviceDisablePeerAccess(peer: i32) => Ok(shared::set_peer_access(peer, false)?);
+    aclrtDeviceDisablePeerAccess(peer: i32) => Ok(set_peer_access(peer, false)?);
 }

@@ -1,9 +1,8 @@
 //! The one way from C into this module.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use super::status::{self, Error, Result, Status};
-use crate::cuda_hip::entry::refuse;
+use crate::common::refusal::{refuse, refuse_on_panic};
+use crate::common::rejections;
 
 /// Exports each body, which gives a [`Result`], as a function that returns an `aclError`.
 macro_rules! acl_entry_points {
@@ -17,14 +16,13 @@ macro_rules! acl_entry_points {
 
 /// Runs one API call, and records its error.
 pub fn enter(name: &str, body: impl FnOnce() -> Result) -> Status {
-    match catch_unwind(AssertUnwindSafe(body)) {
-        Ok(Ok(())) => Status::Success,
-        Ok(Err(Error::Failed(status, why))) => {
-            crate::report_rejected_call(name, why);
+    match refuse_on_panic(name, body) {
+        Ok(()) => Status::Success,
+        Err(Error::Failed(status, why)) => {
+            rejections::report_call(name, why);
             status::record(name, status, why)
         }
-        Ok(Err(Error::Refused(reason))) => refuse(&reason),
-        Err(_) => refuse(&format!("{name} failed because of a bug in atomscope")),
+        Err(Error::Refused(reason)) => refuse(&reason),
     }
 }
 

@@ -5,8 +5,8 @@ use atomscope_runtime::{Address, Deed, Device, Grain, MemoryKind};
 use super::device;
 use super::entry::{Out, fill, require};
 use super::status::{Error, Result, Status};
-use crate::cuda_hip::context::{self, Context};
-use crate::cuda_hip::memory as shared;
+use crate::common::context::{self, Context};
+use crate::common::memory::{allocation_at, device_pointer, give_notice};
 
 const BLOCK_BYTES: usize = 32;
 const PAGE_BYTES: usize = 4096;
@@ -47,7 +47,7 @@ fn let_work_finish() -> Result {
 fn free(address: Address, kind: MemoryKind) -> Result {
     require(address != 0, Status::InvalidParam, "the pointer is null")?;
     let is_start =
-        shared::allocation_at(address)?.is_some_and(|found| (found.address, found.kind) == (address, kind));
+        allocation_at(address)?.is_some_and(|found| (found.address, found.kind) == (address, kind));
     require(
         is_start,
         Status::RtParamInvalid,
@@ -57,7 +57,7 @@ fn free(address: Address, kind: MemoryKind) -> Result {
     if let Ok(stream) = device::current().and_then(|_| device::immediate_stream())
         && stream.device().is_checked()
     {
-        _ = shared::give_notice(&stream, address, Deed::Free);
+        _ = give_notice(&stream, address, Deed::Free);
         _ = stream.synchronize();
     }
     // SAFETY: the work that could use the memory has finished, and the program gives it up.
@@ -67,7 +67,7 @@ fn free(address: Address, kind: MemoryKind) -> Result {
 /// Memory from `aclrtMallocHost` is mapped already.
 fn register(address: Address, bytes: usize) -> Result {
     require(address != 0 && bytes != 0, Status::InvalidParam, "the pointer is null, or the size is zero")?;
-    let found = shared::allocation_at(address)?;
+    let found = allocation_at(address)?;
     if found.is_some_and(|found| found.kind == MemoryKind::Pinned && found.contains(address, bytes)) {
         return Ok(());
     }
@@ -82,7 +82,7 @@ fn register(address: Address, bytes: usize) -> Result {
 }
 
 fn unregister(address: Address) -> Result {
-    match shared::allocation_at(address)?.map(|found| found.kind) {
+    match allocation_at(address)?.map(|found| found.kind) {
         Some(MemoryKind::Pinned) => Ok(()),
         Some(MemoryKind::Registered) => {
             let_work_finish()?;
@@ -107,7 +107,7 @@ acl_entry_points! {
     aclrtHostRegister(address: Address, bytes: usize, kind: u32, out: Out<Address>) => fill(out, || {
         require(kind == 0, Status::RtParamInvalid, "no such kind of registration")?;
         register(address, bytes)?;
-        Ok(shared::device_pointer(address)?)
+        Ok(device_pointer(address)?)
     });
     aclrtHostRegisterV2(address: Address, bytes: usize, flags: u32) => {
         let is_known = flags != 0 && flags & !(REGISTER_MAPPED | REGISTER_PINNED) == 0;
@@ -116,7 +116,7 @@ acl_entry_points! {
     };
     aclrtHostGetDevicePointer(on_host: Address, out: Out<Address>, flags: u32) => fill(out, || {
         require(flags == 0, Status::RtParamInvalid, "the flags are reserved")?;
-        Ok(shared::device_pointer(on_host)?)
+        Ok(device_pointer(on_host)?)
     });
     aclrtHostUnregister(address: Address) => unregister(address);
 }

@@ -4,9 +4,9 @@ use std::cell::{Cell, RefCell};
 use std::ffi::c_char;
 use std::io::Write;
 
-use crate::cuda_hip::context::Context;
-use crate::cuda_hip::entry::LAST_ERROR;
-use crate::cuda_hip::error::{self as shared, Code};
+use atomscope_runtime::Error as RuntimeError;
+
+use crate::common::{self, context::Context};
 
 pub type Result<T = ()> = std::result::Result<T, Error>;
 
@@ -35,39 +35,51 @@ pub enum Status {
     RtAicoreException = 507_015,
 }
 
-fn translate(code: Code) -> (Status, &'static str) {
-    match code {
-        Code::Success => (Status::Success, "no error"),
-        Code::OutOfMemory => (Status::RtMemoryAllocation, "out of memory"),
-        Code::InvalidDevice => (Status::RtInvalidDeviceId, "no such device"),
-        Code::InvalidHandle => (Status::RtInvalidHandle, "the handle is stale, or of another kind or device"),
-        Code::NotReady => (Status::RtEventTimestampInvalid, "an event is not complete"),
-        Code::NotSupported | Code::PeerAccessUnsupported => (Status::RtFeatureNotSupport, "not supported"),
-        Code::InvalidConfiguration | Code::LaunchOutOfResources | Code::CooperativeLaunchTooLarge => {
-            (Status::RtParamInvalid, "the launch is empty, or past the device's limits")
-        }
-        Code::Assert | Code::IllegalAddress | Code::MisalignedAddress | Code::LaunchFailure => {
-            (Status::RtAicoreException, "a kernel has failed on the device")
-        }
-        _ => (Status::RtParamInvalid, "an argument is invalid, or a range leaves its allocation"),
-    }
-}
+const INVALID_ARGUMENT: Error =
+    Error::Failed(Status::RtParamInvalid, "an argument is invalid, or a range leaves its allocation");
 
-impl From<shared::Error> for Error {
-    fn from(error: shared::Error) -> Self {
+impl From<RuntimeError> for Error {
+    fn from(error: RuntimeError) -> Self {
         match error {
-            shared::Error::Code(code) => {
-                let (status, why) = translate(code);
-                Self::Failed(status, why)
+            RuntimeError::InvalidValue(_)
+            | RuntimeError::InvalidPointer
+            | RuntimeError::AlreadyRegistered => INVALID_ARGUMENT,
+            RuntimeError::OutOfMemory => Self::Failed(Status::RtMemoryAllocation, "out of memory"),
+            RuntimeError::NotReady => {
+                Self::Failed(Status::RtEventTimestampInvalid, "an event is not complete")
             }
-            shared::Error::Refused(reason) => Self::Refused(reason),
+            RuntimeError::InvalidConfiguration(_)
+            | RuntimeError::OutOfResources(_)
+            | RuntimeError::CooperativeLaunchTooLarge => {
+                Self::Failed(Status::RtParamInvalid, "the launch is empty, or past the device's limits")
+            }
+            RuntimeError::Assertion
+            | RuntimeError::IllegalAddress
+            | RuntimeError::MisalignedAddress
+            | RuntimeError::LaunchFailed(_) => {
+                Self::Failed(Status::RtAicoreException, "a kernel has failed on the device")
+            }
+            other => Self::Refused(other.to_string()),
         }
     }
 }
 
-impl From<atomscope_runtime::Error> for Error {
-    fn from(error: atomscope_runtime::Error) -> Self {
-        shared::Error::from(error).into()
+impl From<common::Error> for Error {
+    fn from(error: common::Error) -> Self {
+        match error {
+            common::Error::Runtime(error) => error.into(),
+            common::Error::InvalidHandle => {
+                Self::Failed(Status::RtInvalidHandle, "the handle is stale, or of another kind or device")
+            }
+            common::Error::InvalidDevice => Self::Failed(Status::RtInvalidDeviceId, "no such device"),
+            common::Error::PeerUnreachable => Self::Failed(Status::RtFeatureNotSupport, "not supported"),
+            common::Error::UnknownKernel
+            | common::Error::UnknownVariable
+            | common::Error::UnknownName
+            | common::Error::EmptyBinary
+            | common::Error::PeerAlreadyEnabled
+            | common::Error::PeerNotEnabled => INVALID_ARGUMENT,
+        }
     }
 }
 
@@ -79,6 +91,7 @@ thread_local! {
     static LAST: Cell<Status> = const { Cell::new(Status::Success) };
     static MESSAGE: RefCell<[u8; MESSAGE_BYTES]> = const { RefCell::new([0; MESSAGE_BYTES]) };
     static IS_UNREAD: Cell<bool> = const { Cell::new(false) };
+    static LAUNCH_ERROR: Cell<Option<(Status, &'static str)>> = const { Cell::new(None) };
 }
 
 pub fn record(call: &str, status: Status, why: &str) -> Status {
@@ -91,22 +104,34 @@ pub fn record(call: &str, status: Status, why: &str) -> Status {
     status
 }
 
-/// A launch leaves its error with the layer that made it.
-fn adopt_launch_error() {
-    let (status, why) = translate(LAST_ERROR.replace(Code::Success));
-    if status != Status::Success {
+/// Keeps a launch's error until the program asks for errors, so that no later call's can hide it.
+pub fn keep_launch_error(error: &common::Error) {
+    if let Error::Failed(status, why) = error.clone().into() {
+        LAUNCH_ERROR.set(Some((status, why)));
+    }
+}
+
+fn record_launch_error() {
+    if let Some((status, why)) = LAUNCH_ERROR.take() {
         record("a kernel launch", status, why);
+    }
+}
+
+/// A refusal has no code of its own.
+fn device_status(context: &Context) -> Status {
+    match context.current().device.status().map_err(Error::from) {
+        Ok(()) => Status::Success,
+        Err(Error::Failed(status, _)) => status,
+        Err(Error::Refused(_)) => Status::RtParamInvalid,
     }
 }
 
 /// The thread's last error, or else its device's fault, which only a reset clears.
 #[unsafe(no_mangle)]
 extern "C" fn aclrtPeekAtLastError(level: u32) -> Status {
-    adopt_launch_error();
+    record_launch_error();
     match (level, LAST.get(), Context::started()) {
-        (THREAD_LEVEL, Status::Success, Some(context)) => {
-            translate(Code::of(context.current().device.status())).0
-        }
+        (THREAD_LEVEL, Status::Success, Some(context)) => device_status(context),
         (THREAD_LEVEL, last, _) => last,
         _ => Status::RtParamInvalid,
     }
@@ -124,6 +149,6 @@ extern "C" fn aclrtGetLastError(level: u32) -> Status {
 /// Null if nothing has failed since the last call.
 #[unsafe(no_mangle)]
 extern "C" fn aclGetRecentErrMsg() -> *const c_char {
-    adopt_launch_error();
+    record_launch_error();
     if IS_UNREAD.replace(false) { MESSAGE.with(|message| message.as_ptr().cast()) } else { std::ptr::null() }
 }

@@ -1,17 +1,17 @@
 //! Streams and events.
 
-use atomscope_runtime::{Address, Event};
+use atomscope_runtime::{Address, Error as RuntimeError, Event, StreamKind};
 
 use super::device;
 use super::entry::{Out, fill, require};
 use super::status::{Error, Result, Status};
-use crate::cuda_hip::error::{self as shared, Code};
-use crate::cuda_hip::handles::Handle;
-use crate::cuda_hip::{Api, event, stream};
+use crate::common::event::{self, Timing};
+use crate::common::handles::Handle;
+use crate::common::{self, stream};
 
 fn create_stream() -> Result<Handle> {
     device::current()?;
-    Ok(stream::create(stream::NON_BLOCKING)?)
+    Ok(stream::create(StreamKind::NonBlocking)?)
 }
 
 fn synchronize(handle: Handle) -> Result {
@@ -27,12 +27,12 @@ fn destroy_stream(handle: Handle) -> Result {
 
 fn create_event() -> Result<Handle> {
     device::current()?;
-    Ok(event::create(Api::Hip, 0)?)
+    Ok(event::create(Timing::Enabled)?)
 }
 
-fn is_complete(query: shared::Result) -> Result<bool> {
+fn is_complete(query: common::Result) -> Result<bool> {
     match query {
-        Err(shared::Error::Code(Code::NotReady)) => Ok(false),
+        Err(common::Error::Runtime(RuntimeError::NotReady)) => Ok(false),
         other => Ok(other.map(|()| true)?),
     }
 }
@@ -56,7 +56,7 @@ acl_entry_points! {
     });
     aclrtLaunchHostFunc(handle: Handle, function: Option<extern "C" fn(Address)>, data: Address) => {
         let function = function.ok_or(Error::Failed(Status::InvalidParam, "the function is null"))?;
-        Ok(stream::call_back(handle, move |status| if status == Code::Success { function(data) })?)
+        Ok(stream::call_back(handle, move |status| if status.is_ok() { function(data) })?)
     };
 
     aclrtCreateEvent(out: Out<Handle>) => fill(out, create_event);
@@ -75,8 +75,5 @@ acl_entry_points! {
     aclrtSynchronizeEventWithTimeout(handle: Handle, _milliseconds: i32) => synchronize_event(handle);
     aclrtEventElapsedTime(out: Out<f32>, start: Handle, end: Handle) =>
         fill(out, || Ok(event::milliseconds(start, end)?));
-    aclrtStreamWaitEvent(stream: Handle, handle: Handle) => {
-        let stream = stream::resolve(stream)?;
-        Ok(event::if_recorded(handle, |recorded| stream.wait_event(recorded))?)
-    };
+    aclrtStreamWaitEvent(stream: Handle, handle: Handle) => Ok(event::make_stream_wait(stream, handle)?);
 }

@@ -6,11 +6,13 @@
 
 use atomscope_runtime::{Address, Command, Extent, Fill, MemoryKind, Stream, Strided, Transfer};
 
+use super::Api;
 use super::entry::require;
 use super::error::{Code, Result};
-use super::handles::Handle;
-use super::memory::{Pitched, Triple, allocation_at};
-use super::{Api, context, registry, stream};
+use super::memory::{Pitched, Triple};
+use crate::common::handles::Handle;
+use crate::common::memory::allocation_at;
+use crate::common::{context, registry, stream};
 
 /// Where a command goes, and whether the host should wait for it.
 #[derive(Clone, Copy)]
@@ -79,7 +81,7 @@ fn copy(api: Api, mut transfer: Transfer, direction: Direction, queue: Queue) ->
     };
     let other = owner.map(|found| found.device).filter(|&device| device != stream.device().id());
     let other = other.map(|device| device.ordinal() as i32);
-    in_step_with(other.as_slice(), &stream, || stream::submit(&stream, Command::Copy(transfer)))?;
+    in_step_with(other.as_slice(), &stream, || Ok(stream::submit(&stream, Command::Copy(transfer))?))?;
     if waits { Ok(stream.synchronize()?) } else { Ok(()) }
 }
 

@@ -2,10 +2,11 @@
 
 use atomscope_runtime::Budget;
 
-use super::context::{self, Context, State};
+use super::Api;
 use super::entry::{Out, require, require_flags};
 use super::error::{Code, Result};
-use super::{Api, event, registry, stream};
+use crate::common::context::{self, Context};
+use crate::common::device::{self, can_access, current_ordinal, set_peer_access};
 
 const CUDA_VERSION: i32 = 12090;
 const HIP_VERSION: i32 = 60400000;
@@ -13,16 +14,6 @@ const HIP_VERSION: i32 = 60400000;
 /// Each limit by its number, with its first value in bytes.
 const LIMITS: [(Budget, usize); 3] =
     [(Budget::Stack, 1 << 10), (Budget::Output, 1 << 20), (Budget::Heap, 8 << 20)];
-
-pub fn reset() -> Result {
-    let slot = context::current()?;
-    // SAFETY: the API's rule is that nothing uses the device's memory after a reset.
-    unsafe { registry::reset(&slot.device)? };
-    stream::forget(&slot.device);
-    event::forget(&slot.device);
-    *slot.state() = State::default();
-    Ok(())
-}
 
 fn limit(which: u32) -> Result<usize> {
     let (_, default) = *LIMITS.get(which as usize).ok_or(Code::UnsupportedLimit)?;
@@ -36,12 +27,6 @@ fn set_limit(which: u32, bytes: usize) -> Result {
     Ok(())
 }
 
-/// CPU devices share one memory. The runtime does not map one GPU's memory into another.
-pub fn can_access(device: i32, peer: i32) -> Result<bool> {
-    let (device, peer) = (&context::slot(device)?.device, &context::slot(peer)?.device);
-    Ok(device != peer && !device.is_gpu())
-}
-
 fn peer_attribute(attribute: u32, device: i32, peer: i32) -> Result<i32> {
     require(device != peer, Code::InvalidDevice)?;
     let accessible = can_access(device, peer)?;
@@ -52,34 +37,21 @@ fn peer_attribute(attribute: u32, device: i32, peer: i32) -> Result<i32> {
     }
 }
 
-pub fn set_peer_access(peer: i32, enabled: bool) -> Result {
-    let ordinal = current_ordinal()?;
-    require(ordinal != peer, Code::InvalidDevice)?;
-    require(can_access(ordinal, peer)?, Code::PeerAccessUnsupported)?;
-    let peers = &mut context::current()?.state().peers;
-    if enabled {
-        require(peers.insert(peer as usize), Code::PeerAccessAlreadyEnabled)
-    } else {
-        require(peers.remove(&(peer as usize)), Code::PeerAccessNotEnabled)
-    }
-}
-
-fn current_ordinal() -> Result<i32> {
-    Ok(context::current()?.device.id().ordinal() as i32)
-}
-
 entry_points! {
     cudaDriverGetVersion | cudaRuntimeGetVersion | hipDriverGetVersion | hipRuntimeGetVersion(
         version: Out<i32>
     ) => |api| version.set(if api == Api::Cuda { CUDA_VERSION } else { HIP_VERSION });
-    hipInit(flags: u32) => |_| require_flags(flags, 0).and(Context::get().map(drop));
+    hipInit(flags: u32) => |_| require_flags(flags, 0).and(Context::get().map(drop).map_err(Into::into));
     cudaGetDeviceCount | hipGetDeviceCount(count: Out<i32>) =>
         |_| count.set(Context::get()?.slots.len() as i32);
     hipDeviceGet(device: Out<i32>, ordinal: i32) => |_| device.set(context::slot(ordinal).and(Ok(ordinal))?);
-    cudaGetDevice | hipGetDevice(ordinal: Out<i32>) => |_| ordinal.fill(current_ordinal);
-    cudaSetDevice | hipSetDevice(ordinal: i32) => |_| Context::get()?.select(ordinal);
+    cudaGetDevice | hipGetDevice(ordinal: Out<i32>) => |_| ordinal.fill(|| Ok(current_ordinal()?));
+    cudaSetDevice | hipSetDevice(ordinal: i32) => |_| Ok(Context::get()?.select(ordinal)?);
     cudaDeviceSynchronize | hipDeviceSynchronize() => |_| Ok(context::current()?.device.synchronize()?);
-    cudaDeviceReset | hipDeviceReset() => |_| reset();
+    cudaDeviceReset | hipDeviceReset() => |_| {
+        // SAFETY: the API's rule is that nothing uses the device's memory after a reset.
+        Ok(unsafe { device::reset(context::current()?) }?)
+    };
 
     cudaSetDeviceFlags | hipSetDeviceFlags(flags: u32) => |_| {
         require_flags(flags, 0x1f)?;
@@ -97,8 +69,9 @@ entry_points! {
         value: Out<i32>, attribute: u32, device: i32, peer: i32
     ) => |_| value.set(peer_attribute(attribute, device, peer)?);
     cudaDeviceEnablePeerAccess | hipDeviceEnablePeerAccess(peer: i32, flags: u32) =>
-        |_| require_flags(flags, 0).and_then(|()| set_peer_access(peer, true));
-    cudaDeviceDisablePeerAccess | hipDeviceDisablePeerAccess(peer: i32) => |_| set_peer_access(peer, false);
+        |_| require_flags(flags, 0).and_then(|()| Ok(set_peer_access(peer, true)?));
+    cudaDeviceDisablePeerAccess | hipDeviceDisablePeerAccess(peer: i32) =>
+        |_| Ok(set_peer_access(peer, false)?);
 
     // Hints about speed, which change no result.
     cudaDeviceSetCacheConfig | hipDeviceSetCacheConfig(preference: u32) =>

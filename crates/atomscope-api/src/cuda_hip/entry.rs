@@ -2,15 +2,11 @@
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char};
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
-use atomscope_runtime::report;
 
 use super::Api;
 use super::error::{Code, Error, Result};
-
-/// atomscope could not do the job.
-const EXIT_REFUSED: i32 = 125;
+use crate::common::refusal::{refuse, refuse_on_panic};
+use crate::common::rejections;
 
 thread_local! {
     // No thread-local here has a destructor: static destructors run after those, and may still call us.
@@ -36,28 +32,16 @@ macro_rules! entry_points {
 /// Runs one API call, and records its error for `GetLastError`.
 pub fn enter(name: &str, body: impl FnOnce(Api) -> Result) -> Code {
     let api = if name.starts_with("cuda") { Api::Cuda } else { Api::Hip };
-    let outcome = catch_unwind(AssertUnwindSafe(|| body(api)));
-    let code = match outcome {
-        Ok(Ok(())) => return Code::Success,
-        Ok(Err(Error::Code(code))) => code.as_in(api),
-        Ok(Err(Error::Refused(reason))) => refuse(&reason),
-        Err(_) => refuse(&format!("{name} failed because of a bug in atomscope")),
+    let code = match refuse_on_panic(name, || body(api)) {
+        Ok(()) => return Code::Success,
+        Err(Error::Code(code)) => code.as_in(api),
+        Err(Error::Refused(reason)) => refuse(&reason),
     };
     if code != Code::NotReady {
         LAST_ERROR.set(code);
-        crate::report_rejected_call(name, code.message());
+        rejections::report_call(name, code.message());
     }
     code
-}
-
-/// Ends the process. Few programs test a launch's status, so an error code would pass for a result.
-pub fn refuse(reason: &str) -> ! {
-    report::refusal(reason);
-    // SAFETY: flushes every C stream, and then exits without running handlers that could call us again.
-    unsafe {
-        libc::fflush(std::ptr::null_mut());
-        libc::_exit(EXIT_REFUSED)
-    }
 }
 
 /// Where a C caller wants a result. Only C makes these, and it vouches for any that is not null.

@@ -5,8 +5,8 @@ use std::ffi::{CStr, c_char};
 use atomscope_runtime::Error as RuntimeError;
 
 use super::Api;
-use super::context::Context;
 use super::entry::LAST_ERROR;
+use crate::common::{self, context::Context};
 
 pub type Result<T = ()> = std::result::Result<T, Error>;
 
@@ -130,6 +130,23 @@ impl From<RuntimeError> for Error {
             RuntimeError::MisalignedAddress => Code::MisalignedAddress,
             RuntimeError::LaunchFailed(_) => Code::LaunchFailure,
             other => return Self::Refused(other.to_string()),
+        })
+    }
+}
+
+impl From<common::Error> for Error {
+    fn from(error: common::Error) -> Self {
+        Self::Code(match error {
+            common::Error::Runtime(error) => return error.into(),
+            common::Error::InvalidHandle => Code::InvalidHandle,
+            common::Error::InvalidDevice => Code::InvalidDevice,
+            common::Error::UnknownKernel => Code::InvalidDeviceFunction,
+            common::Error::UnknownVariable => Code::InvalidSymbol,
+            common::Error::UnknownName => Code::NotFound,
+            common::Error::EmptyBinary => Code::NoBinaryForGpu,
+            common::Error::PeerUnreachable => Code::PeerAccessUnsupported,
+            common::Error::PeerAlreadyEnabled => Code::PeerAccessAlreadyEnabled,
+            common::Error::PeerNotEnabled => Code::PeerAccessNotEnabled,
         })
     }
 }

@@ -6,12 +6,14 @@ use std::mem::ManuallyDrop;
 use atomscope_image::Language;
 use atomscope_runtime::{Address, Command, Kernel, Launch, Resources};
 
-use super::context::{self, Slot};
 use super::entry::{Out, require};
 use super::error::{Code, Error, Result};
-use super::handles::Handle;
 use super::properties::Chip;
-use super::{registry, stream};
+use crate::acl;
+use crate::common::arguments::pack;
+use crate::common::context::{self, Slot};
+use crate::common::handles::Handle;
+use crate::common::{registry, rejections, stream};
 
 const MAX_DYNAMIC_SHARED_ATTRIBUTE: u32 = 8;
 const SHARED_CARVEOUT_ATTRIBUTE: u32 = 9;
@@ -157,27 +159,10 @@ impl Function {
         }
         Ok((best_blocks * self.slot.device.properties().multiprocessors, best_size))
     }
-
-    /// # Safety
-    /// `arguments` holds the address of each of the kernel's arguments.
-    unsafe fn pack(&self, arguments: *const *const u8) -> Result<Vec<u8>> {
-        let signature = self.kernel.signature();
-        require(!arguments.is_null() || signature.parameters.is_empty(), Code::InvalidValue)?;
-        let mut packed = vec![0; signature.argument_bytes()];
-        for (index, parameter) in signature.parameters.iter().enumerate() {
-            let place = &mut packed[parameter.offset as usize..][..parameter.bytes as usize];
-            // SAFETY: the caller's promise.
-            let argument = unsafe { *arguments.add(index) };
-            require(!argument.is_null(), Code::InvalidValue)?;
-            // SAFETY: the argument has the parameter's type, and so its size.
-            unsafe { place.as_mut_ptr().copy_from(argument, place.len()) };
-        }
-        Ok(packed)
-    }
 }
 
 /// # Safety
-/// As for [`Function::pack`].
+/// As for [`pack`].
 pub unsafe fn launch(
     address: Address,
     shape: Configuration,
@@ -194,26 +179,25 @@ pub unsafe fn launch(
     {
         let kernel = registry::kernel(address, device).ok();
         let name = kernel.as_ref().map(|kernel| &*kernel.signature().name);
-        crate::report_rejected_launch(device, name, code.message());
+        rejections::report_launch(device, name, code.message());
     }
     outcome
 }
 
 /// # Safety
-/// As for [`Function::pack`].
+/// As for [`pack`].
 unsafe fn submit(
     address: Address,
     shape: Configuration,
     arguments: *const *const u8,
     cooperative: bool,
 ) -> Result {
-    // In an Ascend C launch, what the shape's parts mean depends on the kernel.
+    // Clang spells an Ascend C launch with HIP's calls too, but its four places mean something else.
     if registry::is_ascend(address) {
-        let (function, Configuration { grid, block, shared_bytes, stream }) =
-            (Function::find(address)?, shape);
+        let Configuration { grid, block, shared_bytes, stream } = shape;
+        let places = acl::Places { first: grid.0, second: block.0, third: shared_bytes, fourth: stream };
         // SAFETY: the caller's promise.
-        let arguments = unsafe { function.pack(arguments)? };
-        return super::ascend::launch(function.kernel, (grid.0, block.0, shared_bytes, stream), arguments);
+        return Ok(unsafe { acl::launch(address, places, arguments) }?);
     }
     let stream = stream::resolve(shape.stream)?;
     let function = Function::find_on(context::slot(stream.device().id().ordinal() as i32)?, address)?;
@@ -227,11 +211,11 @@ unsafe fn submit(
     require(shape.block.0[2] <= function.chip.max_group_depth(), Code::InvalidConfiguration)?;
     require(shape.shared_bytes as u64 <= function.dynamic_shared_allowance(), Code::InvalidValue)?;
     // SAFETY: the caller's promise.
-    let arguments = unsafe { function.pack(arguments)? };
+    let arguments = unsafe { pack(&function.kernel, arguments)? };
     let mut launch = Launch::new(function.kernel, shape.grid.0, shape.block.0, arguments);
     launch.dynamic_shared_bytes = shape.shared_bytes as u32;
     launch.cooperative = cooperative;
-    stream::submit(&stream, Command::Launch(launch))
+    Ok(stream::submit(&stream, Command::Launch(launch))?)
 }
 
 fn pop_configuration() -> Option<Configuration> {

@@ -1,14 +1,14 @@
 //! Allocating, registering and describing memory.
 
-use atomscope_runtime::{
-    Address, Allocation, Command, Declaration, Deed, Device, Extent, Grain, MemoryKind, Notice, Stream,
-};
+use atomscope_runtime::{Address, Allocation, Declaration, Deed, Device, Extent, Grain, MemoryKind};
 
-use super::context::{self, Context};
+use super::Api;
 use super::entry::{Out, require, require_flags};
 use super::error::{Code, Result};
-use super::handles::Handle;
-use super::{Api, registry, stream};
+use crate::common::context::{self, Context};
+use crate::common::handles::Handle;
+use crate::common::memory::{allocation_at, device_pointer, give_notice};
+use crate::common::{registry, stream};
 
 /// Portable, mapped and write-combined: none changes anything in one address space.
 const HOST_FLAGS: u32 = 0x7;
@@ -80,18 +80,6 @@ fn allocate_pinned(api: Api, out: Out<Address>, bytes: usize, flags: u32) -> Res
     )
 }
 
-pub fn allocation_at(address: Address) -> Result<Option<Allocation>> {
-    Ok(context::current()?.device.allocation_at(address))
-}
-
-/// Tells the checker where in a stream an allocation's life begins or ends.
-pub fn give_notice(stream: &Stream, address: Address, deed: Deed) -> Result {
-    match stream.device().allocation_at(address).filter(|_| stream.device().is_checked()) {
-        Some(found) => stream::submit(stream, Command::Notice(Notice { address, bytes: found.bytes, deed })),
-        None => Ok(()),
-    }
-}
-
 /// Frees after `wait`, which is given the ordinal of the memory's device.
 fn free(address: Address, kinds: &[MemoryKind], wait: impl FnOnce(i32) -> Result) -> Result {
     let device = context::healthy_device()?;
@@ -153,11 +141,6 @@ fn describe(address: Address) -> Result<PointerAttributes> {
     })
 }
 
-pub fn device_pointer(on_host: Address) -> Result<Address> {
-    let found = describe(on_host)?;
-    require(found.on_host != 0 && found.on_device != 0, Code::InvalidValue).and(Ok(found.on_device))
-}
-
 /// Advice on where managed memory should lie changes no result, so it is only checked.
 fn check_hint(address: Address, bytes: usize, ordinal: i32) -> Result {
     if ordinal != HOST_ORDINAL {
@@ -195,7 +178,8 @@ entry_points! {
         let stream = stream::resolve(stream)?;
         out.fill(|| {
             let address = address_of_new(stream.device(), bytes, MemoryKind::Device, Grain::Coarse)?;
-            give_notice(&stream, address, Deed::Allocation).and(Ok(address))
+            give_notice(&stream, address, Deed::Allocation)?;
+            Ok(address)
         })
     };
     hipExtMallocWithFlags(out: Out<Address>, bytes: usize, flags: u32) => |_| {
@@ -250,9 +234,14 @@ entry_points! {
 
     cudaMemPrefetchAsync | hipMemPrefetchAsync(
         address: Address, bytes: usize, ordinal: i32, stream: Handle
-    ) => |_| stream::resolve(stream).and_then(|_| check_hint(address, bytes, ordinal));
+    ) => |_| {
+        stream::resolve(stream)?;
+        check_hint(address, bytes, ordinal)
+    };
     cudaMemAdvise | hipMemAdvise(address: Address, bytes: usize, advice: u32, ordinal: i32) =>
         |api| advise(api, address, bytes, advice, ordinal);
-    cudaStreamAttachMemAsync | hipStreamAttachMemAsync(stream: Handle, address: Address, bytes: usize) =>
-        |_| stream::resolve(stream).and_then(|_| check_hint(address, bytes, HOST_ORDINAL));
+    cudaStreamAttachMemAsync | hipStreamAttachMemAsync(stream: Handle, address: Address, bytes: usize) => |_| {
+        stream::resolve(stream)?;
+        check_hint(address, bytes, HOST_ORDINAL)
+    };
 }

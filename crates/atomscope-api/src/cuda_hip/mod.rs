@@ -2,29 +2,35 @@
 //! once and exported under both names. Layouts and numbers match `include/atomscope/host`.
 
 #[macro_use]
-pub mod entry;
+mod entry;
 
-mod ascend;
-pub mod context;
 mod copy;
-pub mod device;
-pub mod error;
-pub mod event;
-pub mod handles;
+mod device;
+mod error;
+mod event;
 mod lacking;
 mod launch;
-pub mod memory;
+mod memory;
 mod module;
 mod properties;
-mod registry;
+mod registration;
 mod rtc;
-pub mod stream;
+mod stream;
 
-use crate::lock;
+use atomscope_image::Language;
 
 /// Whose name a function was called by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Api {
     Cuda,
     Hip,
+}
+
+impl Api {
+    fn language(self) -> Language {
+        match self {
+            Self::Cuda => Language::Cuda,
+            Self::Hip => Language::Hip,
+        }
+    }
 }

@@ -6,9 +6,10 @@ use atomscope_runtime::Address;
 
 use super::entry::{Out, Text, require};
 use super::error::{Code, Error, Result};
-use super::handles::Handle;
 use super::launch::{self, Configuration, Dim3};
-use super::{context, registry};
+use super::registration::encoded_at;
+use crate::common::handles::Handle;
+use crate::common::{context, registry};
 
 /// The keys of a launch's `extra` list.
 const BUFFER_POINTER: usize = 1;
@@ -30,7 +31,7 @@ fn load(bytes: &[u8]) -> Result<Handle> {
     if variables.any(|variable| variable.symbol.ends_with(".managed")) {
         return Err(Error::Refused("a `__managed__` variable in a module is not supported".into()));
     }
-    registry::load(bundles, context::healthy_device()?)
+    Ok(registry::load(bundles, context::healthy_device()?)?)
 }
 
 /// The address of each argument within the buffer that `extra` names.
@@ -63,7 +64,7 @@ entry_points! {
     hipModuleLoadData | hipModuleLoadDataEx(module: Out<Handle>, image: *const u8) => |_| {
         require(!image.is_null(), Code::InvalidValue)?;
         // SAFETY: the API's rule is that the image is whole.
-        module.fill(|| load(unsafe { registry::encoded_at(image) }))
+        module.fill(|| load(unsafe { encoded_at(image) }))
     };
     hipModuleLoad(module: Out<Handle>, path: Text) => |_| module.fill(|| {
         load(&std::fs::read(path.read().ok_or(Code::InvalidValue)?).or(Err(Code::FileNotFound))?)
@@ -71,10 +72,11 @@ entry_points! {
     hipModuleUnload(module: Handle) => |_| {
         // Queued copies may still name its variables.
         context::healthy_device()?.synchronize()?;
-        registry::unload(module)
+        Ok(registry::unload(module)?)
     };
     hipModuleGetFunction(function: Out<Address>, module: Handle, symbol: Text) => |_| function.fill(|| {
-        registry::function(module, &symbol.read().ok_or(Code::InvalidValue)?, context::healthy_device()?)
+        let symbol = symbol.read().ok_or(Code::InvalidValue)?;
+        Ok(registry::function(module, &symbol, context::healthy_device()?)?)
     });
     hipModuleGetGlobal(address: Out<Address>, bytes: Out<usize>, module: Handle, symbol: Text) => |_| {
         let module = registry::module(module, context::healthy_device()?)?;

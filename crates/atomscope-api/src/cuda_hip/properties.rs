@@ -5,9 +5,9 @@ use atomscope_runtime::{Allocation, Device};
 
 use self::Attribute::*;
 use super::Api;
-use super::context::Context;
 use super::entry::{Out, require};
 use super::error::{Code, Result};
+use crate::common::context::Context;
 
 /// The shared memory of a group on the AMD chips that we know.
 const AMD_SHARED_BYTES: u32 = 64 << 10;
@@ -146,7 +146,7 @@ impl Chip {
 
     fn at(api: Api, ordinal: i32) -> Result<Self> {
         let context = Context::get()?;
-        Ok(Self::new(&context.slot(ordinal)?.device, context.target(api)))
+        Ok(Self::new(&context.slot(ordinal)?.device, context.target(api.language())))
     }
 
     pub fn is_amd(&self) -> bool {

@@ -1,18 +1,18 @@
 //! hiprtc. Its code objects are our own bundles, which `module.rs` loads.
 
 use std::ffi::{CStr, CString, c_char};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
 use atomscope_atomics::{Target, Vendor};
 use atomscope_image::rtc::Build;
-use atomscope_image::{Bundle, Cache, CodeKind, CompileError, SourceFile, Toolchain};
+use atomscope_image::{Bundle, Cache, CodeKind, CompileError, Language, SourceFile, Toolchain};
 
-use super::context::Context;
-use super::entry::{Out, Text, refuse};
+use super::entry::{Out, Text};
 use super::error::Error;
-use super::handles::{Handle, Table};
-use super::{Api, lock};
+use crate::common::context::Context;
+use crate::common::handles::{Handle, Table};
+use crate::common::refusal::{refuse, refuse_on_panic};
+use crate::common::{lock, prebuilds_ptx};
 
 static PROGRAMS: Table<Arc<Mutex<Program>>> = Table::new();
 
@@ -102,7 +102,7 @@ impl Program {
         });
         let cache = Cache::open().unwrap_or_else(|error| refuse(&format!("cannot open the cache: {error}")));
         let outcome = build.run(&toolchain, &cache).and_then(|reply| {
-            if crate::prebuilds_ptx() {
+            if prebuilds_ptx() {
                 toolchain.derive(&cache, &reply.bundles[0].image, CodeKind::Ptx)?;
             }
             Ok(reply)
@@ -137,8 +137,8 @@ impl Program {
 }
 
 fn device_target() -> Target {
-    match Context::get() {
-        Ok(context) => context.target(Api::Hip),
+    match Context::get().map_err(Error::from) {
+        Ok(context) => context.target(Language::Hip),
         Err(Error::Refused(reason)) => refuse(&reason),
         Err(Error::Code(code)) => refuse(&format!("hiprtc has no device to compile for: {code:?}")),
     }
@@ -165,11 +165,7 @@ fn read_options(options: &[String]) -> std::result::Result<(Vec<String>, Option<
 }
 
 fn enter(body: impl FnOnce() -> Result) -> Status {
-    let outcome = catch_unwind(AssertUnwindSafe(body));
-    outcome
-        .unwrap_or_else(|_| refuse("hiprtc failed because of a bug in atomscope"))
-        .err()
-        .unwrap_or(Status::Success)
+    refuse_on_panic("hiprtc", body).err().unwrap_or(Status::Success)
 }
 
 fn with(program: Handle, body: impl FnOnce(&mut Program) -> Result) -> Status {

@@ -52,7 +52,7 @@ fn run_compiler(device: &Device, units: Vec<Unit>, product: Product) -> Attempt 
 
 fn executable_for(device: &Device) -> Product {
     let mut kinds = vec![device.runtime.code_kind()];
-    if !device.runtime.is_gpu() && crate::prebuilds_ptx() {
+    if !device.runtime.is_gpu() && crate::common::prebuilds_ptx() {
         kinds.push(CodeKind::Ptx);
     }
     Product::Executable(kinds)

@@ -147,7 +147,11 @@ fn reporting(
             _ => "an argument of the call is invalid",
         };
         let name = kernel.map(|kernel| &*kernel.signature().name);
-        crate::report_rejected_launch(&queue.device.runtime, name, &format!("{why} (error {code})"));
+        crate::common::rejections::report_launch(
+            &queue.device.runtime,
+            name,
+            &format!("{why} (error {code})"),
+        );
     })
 }
 

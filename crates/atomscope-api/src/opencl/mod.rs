@@ -31,7 +31,7 @@ use std::sync::Mutex;
 use atomscope_runtime::{Error, report};
 use opencl_sys::*;
 
-use crate::lock;
+use crate::common::lock;
 
 /// An error is the specification's code.
 type Result<T> = std::result::Result<T, cl_int>;

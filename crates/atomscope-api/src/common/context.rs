@@ -9,9 +9,8 @@ use atomscope_atomics::Target;
 use atomscope_image::Language;
 use atomscope_runtime::{Address, Device, Runtime, Stream, report};
 
-use super::error::{Code, Result};
 use super::handles::Handle;
-use super::{Api, lock, registry};
+use super::{Error, Result, lock, registry};
 
 static CONTEXT: OnceLock<Result<Context>> = OnceLock::new();
 static WAITS_AT_EXIT: AtomicBool = AtomicBool::new(false);
@@ -28,7 +27,7 @@ pub struct Context {
     target: Option<Target>,
 }
 
-/// A device, and what the API keeps for it.
+/// A device, and what the APIs keep for it.
 pub struct Slot {
     pub device: Device,
     state: Mutex<State>,
@@ -38,10 +37,12 @@ pub struct Slot {
 /// What a reset forgets.
 #[derive(Default)]
 pub struct State {
+    /// The flags and limits that the program has set, kept only so that it can read them back.
     pub flags: u32,
-    pub peers: BTreeSet<usize>,
     pub limits: BTreeMap<u32, usize>,
-    /// By a number for the thread.
+    /// The ordinals of the devices whose memory the program has let this one access.
+    pub peers: BTreeSet<usize>,
+    /// Each host thread's own default stream, by a number that stands for the thread.
     pub thread_streams: BTreeMap<Handle, Stream>,
     /// The dynamic shared memory that a kernel has opted in to, by its host address.
     pub shared_allowances: BTreeMap<Address, u64>,
@@ -69,7 +70,7 @@ impl Context {
             targets.extend(runtime.settings().target);
         }
         let devices = runtime.devices_for(&targets)?;
-        let target = targets.into_iter().find(|target| runs(&devices[0], *target));
+        let target = targets.into_iter().find(|target| can_run(&devices[0], *target));
         if let Some((stated, built)) = runtime.settings().target.zip(target).filter(|pair| pair.0 != pair.1) {
             report::limit(format!(
                 "a program built for {built} does not run as {stated}: build it for that chip"
@@ -83,9 +84,9 @@ impl Context {
         Ok(Self { slots: slots.collect(), target })
     }
 
-    /// The chip that the devices act as.
-    pub fn target(&self, api: Api) -> Target {
-        let language = if api == Api::Cuda { Language::Cuda } else { Language::Hip };
+    /// The chip that the devices act as, which is the language's default unless the program has kernels
+    /// or the user named one.
+    pub fn target(&self, language: Language) -> Target {
         self.target.unwrap_or_else(|| language.default_target(self.slots[0].device.is_gpu()))
     }
 
@@ -94,10 +95,7 @@ impl Context {
     }
 
     pub fn slot(&self, ordinal: i32) -> Result<&Slot> {
-        Ok(usize::try_from(ordinal)
-            .ok()
-            .and_then(|index| self.slots.get(index))
-            .ok_or(Code::InvalidDevice)?)
+        usize::try_from(ordinal).ok().and_then(|index| self.slots.get(index)).ok_or(Error::InvalidDevice)
     }
 
     pub fn select(&self, ordinal: i32) -> Result {
@@ -107,7 +105,7 @@ impl Context {
 }
 
 /// Whether the device has the target's wave width.
-pub fn runs(device: &Device, target: Target) -> bool {
+pub fn can_run(device: &Device, target: Target) -> bool {
     device.properties().wave_width.is_none_or(|width| width == target.wave_width())
 }
 

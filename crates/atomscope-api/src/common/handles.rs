@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::error::{Code, Result};
-use super::lock;
+use super::{Error, Result, lock};
 
 pub type Handle = usize;
 
@@ -33,11 +32,11 @@ impl<T: Clone> Table<T> {
     }
 
     pub fn update<R>(&self, handle: Handle, change: impl FnOnce(&mut T) -> R) -> Result<R> {
-        Ok(change(lock(&self.0).get_mut(&handle).ok_or(Code::InvalidHandle)?))
+        Ok(change(lock(&self.0).get_mut(&handle).ok_or(Error::InvalidHandle)?))
     }
 
     pub fn remove(&self, handle: Handle) -> Result {
-        Ok(lock(&self.0).remove(&handle).map(drop).ok_or(Code::InvalidHandle)?)
+        lock(&self.0).remove(&handle).map(drop).ok_or(Error::InvalidHandle)
     }
 
     pub fn retain(&self, keep: impl Fn(&T) -> bool) {

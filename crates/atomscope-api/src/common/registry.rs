@@ -3,7 +3,6 @@
 //! Everything is registered twice: see `include/atomscope/register_early.h`.
 
 use std::collections::BTreeMap;
-use std::ffi::{CStr, c_char};
 use std::sync::{Arc, Mutex};
 
 use atomscope_atomics::Target;
@@ -12,11 +11,9 @@ use atomscope_runtime::{
     Address, Allocation, Command, Device, Grain, Kernel, MemoryKind, Module, StreamKind, Transfer,
 };
 
-use super::context::{self, runs};
-use super::entry::enter;
-use super::error::{Code, Error, Result};
+use super::context::{self, can_run};
 use super::handles::{Handle, Table, fresh};
-use super::lock;
+use super::{Error, Result, lock};
 
 static BINARIES: Table<Arc<Binary>> = Table::new();
 static KERNELS: Symbols = Symbols::new();
@@ -48,16 +45,12 @@ impl Symbols {
         Self(Mutex::new(BTreeMap::new()))
     }
 
-    /// # Safety
-    /// `symbol` is a C string.
-    unsafe fn register(&self, binary: Handle, address: Address, symbol: *const c_char) -> Result {
-        // SAFETY: the caller's promise.
-        let symbol = unsafe { CStr::from_ptr(symbol) }.to_string_lossy().into();
-        lock(&self.0).insert(address, (BINARIES.get(binary)?, symbol));
+    fn register(&self, binary: Handle, address: Address, symbol: &str) -> Result {
+        lock(&self.0).insert(address, (BINARIES.get(binary)?, symbol.into()));
         Ok(())
     }
 
-    fn find(&self, address: Address, device: &Device, unknown: Code) -> Result<(Module, Arc<str>)> {
+    fn find(&self, address: Address, device: &Device, unknown: Error) -> Result<(Module, Arc<str>)> {
         let (binary, symbol) = lock(&self.0).get(&address).cloned().ok_or(unknown)?;
         Ok((binary.module(device)?, symbol))
     }
@@ -74,8 +67,8 @@ impl Binary {
             return Ok(module.clone());
         }
         // If none fits, the runtime says why of the first.
-        let fitting = self.bundles.iter().find(|bundle| runs(device, bundle.image.manifest.target));
-        let module = device.load(fitting.or(self.bundles.first()).ok_or(Code::NoBinaryForGpu)?)?;
+        let fitting = self.bundles.iter().find(|bundle| can_run(device, bundle.image.manifest.target));
+        let module = device.load(fitting.or(self.bundles.first()).ok_or(Error::EmptyBinary)?)?;
         for variable in lock(&self.managed).iter() {
             variable.bind(&module)?;
         }
@@ -111,6 +104,44 @@ impl Managed {
     }
 }
 
+pub fn register_binary(bundles: Vec<Bundle>) -> Handle {
+    BINARIES.insert(Binary::new(bundles))
+}
+
+/// Says that the binary's library is about to be unloaded. Static destructors run after this and may
+/// still launch kernels, so its code stays.
+pub fn unregister_binary(binary: Handle) -> Result {
+    lock(&BINARIES.get(binary)?.managed).iter_mut().for_each(|variable| variable.host_pointer = None);
+    Ok(())
+}
+
+pub fn register_kernel(binary: Handle, address: Address, symbol: &str) -> Result {
+    KERNELS.register(binary, address, symbol)
+}
+
+pub fn register_variable(binary: Handle, address: Address, symbol: &str) -> Result {
+    VARIABLES.register(binary, address, symbol)
+}
+
+/// Gives a `__managed__` variable its storage, unless it has some already.
+///
+/// # Safety
+/// `host_pointer` is the address of a pointer variable that lives until the binary is unregistered.
+pub unsafe fn register_managed(
+    binary: Handle,
+    host_pointer: Address,
+    symbol: &str,
+    initial: &[u8],
+) -> Result {
+    let binary = BINARIES.get(binary)?;
+    let mut managed = lock(&binary.managed);
+    if managed.iter().all(|known| known.host_pointer != Some(host_pointer)) {
+        // SAFETY: the caller's promise.
+        managed.push(unsafe { Managed::new(symbol.into(), host_pointer, initial)? });
+    }
+    Ok(())
+}
+
 /// Loads a small program's code before its first launch, which it may be timing. The driver takes a
 /// tenth of a second or more to compile PTX that it has not seen.
 pub fn load_early(device: &Device) {
@@ -136,9 +167,9 @@ pub fn is_ascend(kernel: Address) -> bool {
 }
 
 pub fn kernel(address: Address, device: &Device) -> Result<Kernel> {
-    let (module, symbol) = KERNELS.find(address, device, Code::InvalidDeviceFunction)?;
+    let (module, symbol) = KERNELS.find(address, device, Error::UnknownKernel)?;
     module.kernel(&symbol).ok_or_else(|| {
-        Error::Refused(format!(
+        Error::refused(format!(
             "the kernel `{symbol}` has no device code: the host and device passes saw different source"
         ))
     })
@@ -150,8 +181,8 @@ pub fn variable(address: Address, device: &Device) -> Result<Allocation> {
     if let Some(storage) = BINARIES.values().iter().find_map(managed) {
         return Ok(storage);
     }
-    let (module, symbol) = VARIABLES.find(address, device, Code::InvalidSymbol)?;
-    Ok(module.variable(&symbol).ok_or(Code::InvalidSymbol)?)
+    let (module, symbol) = VARIABLES.find(address, device, Error::UnknownVariable)?;
+    module.variable(&symbol).ok_or(Error::UnknownVariable)
 }
 
 /// Adds a binary that no object file holds.
@@ -174,7 +205,7 @@ pub fn module(handle: Handle, device: &Device) -> Result<Module> {
 /// A number that stands for a binary's kernel, and is no host address.
 pub fn function(handle: Handle, symbol: &str, device: &Device) -> Result<Address> {
     let binary = BINARIES.get(handle)?;
-    binary.module(device)?.kernel(symbol).ok_or(Code::NotFound)?;
+    binary.module(device)?.kernel(symbol).ok_or(Error::UnknownName)?;
     let mut kernels = lock(&KERNELS.0);
     let known = kernels.iter().find(|(_, (owner, name))| Arc::ptr_eq(owner, &binary) && **name == *symbol);
     let address = known.map_or_else(|| fresh() | 1 << 63, |(&address, _)| address);
@@ -207,65 +238,4 @@ pub unsafe fn reset(device: &Device) -> Result {
         lock(&binary.managed).push(variable);
     }
     Ok(())
-}
-
-/// What clang puts around the embedded bytes.
-#[repr(C)]
-struct Wrapper {
-    magic: u32,
-    version: u32,
-    bytes: *const u8,
-}
-
-/// The bundles that start here, or only the header if that is not one of ours.
-///
-/// # Safety
-/// `start` has a header's bytes and, if the header is ours, as many as it says. They outlive the result.
-pub unsafe fn encoded_at<'a>(start: *const u8) -> &'a [u8] {
-    // SAFETY: the caller's promise.
-    let read = |length| unsafe { std::slice::from_raw_parts(start, length) };
-    read(Bundle::encoded_length(read(Bundle::HEADER_BYTES)).unwrap_or(Bundle::HEADER_BYTES))
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn __hipRegisterFatBinary(wrapper: &Wrapper) -> Handle {
-    let mut handle = 0;
-    enter("__hipRegisterFatBinary", |_| {
-        // SAFETY: our compiler embedded the bytes.
-        let bundles = Bundle::decode(unsafe { encoded_at(wrapper.bytes) });
-        let bundles = bundles.map_err(|error| Error::Refused(error.to_string()))?;
-        handle = BINARIES.insert(Binary::new(bundles));
-        Ok(())
-    });
-    handle
-}
-
-entry_points! {
-    // Static destructors run after this and may still launch kernels, so the code stays.
-    __hipUnregisterFatBinary(binary: Handle) => |_| {
-        lock(&BINARIES.get(binary)?.managed).iter_mut().for_each(|variable| variable.host_pointer = None);
-        Ok(())
-    };
-    // SAFETY: clang passes a C string.
-    __hipRegisterFunction(binary: Handle, address: Address, symbol: *const c_char) => |_| unsafe {
-        KERNELS.register(binary, address, symbol)
-    };
-    // SAFETY: clang passes a C string.
-    __hipRegisterVar(binary: Handle, address: Address, symbol: *const c_char) => |_| unsafe {
-        VARIABLES.register(binary, address, symbol)
-    };
-    __hipRegisterManagedVar(
-        binary: Handle, pointer: Address, initial: *const u8, symbol: *const c_char, bytes: usize
-    ) => |_| {
-        let binary = BINARIES.get(binary)?;
-        let mut managed = lock(&binary.managed);
-        if managed.iter().all(|known| known.host_pointer != Some(pointer)) {
-            // SAFETY: clang passes the variable's pointer, its initial bytes and its name.
-            managed.push(unsafe {
-                let symbol = CStr::from_ptr(symbol).to_string_lossy().into();
-                Managed::new(symbol, pointer, std::slice::from_raw_parts(initial, bytes))?
-            });
-        }
-        Ok(())
-    };
 }

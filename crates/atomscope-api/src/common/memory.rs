@@ -1,0 +1,31 @@
+//! Finding allocations, and telling the checker when they live.
+
+use atomscope_runtime::{Address, Allocation, Command, Deed, MemoryKind, Notice, Stream};
+
+use super::{Error, Result, context, stream};
+
+pub fn allocation_at(address: Address) -> Result<Option<Allocation>> {
+    Ok(context::current()?.device.allocation_at(address))
+}
+
+/// Tells the checker where in a stream an allocation's life begins or ends.
+pub fn give_notice(stream: &Stream, address: Address, deed: Deed) -> Result {
+    match stream.device().allocation_at(address).filter(|_| stream.device().is_checked()) {
+        Some(found) => stream::submit(stream, Command::Notice(Notice { address, bytes: found.bytes, deed })),
+        None => Ok(()),
+    }
+}
+
+/// Whether the program may use memory of this kind from the host too.
+fn is_host_accessible(kind: MemoryKind) -> bool {
+    matches!(kind, MemoryKind::Pinned | MemoryKind::Registered | MemoryKind::Managed)
+}
+
+/// The address by which kernels reach this address of the host's.
+pub fn device_pointer(on_host: Address) -> Result<Address> {
+    allocation_at(on_host)?
+        .filter(|found| is_host_accessible(found.kind))
+        .map(|found| found.device_address + (on_host - found.address))
+        .filter(|&on_device| on_device != 0)
+        .ok_or_else(|| Error::invalid_value("the memory is not mapped for both the host and a device"))
+}

@@ -1,0 +1,95 @@
+//! Streams: the program's own, and the default ones.
+
+use std::cell::Cell;
+use std::collections::btree_map::Entry;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use atomscope_runtime::{Command, Device, Stream, StreamKind};
+
+use super::Result;
+use super::context::{self, IN_CALLBACK};
+use super::handles::{self, Handle, Table};
+
+/// The null stream, which is one of the next two.
+pub const DEFAULT: Handle = 0;
+/// The default stream that all threads share, which every blocking stream follows.
+const LEGACY: Handle = 1;
+/// The calling thread's own default stream.
+const PER_THREAD: Handle = 2;
+
+static STREAMS: Table<Created> = Table::new();
+static DEFAULT_IS_PER_THREAD: AtomicBool = AtomicBool::new(false);
+
+#[derive(Clone)]
+struct Created {
+    stream: Stream,
+    kind: StreamKind,
+}
+
+/// Makes the null stream mean each thread's own from now on.
+pub fn default_to_per_thread() {
+    DEFAULT_IS_PER_THREAD.store(true, Ordering::Relaxed);
+}
+
+pub fn resolve(handle: Handle) -> Result<Stream> {
+    match handle {
+        DEFAULT if DEFAULT_IS_PER_THREAD.load(Ordering::Relaxed) => stream_of_this_thread(),
+        DEFAULT | LEGACY => Ok(context::current()?.device.default_stream()?),
+        PER_THREAD => stream_of_this_thread(),
+        _ => Ok(STREAMS.get(handle)?.stream),
+    }
+}
+
+/// Whether every stream that there is waits for the default one.
+pub fn all_follow_the_default() -> Result<bool> {
+    Ok(context::Context::get()?.slots.len() == 1
+        && !DEFAULT_IS_PER_THREAD.load(Ordering::Relaxed)
+        && STREAMS.values().iter().all(|created| created.kind != StreamKind::NonBlocking))
+}
+
+fn stream_of_this_thread() -> Result<Stream> {
+    thread_local!(static THREAD: Cell<Handle> = Cell::new(handles::fresh()));
+    let slot = context::current()?;
+    Ok(match slot.state().thread_streams.entry(THREAD.get()) {
+        Entry::Occupied(entry) => entry.get().clone(),
+        Entry::Vacant(entry) => entry.insert(slot.device.create_stream(StreamKind::Blocking)?).clone(),
+    })
+}
+
+pub fn submit(stream: &Stream, command: Command) -> Result {
+    context::wait_at_exit();
+    // SAFETY: every command here comes from a C caller, which the API's rules make vouch for its memory
+    // and its kernel until it completes.
+    unsafe { stream.submit(command) }.map_err(Into::into)
+}
+
+/// Drops the streams of a device that has been reset.
+pub(super) fn forget(device: &Device) {
+    STREAMS.retain(|created| created.stream.device() != device);
+}
+
+pub fn create(kind: StreamKind) -> Result<Handle> {
+    Ok(STREAMS.insert(Created { stream: context::healthy_device()?.create_stream(kind)?, kind }))
+}
+
+pub fn destroy(handle: Handle) -> Result {
+    STREAMS.remove(handle)
+}
+
+/// Whether the program created the stream to be independent of the default one.
+pub fn is_non_blocking(handle: Handle) -> Result<bool> {
+    Ok(handle > PER_THREAD && STREAMS.get(handle)?.kind == StreamKind::NonBlocking)
+}
+
+/// Queues a call on the host, which is given the device's status once the stream reaches it.
+pub fn call_back(
+    stream: Handle,
+    callback: impl FnOnce(atomscope_runtime::Result<()>) + Send + 'static,
+) -> Result {
+    let run = move |status| {
+        IN_CALLBACK.set(true);
+        callback(status);
+        IN_CALLBACK.set(false);
+    };
+    submit(&resolve(stream)?, Command::Host(Box::new(run)))
+}

@@ -3,7 +3,7 @@
 //! For AMD it is what clang emits. For NVIDIA it is inline PTX wherever PTX has the instruction,
 //! because LLVM 22 drops the order and scope of `atomicrmw` there.
 
-use super::{Fence, Flags, Occurrence, Primitive, amd, nvidia};
+use super::{Fence, Flags, Occurrence, Primitive, amd, nvidia, ptx};
 use crate::{Atomic, Flavor, Op, Operation, Order, Scope, Space, Spaces, Target, Type, Vendor};
 
 /// A function of `%cell`, `%operand` and, for a compare-exchange, `%expected`.
@@ -24,10 +24,9 @@ impl Function {
             (String::from("void"), String::new(), String::new());
         let body = match occurrence.primitive {
             Primitive::Fence(fence) if vendor == Vendor::Amd => amd_fence(fence).into_iter().collect(),
-            fence @ Primitive::Fence(_) => nvidia::fence(fence.sufficient_order(), fence.sufficient_scope())
-                .iter()
-                .map(ptx_fence)
-                .collect(),
+            fence @ Primitive::Fence(_) => {
+                ptx::fence(fence.sufficient_order(), fence.sufficient_scope()).iter().map(ptx_fence).collect()
+            }
             Primitive::Atomic(atomic) => {
                 let access = Access::new(vendor, atomic, occurrence.orders_one_space);
                 let (op, value) = (atomic.operation.op, &access.value);
@@ -172,7 +171,7 @@ impl Access {
     fn for_nvidia(&self, target: Target) -> Vec<String> {
         match nvidia::direct_suffix(target, &self.atomic) {
             Some(suffix) => {
-                let fence = nvidia::leading_fence(&self.atomic).map(ptx_fence);
+                let fence = ptx::leading_fence(&self.atomic).map(ptx_fence);
                 fence.into_iter().chain(self.inline_ptx(&suffix)).collect()
             }
             None if self.atomic.operation.op.is_cas() => self.compare_exchange(false),

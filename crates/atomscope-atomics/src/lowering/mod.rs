@@ -18,6 +18,7 @@ mod amd;
 mod ascend;
 pub mod llvm;
 mod nvidia;
+pub mod ptx;
 mod traps;
 
 pub use traps::{Trap, TrapKind};

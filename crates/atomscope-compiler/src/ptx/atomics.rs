@@ -1,10 +1,11 @@
 //! Atomics and fences as inline PTX, because LLVM drops the order and scope of `atomicrmw`.
 //!
-//! The mapping is that of NVIDIA's atomics ABI: sequential consistency is `fence.sc`, then an acquire
-//! (or a relaxed store). A scope that PTX lacks becomes the next wider one, and an order or scope known
-//! only at run time becomes the strongest.
+//! The opcodes come from [`ptx`], the table that `explain` reads too. This file adds their operands, and a
+//! compare-exchange loop where the table has no instruction or its instruction would give other values
+//! than the target's.
 
-use atomscope_atomics::{Arithmetic, Atomic, Op, Order, Scope, Space, Target, Type as Cell, Vendor};
+use atomscope_atomics::lowering::ptx::{self, Extensions, Qualifiers};
+use atomscope_atomics::{Arithmetic, Atomic, Op, Order, Scope, Space, Target, Type as Cell};
 use atomscope_image::{Manifest, SiteKind};
 
 use crate::arithmetic::{self, dwarfs_denormals, retry_loop};
@@ -14,36 +15,32 @@ use crate::ir::{Builder, Type, Value, address_space};
 /// On an atomic whose result is unused and which carries no signal: a reduction is enough.
 pub const REDUCES: &str = "atomscope-reduces";
 
-fn has_bfloat_add(target: Target) -> bool {
-    target.vendor() == Some(Vendor::Nvidia) && target.version().0 >= 9
+/// The vector forms are left out, so that a program with such atomics runs on chips before `sm_90`.
+fn extensions(target: Target) -> Extensions {
+    Extensions { vectors: false, ..Extensions::of(target, Space::Global) }
 }
 
 pub fn needs_hopper(manifest: &Manifest) -> bool {
     manifest.sites.iter().any(|site| match site.kind {
         SiteKind::Atomic(Atomic { operation, .. }) => {
             operation.ty.bytes() == 16 && operation.op.moves_bits()
-                || operation.ty.element() == Cell::Bf16 && has_bfloat_add(manifest.target)
+                || operation.ty.element() == Cell::Bf16 && extensions(manifest.target).bfloat_add
         }
         _ => false,
     })
 }
 
-fn scope_name(scope: Scope) -> &'static str {
-    match scope {
-        Scope::Thread | Scope::Wave | Scope::Group => "cta",
-        Scope::Cluster | Scope::Device => "gpu",
-        Scope::System => "sys",
-    }
+/// We launch no clusters, and `sm_70` lacks their scope, so it becomes the next wider one.
+fn without_cluster(scope: Scope) -> Scope {
+    if scope == Scope::Cluster { Scope::Device } else { scope }
 }
 
 pub fn fence(builder: &Builder, order: Order, scope: Scope) {
-    let text = match order {
-        Order::Relaxed => return,
-        _ if scope == Scope::Thread => String::new(),
-        Order::SeqCst => format!("fence.sc.{};", scope_name(scope)),
-        _ => format!("fence.acq_rel.{};", scope_name(scope)),
-    };
-    builder.assembly(Type::void(), &text, &[], &[]);
+    if order != Order::Relaxed {
+        // A fence at thread scope has no instruction, but the empty assembly still holds the optimiser back.
+        let text = ptx::fence(order, without_cluster(scope)).map_or(String::new(), |opcode| opcode + ";");
+        builder.assembly(Type::void(), &text, &[], &[]);
+    }
 }
 
 pub fn lower(builder: &Builder, call: AtomicCall, atomic: Atomic, target: Target) -> Value {
@@ -51,90 +48,64 @@ pub fn lower(builder: &Builder, call: AtomicCall, atomic: Atomic, target: Target
     if atomic.space == Space::Private {
         return call.result(builder, arithmetic::plain_update(builder, arithmetic, call));
     }
-    let (mut order, scope) = (atomic.sufficient_order(), atomic.scope.unwrap_or(Scope::System));
-    if order == Order::SeqCst {
-        fence(builder, order, scope.max(Scope::Wave));
-        order = if arithmetic.op.reads() { Order::Acquire } else { Order::Relaxed };
+    let atomic = Atomic { scope: atomic.scope.map(without_cluster), ..atomic };
+    if let Some(opcode) = ptx::leading_fence(&atomic) {
+        builder.assembly(Type::void(), &(opcode + ";"), &[], &[]);
     }
     let access = Access {
         cell: call.cell,
-        space: atomic.space,
-        order,
-        scope,
+        qualifiers: Qualifiers::of(&atomic),
+        extensions: extensions(target),
         reduces: call.call.has_attribute(REDUCES),
     };
-    call.result(builder, access.perform(builder, arithmetic, call.operand, call.expected, target))
+    call.result(builder, access.perform(builder, arithmetic, call.operand, call.expected))
 }
 
 #[derive(Clone, Copy)]
 struct Access {
     cell: Value,
-    space: Space,
-    order: Order,
-    scope: Scope,
+    qualifiers: Qualifiers,
+    extensions: Extensions,
     reduces: bool,
 }
 
 impl Access {
     /// Returns the old bits.
-    fn perform(
-        self,
-        builder: &Builder,
-        arithmetic: Arithmetic,
-        operand: Value,
-        expected: Value,
-        target: Target,
-    ) -> Value {
+    fn perform(self, builder: &Builder, arithmetic: Arithmetic, operand: Value, expected: Value) -> Value {
         let Arithmetic { op, ty, .. } = arithmetic;
-        let (bits, sign) = (ty.bits(), if ty.is_signed() { "s" } else { "u" });
-        let native = |operation: String, operand| self.atom(builder, &operation, &[operand]);
-        let sum = |builder: &Builder, suffix: &str| {
-            let lanes = Type::int(ty.element().bits()).vector(ty.elements());
-            let signs = builder.reinterpret(lanes.constant(1 << (ty.element().bits() - 1)), operand.ty());
-            self.atom(
-                builder,
-                &format!("add.{suffix}"),
-                &[if op == Op::Sub { builder.xor(operand, signs) } else { operand }],
-            )
-        };
         let by_loop = |builder: &Builder| self.by_loop(builder, arithmetic, operand, expected);
-        match (op, ty) {
-            (Op::Load, _) => self.load(builder, bits),
-            (Op::Store, _) => self.store(builder, operand),
-            (Op::Cas | Op::WeakCas, _) if bits >= 16 => self.compare_exchange(builder, expected, operand),
-            (Op::Exchange, _) if bits >= 32 => native(format!("exch.b{bits}"), operand),
-            _ if arithmetic.saturates => by_loop(builder),
-            (_, Cell::F32x2 | Cell::F32x4) => self.by_elements(builder, arithmetic, operand, target),
-            // The instruction flushes denormals in global memory only, as NVIDIA's targets expect.
-            (Op::Add | Op::Sub, Cell::F32) if arithmetic.flushes_denormals || self.space == Space::Shared => {
-                sum(builder, "f32")
+        let suffix = match ptx::suffix(op, ty, self.extensions) {
+            Some(suffix) if !arithmetic.saturates => suffix,
+            None if matches!(ty, Cell::F32x2 | Cell::F32x4) => {
+                return self.by_elements(builder, arithmetic, operand);
             }
-            (Op::Add | Op::Sub, Cell::F32) => {
-                builder.choose(dwarfs_denormals(builder, operand), |builder| sum(builder, "f32"), by_loop)
+            _ => return by_loop(builder),
+        };
+        let update = |builder: &Builder| {
+            let operand = if op == Op::Sub { negate(builder, ty, operand) } else { operand };
+            self.update(builder, op, &suffix, operand)
+        };
+        // The instruction flushes f32 denormals in global memory, as only NVIDIA's targets expect.
+        let may_flush_wrongly =
+            ty == Cell::F32 && !arithmetic.flushes_denormals && self.qualifiers.space != Space::Shared;
+        match op {
+            Op::Load => self.load(builder, ty.bits()),
+            Op::Store => self.store(builder, operand),
+            Op::Cas | Op::WeakCas => self.compare_exchange(builder, expected, operand),
+            Op::Add | Op::Sub if may_flush_wrongly => {
+                builder.choose(dwarfs_denormals(builder, operand), update, by_loop)
             }
-            (Op::Add | Op::Sub, Cell::F64) => sum(builder, "f64"),
-            (Op::Add | Op::Sub, Cell::F16 | Cell::F16x2) => sum(builder, &format!("noftz.{ty}")),
-            (Op::Add | Op::Sub, Cell::Bf16 | Cell::Bf16x2) if has_bfloat_add(target) => {
-                sum(builder, &format!("noftz.{ty}"))
-            }
-            _ if !ty.is_integer() || bits < 32 => by_loop(builder),
-            (Op::Add, _) => native(format!("add.u{bits}"), operand),
-            (Op::Sub, _) => native(format!("add.u{bits}"), builder.sub(operand.ty().zero(), operand)),
-            (Op::And | Op::Or | Op::Xor, _) => native(format!("{op}.b{bits}"), operand),
-            (Op::Min | Op::Max, _) => native(format!("{op}.{sign}{bits}"), operand),
-            (Op::Inc | Op::Dec, _) if bits == 32 => native(format!("{op}.u32"), operand),
-            _ => by_loop(builder),
+            _ => update(builder),
         }
     }
 
-    fn by_elements(self, builder: &Builder, arithmetic: Arithmetic, operand: Value, target: Target) -> Value {
+    fn by_elements(self, builder: &Builder, arithmetic: Arithmetic, operand: Value) -> Value {
         let (element, count) = (arithmetic.ty.element(), arithmetic.ty.elements());
         let operands = builder.reinterpret(operand, Type::int(element.bits()).vector(count));
         let old = (0..count).fold(operands, |old, index| {
             let access = Self { cell: builder.offset(self.cell, (index * element.bytes()) as usize), ..self };
             let operand = builder.extract_element(operands, index);
-            let found =
-                access.perform(builder, Arithmetic { ty: element, ..arithmetic }, operand, operand, target);
+            let found = access.perform(builder, Arithmetic { ty: element, ..arithmetic }, operand, operand);
             builder.insert_element(old, index, found)
         });
         builder.reinterpret(old, operand.ty())
@@ -160,51 +131,55 @@ impl Access {
     }
 
     fn retry(self, builder: &Builder, bits: u32, update: impl FnOnce(&Builder, Value) -> Value) -> Value {
-        let seed = Self { order: Order::Relaxed, ..self }.load(builder, bits);
+        let relaxed = Qualifiers { order: Order::Relaxed, ..self.qualifiers };
+        let seed = Self { qualifiers: relaxed, ..self }.load(builder, bits);
         retry_loop(builder, seed, update, |builder, expected, new| {
             self.compare_exchange(builder, expected, new)
         })
     }
 
     fn compare_exchange(self, builder: &Builder, expected: Value, new: Value) -> Value {
-        self.atom(builder, &format!("cas.b{}", width(new)), &[expected, new])
+        let (bits, mnemonic) = (width(new), ptx::mnemonic(Op::Cas));
+        self.instruction(builder, mnemonic, &ptx::compare_exchange_suffix(bits), Some(bits), &[expected, new])
     }
 
-    fn atom(self, builder: &Builder, operation: &str, operands: &[Value]) -> Value {
-        if self.reduces && !operation.starts_with("cas") && !operation.starts_with("exch") {
-            self.instruction(builder, ("red", operation), None, operands);
-            return operands[0].ty().undefined();
+    /// A read-modify-write of one operand.
+    fn update(self, builder: &Builder, op: Op, suffix: &str, operand: Value) -> Value {
+        match ptx::reduction_mnemonic(op).filter(|_| self.reduces) {
+            Some(mnemonic) => {
+                self.instruction(builder, mnemonic, suffix, None, &[operand]);
+                operand.ty().undefined()
+            }
+            None => self.instruction(builder, ptx::mnemonic(op), suffix, Some(width(operand)), &[operand]),
         }
-        self.instruction(builder, ("atom", operation), Some(width(operands[0])), operands)
     }
 
+    /// PTX has no one-byte registers, so a byte is loaded and stored through a wider one.
     fn load(self, builder: &Builder, bits: u32) -> Value {
-        builder.resize(self.instruction(builder, ("ld", &format!("b{bits}")), Some(bits.max(16)), &[]), bits)
+        let (mnemonic, suffix) = (ptx::mnemonic(Op::Load), ptx::transfer_suffix(bits));
+        builder.resize(self.instruction(builder, mnemonic, &suffix, Some(bits.max(16)), &[]), bits)
     }
 
     fn store(self, builder: &Builder, operand: Value) -> Value {
         let bits = width(operand);
-        self.instruction(
-            builder,
-            ("st", &format!("b{bits}")),
-            None,
-            &[builder.resize(operand, bits.max(16))],
-        );
+        let (mnemonic, suffix) = (ptx::mnemonic(Op::Store), ptx::transfer_suffix(bits));
+        self.instruction(builder, mnemonic, &suffix, None, &[builder.resize(operand, bits.max(16))]);
         operand
     }
 
-    /// `name.order.scope.space.suffix result, [cell], operands;`
+    /// `opcode result, [cell], operands;`
     fn instruction(
         self,
         builder: &Builder,
-        (name, suffix): (&str, &str),
+        mnemonic: &str,
+        suffix: &str,
         result: Option<u32>,
         operands: &[Value],
     ) -> Value {
-        let (space, number) = match self.space {
-            Space::Global => (".global", address_space::GLOBAL),
-            Space::Shared => (".shared", address_space::SHARED),
-            Space::Generic | Space::Private => ("", address_space::GENERIC),
+        let number = match self.qualifiers.space {
+            Space::Global => address_space::GLOBAL,
+            Space::Shared => address_space::SHARED,
+            Space::Generic | Space::Private => address_space::GENERIC,
         };
         let mut constraints: Vec<String> =
             result.map(|bits| format!("={}", register(bits))).into_iter().collect();
@@ -214,16 +189,21 @@ impl Access {
         let place = |index| if index == address { format!("[${index}]") } else { format!("${index}") };
         let places: Vec<String> = (0..constraints.len()).map(place).collect();
 
-        let text = format!(
-            "{name}.{}.{}{space}.{suffix} {};",
-            self.order,
-            scope_name(self.scope),
-            places.join(", ")
-        );
+        let text = format!("{} {};", self.qualifiers.opcode(mnemonic, suffix), places.join(", "));
         let arguments = [&[builder.reinterpret(self.cell, Type::pointer_in(number))], operands].concat();
         let constraints: Vec<&str> = constraints.iter().map(String::as_str).collect();
         builder.assembly(result.map_or(Type::void(), Type::int), &text, &constraints, &arguments)
     }
+}
+
+/// The bits of the operand's negation, as a value of this type.
+fn negate(builder: &Builder, ty: Cell, operand: Value) -> Value {
+    if ty.is_integer() {
+        return builder.sub(operand.ty().zero(), operand);
+    }
+    let bits = ty.element().bits();
+    let signs = Type::int(bits).vector(ty.elements()).constant(1 << (bits - 1));
+    builder.xor(operand, builder.reinterpret(signs, operand.ty()))
 }
 
 fn width(value: Value) -> u32 {

@@ -139,8 +139,10 @@ impl Capabilities {
 impl Target {
     /// What works across a link of the kind that carries atomics. It says nothing of the chip's own memory.
     pub fn acl_capabilities(self, operation: Operation, link: Link) -> Capabilities {
-        let crosses =
-            matches!((self, link), (Self::Dav3101 | Self::Dav3510, _) | (Self::Dav2201, Link::Peer));
+        let crosses = self.ascend().is_some_and(|chip| match link {
+            Link::Host => chip.has_host_link_atomics,
+            Link::Peer => chip.has_peer_link_atomics,
+        });
         operation.types(self).filter(|_| crosses).fold(Capabilities::NONE, Capabilities::with)
     }
 }

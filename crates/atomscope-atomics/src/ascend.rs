@@ -1,10 +1,10 @@
 //! Huawei's Ascend architectures and the atomics that each has.
 //!
-//! The rows follow Huawei's public documents and headers. None was measured on a chip.
+//! The rules follow Huawei's public documents and headers. None was measured on a chip.
 
-use crate::{Flavor, Op, Operation, Target, Type};
+use crate::{Flavor, Op, Operation, Type};
 
-/// What sets one Ascend architecture apart. [`Target::ascend`] gives it.
+/// What sets one Ascend architecture apart. [`Target::ascend`](crate::Target::ascend) gives it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Chip {
@@ -26,61 +26,17 @@ pub struct Chip {
     pub has_simt: bool,
     /// Its float mode has no infinities or NaNs, whatever the program asks for.
     pub always_saturates: bool,
-    dma_add: &'static [Type],
-    has_dma_extremes: bool,
+    /// The types that an atomic copy can add.
+    pub(crate) dma_add: &'static [Type],
+    /// An atomic copy can take the minimum or maximum too.
+    pub(crate) has_dma_extremes: bool,
+    /// Its atomics work on the host's memory, and on a peer's, across a link that carries them.
+    pub(crate) has_host_link_atomics: bool,
+    pub(crate) has_peer_link_atomics: bool,
 }
 
 /// Every type that an atomic copy can have on some chip.
 pub const DMA_TYPES: &[Type] = &[Type::F32, Type::F16, Type::Bf16, Type::I8, Type::I16, Type::I32];
-
-impl Target {
-    pub const fn ascend(self) -> Option<Chip> {
-        use Type::{F16, F32, I16, I32};
-        let (npu_arch, products, kibibytes, dma_add): (_, _, u32, &[Type]) = match self {
-            Self::Dav1001 => (1001, "Ascend 910", 256, &[F32]),
-            Self::Dav2002 => (2002, "Ascend 310P", 256, &[F32, F16, I16]),
-            Self::Dav2201 => (2201, "Ascend 910B, Atlas A2 and A3", 192, DMA_TYPES),
-            Self::Dav3002 => (3002, "Ascend 310B", 248, &[F32, F16, I16, I32]),
-            Self::Dav3102 => (3102, "Ascend 610 Lite", 256, &[]),
-            Self::Dav3101 => (3101, "Ascend 950 and 350", 248, DMA_TYPES),
-            Self::Dav3510 => (3510, "Ascend 950 and 350", 248, DMA_TYPES),
-            Self::Dav5102 => (5102, "MC62, MC32DM11A", 248, DMA_TYPES),
-            Self::Dav3003 => (3003, "Kirin X90", 118, &[]),
-            Self::Dav3113 => (3113, "Kirin 9030", 118, &[]),
-            _ => return None,
-        };
-        let (model, ai_cores, vector_cores) = match npu_arch {
-            1001 => ("Ascend910A", 32, 32),
-            2002 => ("Ascend310P3", 8, 8),
-            2201 => ("Ascend910B1", 24, 48),
-            3002 => ("Ascend310B1", 1, 1),
-            3101 | 3510 => ("Ascend950PR", 32, 64),
-            3102 => ("Ascend610Lite", 1, 1),
-            5102 => ("MC62", 1, 1),
-            3003 => ("KirinX90", 1, 1),
-            _ => ("Kirin9030", 1, 1),
-        };
-        Some(Chip {
-            npu_arch,
-            products,
-            model,
-            ai_cores,
-            vector_cores,
-            unified_buffer_bytes: kibibytes << 10,
-            has_dma_mode: !dma_add.is_empty(),
-            has_set_atomic_type: !dma_add.is_empty() && npu_arch != 1001,
-            has_scalar_atomics: matches!(npu_arch, 3101 | 3510 | 5102),
-            has_simt: matches!(npu_arch, 3101 | 3510),
-            always_saturates: matches!(npu_arch, 1001 | 2002 | 3002),
-            dma_add,
-            has_dma_extremes: matches!(npu_arch, 2201 | 3101 | 3510 | 5102),
-        })
-    }
-
-    pub const fn is_ascend(self) -> bool {
-        self.ascend().is_some()
-    }
-}
 
 impl Chip {
     /// `in_buffer` says that the cell lies in the core's on-chip buffer rather than in global memory.
@@ -133,7 +89,7 @@ fn is_simt(op: Op, ty: Type) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Space, Support};
+    use crate::{Space, Support, Target};
 
     fn types(target: Target, flavor: Flavor, op: Op, space: Space) -> String {
         let has = |&&ty: &&Type| target.support(Operation { op, ty, flavor }, space) == Support::Native;

@@ -39,11 +39,7 @@ impl Target {
 
     /// The flavours that have tables of their own on this chip.
     pub const fn flavors(self) -> &'static [Flavor] {
-        match self.vendor() {
-            Some(Vendor::Huawei) => &[Flavor::Dma, Flavor::Scalar, Flavor::ScalarC, Flavor::Plain],
-            Some(Vendor::Amd) => &[Flavor::Plain, Flavor::Safe, Flavor::Unsafe],
-            Some(Vendor::Nvidia) | None => &[Flavor::Plain],
-        }
+        self.spec().flavors
     }
 
     /// The chips that have the atomic, among Ascend's if this is one of them, and otherwise among GPUs.
@@ -54,7 +50,7 @@ impl Target {
     }
 
     pub fn has_scope(self, scope: Scope) -> bool {
-        scope != Scope::Cluster || !matches!(self, Self::Sm70 | Self::Sm80)
+        scope != Scope::Cluster || self.spec().has_cluster_scope
     }
 
     /// Whether the chip can do this atomic at all, natively or by a loop.
@@ -70,11 +66,11 @@ impl Target {
             && !operation.op.moves_bits()
             && (self.uses_unsafe_float_add(operation) && operation.ty == Type::F32
                 || self.support(operation, Space::Global) == Support::Native);
-        !(matches!(self, Self::Gfx908 | Self::Gfx90a) && hardware_float)
+        !(self.spec().has_unsafe_float_atomics && hardware_float)
     }
 
     fn nvidia_support(self, Operation { op, ty, .. }: Operation, shared: bool) -> Support {
-        let hopper = self.version().0 >= 9;
+        let hopper = self.spec().has_sm90_atomics;
         let sum = matches!(op, Op::Add | Op::Sub);
         match ty {
             _ if matches!(op, Op::Load | Op::Store) => Support::Native,
@@ -101,7 +97,7 @@ impl Target {
             (Op::Load | Op::Store | Op::WeakCas | Op::And | Op::Or | Op::Xor, _) => Support::Native,
             _ if op.moves_bits() || ty.is_integer() => native_if(ty.bytes() >= 4 && op != Op::Nand),
             _ if flavor == Flavor::Compared => Support::CasLoop,
-            _ if flavor == Flavor::Safe && matches!(self, Gfx908 | Gfx90a) => Support::CasLoop,
+            _ if flavor == Flavor::Safe && self.spec().has_unsafe_float_atomics => Support::CasLoop,
             (Op::Add, Type::F32) if shared => Support::Native,
             (Op::Add, Type::F32) if flavor == Flavor::Unsafe => native_if(self != Gfx908),
             (Op::Add, Type::F32) => on(&[Gfx942, Gfx1100, Gfx1201]),

@@ -1,5 +1,10 @@
-//! The chips whose behaviour a program can ask for.
+//! The chips whose behaviour a program can ask for, and the one table of how they differ.
+//!
+//! Code that behaves differently by chip reads a field of [`ChipSpec`] instead of matching on the target or
+//! its vendor, so a new chip is a new row. Only which operations a chip has (`support.rs`) and which
+//! instructions they become (`lowering/`) are kept apart, because those are tables of their own.
 
+use crate::ascend::{self, DMA_TYPES};
 use crate::{Arithmetic, Flavor, Op, Operation, Space, Type};
 
 named_enum! {
@@ -37,45 +42,337 @@ pub enum Vendor {
     Huawei,
 }
 
-impl Target {
-    pub const fn vendor(self) -> Option<Vendor> {
-        match self {
-            Self::Generic => None,
-            Self::Sm70 | Self::Sm80 | Self::Sm90 | Self::Sm100 => Some(Vendor::Nvidia),
-            Self::Gfx908 | Self::Gfx90a | Self::Gfx942 | Self::Gfx1100 | Self::Gfx1201 => Some(Vendor::Amd),
-            Self::Dav1001
-            | Self::Dav2002
-            | Self::Dav2201
-            | Self::Dav3002
-            | Self::Dav3102
-            | Self::Dav3101
-            | Self::Dav3510
-            | Self::Dav5102
-            | Self::Dav3003
-            | Self::Dav3113 => Some(Vendor::Huawei),
+/// One chip's row of the table. [`Target::spec`] gives it.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct ChipSpec {
+    pub vendor: Option<Vendor>,
+    /// What it is sold as.
+    pub products: &'static str,
+    /// The major and minor version in the vendor's device properties. Ascend chips have none.
+    pub version: (u32, u32),
+    /// `gcnArch`, by which HIP named AMD's chips before its version 6. Other chips have 0.
+    pub gcn_arch: u32,
+    /// What only Ascend chips have.
+    pub ascend: Option<ascend::Chip>,
+
+    /// Lanes in a warp, wavefront or sub-group.
+    pub wave_width: u32,
+    /// A wave call with no mask may gather any of the lanes that reach it. Elsewhere, lanes that parted at
+    /// a branch are together again after it.
+    pub schedules_lanes_independently: bool,
+    /// A shuffle from a lane that takes no part gives a defined value.
+    pub defines_shuffle_from_absent_lane: bool,
+    /// A shift by the operand's width or more acts as one by the width. Elsewhere the amount wraps.
+    pub clamps_shifts: bool,
+
+    /// The flavours that have tables of their own.
+    pub flavors: &'static [Flavor],
+    pub has_cluster_scope: bool,
+    /// The atomics that `sm_90` added: 128-bit exchanges, bfloat16 sums, and the vector forms.
+    pub has_sm90_atomics: bool,
+    /// Every atomic f32 sum in global memory flushes denormals to zero.
+    pub flushes_global_f32_sums: bool,
+    /// Its float atomic instructions are AMD's first: they flush f32 denormals, and silently do nothing on
+    /// fine-grained memory. The compiler therefore uses some of them only when it is asked to.
+    pub has_unsafe_float_atomics: bool,
+
+    /// The most shared memory of a group, where the chip allows less than a back end may have.
+    pub max_shared_bytes: Option<u32>,
+    /// A kernel must ask before it uses more than the device's default amount of shared memory.
+    pub needs_shared_memory_opt_in: bool,
+    /// A group's largest size in z, where the chip allows less than a back end may.
+    pub max_group_depth: Option<u32>,
+    /// A grid is held to the reported limits in y and z too. AMD's chips take more than they report.
+    pub limits_every_grid_axis: bool,
+
+    /// What the vendor's compiler defines for device code, each as `NAME` or `NAME=VALUE`.
+    pub device_macros: &'static [&'static str],
+    /// What clang defines when it parses for NVPTX, and would mislead a program for this chip.
+    pub hidden_macros: &'static [&'static str],
+    /// Its programs may hold PTX that is meant for NVIDIA's own assembler.
+    pub takes_inline_ptx: bool,
+}
+
+const GENERIC: ChipSpec = ChipSpec {
+    vendor: None,
+    products: "no particular chip",
+    version: (9, 0),
+    gcn_arch: 0,
+    ascend: None,
+    wave_width: 32,
+    schedules_lanes_independently: false,
+    defines_shuffle_from_absent_lane: false,
+    clamps_shifts: false,
+    flavors: &[Flavor::Plain],
+    has_cluster_scope: true,
+    has_sm90_atomics: false,
+    flushes_global_f32_sums: false,
+    has_unsafe_float_atomics: false,
+    max_shared_bytes: None,
+    needs_shared_memory_opt_in: true,
+    max_group_depth: None,
+    limits_every_grid_axis: true,
+    device_macros: &["__CUDA_ARCH__=900"],
+    hidden_macros: &[],
+    takes_inline_ptx: true,
+};
+
+const SM_70: ChipSpec = ChipSpec {
+    vendor: Some(Vendor::Nvidia),
+    products: "V100",
+    version: (7, 0),
+    schedules_lanes_independently: true,
+    clamps_shifts: true,
+    has_cluster_scope: false,
+    flushes_global_f32_sums: true,
+    max_group_depth: Some(64),
+    device_macros: &["__CUDA_ARCH__=700"],
+    ..GENERIC
+};
+const SM_80: ChipSpec =
+    ChipSpec { products: "A100", version: (8, 0), device_macros: &["__CUDA_ARCH__=800"], ..SM_70 };
+const SM_90: ChipSpec = ChipSpec {
+    products: "H100, H200",
+    version: (9, 0),
+    has_cluster_scope: true,
+    has_sm90_atomics: true,
+    device_macros: &["__CUDA_ARCH__=900"],
+    ..SM_80
+};
+const SM_100: ChipSpec =
+    ChipSpec { products: "B200", version: (10, 0), device_macros: &["__CUDA_ARCH__=1000"], ..SM_90 };
+
+/// The row of an AMD chip, whose macros repeat its name, its major version and its wave width.
+macro_rules! amd {
+    ($name:literal, version: ($major:literal, $minor:literal), wave_width: $width:literal, $($field:ident: $value:expr,)*) => {
+        ChipSpec {
+            vendor: Some(Vendor::Amd),
+            version: ($major, $minor),
+            wave_width: $width,
+            defines_shuffle_from_absent_lane: true,
+            flavors: &[Flavor::Plain, Flavor::Safe, Flavor::Unsafe],
+            max_shared_bytes: Some(64 << 10),
+            needs_shared_memory_opt_in: false,
+            limits_every_grid_axis: false,
+            device_macros: &[
+                concat!("__", $name, "__"),
+                concat!("__GFX", $major, "__"),
+                concat!("__amdgcn_processor__=\"", $name, "\""),
+                "__AMDGCN__",
+                "__AMDGPU__",
+                concat!("__AMDGCN_WAVEFRONT_SIZE=", $width),
+                concat!("__AMDGCN_WAVEFRONT_SIZE__=", $width),
+            ],
+            hidden_macros: &["__NVPTX__", "__PTX__"],
+            takes_inline_ptx: false,
+            $($field: $value,)*
+            ..GENERIC
         }
+    };
+}
+
+const GFX908: ChipSpec = amd! {
+    "gfx908", version: (9, 0), wave_width: 64, products: "MI100", gcn_arch: 908,
+    has_unsafe_float_atomics: true,
+};
+const GFX90A: ChipSpec = amd! {
+    "gfx90a", version: (9, 0), wave_width: 64, products: "MI200 series", gcn_arch: 910,
+    has_unsafe_float_atomics: true,
+};
+const GFX942: ChipSpec = amd! {
+    "gfx942", version: (9, 4), wave_width: 64, products: "MI300 series", gcn_arch: 942,
+};
+const GFX1100: ChipSpec = amd! {
+    "gfx1100", version: (11, 0), wave_width: 32, products: "Radeon RX 7900", gcn_arch: 1100,
+};
+const GFX1201: ChipSpec = amd! {
+    "gfx1201", version: (12, 0), wave_width: 32, products: "Radeon RX 9070", gcn_arch: 1201,
+};
+
+/// The row of an Ascend chip. These follow Huawei's public documents, and none was measured on a chip.
+const fn huawei(chip: ascend::Chip) -> ChipSpec {
+    ChipSpec {
+        vendor: Some(Vendor::Huawei),
+        products: chip.products,
+        version: (0, 0),
+        ascend: Some(chip),
+        flavors: &[Flavor::Dma, Flavor::Scalar, Flavor::ScalarC, Flavor::Plain],
+        device_macros: &[],
+        takes_inline_ptx: false,
+        ..GENERIC
+    }
+}
+
+/// One core and no atomics. Each row says what its chip has beyond that.
+const SMALLEST_ASCEND: ascend::Chip = ascend::Chip {
+    npu_arch: 0,
+    products: "",
+    model: "",
+    ai_cores: 1,
+    vector_cores: 1,
+    unified_buffer_bytes: 0,
+    has_dma_mode: false,
+    dma_add: &[],
+    has_set_atomic_type: false,
+    has_dma_extremes: false,
+    has_scalar_atomics: false,
+    has_simt: false,
+    has_host_link_atomics: false,
+    has_peer_link_atomics: false,
+    always_saturates: false,
+};
+
+const DAV_1001: ChipSpec = huawei(ascend::Chip {
+    npu_arch: 1001,
+    products: "Ascend 910",
+    model: "Ascend910A",
+    ai_cores: 32,
+    vector_cores: 32,
+    unified_buffer_bytes: 256 << 10,
+    has_dma_mode: true,
+    dma_add: &[Type::F32],
+    always_saturates: true,
+    ..SMALLEST_ASCEND
+});
+const DAV_2002: ChipSpec = huawei(ascend::Chip {
+    npu_arch: 2002,
+    products: "Ascend 310P",
+    model: "Ascend310P3",
+    ai_cores: 8,
+    vector_cores: 8,
+    unified_buffer_bytes: 256 << 10,
+    has_dma_mode: true,
+    dma_add: &[Type::F32, Type::F16, Type::I16],
+    has_set_atomic_type: true,
+    always_saturates: true,
+    ..SMALLEST_ASCEND
+});
+const DAV_2201: ChipSpec = huawei(ascend::Chip {
+    npu_arch: 2201,
+    products: "Ascend 910B, Atlas A2 and A3",
+    model: "Ascend910B1",
+    ai_cores: 24,
+    vector_cores: 48,
+    unified_buffer_bytes: 192 << 10,
+    has_dma_mode: true,
+    dma_add: DMA_TYPES,
+    has_set_atomic_type: true,
+    has_dma_extremes: true,
+    has_peer_link_atomics: true,
+    ..SMALLEST_ASCEND
+});
+const DAV_3002: ChipSpec = huawei(ascend::Chip {
+    npu_arch: 3002,
+    products: "Ascend 310B",
+    model: "Ascend310B1",
+    unified_buffer_bytes: 248 << 10,
+    has_dma_mode: true,
+    dma_add: &[Type::F32, Type::F16, Type::I16, Type::I32],
+    has_set_atomic_type: true,
+    always_saturates: true,
+    ..SMALLEST_ASCEND
+});
+const DAV_3102: ChipSpec = huawei(ascend::Chip {
+    npu_arch: 3102,
+    products: "Ascend 610 Lite",
+    model: "Ascend610Lite",
+    unified_buffer_bytes: 256 << 10,
+    ..SMALLEST_ASCEND
+});
+const ASCEND_950: ascend::Chip = ascend::Chip {
+    npu_arch: 3510,
+    products: "Ascend 950 and 350",
+    model: "Ascend950PR",
+    ai_cores: 32,
+    vector_cores: 64,
+    unified_buffer_bytes: 248 << 10,
+    has_dma_mode: true,
+    dma_add: DMA_TYPES,
+    has_set_atomic_type: true,
+    has_dma_extremes: true,
+    has_scalar_atomics: true,
+    has_simt: true,
+    has_host_link_atomics: true,
+    has_peer_link_atomics: true,
+    always_saturates: false,
+};
+const DAV_3510: ChipSpec = huawei(ASCEND_950);
+const DAV_3101: ChipSpec = huawei(ascend::Chip { npu_arch: 3101, ..ASCEND_950 });
+const DAV_5102: ChipSpec = huawei(ascend::Chip {
+    npu_arch: 5102,
+    products: "MC62, MC32DM11A",
+    model: "MC62",
+    unified_buffer_bytes: 248 << 10,
+    has_dma_mode: true,
+    dma_add: DMA_TYPES,
+    has_set_atomic_type: true,
+    has_dma_extremes: true,
+    has_scalar_atomics: true,
+    ..SMALLEST_ASCEND
+});
+const DAV_3003: ChipSpec = huawei(ascend::Chip {
+    npu_arch: 3003,
+    products: "Kirin X90",
+    model: "KirinX90",
+    unified_buffer_bytes: 118 << 10,
+    ..SMALLEST_ASCEND
+});
+const DAV_3113: ChipSpec = huawei(ascend::Chip {
+    npu_arch: 3113,
+    products: "Kirin 9030",
+    model: "Kirin9030",
+    unified_buffer_bytes: 118 << 10,
+    ..SMALLEST_ASCEND
+});
+
+impl Target {
+    #[inline]
+    pub const fn spec(self) -> &'static ChipSpec {
+        match self {
+            Self::Generic => &GENERIC,
+            Self::Sm70 => &SM_70,
+            Self::Sm80 => &SM_80,
+            Self::Sm90 => &SM_90,
+            Self::Sm100 => &SM_100,
+            Self::Gfx908 => &GFX908,
+            Self::Gfx90a => &GFX90A,
+            Self::Gfx942 => &GFX942,
+            Self::Gfx1100 => &GFX1100,
+            Self::Gfx1201 => &GFX1201,
+            Self::Dav1001 => &DAV_1001,
+            Self::Dav2002 => &DAV_2002,
+            Self::Dav2201 => &DAV_2201,
+            Self::Dav3002 => &DAV_3002,
+            Self::Dav3102 => &DAV_3102,
+            Self::Dav3101 => &DAV_3101,
+            Self::Dav3510 => &DAV_3510,
+            Self::Dav5102 => &DAV_5102,
+            Self::Dav3003 => &DAV_3003,
+            Self::Dav3113 => &DAV_3113,
+        }
+    }
+
+    pub const fn vendor(self) -> Option<Vendor> {
+        self.spec().vendor
     }
 
     /// Lanes in a warp, wavefront or sub-group.
     pub const fn wave_width(self) -> u32 {
-        match self {
-            Self::Gfx908 | Self::Gfx90a | Self::Gfx942 => 64,
-            _ => 32,
-        }
+        self.spec().wave_width
     }
 
     /// The major and minor version in the vendor's device properties. Ascend chips have none.
     pub const fn version(self) -> (u32, u32) {
-        match self {
-            Self::Sm70 => (7, 0),
-            Self::Sm80 => (8, 0),
-            Self::Generic | Self::Sm90 | Self::Gfx908 | Self::Gfx90a => (9, 0),
-            Self::Sm100 => (10, 0),
-            Self::Gfx942 => (9, 4),
-            Self::Gfx1100 => (11, 0),
-            Self::Gfx1201 => (12, 0),
-            _ => (0, 0),
-        }
+        self.spec().version
+    }
+
+    pub const fn ascend(self) -> Option<ascend::Chip> {
+        self.spec().ascend
+    }
+
+    pub const fn is_ascend(self) -> bool {
+        self.spec().ascend.is_some()
     }
 
     /// The values that this chip gives for an operation. Resolve a generic pointer's space first:
@@ -85,7 +382,7 @@ impl Target {
         let global_f32_sum = matches!(op, Op::Add | Op::Sub)
             && ty.element() == Type::F32
             && matches!(space, Space::Global | Space::Generic);
-        let hardware_flushes = self.vendor() == Some(Vendor::Nvidia) || self.uses_unsafe_float_add(operation);
+        let hardware_flushes = self.spec().flushes_global_f32_sums || self.uses_unsafe_float_add(operation);
         Arithmetic {
             op,
             ty,
@@ -104,8 +401,32 @@ impl Target {
 
     /// Whether this is the float add of older AMD chips, which flushes f32 denormals.
     pub(crate) fn uses_unsafe_float_add(self, operation: Operation) -> bool {
-        matches!(self, Self::Gfx908 | Self::Gfx90a)
-            && operation.op == Op::Add
-            && operation.flavor == Flavor::Unsafe
+        self.spec().has_unsafe_float_atomics && operation.op == Op::Add && operation.flavor == Flavor::Unsafe
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_row_is_its_targets() {
+        for &target in Target::ALL {
+            let (spec, (major, minor)) = (target.spec(), target.version());
+            let defines = |definition: String| spec.device_macros.contains(&definition.as_str());
+            match spec.vendor {
+                Some(Vendor::Nvidia) => {
+                    assert_eq!(target.name(), format!("sm_{major}{minor}"));
+                    assert!(defines(format!("__CUDA_ARCH__={major}{minor}0")));
+                }
+                Some(Vendor::Amd) => assert!(defines(format!("__{target}__"))),
+                Some(Vendor::Huawei) => {
+                    let chip = spec.ascend.unwrap();
+                    assert_eq!(target.name(), format!("dav-{}", chip.npu_arch));
+                    assert_eq!(chip.has_dma_mode, !chip.dma_add.is_empty());
+                }
+                None => assert_eq!(target, Target::Generic),
+            }
+        }
     }
 }

@@ -9,7 +9,7 @@ use std::process::Command;
 
 use atomscope_atomics::{Target, Vendor};
 use atomscope_image::protocol::{Dialect, ObjectRequest, Reply, Variant};
-use atomscope_image::{Bundle, CpuLevel, Key, Language, Toolchain, relocatable};
+use atomscope_image::{Bundle, CpuLevel, Key, Language, LanguageRules, Toolchain, relocatable};
 use object::{Object, ObjectSymbol};
 
 use crate::clang::{self, CLANG, LLD};
@@ -138,12 +138,8 @@ impl Unit<'_> {
         let mut command = clang::with_headers(self.toolchain);
         let (Dialect::Device(language) | Dialect::Cxx(language) | Dialect::C(language)) =
             self.request.dialect;
-        let (name, prelude) = match language {
-            Language::Cuda => ("CUDA", "atomscope/prelude.h"),
-            Language::Ascend => ("ASCEND", "atomscope/ascend/prelude.h"),
-            Language::Hip | Language::OpenCl => ("HIP", "atomscope/prelude.h"),
-        };
-        command.arg(format!("-D__ATOMSCOPE_{name}__"));
+        let &LanguageRules { header_macro, prelude, .. } = language.rules();
+        command.arg(format!("-D{header_macro}"));
         match self.request.dialect {
             Dialect::C(_) => command.args(["-x", "c"]),
             Dialect::Cxx(_) => command.args(["-x", "c++", "-std=gnu++17"]).args(LENIENCE),
@@ -259,15 +255,9 @@ fn hide_triple(error: Error) -> Error {
 }
 
 fn dialect_macros(language: Language, target: Target) -> Vec<String> {
-    let mut flags = vec![format!("-D__ATOMSCOPE_WAVE__={}", target.wave_width())];
-    let mut undefine = |names: &[&str]| flags.extend(names.iter().map(|name| format!("-U{name}")));
-    if language == Language::Cuda {
-        undefine(&["__HIP__", "__HIPCC__", "__HIP_DEVICE_COMPILE__"]);
-    }
-    if target.vendor() == Some(Vendor::Amd) {
-        undefine(&["__NVPTX__", "__PTX__"]);
-    }
-    flags
+    let hidden = language.rules().hidden_macros.iter().chain(target.spec().hidden_macros);
+    let width = format!("-D__ATOMSCOPE_WAVE__={}", target.wave_width());
+    [width].into_iter().chain(hidden.map(|name| format!("-U{name}"))).collect()
 }
 
 /// Every pass has the same list, because CUB and Thrust put it in their symbols.
@@ -279,28 +269,10 @@ fn architecture_list(variants: &[Variant]) -> Option<String> {
     (!numbers.is_empty()).then(|| format!("-D__CUDA_ARCH_LIST__={}", numbers.join(",")))
 }
 
+/// Clang defines `__CUDA_ARCH__` for the chip that we parse for, whatever the target is.
 fn device_macros(target: Target) -> Vec<String> {
-    let (major, minor) = target.version();
-    let definitions = if target.vendor() == Some(Vendor::Amd) {
-        let width = target.wave_width();
-        vec![
-            format!("__{target}__"),
-            format!("__GFX{major}__"),
-            format!("__amdgcn_processor__=\"{target}\""),
-            "__AMDGCN__".into(),
-            "__AMDGPU__".into(),
-            format!("__AMDGCN_WAVEFRONT_SIZE={width}"),
-            format!("__AMDGCN_WAVEFRONT_SIZE__={width}"),
-        ]
-    } else if target.is_ascend() {
-        Vec::new()
-    } else {
-        vec![format!("__CUDA_ARCH__={}", major * 100 + minor * 10)]
-    };
-    ["-U__CUDA_ARCH__".into()]
-        .into_iter()
-        .chain(definitions.iter().map(|definition| format!("-D{definition}")))
-        .collect()
+    let definitions = target.spec().device_macros.iter().map(|definition| format!("-D{definition}"));
+    ["-U__CUDA_ARCH__".into()].into_iter().chain(definitions).collect()
 }
 
 /// An object that defines the two symbols through which the host pass expects its device code.

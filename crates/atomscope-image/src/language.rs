@@ -32,6 +32,27 @@ pub struct LanguageRules {
     /// After a launch fails, so does all later work on its device, until a reset.
     pub launch_failure_is_sticky: bool,
     pub printf_returns: PrintfResult,
+
+    /// The language reduces a shift's amount modulo the width itself, so the chip's rule never shows.
+    pub masks_shift_amounts: bool,
+    /// Work-items that wait at different barriers meet each other, as an Ascend core's threads do.
+    pub may_meet_at_different_barriers: bool,
+    /// A pointer to constant memory may lead into any buffer, not only into a constant variable.
+    pub constant_pointers_reach_any_buffer: bool,
+    /// Its libraries claim more alignment than their storage has, which a GPU does not notice.
+    pub may_overstate_alignment: bool,
+    /// A launch's dynamic shared memory is the sum of its `local` arguments, and no number of its own.
+    pub sizes_shared_memory_by_arguments: bool,
+    /// A kernel must be launched on a stream of the thread's device. Elsewhere the stream picks the device.
+    pub launches_only_on_current_device: bool,
+
+    /// The macro that tells our headers the language of a C or C++ file. OpenCL C has a front end of its
+    /// own, so its row repeats HIP's values from here on.
+    pub header_macro: &'static str,
+    /// The header that every file with device code gets first.
+    pub prelude: &'static str,
+    /// What clang defines because it parses the file as HIP, and the language's own compiler would not.
+    pub hidden_macros: &'static [&'static str],
 }
 
 /// What a kernel's `printf` returns when it succeeds.
@@ -50,6 +71,15 @@ const CUDA: LanguageRules = LanguageRules {
     weak_cas_fails_spuriously: false,
     launch_failure_is_sticky: true,
     printf_returns: PrintfResult::ArgumentCount,
+    masks_shift_amounts: false,
+    may_meet_at_different_barriers: false,
+    constant_pointers_reach_any_buffer: false,
+    may_overstate_alignment: true,
+    sizes_shared_memory_by_arguments: false,
+    launches_only_on_current_device: true,
+    header_macro: "__ATOMSCOPE_CUDA__",
+    prelude: "atomscope/prelude.h",
+    hidden_macros: &["__HIP__", "__HIPCC__", "__HIP_DEVICE_COMPILE__"],
 };
 
 const HIP: LanguageRules = LanguageRules {
@@ -60,6 +90,15 @@ const HIP: LanguageRules = LanguageRules {
     weak_cas_fails_spuriously: true,
     launch_failure_is_sticky: true,
     printf_returns: PrintfResult::ByteCount,
+    masks_shift_amounts: false,
+    may_meet_at_different_barriers: false,
+    constant_pointers_reach_any_buffer: false,
+    may_overstate_alignment: true,
+    sizes_shared_memory_by_arguments: false,
+    launches_only_on_current_device: false,
+    header_macro: "__ATOMSCOPE_HIP__",
+    prelude: "atomscope/prelude.h",
+    hidden_macros: &[],
 };
 
 const OPENCL: LanguageRules = LanguageRules {
@@ -70,6 +109,15 @@ const OPENCL: LanguageRules = LanguageRules {
     weak_cas_fails_spuriously: true,
     launch_failure_is_sticky: false,
     printf_returns: PrintfResult::Zero,
+    masks_shift_amounts: true,
+    may_meet_at_different_barriers: false,
+    constant_pointers_reach_any_buffer: true,
+    may_overstate_alignment: false,
+    sizes_shared_memory_by_arguments: true,
+    launches_only_on_current_device: false,
+    header_macro: HIP.header_macro,
+    prelude: HIP.prelude,
+    hidden_macros: HIP.hidden_macros,
 };
 
 const ASCEND: LanguageRules = LanguageRules {
@@ -80,6 +128,15 @@ const ASCEND: LanguageRules = LanguageRules {
     weak_cas_fails_spuriously: true,
     launch_failure_is_sticky: true,
     printf_returns: PrintfResult::ByteCount,
+    masks_shift_amounts: false,
+    may_meet_at_different_barriers: true,
+    constant_pointers_reach_any_buffer: false,
+    may_overstate_alignment: false,
+    sizes_shared_memory_by_arguments: false,
+    launches_only_on_current_device: true,
+    header_macro: "__ATOMSCOPE_ASCEND__",
+    prelude: "atomscope/ascend/prelude.h",
+    hidden_macros: &[],
 };
 
 impl Language {

@@ -12,7 +12,6 @@ use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 
 use crate::compile::Stated;
 use crate::explain::args::{ChipFlags, ExplainArgs, TargetsArgs};
-use crate::explain::targets::products;
 use crate::help;
 
 /// Runs and checks unmodified CUDA, HIP, OpenCL and Ascend C programs, with no vendor SDK.
@@ -275,7 +274,7 @@ fn meant_by(name: &str) -> Vec<Target> {
     for model in [name, name.trim_end_matches(char::is_alphabetic)] {
         let is_model = |word: &str| !word.is_empty() && word.eq_ignore_ascii_case(model);
         let found: Vec<_> =
-            all().filter(|&target| products(target).split([' ', ',']).any(is_model)).collect();
+            all().filter(|&target| target.spec().products.split([' ', ',']).any(is_model)).collect();
         if !found.is_empty() {
             return found;
         }

@@ -12,8 +12,6 @@ use super::entry::{Out, fill, require};
 use super::status::{Error, Result, Status};
 use crate::common::context::{self, Context};
 
-const DEFAULT_TARGET: Target = Target::Dav3510;
-
 /// `aclrtDevAttr`.
 mod attribute {
     pub const AI_CORES: u32 = 101;
@@ -31,10 +29,10 @@ mod attribute {
 const SIMT_THREADS: u64 = 2048;
 const UNKNOWN_ATTRIBUTE: Error = Error::Failed(Status::RtParamInvalid, "the chip has no such attribute");
 
+/// A program whose kernels are for a GPU, or that has none, sees Ascend's default chip.
 fn target() -> Result<Target> {
-    Ok(Some(Context::get()?.target(Language::Ascend))
-        .filter(|target| target.is_ascend())
-        .unwrap_or(DEFAULT_TARGET))
+    let target = Context::get()?.target(Language::Ascend);
+    Ok(if target.is_ascend() { target } else { Language::Ascend.default_target(false) })
 }
 
 fn chip() -> Result<Chip> {

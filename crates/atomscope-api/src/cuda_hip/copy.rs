@@ -60,23 +60,23 @@ fn copy(api: Api, mut transfer: Transfer, direction: Direction, queue: Queue) ->
         return Ok(stream.device().status()?);
     }
     let (to, from) = (kind_at(transfer.to.address)?, kind_at(transfer.from.address)?);
-    // HIP goes by the addresses alone.
+    let rules = api.rules();
     let misdirected = (direction.to_device, to) == (Some(true), None)
         || (direction.from_device, from) == (Some(true), None);
-    require(api == Api::Hip || !misdirected, Code::InvalidValue)?;
+    require(!(rules.checks_copy_direction && misdirected), Code::InvalidValue)?;
     let mut waits = to.is_none() || queue.blocking && !(is_device_memory(to) && is_device_memory(from));
     // CUDA returns from an upload of pageable memory once that is staged, so the next launch overlaps
     // the transfer. So do we, as long as nothing could overtake it.
-    let is_upload = api == Api::Cuda && from.is_none() && is_device_memory(to);
-    if waits && is_upload && stream.device().is_gpu() && stream::all_follow_the_default()? {
+    let is_upload = from.is_none() && is_device_memory(to);
+    let may_return_early = is_upload && rules.returns_when_upload_is_staged;
+    if waits && may_return_early && stream.device().is_gpu() && stream::all_follow_the_default()? {
         stream.synchronize()?;
         waits = false;
     }
     transfer.stages_source = !waits;
-    // Between the host and another device, HIP copies in that device's default stream.
     let owner = match (is_device_memory(to), is_device_memory(from)) {
-        (true, false) if api == Api::Hip => allocation_at(transfer.to.address)?,
-        (false, true) if api == Api::Hip => allocation_at(transfer.from.address)?,
+        (true, false) if rules.copies_in_owners_stream => allocation_at(transfer.to.address)?,
+        (false, true) if rules.copies_in_owners_stream => allocation_at(transfer.from.address)?,
         _ => None,
     };
     let other = owner.map(|found| found.device).filter(|&device| device != stream.device().id());

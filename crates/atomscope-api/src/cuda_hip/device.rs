@@ -2,14 +2,10 @@
 
 use atomscope_runtime::Budget;
 
-use super::Api;
 use super::entry::{Out, require, require_flags};
 use super::error::{Code, Result};
 use crate::common::context::{self, Context};
 use crate::common::device::{self, can_access, current_ordinal, set_peer_access};
-
-const CUDA_VERSION: i32 = 12090;
-const HIP_VERSION: i32 = 60400000;
 
 /// Each limit by its number, with its first value in bytes.
 const LIMITS: [(Budget, usize); 3] =
@@ -40,7 +36,7 @@ fn peer_attribute(attribute: u32, device: i32, peer: i32) -> Result<i32> {
 entry_points! {
     cudaDriverGetVersion | cudaRuntimeGetVersion | hipDriverGetVersion | hipRuntimeGetVersion(
         version: Out<i32>
-    ) => |api| version.set(if api == Api::Cuda { CUDA_VERSION } else { HIP_VERSION });
+    ) => |api| version.set(api.rules().version);
     hipInit(flags: u32) => |_| require_flags(flags, 0).and(Context::get().map(drop).map_err(Into::into));
     cudaGetDeviceCount | hipGetDeviceCount(count: Out<i32>) =>
         |_| count.set(Context::get()?.slots.len() as i32);

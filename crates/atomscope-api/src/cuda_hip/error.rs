@@ -91,7 +91,7 @@ codes! {
 impl Code {
     /// The nearest code that the API has.
     pub fn as_in(self, api: Api) -> Self {
-        if (self, api) == (Self::MisalignedAddress, Api::Hip) { Self::IllegalAddress } else { self }
+        if self == Self::MisalignedAddress { api.rules().misaligned_address } else { self }
     }
 
     pub fn message(self) -> &'static str {

@@ -10,14 +10,9 @@ use crate::common::handles::Handle;
 
 const BLOCKING_SYNC: u32 = 1;
 const DISABLE_TIMING: u32 = 2;
-/// HIP's hints on how far a record releases.
-const HIP_RELEASE_FLAGS: u32 = 0xe000_0000;
 
 fn create(api: Api, flags: u32) -> Result<Handle> {
-    require_flags(
-        flags,
-        BLOCKING_SYNC | DISABLE_TIMING | if api == Api::Hip { HIP_RELEASE_FLAGS } else { 0 },
-    )?;
+    require_flags(flags, BLOCKING_SYNC | DISABLE_TIMING | api.rules().extra_event_flags)?;
     Ok(event::create(if flags & DISABLE_TIMING == 0 { Timing::Enabled } else { Timing::Disabled })?)
 }
 

@@ -3,7 +3,6 @@
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 
-use atomscope_image::Language;
 use atomscope_runtime::{Address, Command, Kernel, Launch, Resources};
 
 use super::entry::{Out, require};
@@ -99,7 +98,7 @@ impl Function {
     fn dynamic_shared_allowance(&self) -> u64 {
         let chosen = self.slot.state().shared_allowances.get(&self.address).copied();
         chosen
-            .filter(|_| !self.chip.is_amd())
+            .filter(|_| self.chip.target.spec().needs_shared_memory_opt_in)
             .unwrap_or_else(|| self.dynamic_shared_within(self.chip.default_shared_bytes()))
     }
 
@@ -201,12 +200,11 @@ unsafe fn submit(
     }
     let stream = stream::resolve(shape.stream)?;
     let function = Function::find_on(context::slot(stream.device().id().ordinal() as i32)?, address)?;
-    // HIP launches on the stream's device. For CUDA, that must be the thread's.
-    let is_cuda = function.kernel.module().manifest().language == Language::Cuda;
-    require(!is_cuda || function.slot.device == context::current()?.device, Code::InvalidHandle)?;
-    // AMD's chips take more blocks in y and z than they report.
+    if function.kernel.module().manifest().language.rules().launches_only_on_current_device {
+        require(function.slot.device == context::current()?.device, Code::InvalidHandle)?;
+    }
     let most = function.slot.device.properties().max_group_count;
-    let axes = if function.chip.is_amd() { 0..1 } else { 0..3 };
+    let axes = if function.chip.target.spec().limits_every_grid_axis { 0..3 } else { 0..1 };
     require(axes.into_iter().all(|axis| shape.grid.0[axis] <= most[axis]), Code::InvalidConfiguration)?;
     require(shape.block.0[2] <= function.chip.max_group_depth(), Code::InvalidConfiguration)?;
     require(shape.shared_bytes as u64 <= function.dynamic_shared_allowance(), Code::InvalidValue)?;

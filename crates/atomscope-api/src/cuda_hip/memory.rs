@@ -12,7 +12,6 @@ use crate::common::{registry, stream};
 
 /// Portable, mapped and write-combined: none changes anything in one address space.
 const HOST_FLAGS: u32 = 0x7;
-const HIP_NUMA_USER: u32 = 0x2000_0000;
 const HIP_COHERENT: u32 = 0x4000_0000;
 const HIP_NON_COHERENT: u32 = 0x8000_0000;
 const HIP_SET_COARSE_GRAIN: u32 = 100;
@@ -70,7 +69,7 @@ fn allocate_volume([width, height, depth]: Extent) -> Result<Pitched> {
 
 fn allocate_pinned(api: Api, out: Out<Address>, bytes: usize, flags: u32) -> Result {
     let coherence = HIP_COHERENT | HIP_NON_COHERENT;
-    require_flags(flags, if api == Api::Hip { HOST_FLAGS | HIP_NUMA_USER | coherence } else { HOST_FLAGS })?;
+    require_flags(flags, HOST_FLAGS | api.rules().extra_pinned_flags)?;
     require(flags & coherence != coherence, Code::InvalidValue)?;
     allocate(
         out,
@@ -104,8 +103,9 @@ fn synchronize_all(_: i32) -> Result {
 
 fn free_on_device(api: Api, address: Address) -> Result {
     match allocation_at(address)?.map(|found| found.kind) {
-        // HIP frees host memory here too.
-        Some(MemoryKind::Pinned) if api == Api::Hip => free(address, &[MemoryKind::Pinned], synchronize_all),
+        Some(MemoryKind::Pinned) if api.rules().device_free_takes_pinned => {
+            free(address, &[MemoryKind::Pinned], synchronize_all)
+        }
         Some(MemoryKind::Managed) => free(address, &[MemoryKind::Managed], synchronize_all),
         _ => free(address, &[MemoryKind::Device], synchronize),
     }
@@ -156,9 +156,10 @@ fn check_hint(address: Address, bytes: usize, ordinal: i32) -> Result {
 /// HIP's advice on grain decides which atomics work. All other advice is a hint.
 fn advise(api: Api, address: Address, bytes: usize, advice: u32, ordinal: i32) -> Result {
     check_hint(address, bytes, ordinal)?;
-    let grain = match (api, advice) {
-        (Api::Hip, HIP_SET_COARSE_GRAIN) => Grain::Coarse,
-        (Api::Hip, HIP_UNSET_COARSE_GRAIN) => Grain::Fine,
+    let grain = match advice {
+        _ if !api.rules().takes_advice_on_grain => return Ok(()),
+        HIP_SET_COARSE_GRAIN => Grain::Coarse,
+        HIP_UNSET_COARSE_GRAIN => Grain::Fine,
         _ => return Ok(()),
     };
     context::current()?.device.declare(address, bytes, Declaration::Grain(grain));

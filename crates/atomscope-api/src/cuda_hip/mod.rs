@@ -4,6 +4,7 @@
 #[macro_use]
 mod entry;
 
+mod api;
 mod copy;
 mod device;
 mod error;
@@ -17,20 +18,4 @@ mod registration;
 mod rtc;
 mod stream;
 
-use atomscope_image::Language;
-
-/// Whose name a function was called by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Api {
-    Cuda,
-    Hip,
-}
-
-impl Api {
-    fn language(self) -> Language {
-        match self {
-            Self::Cuda => Language::Cuda,
-            Self::Hip => Language::Hip,
-        }
-    }
-}
+use api::Api;

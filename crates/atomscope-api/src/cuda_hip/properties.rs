@@ -1,6 +1,6 @@
 //! What a device says of itself: the target's behaviour, with the back end's sizes.
 
-use atomscope_atomics::{Target, Vendor};
+use atomscope_atomics::Target;
 use atomscope_runtime::{Allocation, Device};
 
 use self::Attribute::*;
@@ -8,11 +8,6 @@ use super::Api;
 use super::entry::{Out, require};
 use super::error::{Code, Result};
 use crate::common::context::Context;
-
-/// The shared memory of a group on the AMD chips that we know.
-const AMD_SHARED_BYTES: u32 = 64 << 10;
-/// A group's size in z on NVIDIA's chips.
-const NVIDIA_GROUP_DEPTH: u32 = 64;
 
 macro_rules! attributes {
     (|$chip:ident, $device:ident| $($name:ident = $number:literal => $value:expr,)*) => {
@@ -128,8 +123,7 @@ struct Properties {
     memory_bytes: usize,
     sizes: [usize; SIZES.len()],
     fields: [i32; FIELDS.len()],
-    /// The digits of an AMD target's name, as HIP had them before version 6.
-    gcn_number: i32,
+    gcn_arch: u32,
     reserved: [i32; 63],
 }
 
@@ -146,27 +140,25 @@ impl Chip {
 
     fn at(api: Api, ordinal: i32) -> Result<Self> {
         let context = Context::get()?;
-        Ok(Self::new(&context.slot(ordinal)?.device, context.target(api.language())))
-    }
-
-    pub fn is_amd(&self) -> bool {
-        self.target.vendor() == Some(Vendor::Amd)
+        Ok(Self::new(&context.slot(ordinal)?.device, context.target(api.rules().language)))
     }
 
     /// What a group may use unless its kernel opts in to more.
     pub fn default_shared_bytes(&self) -> u32 {
-        if self.is_amd() { self.max_shared_bytes() } else { self.device.properties().default_shared_bytes }
+        if self.target.spec().needs_shared_memory_opt_in {
+            self.device.properties().default_shared_bytes
+        } else {
+            self.max_shared_bytes()
+        }
     }
 
     pub fn max_shared_bytes(&self) -> u32 {
-        let most = self.device.properties().max_shared_bytes;
-        if self.is_amd() { most.min(AMD_SHARED_BYTES) } else { most }
+        self.device.properties().max_shared_bytes.min(self.target.spec().max_shared_bytes.unwrap_or(u32::MAX))
     }
 
     /// A group's largest size in z.
     pub fn max_group_depth(&self) -> u32 {
-        let most = self.device.properties().max_group_size[2];
-        if self.target.vendor() == Some(Vendor::Nvidia) { most.min(NVIDIA_GROUP_DEPTH) } else { most }
+        self.device.properties().max_group_size[2].min(self.target.spec().max_group_depth.unwrap_or(u32::MAX))
     }
 
     fn properties(&self) -> Properties {
@@ -178,10 +170,7 @@ impl Chip {
             memory_bytes: device.memory_bytes as usize,
             sizes: SIZES.map(|attribute| attribute.of(self) as usize),
             fields: FIELDS.map(|attribute| attribute.of(self)),
-            gcn_number: match self.target {
-                Target::Gfx90a => 910,
-                other => other.name().strip_prefix("gfx").and_then(|digits| digits.parse().ok()).unwrap_or(0),
-            },
+            gcn_arch: self.target.spec().gcn_arch,
             reserved: [0; 63],
         }
     }

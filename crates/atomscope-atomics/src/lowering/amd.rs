@@ -50,7 +50,7 @@ pub fn suits_memory(target: Target, atomic: &Atomic, flags: Flags) -> bool {
 pub fn is_written_as_loop(target: Target, Operation { op, ty, flavor }: Operation) -> bool {
     ty.is_float()
         && !op.moves_bits()
-        && (flavor == Flavor::Compared || flavor == Flavor::Safe && matches!(target, Gfx908 | Gfx90a))
+        && (flavor == Flavor::Compared || flavor == Flavor::Safe && target.spec().has_unsafe_float_atomics)
 }
 
 pub fn support(target: Target, atomic: &Atomic, result_used: bool, flags: Flags) -> Support {
@@ -63,7 +63,7 @@ pub fn support(target: Target, atomic: &Atomic, result_used: bool, flags: Flags)
         return by_default;
     }
     let flags = effective_flags(operation, flags);
-    let early = matches!(target, Gfx908 | Gfx90a);
+    let early = target.spec().has_unsafe_float_atomics;
     // gfx908's float adds return nothing.
     let can_add = target != Gfx908 || !result_used;
     let has_instruction = match (op, ty) {
@@ -108,7 +108,7 @@ fn mnemonic(target: Target, op: Op, ty: Type, space: Space, result_used: bool) -
         Space::Shared => "ds",
         Space::Global => "global",
         // With no flat form, the code tests the address and then takes this or the `ds` form.
-        _ if matches!(target, Gfx908 | Gfx90a) && (op, ty) == (Op::Add, Type::F32) => "global",
+        _ if target.spec().has_unsafe_float_atomics && (op, ty) == (Op::Add, Type::F32) => "global",
         Space::Generic | Space::Private => "flat",
     };
     if matches!(op, Op::Load | Op::Store) {

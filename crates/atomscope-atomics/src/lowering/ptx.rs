@@ -26,7 +26,7 @@ pub struct Extensions {
 impl Extensions {
     /// All that the chip has in this space.
     pub fn of(target: Target, space: Space) -> Self {
-        let has_them = target.vendor() == Some(crate::Vendor::Nvidia) && target.version().0 >= 9;
+        let has_them = target.spec().has_sm90_atomics;
         Self { bfloat_add: has_them, vectors: has_them && space != Space::Shared }
     }
 }

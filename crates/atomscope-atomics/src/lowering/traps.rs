@@ -93,8 +93,7 @@ fn on_nvidia(traps: &mut Traps, target: Target, atomic: &Atomic) {
 fn on_amd(traps: &mut Traps, target: Target, atomic: &Atomic, result_used: bool, flags: Flags) {
     let operation @ Operation { op, ty, .. } = atomic.operation;
     if amd::support(target, atomic, result_used, flags) == Support::Native && atomic.space != Space::Shared {
-        let is_early_float =
-            matches!(target, Target::Gfx908 | Target::Gfx90a) && ty.is_float() && !op.moves_bits();
+        let is_early_float = target.spec().has_unsafe_float_atomics && ty.is_float() && !op.moves_bits();
         traps.add_if(is_early_float && ty == Type::F32, TrapKind::Denormals, "flushes denormals to zero");
         let message = "silently does nothing on fine-grained memory (managed, or coherent host memory)";
         traps.add_if(is_early_float, TrapKind::FineGrained, message);

@@ -2,17 +2,14 @@
 //! division never traps, conversions to integers saturate, and a long shift does what the chip does.
 //! Also flushes denormal results where a kernel was compiled to.
 
-use atomscope_atomics::Vendor;
-use atomscope_image::{Language, Manifest};
+use atomscope_image::Manifest;
 
 use crate::ir::{Builder, Opcode, Type, Value};
 
 const F32_DENORMALS: &str = "denormal-fp-math-f32";
 
 pub fn run(function: Value, manifest: &Manifest) {
-    // OpenCL C masks the amount itself.
-    let shifts_clamp =
-        manifest.target.vendor() == Some(Vendor::Nvidia) && manifest.language != Language::OpenCl;
+    let shifts_clamp = manifest.target.spec().clamps_shifts && !manifest.language.rules().masks_shift_amounts;
     let flushes =
         function.attribute_text(F32_DENORMALS).is_some_and(|mode| mode.starts_with("preserve-sign"));
     // LLVM would take the attribute for a promise about the processor's mode.

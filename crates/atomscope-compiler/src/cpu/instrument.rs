@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::mem::offset_of;
 
-use atomscope_atomics::{Space, Target, Vendor};
+use atomscope_atomics::{Space, Target};
 use atomscope_image::abi::{CheckHooks, FROM_ABSENT_LANE, Item, Modes, WordAtomic};
 use atomscope_image::{Access, SiteKind, Usage, WaveOp};
 
@@ -127,7 +127,7 @@ impl Instrumenter<'_> {
         }
         let (field, after) = (offset_of!(Item, taint), &Builder::after(result));
         set_item_field(builder, field, self.taints.get(call.value));
-        let is_defined = self.target.vendor() == Some(Vendor::Amd);
+        let is_defined = self.target.spec().defines_shuffle_from_absent_lane;
         let if_absent = if is_defined { Value::u32(0) } else { taint::of_site(call.site) };
         let moved = item_field(after, Type::int(32), field);
         self.taints

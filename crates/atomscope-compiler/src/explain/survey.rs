@@ -43,7 +43,7 @@ pub fn run(Image { manifest, bitcode }: Image) -> Result<Survey, Error> {
                     primitive,
                     result_used: usage::of_value(instruction).used,
                     among_wave_calls,
-                    orders_one_space: manifest.language == Language::OpenCl,
+                    orders_one_space: manifest.language.rules().orders_spaces_separately,
                 },
                 location: site.location,
                 callers: site.callers.clone(),

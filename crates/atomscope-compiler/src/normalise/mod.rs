@@ -56,7 +56,7 @@ pub fn normalise(module: Module, options: &Options) -> Result<Image, Error> {
     }
     read_markers::run(module, &mut sites)?;
     inline::tidy(module)?;
-    if matches!(options.language, Language::Cuda | Language::Hip) {
+    if options.language.rules().may_overstate_alignment {
         limit_alignment::run(module);
     }
     module.verify("normalised")?;

@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use atomscope_atomics::{Order, Scope, Space};
 use atomscope_image::abi::LaunchExtras;
-use atomscope_image::{Language, Manifest, Site, SiteKind, WaveOp};
+use atomscope_image::{Manifest, Site, SiteKind, WaveOp};
 
 use super::atomics::{self, fence};
 use super::entry::EXTRA;
@@ -26,8 +26,8 @@ pub fn run(function: Value, manifest: &Manifest) {
                 None
             }
             Marker::Barrier { predicate, scope, .. } => {
-                // An Ascend core's threads meet at different barriers, which PTX calls unaligned.
-                let is_aligned = manifest.language != Language::Ascend;
+                // PTX calls a barrier aligned if all threads meet at the same instruction.
+                let is_aligned = !manifest.language.rules().may_meet_at_different_barriers;
                 barrier(builder, (call.is_used() || !is_aligned).then_some(predicate), scope, is_aligned)
             }
             Marker::Wave(wave_call) => {

@@ -91,7 +91,7 @@ pub fn compile(mut unit: Unit) -> Result<Code, Error> {
 /// OpenCL's `constant` pointers may point into any buffer, so that space must become global memory.
 /// LLVM cannot change a value's type, but it can read the module again with another number.
 pub fn adjust_address_spaces(module: Module, language: Language) -> Result<Module, Error> {
-    if language != Language::OpenCl {
+    if !language.rules().constant_pointers_reach_any_buffer {
         return Ok(module);
     }
     let text = module.text();

@@ -8,7 +8,6 @@
 
 use std::collections::HashMap;
 
-use atomscope_atomics::Vendor;
 use atomscope_image::{Manifest, SiteKind};
 
 use crate::analysis::flow::reach;
@@ -18,7 +17,7 @@ use crate::ir::{Block, Builder, Value};
 
 pub fn run(function: Value, manifest: &Manifest) {
     // A program for NVIDIA expects no more of `__activemask` than the hardware gives.
-    if manifest.target.vendor() == Some(Vendor::Nvidia) {
+    if manifest.target.spec().schedules_lanes_independently {
         return;
     }
     let mut first_calls: HashMap<Block, Value> = HashMap::new();

@@ -65,21 +65,6 @@ pub fn vendor_name(target: Target) -> &'static str {
     }
 }
 
-pub fn products(target: Target) -> &'static str {
-    match target {
-        Target::Sm70 => "V100",
-        Target::Sm80 => "A100",
-        Target::Sm90 => "H100, H200",
-        Target::Sm100 => "B200",
-        Target::Gfx908 => "MI100",
-        Target::Gfx90a => "MI200 series",
-        Target::Gfx942 => "MI300 series",
-        Target::Gfx1100 => "Radeon RX 7900",
-        Target::Gfx1201 => "Radeon RX 9070",
-        _ => target.ascend().map_or("no particular chip", |chip| chip.products),
-    }
-}
-
 /// Ascend chips with no SIMT mode have no waves.
 fn lanes(target: Target) -> Option<u32> {
     target.ascend().is_none_or(|chip| chip.has_simt).then(|| target.wave_width())
@@ -104,7 +89,7 @@ fn heading(names: impl IntoIterator<Item = impl ToString>) -> Vec<Cell> {
 fn overview(targets: &[Target]) -> Vec<Vec<Cell>> {
     let row = |&target: &Target| {
         let lanes = lanes(target).map_or("-".into(), |lanes| lanes.to_string());
-        [target.name(), vendor_name(target), &lanes, products(target)].map(plain).into()
+        [target.name(), vendor_name(target), &lanes, target.spec().products].map(plain).into()
     };
     [heading(["target", "vendor", "lanes", "products"])].into_iter().chain(targets.iter().map(row)).collect()
 }
@@ -192,7 +177,7 @@ fn document(targets: &[Target], flags: Flags) -> Value {
         };
         let rows: Vec<Value> =
             target.flavors().iter().flat_map(|&flavor| operations(flavor)).map(row).collect();
-        let (vendor, products, lanes) = (vendor_name(target), products(target), lanes(target));
+        let (vendor, products, lanes) = (vendor_name(target), target.spec().products, lanes(target));
         (
             target.name().into(),
             json!({"vendor": vendor, "products": products, "lanes": lanes, "operations": rows}),

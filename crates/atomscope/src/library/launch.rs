@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use atomscope_image::launcher::Job;
-use atomscope_image::{CodeKind, CpuLevel, Language};
+use atomscope_image::{CodeKind, CpuLevel};
 use atomscope_runtime::report::Record;
 use atomscope_runtime::{Backend, Settings};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
@@ -205,7 +205,7 @@ impl<'a> Launch<'a> {
             return Err(Error::Usage(format!("`{}` runs on cores, so each group has 1 item", kernel.name)));
         }
         let packed = arguments::pack(kernel, &self.arguments, matches!(kind, CodeKind::Checked(_)))?;
-        let is_opencl = manifest.language == Language::OpenCl;
+        let is_by_arguments = manifest.language.rules().sizes_shared_memory_by_arguments;
         let job = Job {
             symbol: kernel.symbol.clone(),
             group_count,
@@ -213,7 +213,11 @@ impl<'a> Launch<'a> {
             dimensions: self.dimensions,
             cooperative: self.cooperative,
             tiling_key: self.tiling_key,
-            dynamic_shared_bytes: if is_opencl { packed.local_bytes } else { self.dynamic_shared_bytes },
+            dynamic_shared_bytes: if is_by_arguments {
+                packed.local_bytes
+            } else {
+                self.dynamic_shared_bytes
+            },
             local_arguments: packed.locals,
             arguments: packed.bytes,
             buffers: packed.buffers,

@@ -12,7 +12,7 @@ mod registers;
 mod translate;
 mod wave;
 
-use atomscope_atomics::{Target, Vendor};
+use atomscope_atomics::Target;
 
 use self::parse::Statement;
 use self::registers::Registers;
@@ -78,7 +78,7 @@ pub fn turn_exits_into_returns(module: Module) {
 /// Whether NVIDIA's driver may take the text. If it does not, it rejects every kernel of the file.
 fn is_for_nvidia(target: Target, text: &str) -> bool {
     let needs_one_chip = |word: &str| ONE_CHIP_ONLY.iter().any(|prefix| word.starts_with(prefix));
-    matches!(target.vendor(), None | Some(Vendor::Nvidia)) && !parse::words(text).any(needs_one_chip)
+    target.spec().takes_inline_ptx && !parse::words(text).any(needs_one_chip)
 }
 
 fn refuse(call: Value, instruction: &str) {

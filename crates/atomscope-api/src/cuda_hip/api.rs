@@ -1,0 +1,71 @@
+//! The one table of how CUDA's runtime API and HIP's differ, beyond their names.
+
+use atomscope_image::Language;
+
+use super::error::Code;
+
+/// Whose name a function was called by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Api {
+    Cuda,
+    Hip,
+}
+
+/// One API's row of the table.
+pub struct ApiRules {
+    /// Whose default target a program with no kernels sees.
+    pub language: Language,
+    /// What the runtime and the driver claim to be.
+    pub version: i32,
+    /// The code for a kernel's misaligned access.
+    pub misaligned_address: Code,
+    /// The flags of an event that only this API has. They are hints on how far a record releases.
+    pub extra_event_flags: u32,
+    /// The flags of pinned memory that only this API has, for its NUMA node and its coherence.
+    pub extra_pinned_flags: u32,
+    /// Advice can make managed memory coarse-grained, which decides whether some atomics work on it.
+    pub takes_advice_on_grain: bool,
+    /// The call that frees device memory takes pinned memory too.
+    pub device_free_takes_pinned: bool,
+    /// A copy fails if its kind says that pageable memory is on a device. Otherwise only addresses count.
+    pub checks_copy_direction: bool,
+    /// A blocking upload of pageable memory returns once its source is staged.
+    pub returns_when_upload_is_staged: bool,
+    /// A copy between the host and another device's memory is ordered with that device's default stream.
+    pub copies_in_owners_stream: bool,
+}
+
+const CUDA: ApiRules = ApiRules {
+    language: Language::Cuda,
+    version: 12090,
+    misaligned_address: Code::MisalignedAddress,
+    extra_event_flags: 0,
+    extra_pinned_flags: 0,
+    takes_advice_on_grain: false,
+    device_free_takes_pinned: false,
+    checks_copy_direction: true,
+    returns_when_upload_is_staged: true,
+    copies_in_owners_stream: false,
+};
+
+const HIP: ApiRules = ApiRules {
+    language: Language::Hip,
+    version: 60400000,
+    misaligned_address: Code::IllegalAddress,
+    extra_event_flags: 0xe000_0000,
+    extra_pinned_flags: 0xe000_0000,
+    takes_advice_on_grain: true,
+    device_free_takes_pinned: true,
+    checks_copy_direction: false,
+    returns_when_upload_is_staged: false,
+    copies_in_owners_stream: true,
+};
+
+impl Api {
+    pub const fn rules(self) -> &'static ApiRules {
+        match self {
+            Self::Cuda => &CUDA,
+            Self::Hip => &HIP,
+        }
+    }
+}

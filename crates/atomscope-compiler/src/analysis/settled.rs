@@ -74,24 +74,3 @@ pub fn is_local_x(value: Value) -> bool {
         _ => matches!(Marker::of(value), Some(Marker::Query { query: Query::LocalId, dimension: 0 })),
     }
 }
-
-/// Whether two settled values are sure to be equal. It knows only the steps that addresses are made of.
-pub fn are_equal(left: Value, right: Value) -> bool {
-    use Opcode::*;
-    if left == right {
-        return true;
-    }
-    let is_same_step = left.opcode() == right.opcode()
-        && left.ty() == right.ty()
-        && match left.opcode() {
-            Some(LLVMGetElementPtr) => left.indexed_type() == right.indexed_type(),
-            Some(LLVMCall) => matches!(Marker::of(left), Some(Marker::Query { .. })),
-            Some(LLVMAdd | LLVMSub | LLVMMul | LLVMShl | LLVMLShr | LLVMAnd | LLVMOr | LLVMLoad) => true,
-            Some(LLVMZExt | LLVMSExt | LLVMTrunc | LLVMAddrSpaceCast) => true,
-            _ => false,
-        };
-    let (left, right) = (left.operands(), right.operands());
-    is_same_step
-        && left.len() == right.len()
-        && left.into_iter().zip(right).all(|(left, right)| are_equal(left, right))
-}

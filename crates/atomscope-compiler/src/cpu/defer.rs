@@ -3,16 +3,14 @@
 
 use std::mem::offset_of;
 
-use atomscope_atomics::{Op, Space};
+use atomscope_atomics::Space;
 use atomscope_image::abi::{Group, Sweep, Table};
 
 use super::context::group_field;
 use super::sweep::Swept;
-use crate::analysis::flow::is_pure;
-use crate::analysis::settled::{Settled, are_equal, recompute};
+use crate::analysis::settled::recompute;
 use crate::combine::{Candidate, Deferral, Place, StandIn, Tags, Update};
-use crate::form::{AtomicCall, Marker, atomics_in};
-use crate::ir::{Builder, IntTest, Opcode, Substitutes, Type, Value};
+use crate::ir::{Builder, Substitutes, Type, Value};
 use crate::sites::Sites;
 
 pub fn run(swept: &Swept, kernel: Value, deferral: &Deferral, candidates: &[Candidate], sites: &mut Sites) {
@@ -51,13 +49,6 @@ pub fn run(swept: &Swept, kernel: Value, deferral: &Deferral, candidates: &[Cand
                     direct,
                     evictions,
                 };
-                if update.identity().is_zero()
-                    && candidates.iter().all(|each| !matches!(each.written, Op::Inc | Op::Dec))
-                {
-                    atomics_in(swept.function)
-                        .filter(|call| accumulator.sites.contains(&call.site))
-                        .for_each(drop_zero_test);
-                }
                 accumulator.replace_atomics(swept.function, candidates, |builder, cell, operand| {
                     count(builder, uses);
                     table.add(builder, cell, operand);
@@ -65,39 +56,6 @@ pub fn run(swept: &Swept, kernel: Value, deferral: &Deferral, candidates: &[Cand
                 table.flush(end);
             }
         }
-    }
-}
-
-/// `if (x) atomicAdd(cell, x)` spares an atomic, but a table's entry costs less than a branch that
-/// cannot be predicted. A zero is never written back, so the cell need not exist.
-fn drop_zero_test(call: AtomicCall) {
-    let (block, operand) = (call.call.block(), call.operand);
-    let Some(branch) = block.only_way_in().filter(|branch| branch.is_op(Opcode::LLVMBr)) else { return };
-    let Some(test) = branch.condition().filter(|test| test.is_op(Opcode::LLVMICmp)) else { return };
-    let (tested, sides) = (test.operand(0), branch.block().successors());
-    let is_quiet = |each: Value| {
-        is_pure(each) && each.callee().is_none() || matches!(Marker::of(each), Some(Marker::Query { .. }))
-    };
-    let is_plain_load = |each: Value| {
-        each.is_op(Opcode::LLVMLoad) && !each.is_volatile() && Settled::of(each.operand(0)).is_some()
-    };
-    let mut since_tested = std::iter::successors(Some(tested), |each| each.next_instruction()).skip(1);
-    let reads_again = is_plain_load(tested)
-        && is_plain_load(operand)
-        && tested.ty() == operand.ty()
-        && (tested.block(), operand.block()) == (branch.block(), block)
-        && are_equal(tested.operand(0), operand.operand(0))
-        && since_tested.all(|each| each == branch || is_quiet(each));
-    let does_nothing_else = block.instructions().into_iter().all(|each| {
-        [call.call, block.terminator()].contains(&each) || each == operand && reads_again || is_quiet(each)
-    });
-    if (test.int_test(), test.operand(1).is_zero(), sides[0]) == (IntTest::LLVMIntNE, true, block)
-        && (tested == operand || reads_again)
-        && does_nothing_else
-        && block.successors() == [sides[1]]
-        && !sides[1].first_instruction().is_op(Opcode::LLVMPHI)
-    {
-        branch.set_operand(0, Value::bool(true));
     }
 }
 

@@ -102,7 +102,7 @@ pub fn flush_f32(builder: &Builder, bits: Value) -> Value {
 
 /// Whether adding this f32 gives the same result whether or not denormals are flushed. From 2^-100
 /// up, a denormal is under half its last place, and no sum with it is denormal.
-pub fn dwarfs_denormals(builder: &Builder, bits: Value) -> Value {
+pub fn is_unaffected_by_denormals(builder: &Builder, bits: Value) -> Value {
     const TWO_TO_MINUS_100: u32 = (127 - 100) << 23;
     builder.compare(
         IntTest::LLVMIntUGE,

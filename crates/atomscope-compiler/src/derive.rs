@@ -12,9 +12,9 @@ use crate::sites::{Sites, describe};
 use crate::{Error, ascend, cpu, names, ptx};
 
 /// The C library functions that every back end provides.
-const PROVIDED: [&str; 3] = ["vprintf", "malloc", "free"];
+const PROVIDED_FUNCTIONS: [&str; 3] = ["vprintf", "malloc", "free"];
 
-const ELSEWHERE: &str = " (`--rdc`, or `cc -rdc=true`, links the device code of all files)";
+const RELOCATABLE_HINT: &str = " (`--rdc`, or `cc -rdc=true`, links the device code of all files)";
 
 /// An image's module, holding only what the back end can compile.
 pub struct Unit<'a> {
@@ -99,7 +99,7 @@ fn is_undefined(function: Value) -> bool {
     function.is_declaration()
         && !name.starts_with("llvm.")
         && !name.starts_with("atomscope.")
-        && !PROVIDED.contains(&&*name)
+        && !PROVIDED_FUNCTIONS.contains(&&*name)
 }
 
 /// What the back end lacks for an instruction, if anything.
@@ -110,7 +110,7 @@ fn lack(instruction: Value, kind: CodeKind) -> Option<String> {
         |variable: &&Value| variable.is_declaration() && variable.ty().space() != address_space::SHARED;
     if let Some(variable) = variables.iter().find(is_missing) {
         let name = names::variable(&variable.name());
-        return Some(format!("the device variable `{name}` is not defined in this file{ELSEWHERE}"));
+        return Some(format!("the device variable `{name}` is not defined in this file{RELOCATABLE_HINT}"));
     }
     if instruction.is_op(Opcode::LLVMAlloca) && instruction.operand(0).as_int().is_none() {
         return Some("a private array whose size is not constant is not supported".into());
@@ -136,7 +136,7 @@ fn lack(instruction: Value, kind: CodeKind) -> Option<String> {
     } else if is_undefined(callee) {
         let name = names::readable(&callee.name());
         Some(format!(
-            "the device function `{name}` is neither provided by atomscope nor defined in this file{ELSEWHERE}"
+            "the device function `{name}` is neither provided by atomscope nor defined in this file{RELOCATABLE_HINT}"
         ))
     } else {
         let name = callee.name();

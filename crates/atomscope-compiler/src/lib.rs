@@ -3,6 +3,7 @@
 
 #![deny(unsafe_code)]
 
+mod address_slice;
 mod amd_only;
 mod analysis;
 mod arithmetic;
@@ -24,7 +25,6 @@ mod precompiled;
 mod program;
 mod ptx;
 mod regions;
-mod rehearsal;
 mod rtc;
 mod shared_layout;
 mod sites;

@@ -19,7 +19,7 @@ use crate::normalise::{Options, normalise};
 use crate::{Error, amd_only, ascend, device_link, precompiled};
 
 /// What nvcc lets pass and clang would not.
-const LENIENCE: [&str; 6] = [
+const LENIENT_FLAGS: [&str; 6] = [
     "-Wno-missing-template-arg-list-after-template-kw",
     "-Wno-c++11-narrowing",
     "-Wno-empty-body",
@@ -142,7 +142,7 @@ impl Unit<'_> {
         command.arg(format!("-D{header_macro}"));
         match self.request.dialect {
             Dialect::C(_) => command.args(["-x", "c"]),
-            Dialect::Cxx(_) => command.args(["-x", "c++", "-std=gnu++17"]).args(LENIENCE),
+            Dialect::Cxx(_) => command.args(["-x", "c++", "-std=gnu++17"]).args(LENIENT_FLAGS),
             Dialect::Device(_) => {
                 command.args([
                     "-x",
@@ -151,7 +151,9 @@ impl Unit<'_> {
                     "--offload-arch=sm_90",
                     "--cuda-feature=+ptx80",
                 ]);
-                command.args(["-nogpuinc", "-nogpulib", "-std=gnu++17", "-include", prelude]).args(LENIENCE);
+                command
+                    .args(["-nogpuinc", "-nogpulib", "-std=gnu++17", "-include", prelude])
+                    .args(LENIENT_FLAGS);
                 // Both passes must give a file's static variables the same names, and no other file's.
                 let source = &self.request.source;
                 let content = std::fs::read(source).map_err(|error| {

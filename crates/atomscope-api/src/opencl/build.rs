@@ -110,7 +110,12 @@ fn check_callback(callback: Notify, user_data: usize) -> Result<()> {
 }
 
 /// Tells the application's callback of a build that was at least begun.
-fn conclude(program: &Program, result: Result<()>, callback: Notify, user_data: usize) -> Result<()> {
+fn notify_build_done(
+    program: &Program,
+    result: Result<()>,
+    callback: Notify,
+    user_data: usize,
+) -> Result<()> {
     if result != Err(CL_INVALID_OPERATION) {
         notify(callback, program.handle().address(), user_data);
     }
@@ -142,7 +147,7 @@ pub fn build(
         };
         run_compiler(device, vec![unit], executable_for(device))
     });
-    conclude(&program, result, callback, user_data)
+    notify_build_done(&program, result, callback, user_data)
 }
 
 pub fn compile(
@@ -173,7 +178,7 @@ pub fn compile(
         let source = Source::unnamed(source.into(), options, headers.clone());
         run_compiler(device, vec![Unit::Source(source)], Product::Object)
     });
-    conclude(&program, result, callback, user_data)
+    notify_build_done(&program, result, callback, user_data)
 }
 
 /// The objects and libraries that the inputs have for a device.
@@ -216,5 +221,8 @@ pub fn link(
     });
     // A failed link gives a program too, for its log.
     let address = handle::publish::<Program>(program.clone());
-    Ok(Created { address, code: conclude(&program, result, callback, user_data).err().unwrap_or(CL_SUCCESS) })
+    Ok(Created {
+        address,
+        code: notify_build_done(&program, result, callback, user_data).err().unwrap_or(CL_SUCCESS),
+    })
 }

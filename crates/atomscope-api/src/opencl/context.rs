@@ -38,7 +38,7 @@ impl Object for Context {
 }
 
 impl Context {
-    pub fn must_be(&self, other: &Self) -> Result<()> {
+    pub fn require_same(&self, other: &Self) -> Result<()> {
         require(self.handle == other.handle, CL_INVALID_CONTEXT)
     }
 

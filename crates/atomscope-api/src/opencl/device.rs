@@ -200,7 +200,7 @@ impl Device {
 }
 
 /// Zero, false, null or empty, at the width that each query has.
-fn absence(name: cl_device_info) -> Option<Info> {
+fn absent_feature_info(name: cl_device_info) -> Option<Info> {
     Some(match name {
         CL_DEVICE_IMAGE_SUPPORT
         | CL_DEVICE_PIPE_SUPPORT
@@ -233,7 +233,7 @@ fn absence(name: cl_device_info) -> Option<Info> {
 
 pub fn device_info(device: Arc<Device>, name: cl_device_info) -> Result<Info> {
     let answer = device.identity(name).or_else(|| device.limit(name)).or_else(|| device.capability(name));
-    answer.or_else(|| absence(name)).ok_or(CL_INVALID_VALUE)
+    answer.or_else(|| absent_feature_info(name)).ok_or(CL_INVALID_VALUE)
 }
 
 pub fn timers(device: Arc<Device>, on_device: Output<u64>, on_host: Output<u64>) -> Result<()> {

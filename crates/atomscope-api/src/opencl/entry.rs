@@ -91,7 +91,7 @@ unsafe fn created(code: *mut cl_int, call: impl FnOnce() -> Result<Created>) -> 
 ///
 /// # Safety
 /// A value of `F` has been given up to an adapter.
-unsafe fn conjure<F: Copy>() -> F {
+unsafe fn function_item_value<F: Copy>() -> F {
     const { assert!(size_of::<F>() == 0, "an entry point cannot capture anything") };
     // SAFETY: the type has no bytes, is inhabited, and can be copied.
     unsafe { std::mem::zeroed() }
@@ -148,7 +148,7 @@ macro_rules! signatures {
                     F: Copy + Fn($($P),*) -> Result<()>,
                 {
                     // SAFETY: the adapter took an `F`, and these are this call's arguments.
-                    code_of(|| unsafe { conjure::<F>()($($P::receive($raw)?),*) })
+                    code_of(|| unsafe { function_item_value::<F>()($($P::receive($raw)?),*) })
                 }
                 entry::<F, $($R, $P,)*>
             };
@@ -167,7 +167,7 @@ macro_rules! signatures {
                     F: Copy + Fn($($P),*) -> Result<T>,
                 {
                     // SAFETY: the adapter took an `F`, and these are this call's arguments.
-                    unsafe { created(code, || conjure::<F>()($($P::receive($raw)?),*).map(T::into)) }
+                    unsafe { created(code, || function_item_value::<F>()($($P::receive($raw)?),*).map(T::into)) }
                 }
                 entry::<F, T, $($R, $P,)*>
             };
@@ -188,7 +188,7 @@ macro_rules! signatures {
                     // SAFETY: the adapter took an `F`, and these are this call's arguments.
                     code_of(|| unsafe {
                         let reply = Reply { capacity, value: Output::receive(value)?, size: Output::receive(size)? };
-                        reply.deliver(conjure::<F>()($($P::receive($raw)?),*)?)
+                        reply.deliver(function_item_value::<F>()($($P::receive($raw)?),*)?)
                     })
                 }
                 entry::<F, $($R, $P,)*>
@@ -209,7 +209,7 @@ macro_rules! signatures {
                 {
                     // SAFETY: the adapter took an `F`, and these are this call's arguments.
                     code_of(|| unsafe {
-                        conjure::<F>()(
+                        function_item_value::<F>()(
                             $($P::receive($raw)?,)*
                             Events::new(count, Argument::receive(list)?, Argument::receive(event)?)?,
                         )

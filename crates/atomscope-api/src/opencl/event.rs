@@ -60,7 +60,7 @@ impl Events {
     pub fn awaited(&self, context: &Context) -> Result<Vec<Arc<Progress>>> {
         self.awaited
             .iter()
-            .map(|event| event.context.must_be(context).map(|()| event.progress.clone()))
+            .map(|event| event.context.require_same(context).map(|()| event.progress.clone()))
             .collect()
     }
 
@@ -85,12 +85,12 @@ pub fn create_user_event(context: Arc<Context>) -> Result<usize> {
 pub fn set_user_status(event: Arc<Event>, status: cl_int) -> Result<()> {
     require(event.queue.is_none(), CL_INVALID_EVENT)?;
     require(status <= CL_COMPLETE, CL_INVALID_VALUE)?;
-    event.context.backlog.settle(&event.progress, status)
+    event.context.backlog.end_user_event(&event.progress, status)
 }
 
 pub fn wait(count: u32, list: Input<cl_event>) -> Result<()> {
     let events: Vec<Arc<Event>> = handle::find_all(list.list(count)?)?;
-    events.iter().try_for_each(|event| event.context.must_be(&events[0].context))?;
+    events.iter().try_for_each(|event| event.context.require_same(&events[0].context))?;
     let failures = events.iter().filter(|event| event.progress.wait() != CL_COMPLETE).count();
     require(failures == 0, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
 }

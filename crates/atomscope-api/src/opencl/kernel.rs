@@ -145,7 +145,10 @@ pub fn set_argument(kernel: Arc<Kernel>, index: u32, bytes: usize, value: Input<
                 None | Some(0) => Argument::Pointer(0),
                 Some(address) => {
                     let buffer = handle::find::<Buffer>(address)?;
-                    buffer.context.must_be(&kernel.program.context).map_err(|_| CL_INVALID_MEM_OBJECT)?;
+                    buffer
+                        .context
+                        .require_same(&kernel.program.context)
+                        .map_err(|_| CL_INVALID_MEM_OBJECT)?;
                     Argument::Buffer(Arc::downgrade(&buffer))
                 }
             }

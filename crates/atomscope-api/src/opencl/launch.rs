@@ -10,7 +10,7 @@ use super::device::BASE_ALIGNMENT;
 use super::event::Events;
 use super::kernel::{Argument, Kernel};
 use super::pointers::Input;
-use super::progress::Kept;
+use super::progress::KeepAlive;
 use super::queue::{Queue, Work};
 use super::{Result, lock, require, svm};
 
@@ -58,7 +58,7 @@ struct Packed {
     bytes: Vec<u8>,
     locals: Vec<SharedVariable>,
     local_bytes: u32,
-    kept: Vec<Kept>,
+    kept: Vec<KeepAlive>,
 }
 
 /// `local` arguments get `room` bytes in all, with `gap` bytes between them.
@@ -102,7 +102,7 @@ fn launch(
     range: Range,
     events: Events,
 ) -> Result<()> {
-    kernel.program.context.must_be(&queue.context)?;
+    kernel.program.context.require_same(&queue.context)?;
     let instance = kernel.on(&queue.device).ok_or(CL_INVALID_PROGRAM_EXECUTABLE)?;
     let (device, resources) = (&queue.device.runtime, kernel.resources(&queue.device)?);
     let room = u64::from(device.properties().max_shared_bytes).checked_sub(resources.static_shared_bytes);
@@ -131,7 +131,7 @@ fn launch(
 }
 
 /// Tells the checker if the attempt fails. The kernel is null where an application ignored a failed build.
-fn reporting(
+fn report_if_rejected(
     queue: &Queue,
     kernel: Option<&Kernel>,
     attempt: impl FnOnce(&Kernel) -> Result<()>,
@@ -168,7 +168,7 @@ pub fn range(
         let given = given.take(dimensions as usize)?;
         Some([0, 1, 2].map(|axis| given.get(axis).copied().unwrap_or(rest)))
     };
-    reporting(&queue, kernel.as_deref(), |kernel| {
+    report_if_rejected(&queue, kernel.as_deref(), |kernel| {
         require((1..=3).contains(&dimensions), CL_INVALID_WORK_DIMENSION)?;
         // Since OpenCL 2.1, a null global size is an empty range.
         let (offset, global) = (padded(offset, 0).unwrap_or_default(), padded(global, 1).unwrap_or_default());
@@ -179,7 +179,9 @@ pub fn range(
 
 pub fn task(queue: Arc<Queue>, kernel: Option<Arc<Kernel>>, events: Events) -> Result<()> {
     let range = Range { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
-    reporting(&queue, kernel.as_deref(), |kernel| launch(CL_COMMAND_TASK, &queue, kernel, range, events))
+    report_if_rejected(&queue, kernel.as_deref(), |kernel| {
+        launch(CL_COMMAND_TASK, &queue, kernel, range, events)
+    })
 }
 
 #[cfg(test)]

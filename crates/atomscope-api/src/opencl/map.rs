@@ -8,7 +8,7 @@ use opencl_sys::*;
 use super::buffer::Buffer;
 use super::event::Events;
 use super::pointers::{Input, Output};
-use super::progress::Kept;
+use super::progress::KeepAlive;
 use super::queue::{Queue, Work};
 use super::{Result, lock, require};
 
@@ -86,19 +86,19 @@ pub fn map(
     event: Output<cl_event>,
 ) -> Result<usize> {
     let events = Events::new(count, list, event)?;
-    buffer.context.must_be(&queue.context)?;
+    buffer.context.require_same(&queue.context)?;
     let device = buffer.range(offset, bytes)?;
     let mapping = Mapping::new(buffer.host_address()? + offset, device, bytes, flags)?;
     buffer.allows_host(flags & CL_MAP_READ != 0, flags & !CL_MAP_READ != 0)?;
-    let work = Work::new(CL_COMMAND_MAP_BUFFER, mapping.begin()).keeping([buffer.clone() as Kept]);
+    let work = Work::new(CL_COMMAND_MAP_BUFFER, mapping.begin()).keeping([buffer.clone() as KeepAlive]);
     queue.enqueue(work.blocking(blocks), events)?;
     buffer.mappings.add(mapping);
     Ok(mapping.host)
 }
 
 pub fn unmap(queue: Arc<Queue>, buffer: Arc<Buffer>, pointer: usize, events: Events) -> Result<()> {
-    buffer.context.must_be(&queue.context)?;
+    buffer.context.require_same(&queue.context)?;
     let mapping = buffer.mappings.take(pointer).ok_or(CL_INVALID_VALUE)?;
-    let work = Work::new(CL_COMMAND_UNMAP_MEM_OBJECT, mapping.end()).keeping([buffer.clone() as Kept]);
+    let work = Work::new(CL_COMMAND_UNMAP_MEM_OBJECT, mapping.end()).keeping([buffer.clone() as KeepAlive]);
     queue.enqueue(work, events).inspect_err(|_| buffer.mappings.add(mapping))
 }

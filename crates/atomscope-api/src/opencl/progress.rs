@@ -18,9 +18,9 @@ use super::{Result, code_for, lock, require};
 
 type Callback = Box<dyn FnOnce(cl_int) + Send>;
 /// Something that must live until a command has ended.
-pub type Kept = Arc<dyn Any + Send + Sync>;
+pub type KeepAlive = Arc<dyn Any + Send + Sync>;
 /// What the host does after a command has run, before anyone is told that it has.
-pub type Sequel = Box<dyn FnOnce() + Send>;
+pub type AfterRun = Box<dyn FnOnce() + Send>;
 
 #[derive(Clone)]
 enum Stage {
@@ -31,7 +31,7 @@ enum Stage {
         at: u64,
     },
     /// It ended with this status, without reaching the runtime.
-    Settled(cl_int),
+    Ended(cl_int),
 }
 
 struct State {
@@ -46,17 +46,17 @@ pub struct Progress {
     pub queued_at: u64,
     state: Mutex<State>,
     released: Condvar,
-    remains: Mutex<(Vec<Kept>, Option<Sequel>)>,
+    remains: Mutex<(Vec<KeepAlive>, Option<AfterRun>)>,
 }
 
 impl Progress {
-    pub fn new(status: cl_int, kept: Vec<Kept>, sequel: Option<Sequel>) -> Arc<Self> {
+    pub fn new(status: cl_int, kept: Vec<KeepAlive>, after_run: Option<AfterRun>) -> Arc<Self> {
         let state = Mutex::new(State { stage: Stage::Held, callbacks: Vec::new(), announced: status });
         Arc::new(Self {
             queued_at: runtime::now(),
             state,
             released: Condvar::new(),
-            remains: Mutex::new((kept, sequel)),
+            remains: Mutex::new((kept, after_run)),
         })
     }
 
@@ -91,7 +91,7 @@ impl Progress {
                 Err(Error::NotReady) => CL_SUBMITTED,
                 outcome => self.retire(status_of(outcome)),
             },
-            Stage::Settled(status) => self.retire(status),
+            Stage::Ended(status) => self.retire(status),
         }
     }
 
@@ -112,10 +112,10 @@ impl Progress {
     /// Lets go of what an ended command kept. It does so under the lock, so that whoever has seen
     /// the end knows that this is done: the application may reuse its memory at once.
     fn retire(&self, status: cl_int) -> cl_int {
-        let (kept, sequel) = &mut *lock(&self.remains);
+        let (kept, after_run) = &mut *lock(&self.remains);
         kept.clear();
-        if let Some(sequel) = sequel.take().filter(|_| self.was_submitted()) {
-            sequel();
+        if let Some(after_run) = after_run.take().filter(|_| self.was_submitted()) {
+            after_run();
         }
         status
     }
@@ -187,9 +187,9 @@ impl Submission {
 
     fn submit(mut self) -> Result<()> {
         let failed =
-            |earlier: &Arc<Progress>| earlier.has_faulted() || matches!(earlier.stage(), Stage::Settled(..0));
+            |earlier: &Arc<Progress>| earlier.has_faulted() || matches!(earlier.stage(), Stage::Ended(..0));
         let outcome = if self.awaited.iter().any(failed) {
-            Ok(Stage::Settled(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST))
+            Ok(Stage::Ended(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST))
         } else {
             for earlier in self.awaited.iter().chain(&self.follows) {
                 if let Stage::Submitted { event, .. } = earlier.stage() {
@@ -202,7 +202,7 @@ impl Submission {
             let event = unsafe { self.stream.submit_after(self.command, &self.after) };
             event.map(|event| Stage::Submitted { event, at }).map_err(code_for)
         };
-        self.progress.release(outcome.clone().unwrap_or_else(Stage::Settled));
+        self.progress.release(outcome.clone().unwrap_or_else(Stage::Ended));
         // The watcher lives as long as any sender does.
         _ = self.watcher.send(self.progress);
         outcome.map(drop)
@@ -226,10 +226,10 @@ impl Backlog {
     }
 
     /// Ends a user event, and submits what waited only for it.
-    pub fn settle(&self, user_event: &Progress, status: cl_int) -> Result<()> {
+    pub fn end_user_event(&self, user_event: &Progress, status: cl_int) -> Result<()> {
         let mut held = lock(&self.0);
         require(user_event.is_held(), CL_INVALID_OPERATION)?;
-        user_event.release(Stage::Settled(status));
+        user_event.release(Stage::Ended(status));
         // A command waits only for older ones, so one pass finds them all.
         for submission in std::mem::take(&mut *held) {
             if submission.is_ready() {

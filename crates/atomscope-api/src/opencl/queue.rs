@@ -12,7 +12,7 @@ use super::event::{Event, Events};
 use super::handle::{self, Handle, Object};
 use super::info::{Info, info};
 use super::pointers::{Input, Output, Properties};
-use super::progress::{Kept, Progress, Sequel, Submission};
+use super::progress::{AfterRun, KeepAlive, Progress, Submission};
 use super::{Result, code_for, lock, require};
 
 pub const SUPPORTED_PROPERTIES: u64 = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
@@ -55,23 +55,23 @@ impl Object for Queue {
 pub struct Work {
     kind: cl_command_type,
     command: Command,
-    kept: Vec<Kept>,
-    sequel: Option<Sequel>,
+    kept: Vec<KeepAlive>,
+    after_run: Option<AfterRun>,
     blocks: bool,
 }
 
 impl Work {
     pub fn new(kind: cl_command_type, command: Command) -> Self {
-        Self { kind, command, kept: Vec::new(), sequel: None, blocks: false }
+        Self { kind, command, kept: Vec::new(), after_run: None, blocks: false }
     }
 
-    pub fn keeping(mut self, objects: impl IntoIterator<Item = Kept>) -> Self {
+    pub fn keeping(mut self, objects: impl IntoIterator<Item = KeepAlive>) -> Self {
         self.kept.extend(objects);
         self
     }
 
-    pub fn then(self, sequel: impl FnOnce() + Send + 'static) -> Self {
-        Self { sequel: Some(Box::new(sequel)), ..self }
+    pub fn then(self, after_run: impl FnOnce() + Send + 'static) -> Self {
+        Self { after_run: Some(Box::new(after_run)), ..self }
     }
 
     pub fn blocking(self, blocks: cl_bool) -> Self {
@@ -89,7 +89,7 @@ impl Queue {
         let in_order = self.flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
         let follows_all =
             !in_order && awaited.is_empty() && matches!(work.kind, CL_COMMAND_MARKER | CL_COMMAND_BARRIER);
-        let progress = Progress::new(CL_QUEUED, work.kept, work.sequel);
+        let progress = Progress::new(CL_QUEUED, work.kept, work.after_run);
         self.context.backlog.add(|| {
             // Recorded now: by the time that this is released, later commands may have gone ahead.
             let after = follows_all.then(|| self.stream.record()).transpose().map_err(code_for)?;

@@ -13,7 +13,7 @@ use super::event::Events;
 use super::handle::{self, Object, Pin};
 use super::map::Mapping;
 use super::pointers::Input;
-use super::progress::Kept;
+use super::progress::KeepAlive;
 use super::queue::{Queue, Work};
 use super::storage::{Purpose, Storage};
 use super::transfer::{check_migration, overlap, read_pattern};
@@ -60,8 +60,8 @@ fn free_in(context: &Context, address: Address) {
 }
 
 /// The allocation that an address lies in, for a command to keep.
-pub fn kept(context: &Context, address: Address) -> Option<Kept> {
-    Storage::find_svm(context, address, 1).map(|storage| storage as Kept)
+pub fn kept(context: &Context, address: Address) -> Option<KeepAlive> {
+    Storage::find_svm(context, address, 1).map(|storage| storage as KeepAlive)
 }
 
 fn find(queue: &Queue, address: Address, bytes: usize) -> Result<Arc<Storage>> {
@@ -122,7 +122,7 @@ pub fn fill(
     let storage = find(&queue, address, bytes)?;
     let command =
         if bytes == 0 { Command::Marker } else { Command::Fill(Fill::linear(address, bytes, &pattern)) };
-    queue.enqueue(Work::new(CL_COMMAND_SVM_MEMFILL, command).keeping([storage as Kept]), events)
+    queue.enqueue(Work::new(CL_COMMAND_SVM_MEMFILL, command).keeping([storage as KeepAlive]), events)
 }
 
 pub fn map(
@@ -135,7 +135,7 @@ pub fn map(
 ) -> Result<()> {
     require(bytes > 0, CL_INVALID_VALUE)?;
     let (storage, mapping) = (find(&queue, address, bytes)?, Mapping::new(address, address, bytes, flags)?);
-    let work = Work::new(CL_COMMAND_SVM_MAP, mapping.begin()).keeping([storage.clone() as Kept]);
+    let work = Work::new(CL_COMMAND_SVM_MAP, mapping.begin()).keeping([storage.clone() as KeepAlive]);
     queue.enqueue(work.blocking(blocks), events)?;
     storage.mappings.add(mapping);
     Ok(())
@@ -145,7 +145,7 @@ pub fn unmap(queue: Arc<Queue>, address: usize, events: Events) -> Result<()> {
     let storage = find(&queue, address, 1)?;
     // Fine-grained memory need not have been mapped.
     let command = storage.mappings.take(address).map_or(Command::Marker, Mapping::end);
-    queue.enqueue(Work::new(CL_COMMAND_SVM_UNMAP, command).keeping([storage as Kept]), events)
+    queue.enqueue(Work::new(CL_COMMAND_SVM_UNMAP, command).keeping([storage as KeepAlive]), events)
 }
 
 pub fn migrate(

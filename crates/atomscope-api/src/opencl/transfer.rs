@@ -10,7 +10,7 @@ use super::buffer::Buffer;
 use super::event::Events;
 use super::handle;
 use super::pointers::Input;
-use super::progress::Kept;
+use super::progress::KeepAlive;
 use super::queue::{Queue, Work};
 use super::{Result, require};
 
@@ -43,7 +43,7 @@ impl Region {
     }
 
     fn in_buffer(self, queue: &Queue, buffer: &Buffer, extent: Extent) -> Result<Strided> {
-        buffer.context.must_be(&queue.context)?;
+        buffer.context.require_same(&queue.context)?;
         let address = buffer.range(self.0.address, self.0.span(extent).ok_or(CL_INVALID_VALUE)?)?;
         Ok(Strided { address, ..self.0 })
     }
@@ -80,7 +80,7 @@ fn exchange(
     let reads = matches!(kind, CL_COMMAND_READ_BUFFER | CL_COMMAND_READ_BUFFER_RECT);
     buffer.allows_host(reads, !reads)?;
     let (to, from) = if reads { (host, device) } else { (device, host) };
-    Ok(Work::new(kind, Command::Copy(Transfer::strided(to, from, extent))).keeping([buffer as Kept]))
+    Ok(Work::new(kind, Command::Copy(Transfer::strided(to, from, extent))).keeping([buffer as KeepAlive]))
 }
 
 pub fn read_or_write<const KIND: cl_command_type>(
@@ -135,7 +135,7 @@ fn copy_between(
     let (from, to) = (from.in_buffer(queue, &source, extent)?, to.in_buffer(queue, &destination, extent)?);
     require(!overlap(from, to, extent), CL_MEM_COPY_OVERLAP)?;
     Ok(Work::new(kind, Command::Copy(Transfer::strided(to, from, extent)))
-        .keeping([source as Kept, destination]))
+        .keeping([source as KeepAlive, destination]))
 }
 
 pub fn copy(
@@ -192,13 +192,13 @@ pub fn fill(
     bytes: usize,
     events: Events,
 ) -> Result<()> {
-    buffer.context.must_be(&queue.context)?;
+    buffer.context.require_same(&queue.context)?;
     let pattern = read_pattern(pattern, pattern_bytes, offset, bytes)?;
     let command = match bytes {
         0 if offset <= buffer.bytes => Command::Marker,
         _ => Command::Fill(Fill::linear(buffer.range(offset, bytes)?, bytes, &pattern)),
     };
-    queue.enqueue(Work::new(CL_COMMAND_FILL_BUFFER, command).keeping([buffer as Kept]), events)
+    queue.enqueue(Work::new(CL_COMMAND_FILL_BUFFER, command).keeping([buffer as KeepAlive]), events)
 }
 
 pub fn check_migration(flags: cl_mem_migration_flags) -> Result<()> {
@@ -217,7 +217,7 @@ pub fn migrate(
     events: Events,
 ) -> Result<()> {
     for buffer in handle::find_all::<Buffer>(buffers.list(count)?)? {
-        buffer.context.must_be(&queue.context)?;
+        buffer.context.require_same(&queue.context)?;
     }
     check_migration(flags)?;
     queue.enqueue(Work::new(CL_COMMAND_MIGRATE_MEM_OBJECTS, Command::Marker), events)

@@ -57,7 +57,7 @@ impl Loop {
     }
 
     /// The one jump that starts each further iteration, if it does nothing else.
-    pub fn lap(&self) -> Option<Value> {
+    pub fn back_edge(&self) -> Option<Value> {
         let &[latch] = self.latches.as_slice() else { return None };
         (latch.successors() == [self.header]).then(|| latch.terminator())
     }
@@ -68,7 +68,7 @@ impl Loop {
         !without.iter().any(|each| *each != block && self.latches.contains(each))
     }
 
-    /// Whether the number of iterations is settled on entry: every exit tests only counters and
+    /// Whether the number of iterations is fixed on entry: every exit tests only counters and
     /// values from outside. Such a loop cannot be waiting for another work-item.
     pub fn is_counted(&self) -> bool {
         self.is_counted_by(&|_| false)
@@ -87,12 +87,13 @@ impl Loop {
                     && exit
                         .terminator()
                         .condition()
-                        .is_some_and(|test| self.is_settled(test, is_steady_load, &mut seen))
+                        .is_some_and(|test| self.follows_from_counters(test, is_steady_load, &mut seen))
             })
             && seen.iter().any(|value| value.is_op(Opcode::LLVMPHI))
     }
 
-    fn is_settled(
+    /// Whether the value follows from the loop's counters and from values outside it.
+    fn follows_from_counters(
         &self,
         value: Value,
         is_steady_load: &dyn Fn(Value) -> bool,
@@ -106,6 +107,9 @@ impl Loop {
         matches!(Marker::of(value), Some(Marker::Query { query, .. }) if query.is_fixed())
             || (is_pure(value) || is_steady_load(value))
                 && !merges
-                && value.operands().into_iter().all(|operand| self.is_settled(operand, is_steady_load, seen))
+                && value
+                    .operands()
+                    .into_iter()
+                    .all(|operand| self.follows_from_counters(operand, is_steady_load, seen))
     }
 }

@@ -4,7 +4,7 @@ pub mod calls;
 pub mod flow;
 pub mod loops;
 pub mod pointers;
-pub mod settled;
+pub mod recomputable;
 pub mod uniform;
 pub mod usage;
 pub mod waits;

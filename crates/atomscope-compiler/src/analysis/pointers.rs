@@ -116,12 +116,12 @@ impl Written {
         Self(objects.iter().all(|&object| is_named_object(object)).then_some(objects))
     }
 
-    /// Shared arrays of unknown size all start at one address, so none counts as spared.
-    pub fn spares(&self, pointer: Value) -> bool {
-        let spared = |objects: &HashSet<Value>| {
+    /// Shared arrays of unknown size all start at one address, so none counts as unwritten.
+    pub fn leaves_unwritten(&self, pointer: Value) -> bool {
+        let is_unwritten = |objects: &HashSet<Value>| {
             origins(pointer).iter().all(|&origin| is_named_object(origin) && !objects.contains(&origin))
         };
-        space_of(pointer) == Space::Global && self.0.as_ref().is_some_and(spared)
+        space_of(pointer) == Space::Global && self.0.as_ref().is_some_and(is_unwritten)
     }
 }
 

@@ -8,7 +8,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::flow::{is_pure, predecessors, reach, reverse_post_order};
 use super::pointers::Written;
-use super::settled::Settled;
+use super::recomputable::Recomputable;
 use crate::form::Marker;
 use crate::ir::{Block, Opcode, Value};
 
@@ -45,8 +45,12 @@ impl Uniformity {
                 let between = reach(flow.next(fork), |block| block == join || !flow.ahead.contains(&block));
                 for block in between.into_iter().filter(|block| *block != join && flow.ahead.contains(block))
                 {
-                    pending
-                        .extend(block.instructions().into_iter().filter(|&each| !Settled::is_common(each)));
+                    pending.extend(
+                        block
+                            .instructions()
+                            .into_iter()
+                            .filter(|&each| !Recomputable::is_group_uniform(each)),
+                    );
                     parted.insert(block);
                 }
             }
@@ -103,11 +107,11 @@ fn varies_by_itself(instruction: Value, written: &Written) -> bool {
     match instruction.opcode() {
         Some(Opcode::LLVMAlloca) => true,
         Some(Opcode::LLVMLoad) => {
-            let is_steady = !instruction.is_volatile() && written.spares(instruction.operand(0));
-            !is_steady && Settled::of(instruction).is_none()
+            let is_steady = !instruction.is_volatile() && written.leaves_unwritten(instruction.operand(0));
+            !is_steady && Recomputable::of(instruction).is_none()
         }
         Some(Opcode::LLVMCall) => match Marker::of(instruction) {
-            Some(Marker::Query { .. }) => !Settled::is_common(instruction),
+            Some(Marker::Query { .. }) => !Recomputable::is_group_uniform(instruction),
             Some(Marker::Barrier { .. }) => false,
             _ => !is_pure(instruction),
         },

@@ -6,7 +6,7 @@ use atomscope_image::Site;
 use super::flow::{dependents, is_consumed};
 use super::loops::{Loop, Loops};
 use super::pointers::{Written, space_of};
-use super::settled::Settled;
+use super::recomputable::Recomputable;
 use crate::form::{AtomicCall, Marker};
 use crate::ir::{Block, IntTest, Opcode, Value};
 
@@ -32,12 +32,13 @@ pub fn forces_rereading(instruction: Value) -> bool {
 /// Whether any of the function's own loops may wait.
 pub fn has_wait_loop(function: Value, sites: &[Site]) -> bool {
     Loops::new(function).loops.iter().any(|each| {
-        each.instructions().any(|inner| is_poll(inner) || forces_rereading(inner)) && !ends_alone(each, sites)
+        each.instructions().any(|inner| is_poll(inner) || forces_rereading(inner))
+            && !terminates_in_isolation(each, sites)
     })
 }
 
 /// Whether a race-free work-item gets through the loop even if no other runs meanwhile.
-pub fn ends_alone(looped: &Loop, sites: &[Site]) -> bool {
+pub fn terminates_in_isolation(looped: &Loop, sites: &[Site]) -> bool {
     // Without synchronisation in the loop, only the work-item itself may change what it reads plainly.
     let synchronises = |each: Value| {
         forces_rereading(each)
@@ -49,11 +50,11 @@ pub fn ends_alone(looped: &Loop, sites: &[Site]) -> bool {
     };
     let is_steady = |load: Value| {
         let is_plain = load.is_op(Opcode::LLVMLoad) && !load.is_volatile();
-        let spares = |written: Written| written.spares(load.operand(0));
+        let leaves_unwritten = |written: Written| written.leaves_unwritten(load.operand(0));
         is_plain
-            && (Settled::of(load).is_some()
+            && (Recomputable::of(load).is_some()
                 || !looped.instructions().any(synchronises)
-                    && spares(Written::by(&looped.instructions().collect::<Vec<_>>())))
+                    && leaves_unwritten(Written::by(&looped.instructions().collect::<Vec<_>>())))
     };
     looped.is_counted_by(&is_steady) || only_retries(looped, sites)
 }

@@ -1,7 +1,7 @@
 //! What the back ends' deferral has in common: finding the sites, and numbering an allocation's cells.
 
 use super::{Accumulator, Candidate, Update};
-use crate::analysis::settled::recompute;
+use crate::analysis::recomputable::recompute;
 use crate::form::atomics_in;
 use crate::ir::{Builder, Substitutes, Type, Value};
 

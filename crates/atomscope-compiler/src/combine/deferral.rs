@@ -7,10 +7,10 @@ use atomscope_image::abi::MAX_TABLES;
 use atomscope_image::{Deferred, Root};
 
 use super::Candidate;
-use super::roots::{Rooted, Roots, Touch};
+use super::roots::{GlobalAccess, RootPointer, Roots};
 use super::update::Update;
 use crate::analysis::pointers::{constant_offset, origins};
-use crate::analysis::settled::Settled;
+use crate::analysis::recomputable::Recomputable;
 use crate::ir::Value;
 
 /// The most cells that are kept in registers.
@@ -46,7 +46,7 @@ impl Deferral {
         for &candidate in candidates {
             let cell = candidate.call.cell;
             match roots.of(cell).as_deref() {
-                Some(&[Rooted { root, pointer }]) if origins(cell).len() == 1 => {
+                Some(&[RootPointer { root, pointer }]) if origins(cell).len() == 1 => {
                     by_root.entry(root).or_default().push((candidate, pointer));
                 }
                 _ => refuse(candidate.call.site, "its address does not come from one argument or variable"),
@@ -55,7 +55,7 @@ impl Deferral {
         let is_deferred =
             |each: Value| by_root.values().flatten().any(|(candidate, _)| candidate.call.call == each);
         let others = roots.function.instructions().into_iter().filter(|&each| !is_deferred(each));
-        let others: Option<Vec<Touch>> =
+        let others: Option<Vec<GlobalAccess>> =
             others.map(|each| roots.touched_by(each)).collect::<Option<Vec<_>>>().map(|all| all.concat());
 
         let mut deferral = Self::default();
@@ -82,10 +82,10 @@ impl Deferral {
         roots: &Roots,
         root: Root,
         sharers: &[(Candidate, Value)],
-        others: &[Touch],
+        others: &[GlobalAccess],
     ) -> Result<(), &'static str> {
         let cells_left = MAX_CELLS - (self.accumulators.len() - self.tables().count());
-        let others: Vec<&Touch> = others.iter().filter(|touch| touch.root == root).collect();
+        let others: Vec<&GlobalAccess> = others.iter().filter(|touch| touch.root == root).collect();
         let is_spared = |cell: &Accumulator| {
             let Place::Cell(pointer) = cell.place else { return false };
             let own = roots.bytes_from_root(pointer, cell.update.ty.bytes().into());
@@ -166,7 +166,9 @@ fn fixed_cells(roots: &Roots, root: Root, sharers: &[(Candidate, Value)]) -> Opt
         let (base, offset) = constant_offset(roots.function.module(), call.cell);
         // A structure's member is loaded anew for each use.
         let base = Some(base).filter(|base| base != pointer);
-        if Settled::of(call.cell) != Some(Settled::Launch) || *common_base.get_or_insert(base) != base {
+        if Recomputable::of(call.cell) != Some(Recomputable::Launch)
+            || *common_base.get_or_insert(base) != base
+        {
             return None;
         }
         let new = || Accumulator { root, place: Place::Cell(call.cell), update: *update, sites: Vec::new() };

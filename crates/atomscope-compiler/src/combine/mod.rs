@@ -21,7 +21,7 @@ pub use update::{StandIn, Update};
 
 use crate::analysis::flow::is_consumed;
 use crate::analysis::pointers::origins;
-use crate::analysis::settled::Settled;
+use crate::analysis::recomputable::Recomputable;
 use crate::analysis::waits::has_wait_loop;
 use crate::form::{AtomicCall, Marker, atomics_in, reaches_device};
 use crate::ir::{Opcode, Value};
@@ -178,7 +178,7 @@ fn orders(marker: Marker, sites: &[Site]) -> bool {
 
 /// A pointer in a structure that is passed by value can only lead to global memory.
 fn is_from_host(origin: Value) -> bool {
-    origin.is_op(Opcode::LLVMLoad) && Settled::of(origin).is_some()
+    origin.is_op(Opcode::LLVMLoad) && Recomputable::of(origin).is_some()
 }
 
 fn eligible(call: AtomicCall, atomic: Atomic) -> Result<Update, &'static str> {

@@ -12,14 +12,14 @@ use crate::ir::{Opcode, Value, address_space};
 
 /// A root, and its pointer in the kernel's code.
 #[derive(Clone, Copy)]
-pub struct Rooted {
+pub struct RootPointer {
     pub root: Root,
     pub pointer: Value,
 }
 
 /// An access to global memory.
 #[derive(Clone)]
-pub struct Touch {
+pub struct GlobalAccess {
     pub root: Root,
     /// From the root's pointer, if they are the same every time.
     pub bytes: Option<Range<i64>>,
@@ -33,13 +33,13 @@ pub struct Roots<'a> {
 
 impl Roots<'_> {
     /// Those of the global memory that a pointer may lead to. `None` if it may lead anywhere.
-    pub fn of(&self, pointer: Value) -> Option<Vec<Rooted>> {
-        let global = origins(pointer).into_iter().filter(|&origin| !self.is_apart(origin));
-        global.map(|pointer| Some(Rooted { root: self.of_origin(pointer)?, pointer })).collect()
+    pub fn of(&self, pointer: Value) -> Option<Vec<RootPointer>> {
+        let global = origins(pointer).into_iter().filter(|&origin| !self.cannot_alias_atomics(origin));
+        global.map(|pointer| Some(RootPointer { root: self.of_origin(pointer)?, pointer })).collect()
     }
 
     /// `None` if the instruction may touch anything.
-    pub fn touched_by(&self, instruction: Value) -> Option<Vec<Touch>> {
+    pub fn touched_by(&self, instruction: Value) -> Option<Vec<GlobalAccess>> {
         let length = match Marker::of(instruction) {
             Some(Marker::Atomic(call)) => call.operand.ty().int_bits().map(|bits| i64::from(bits / 8)),
             _ => accessed_ranges(self.function.module(), instruction)
@@ -50,7 +50,9 @@ impl Roots<'_> {
         for Access { pointer, .. } in accesses(instruction)? {
             let bytes = length.and_then(|length| self.bytes_from_root(pointer, length));
             touches.extend(
-                self.of(pointer)?.into_iter().map(|each| Touch { root: each.root, bytes: bytes.clone() }),
+                self.of(pointer)?
+                    .into_iter()
+                    .map(|each| GlobalAccess { root: each.root, bytes: bytes.clone() }),
             );
         }
         Some(touches)
@@ -62,7 +64,7 @@ impl Roots<'_> {
     }
 
     /// Whether no atomic on global memory can touch what it points to.
-    fn is_apart(&self, origin: Value) -> bool {
+    fn cannot_alias_atomics(&self, origin: Value) -> bool {
         origin.is_undefined()
             || origin.is_zero()
             || origin.is_op(Opcode::LLVMAlloca)

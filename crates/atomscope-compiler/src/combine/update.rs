@@ -69,7 +69,7 @@ impl Update {
         builder.store(self.apply(builder, builder.load(self.bits(), place), operand), place);
     }
 
-    pub fn matters(self, builder: &Builder, operand: Value) -> Value {
+    pub fn differs_from_identity(self, builder: &Builder, operand: Value) -> Value {
         builder.not(builder.equal(operand, self.identity()))
     }
 }

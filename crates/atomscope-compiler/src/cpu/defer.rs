@@ -7,19 +7,25 @@ use atomscope_atomics::Space;
 use atomscope_image::abi::{Group, Sweep, Table};
 
 use super::context::group_field;
-use super::sweep::Swept;
-use crate::analysis::settled::recompute;
+use super::sweep::SweepFunction;
+use crate::analysis::recomputable::recompute;
 use crate::combine::{Candidate, Deferral, Place, StandIn, Tags, Update};
 use crate::ir::{Builder, Substitutes, Type, Value};
 use crate::sites::Sites;
 
-pub fn run(swept: &Swept, kernel: Value, deferral: &Deferral, candidates: &[Candidate], sites: &mut Sites) {
-    let parameters = Substitutes::for_parameters(kernel, swept.function);
-    let (start, end) = (&Builder::at_entry(swept.function), &Builder::before(swept.end));
+pub fn run(
+    sweep: &SweepFunction,
+    kernel: Value,
+    deferral: &Deferral,
+    candidates: &[Candidate],
+    sites: &mut Sites,
+) {
+    let parameters = Substitutes::for_parameters(kernel, sweep.function);
+    let (start, end) = (&Builder::at_entry(sweep.function), &Builder::before(sweep.end));
     let [uses, evictions] = [1, 2].map(|operand| {
         let counter = start.slot(Type::int(64));
         start.store(Value::u64(0), counter);
-        swept.request.set_operand(operand, Builder::before(swept.request).load(Type::int(64), counter));
+        sweep.request.set_operand(operand, Builder::before(sweep.request).load(Type::int(64), counter));
         counter
     });
     let mut tables = 0..;
@@ -31,16 +37,16 @@ pub fn run(swept: &Swept, kernel: Value, deferral: &Deferral, candidates: &[Cand
                 let register = start.slot(update.bits());
                 start.store(update.identity(), register);
                 let defer = |builder: &Builder, _, operand| update.accumulate(builder, register, operand);
-                accumulator.replace_atomics(swept.function, candidates, defer);
+                accumulator.replace_atomics(sweep.function, candidates, defer);
                 let total = end.load(update.bits(), register);
-                end.when(update.matters(end, total), |end| {
+                end.when(update.differs_from_identity(end, total), |end| {
                     _ = direct.emit(end, recompute(end, cell, &parameters), total)
                 });
             }
             Place::Table(root) => {
-                let sweep = group_field(start, Type::pointer(), offset_of!(Group, sweep));
+                let state = group_field(start, Type::pointer(), offset_of!(Group, sweep));
                 let table = offset_of!(Sweep, tables) + tables.next().unwrap_or(0) * size_of::<Table>();
-                let field = |ty, offset| start.load(ty, start.offset(sweep, table + offset));
+                let field = |ty, offset| start.load(ty, start.offset(state, table + offset));
                 let table = WorkerTable {
                     entries: field(Type::pointer(), offset_of!(Table, entries)),
                     mask: field(Type::int(64), offset_of!(Table, mask)),
@@ -49,7 +55,7 @@ pub fn run(swept: &Swept, kernel: Value, deferral: &Deferral, candidates: &[Cand
                     direct,
                     evictions,
                 };
-                accumulator.replace_atomics(swept.function, candidates, |builder, cell, operand| {
+                accumulator.replace_atomics(sweep.function, candidates, |builder, cell, operand| {
                     count(builder, uses);
                     table.add(builder, cell, operand);
                 });
@@ -108,7 +114,7 @@ impl WorkerTable {
     }
 
     fn send(&self, builder: &Builder, cell: Value, operand: Value) {
-        builder.when(self.update.matters(builder, operand), |builder| {
+        builder.when(self.update.differs_from_identity(builder, operand), |builder| {
             _ = self.direct.emit(builder, cell, operand)
         });
     }

@@ -106,17 +106,19 @@ impl Instrumenter<'_> {
                 hook(builder, offset_of!(CheckHooks, fence), Type::void(), site, &[modes(builder, &fields)]);
                 instruction.erase();
             }
-            (_, Some(Marker::Barrier { predicate, .. })) => self.taints.require_sound(builder, &[predicate]),
+            (_, Some(Marker::Barrier { predicate, .. })) => {
+                self.taints.require_initialised(builder, &[predicate])
+            }
             (_, Some(Marker::Wave(call))) => self.wave_call(builder, instruction, call),
             _ if instruction.calls("llvm.memcpy") || instruction.calls("llvm.memmove") => {
                 self.copy(builder, instruction)
             }
             _ if instruction.calls("llvm.memset") => self.fill(builder, instruction),
             _ if instruction.calls(ascend::EVENT) => {
-                self.taints.require_sound(builder, &instruction.arguments())
+                self.taints.require_initialised(builder, &instruction.arguments())
             }
             _ if is_pure(instruction) => self.taints.propagate(instruction),
-            _ => self.taints.require_sound(builder, instruction.condition().as_slice()),
+            _ => self.taints.require_initialised(builder, instruction.condition().as_slice()),
         }
     }
 
@@ -176,7 +178,7 @@ impl Instrumenter<'_> {
         pieces(bytes).into_iter().map(add).collect()
     }
 
-    fn needs_attention(&self, pointer: Value, bytes: Value) -> bool {
+    fn needs_check(&self, pointer: Value, bytes: Value) -> bool {
         !bytes.is_zero()
             && (is_watched(pointer)
                 || self.private.covers(pointer)
@@ -186,8 +188,8 @@ impl Instrumenter<'_> {
     fn load(&mut self, builder: &Builder, load: Value) {
         let (pointer, ty) = (load.operand(0), load.ty());
         let bytes = self.module.stored_size_of(ty);
-        self.taints.require_sound(builder, &[pointer]);
-        if !self.needs_attention(pointer, Value::u64(bytes)) {
+        self.taints.require_initialised(builder, &[pointer]);
+        if !self.needs_check(pointer, Value::u64(bytes)) {
             return;
         }
         self.check_member(builder, load, pointer, bytes, SiteKind::Load);
@@ -218,8 +220,8 @@ impl Instrumenter<'_> {
     fn store(&mut self, builder: &Builder, store: Value) {
         let (value, pointer) = (store.operand(0), store.operand(1));
         let bytes = self.module.stored_size_of(value.ty());
-        self.taints.require_sound(builder, &[pointer]);
-        if !self.needs_attention(pointer, Value::u64(bytes)) {
+        self.taints.require_initialised(builder, &[pointer]);
+        if !self.needs_check(pointer, Value::u64(bytes)) {
             return;
         }
         self.check_member(builder, store, pointer, bytes, SiteKind::Store);
@@ -267,8 +269,8 @@ impl Instrumenter<'_> {
 
     fn copy(&mut self, builder: &Builder, call: Value) {
         let (to, from, bytes) = (call.operand(0), call.operand(1), builder.resize(call.operand(2), 64));
-        self.taints.require_sound(builder, &[to, from, call.operand(2)]);
-        if !self.needs_attention(to, bytes) && !self.needs_attention(from, bytes) {
+        self.taints.require_initialised(builder, &[to, from, call.operand(2)]);
+        if !self.needs_check(to, bytes) && !self.needs_check(from, bytes) {
             return;
         }
         let source = self.range(call, 1, bytes, SiteKind::Load);
@@ -286,8 +288,8 @@ impl Instrumenter<'_> {
 
     fn fill(&mut self, builder: &Builder, call: Value) {
         let (to, bytes) = (call.operand(0), builder.resize(call.operand(2), 64));
-        self.taints.require_sound(builder, &call.arguments());
-        if !self.needs_attention(to, bytes) {
+        self.taints.require_initialised(builder, &call.arguments());
+        if !self.needs_check(to, bytes) {
             return;
         }
         let guard = self.range(call, 0, bytes, SiteKind::Store);
@@ -301,7 +303,7 @@ impl Instrumenter<'_> {
 
     fn atomic(&mut self, builder: &Builder, atomic: AtomicCall) {
         let AtomicCall { call, site, cell, operand, expected, order, failure_order, scope } = atomic;
-        self.taints.require_sound(builder, &[cell, operand, expected]);
+        self.taints.require_initialised(builder, &[cell, operand, expected]);
         let guard = self.guard(cell, Value::u64(self.module.size_of(operand.ty())), site);
         let fields = [
             (offset_of!(Modes, order), order),

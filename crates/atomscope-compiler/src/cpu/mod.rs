@@ -36,7 +36,7 @@ pub fn compile(mut unit: Unit, kind: CodeKind, level: CpuLevel) -> Result<Code, 
     let (module, target) = (unit.module, unit.manifest.target);
     let checked = matches!(kind, CodeKind::Checked(_));
     let mut forms = if checked { Vec::new() } else { variants::build_all(&mut unit) };
-    let sweeps: HashSet<Value> = forms.iter().flat_map(variants::Forms::functions).collect();
+    let sweeps: HashSet<Value> = forms.iter().flat_map(variants::KernelForms::functions).collect();
     forms.resize_with(unit.kernels.len(), Default::default);
 
     if checked {

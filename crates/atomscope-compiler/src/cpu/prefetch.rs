@@ -9,11 +9,11 @@ use atomscope_image::abi::{CheckHooks, EXPECTED_AT_ONCE};
 
 use super::context::{call_site_hook, check_hook};
 use super::instrument::UNCHECKED_PREFIX;
+use crate::address_slice::AddressSlice;
 use crate::analysis::pointers::space_of;
-use crate::analysis::settled::Settled;
+use crate::analysis::recomputable::Recomputable;
 use crate::form::{AtomicCall, Marker, Query, atomics_in};
 use crate::ir::{Builder, Opcode, Substitutes, Type, Value, address_space};
-use crate::rehearsal::Rehearsal;
 
 /// Enough work-items to cover a miss to memory.
 const DISTANCE: u64 = 40;
@@ -24,8 +24,8 @@ const EXPECT: &str = "cpu.expect";
 
 /// Returns the site of the atomic that it serves.
 pub fn insert(kernel: Value) -> Option<u32> {
-    let (target, rehearsal) = scattered_atomic(kernel)?;
-    look_ahead(&Builder::after_slots(kernel), &rehearsal, |builder, values| {
+    let (target, slice) = scattered_atomic(kernel)?;
+    look_ahead(&Builder::after_slots(kernel), &slice, |builder, values| {
         let arguments = [&[values.of(target.cell)], &FOR_WRITING_DATA_TO_KEEP.map(Value::u32)[..]].concat();
         builder.intrinsic("llvm.prefetch", &[Type::pointer()], &arguments);
     });
@@ -39,8 +39,7 @@ pub fn insert_checked(kernel: Value) {
     let module = kernel.module();
     let is_word =
         |load: Value| matches!(load.ty().int_bits().or(load.ty().float_bits()), Some(8 | 16 | 32 | 64));
-    let Some((target, rehearsal)) =
-        scattered_atomic(kernel).filter(|(_, rehearsal)| rehearsal.reads().all(is_word))
+    let Some((target, slice)) = scattered_atomic(kernel).filter(|(_, slice)| slice.reads().all(is_word))
     else {
         return;
     };
@@ -61,7 +60,7 @@ pub fn insert_checked(kernel: Value) {
         let end = builder.add(own, batch);
         let end = builder.select(builder.below(end, size), end, size);
         builder.repeat(own, |builder, later| {
-            rehearsal.perform(builder, (Query::LocalId, later), Substitutes::default(), |builder, values| {
+            slice.emit(builder, (Query::LocalId, later), Substitutes::default(), |builder, values| {
                 expect(builder, values.of(target.cell));
             });
             let (next, helped) = (builder.add(later, Value::u64(1)), builder.load(Type::int(32), helps));
@@ -101,10 +100,10 @@ pub fn call_hooks(function: Value) {
 }
 
 /// The kernel's first atomic in global memory, if its cell depends on data.
-fn scattered_atomic(kernel: Value) -> Option<(AtomicCall, Rehearsal)> {
+fn scattered_atomic(kernel: Value) -> Option<(AtomicCall, AddressSlice)> {
     let target = atomics_in(kernel).find(|call| space_of(call.cell) == Space::Global)?;
-    let rehearsal = Rehearsal::up_to(target.call)?;
-    (rehearsal.reads().next().is_some() && Settled::of(target.cell).is_none()).then_some((target, rehearsal))
+    let slice = AddressSlice::up_to(target.call)?;
+    (slice.reads().next().is_some() && Recomputable::of(target.cell).is_none()).then_some((target, slice))
 }
 
 /// The work-item's id along x, and its group's size.
@@ -112,13 +111,13 @@ fn position(builder: &Builder) -> [Value; 2] {
     [Query::LocalId, Query::GroupSize].map(|query| Marker::Query { query, dimension: 0 }.emit(builder))
 }
 
-fn look_ahead(builder: &Builder, rehearsal: &Rehearsal, arrive: impl FnOnce(&Builder, &Substitutes)) {
+fn look_ahead(builder: &Builder, slice: &AddressSlice, arrive: impl FnOnce(&Builder, &Substitutes)) {
     let [own, size] = position(builder);
     // The first work-item also serves those that are too near for any other.
     let last = builder.add(own, Value::u64(DISTANCE));
     builder.repeat(builder.select(builder.nonzero(own), last, Value::u64(1)), |builder, later| {
         builder.when(builder.below(later, size), |builder| {
-            rehearsal.perform(builder, (Query::LocalId, later), Substitutes::default(), arrive);
+            slice.emit(builder, (Query::LocalId, later), Substitutes::default(), arrive);
         });
         (builder.add(later, Value::u64(1)), builder.below(later, last))
     });

@@ -17,12 +17,12 @@ const UNWRITTEN: u32 = u32::from_ne_bytes([UNWRITTEN_BYTE; 4]);
 pub struct PrivateTaints(HashMap<Value, Value>);
 
 /// Whether the pointer is only offset and accessed. If so, `starts` takes the points where its life begins.
-fn stays_in_sight(pointer: Value, starts: &mut Vec<Value>) -> bool {
+fn never_escapes(pointer: Value, starts: &mut Vec<Value>) -> bool {
     pointer.users().into_iter().all(|user| match user.opcode() {
-        Some(Opcode::LLVMGetElementPtr | Opcode::LLVMAddrSpaceCast) => stays_in_sight(user, starts),
+        Some(Opcode::LLVMGetElementPtr | Opcode::LLVMAddrSpaceCast) => never_escapes(user, starts),
         Some(Opcode::LLVMLoad) => true,
         Some(Opcode::LLVMStore) => user.operand(0) != pointer,
-        _ if matches!(Marker::of(user), Some(Marker::Opaque(_))) => stays_in_sight(user, starts),
+        _ if matches!(Marker::of(user), Some(Marker::Opaque(_))) => never_escapes(user, starts),
         _ if user.calls("llvm.lifetime.start") => {
             starts.push(user);
             true
@@ -42,7 +42,7 @@ impl PrivateTaints {
         let track = |array: Value| {
             let size = object_size(function.module(), array).filter(|&size| size <= LARGEST_ARRAY)?;
             let mut starts = vec![array];
-            stays_in_sight(array, &mut starts).then(|| {
+            never_escapes(array, &mut starts).then(|| {
                 let taints = Builder::before(array).slot(Type::int(32).array(size));
                 for start in starts {
                     fill(&Builder::before(start), taints, UNWRITTEN_BYTE, Value::u64(size));
@@ -73,7 +73,7 @@ impl PrivateTaints {
         ))
     }
 
-    /// The taint of a load, which is sound if either end is. Unwritten bytes give `own`.
+    /// The taint of a load, which is clear if either end is. Unwritten bytes give `own`.
     pub fn read(&self, builder: &Builder, pointer: Value, bytes: u64, own: Value) -> Value {
         let Some(taints) = self.taints_at(builder, pointer) else { return Value::u32(0) };
         let [first, last] =

@@ -1,6 +1,6 @@
 //! Follows uninitialised values through a function, so that copying one is silent and using one is not.
 //!
-//! Each value gets a 32-bit taint: 0 if it is sound, `site + 1` if it is a copy of what that load site
+//! Each value gets a 32-bit taint: 0 if it is initialised, `site + 1` if it is a copy of what that load site
 //! read from uninitialised memory, and the negation of that once it has been computed with. Taint
 //! follows shuffles but stops at votes, and at calls that were not inlined, so this errs towards silence.
 
@@ -18,7 +18,7 @@ pub struct Taints {
     phis: Vec<Value>,
 }
 
-fn sound() -> Value {
+fn untainted() -> Value {
     Value::u32(0)
 }
 
@@ -32,7 +32,7 @@ fn magnitude(builder: &Builder, taint: Value) -> Value {
 }
 
 fn computed(builder: &Builder, taint: Value) -> Value {
-    builder.sub(sound(), magnitude(builder, taint))
+    builder.sub(untainted(), magnitude(builder, taint))
 }
 
 fn either(builder: &Builder, taints: impl Iterator<Item = Value>) -> Option<Value> {
@@ -58,11 +58,11 @@ impl Taints {
     }
 
     pub fn get(&self, value: Value) -> Value {
-        self.of.get(&value).copied().unwrap_or(sound())
+        self.of.get(&value).copied().unwrap_or(untainted())
     }
 
     /// Reports the values if they are tainted: they decide a branch or an address, or feed an atomic.
-    pub fn require_sound(&self, builder: &Builder, values: &[Value]) {
+    pub fn require_initialised(&self, builder: &Builder, values: &[Value]) {
         if let Some(taint) = either(builder, values.iter().filter_map(|value| self.of.get(value).copied())) {
             report(builder, builder.nonzero(taint), taint);
         }
@@ -71,8 +71,8 @@ impl Taints {
     /// Reports a value computed from uninitialised bytes. Returns whether it is a mere copy of some.
     pub fn stored(&self, builder: &Builder, value: Value) -> Value {
         let Some(&taint) = self.of.get(&value) else { return Value::bool(false) };
-        report(builder, builder.compare(IntTest::LLVMIntSLT, taint, sound()), taint);
-        builder.compare(IntTest::LLVMIntSGT, taint, sound())
+        report(builder, builder.compare(IntTest::LLVMIntSLT, taint, untainted()), taint);
+        builder.compare(IntTest::LLVMIntSGT, taint, untainted())
     }
 
     /// Gives a pure instruction its taint. Operands come first, except a phi's.
@@ -98,15 +98,15 @@ impl Taints {
             Some(LLVMInsertElement | LLVMInsertValue | LLVMShuffleVector) => return,
             Some(LLVMAnd) if is_bit_field_assignment(instruction) => return,
             Some(LLVMAnd | LLVMMul) if is_scalar => {
-                let is_sound_zero = |index: usize| {
+                let is_initialised_zero = |index: usize| {
                     builder.and(
-                        builder.equal(taint_of(index), sound()),
+                        builder.equal(taint_of(index), untainted()),
                         builder.equal(operands[index], instruction.ty().zero()),
                     )
                 };
                 builder.select(
-                    builder.freeze(builder.or(is_sound_zero(0), is_sound_zero(1))),
-                    sound(),
+                    builder.freeze(builder.or(is_initialised_zero(0), is_initialised_zero(1))),
+                    untainted(),
                     computed(builder, any),
                 )
             }

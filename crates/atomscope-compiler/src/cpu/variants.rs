@@ -5,7 +5,7 @@ use atomscope_image::{Manifest, Remark};
 
 use super::{defer, prefetch, private_bytes, sweep};
 use crate::analysis::calls::CallGraph;
-use crate::analysis::settled::Settled;
+use crate::analysis::recomputable::Recomputable;
 use crate::analysis::waits::{has_wait_loop, is_poll};
 use crate::combine::{CALLS_UNINLINED, Candidate, MAY_WAIT, Plan, Variant};
 use crate::derive::Unit;
@@ -18,7 +18,7 @@ use crate::sites::Sites;
 const MAX_GATHERED: usize = 4;
 
 #[derive(Default)]
-pub struct Forms {
+pub struct KernelForms {
     /// It stands for the kernel, and combines nothing.
     sweep: Option<Value>,
     /// What a work-item of the sweep has.
@@ -27,17 +27,17 @@ pub struct Forms {
     pub remarks: Vec<Remark>,
 }
 
-impl Forms {
+impl KernelForms {
     pub fn functions(&self) -> impl Iterator<Item = Value> {
         self.sweep.into_iter().chain(self.variants.iter().map(|variant| variant.function))
     }
 }
 
 /// Replaces each kernel that has a sweep by it.
-pub fn build_all(unit: &mut Unit) -> Vec<Forms> {
+pub fn build_all(unit: &mut Unit) -> Vec<KernelForms> {
     let graph = CallGraph::new(unit.module);
     let forms = |(index, kernel): (usize, &mut Result<Value, String>)| {
-        let Ok(function) = kernel else { return Forms::default() };
+        let Ok(function) = kernel else { return KernelForms::default() };
         let forms = build(unit.manifest, index, &graph.reachable(*function), &mut unit.sites);
         forms.sweep.into_iter().for_each(|sweep| std::mem::replace(function, sweep).delete());
         forms
@@ -46,22 +46,22 @@ pub fn build_all(unit: &mut Unit) -> Vec<Forms> {
 }
 
 /// `reached` is the kernel's function, then those that it can call.
-fn build(manifest: &Manifest, index: usize, reached: &[Value], sites: &mut Sites) -> Forms {
+fn build(manifest: &Manifest, index: usize, reached: &[Value], sites: &mut Sites) -> KernelForms {
     let kernel = reached[0];
     let calls_simt = manifest.kernels[index].ascend.is_some_and(|core| core.simt_threads > 0);
     let helpers_wait = calls_simt.then_some("the core's SIMT threads wait for its scalar code");
     let prefetched = prefetch::insert(kernel);
-    let swept = helpers_wait.or_else(|| obstacle(reached, sites)).map_or_else(
+    let plain = helpers_wait.or_else(|| obstacle(reached, sites)).map_or_else(
         || {
             sweep::build(kernel, &[], sites)
                 .ok_or("the kernel's work-items may not reach its barriers in step, or hold too much")
         },
         Err,
     );
-    let mut plan = Plan::new(manifest, index, reached, swept.as_ref().err().copied());
+    let mut plan = Plan::new(manifest, index, reached, plain.as_ref().err().copied());
     let mut variants = Vec::new();
-    for deferral in plan.deferrals().iter().filter(|_| swept.is_ok()) {
-        let has_one_cell = |each: &Candidate| Settled::is_common(each.call.cell);
+    for deferral in plan.deferrals().iter().filter(|_| plain.is_ok()) {
+        let has_one_cell = |each: &Candidate| Recomputable::is_group_uniform(each.call.cell);
         let mut gathered: Vec<Candidate> =
             plan.left_by(deferral).filter(has_one_cell).take(MAX_GATHERED).collect();
         let mut variant = (!gathered.is_empty()).then(|| sweep::build(kernel, &gathered, sites)).flatten();
@@ -77,8 +77,8 @@ fn build(manifest: &Manifest, index: usize, reached: &[Value], sites: &mut Sites
         gathered.iter().for_each(|each| plan.note_aggregated(each.call.site, "by group"));
         variants.push(Variant::new(variant.function, deferral));
     }
-    let sweep = swept.ok().map(|swept| swept.function);
-    Forms {
+    let sweep = plain.ok().map(|plain| plain.function);
+    KernelForms {
         sweep,
         private_bytes: sweep.map(|_| private_bytes(kernel.module(), reached)),
         variants,

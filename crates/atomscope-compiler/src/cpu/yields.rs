@@ -8,7 +8,7 @@ use atomscope_image::{Site, SiteKind, WaveOp};
 use super::context;
 use crate::analysis::calls::is_indirect_call;
 use crate::analysis::loops::{Loop, Loops};
-use crate::analysis::waits::{ends_alone, forces_rereading, is_poll, probes};
+use crate::analysis::waits::{forces_rereading, is_poll, probes, terminates_in_isolation};
 use crate::form::{Marker, WaveCall};
 use crate::ir::{Block, Builder, Opcode, Type, Value};
 use crate::normalise::is_library;
@@ -79,7 +79,7 @@ impl Plan {
             |each: Value| is_poll(each) || forces_rereading(each) || callees_poll && calls_program_code(each);
         let wait_in = |each: &Loop| match each {
             // Under `check`, a weak compare-exchange fails spuriously, and schedules matter.
-            _ if each.is_counted() || !checked && ends_alone(each, sites) => None,
+            _ if each.is_counted() || !checked && terminates_in_isolation(each, sites) => None,
             _ if !checked && probes(each) => Some((Wait::Poll, PROBES_BEFORE_WAITING)),
             _ if each.instructions().any(may_wait) => Some((Wait::Poll, 1)),
             _ => (checked && function.is_kernel()).then_some((Wait::Preempted, ITERATIONS_BEFORE_PREEMPTION)),
@@ -126,7 +126,7 @@ impl Plan {
                     } else {
                         let countdown =
                             *countdown.get_or_insert_with(|| new_countdown(self.function, period));
-                        wait_now_and_then(builder, countdown, period, (wait, site));
+                        wait_periodically(builder, countdown, period, (wait, site));
                     }
                 }
                 if reconverges {
@@ -160,7 +160,7 @@ fn new_countdown(function: Value, period: u32) -> Value {
     slot
 }
 
-fn wait_now_and_then(builder: &Builder, countdown: Value, period: u32, (wait, site): (Wait, u32)) {
+fn wait_periodically(builder: &Builder, countdown: Value, period: u32, (wait, site): (Wait, u32)) {
     let left = builder.sub(builder.load(Type::int(32), countdown), Value::u32(1));
     builder.store(left, countdown);
     builder.when(builder.equal(left, Value::u32(0)), |builder| {

@@ -52,7 +52,7 @@ pub fn run(Image { manifest, bitcode }: Image) -> Result<Survey, Error> {
             let block = instruction.block().name();
             if !SWITCH_BLOCKS.iter().any(|name| block.starts_with(name)) {
                 survey.found.push(found);
-            } else if !switches.iter_mut().any(|switch| absorb(switch, &found)) {
+            } else if !switches.iter_mut().any(|switch| merge_case(switch, &found)) {
                 switches.push(found);
             }
         }
@@ -88,7 +88,7 @@ fn is_in_grid_barrier(cell: Value) -> bool {
 }
 
 /// Folds another case of one switch into `switch`. What differs between the two is a run-time value.
-fn absorb(switch: &mut Found, case: &Found) -> bool {
+fn merge_case(switch: &mut Found, case: &Found) -> bool {
     if (switch.location, &switch.callers) != (case.location, &case.callers) {
         return false;
     }
@@ -111,7 +111,7 @@ fn absorb(switch: &mut Found, case: &Found) -> bool {
     true
 }
 
-pub fn sounds_atomic(text: &str) -> bool {
+pub fn may_name_atomic(text: &str) -> bool {
     let text = text.replace("atomscope", "");
     ["atom", "fence", "membar", "red.", ".acquire", ".release", ".relaxed"]
         .iter()
@@ -125,12 +125,12 @@ fn unknown(instruction: Value) -> Option<String> {
         Some(Marker::Unsupported(what)) => what.pointed_text()?,
         None if callee.is_inline_assembly() => {
             let text = callee.assembly_text();
-            format!("the assembly `{}`", text.lines().map(str::trim).find(|line| sounds_atomic(line))?)
+            format!("the assembly `{}`", text.lines().map(str::trim).find(|line| may_name_atomic(line))?)
         }
         None if callee.is_function() && callee.is_declaration() => {
             format!("`{}`, which has no definition here,", names::readable(&callee.name()))
         }
         _ => return None,
     };
-    sounds_atomic(&what).then_some(what)
+    may_name_atomic(&what).then_some(what)
 }

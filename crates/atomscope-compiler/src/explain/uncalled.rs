@@ -53,7 +53,7 @@ fn synchronises(instruction: Value) -> bool {
         }
         _ => instruction.callee().is_some_and(|callee| {
             let is_builtin = || callee.is_function() && callee.is_declaration();
-            callee.is_inline_assembly() || is_builtin() && super::survey::sounds_atomic(&callee.name())
+            callee.is_inline_assembly() || is_builtin() && super::survey::may_name_atomic(&callee.name())
         }),
     }
 }

@@ -82,18 +82,18 @@ impl Builder {
 
 impl Value {
     /// An unnamed function with this one's signature, convention and attributes, and no body.
-    pub fn empty_twin(self) -> Self {
-        let twin = self.module().add_function("", self.content_type());
-        llvm!(LLVMSetFunctionCallConv(twin.0, LLVMGetFunctionCallConv(self.0)));
-        twin.copy_attributes(WHOLE_FUNCTION, self);
-        (0..self.parameters().len()).for_each(|index| twin.copy_parameter_attributes(index, self));
-        twin
+    pub fn clone_declaration(self) -> Self {
+        let clone = self.module().add_function("", self.content_type());
+        llvm!(LLVMSetFunctionCallConv(clone.0, LLVMGetFunctionCallConv(self.0)));
+        clone.copy_attributes(WHOLE_FUNCTION, self);
+        (0..self.parameters().len()).for_each(|index| clone.copy_parameter_attributes(index, self));
+        clone
     }
 
     /// An unnamed copy of a function.
-    pub fn twin(self) -> Self {
-        let twin = self.empty_twin();
-        Substitutes::for_parameters(self, twin).copy_blocks(&self.blocks(), twin);
-        twin
+    pub fn clone_function(self) -> Self {
+        let clone = self.clone_declaration();
+        Substitutes::for_parameters(self, clone).copy_blocks(&self.blocks(), clone);
+        clone
     }
 }

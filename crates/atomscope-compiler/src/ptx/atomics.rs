@@ -8,7 +8,7 @@ use atomscope_atomics::lowering::ptx::{self, Extensions, Qualifiers};
 use atomscope_atomics::{Arithmetic, Atomic, Op, Order, Scope, Space, Target, Type as Cell};
 use atomscope_image::{Manifest, SiteKind};
 
-use crate::arithmetic::{self, dwarfs_denormals, retry_loop};
+use crate::arithmetic::{self, is_unaffected_by_denormals, retry_loop};
 use crate::form::AtomicCall;
 use crate::ir::{Builder, Type, Value, address_space};
 
@@ -93,7 +93,7 @@ impl Access {
             Op::Store => self.store(builder, operand),
             Op::Cas | Op::WeakCas => self.compare_exchange(builder, expected, operand),
             Op::Add | Op::Sub if may_flush_wrongly => {
-                builder.choose(dwarfs_denormals(builder, operand), update, by_loop)
+                builder.choose(is_unaffected_by_denormals(builder, operand), update, by_loop)
             }
             _ => update(builder),
         }

@@ -5,7 +5,7 @@ use atomscope_atomics::{Op, Space, Type as Cell};
 
 use super::resident::{Resident, as_first_thread, barrier, place_in_block, shared_variable};
 use super::warp;
-use crate::analysis::settled::recompute;
+use crate::analysis::recomputable::recompute;
 use crate::combine::{Candidate, Deferral, Place, StandIn, Tags, Update};
 use crate::ir::{Builder, Type, Value};
 use crate::sites::Sites;
@@ -39,7 +39,7 @@ pub fn run(resident: &Resident, deferral: &Deferral, candidates: &[Candidate], s
                 });
                 as_first_thread(end, |end| {
                     let total = end.load(update.bits(), total);
-                    end.when(update.matters(end, total), |end| {
+                    end.when(update.differs_from_identity(end, total), |end| {
                         _ = direct.emit(end, recompute(end, cell, &resident.launch), total)
                     });
                 });

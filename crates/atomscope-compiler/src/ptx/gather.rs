@@ -6,14 +6,14 @@ use atomscope_atomics::Space;
 use super::resident::{as_first_thread, barrier, shared_variable};
 use crate::analysis::flow::reach;
 use crate::analysis::loops::Loop;
-use crate::analysis::settled::recompute;
+use crate::analysis::recomputable::recompute;
 use crate::combine::{Candidate, StandIn};
 use crate::ir::{Builder, Substitutes, Type, Value};
 use crate::regions::{CutKind, Template};
 use crate::sites::Sites;
 
-/// A block goes round a loop in step until this many laps in a row bring fewer threads than this.
-const QUIET_LAPS: u32 = 2;
+/// A block goes round a loop in step until this many iterations in a row bring fewer threads than this.
+const QUIET_ITERATIONS: u32 = 2;
 const FEW_THREADS: u32 = 3;
 
 /// Where a thread is between regions.
@@ -21,7 +21,7 @@ const FEW_THREADS: u32 = 3;
 enum At {
     End,
     Atomic,
-    Lap,
+    BackEdge,
 }
 
 pub struct Gather<'a> {
@@ -50,7 +50,7 @@ impl<'a> Gather<'a> {
         // Every thread stores the same, so none needs a branch.
         builder.store(update.identity(), total);
         barrier(builder, Value::u32(0));
-        let substitutes = template.furnish(builder);
+        let substitutes = template.declare_locals(builder);
         let parameters =
             Substitutes::for_parameters(candidate.call.call.block().function(), builder.block().function());
         let (at, earlier) = (builder.slot(Type::int(32)), builder.slot(update.bits()));
@@ -64,7 +64,7 @@ impl<'a> Gather<'a> {
             builder.store(slot.allocated_type().undefined(), slot);
         }
         self.run_to_next_cut(builder, 0);
-        let Some(lap) = self.region_after(|kind| matches!(kind, CutKind::Lap)) else {
+        let Some(back_edge) = self.region_after(|kind| matches!(kind, CutKind::BackEdge)) else {
             self.meet(builder);
             return;
         };
@@ -73,19 +73,19 @@ impl<'a> Gather<'a> {
             let is_quiet = builder.below(self.meet(builder), Value::u32(FEW_THREADS));
             let quiet = builder.select(is_quiet, builder.add(quiet, Value::u32(1)), Value::u32(0));
             let any_goes_on =
-                builder.nonzero(barrier(builder, builder.resize(self.is_at(builder, At::Lap), 32)));
-            let again = builder.and(any_goes_on, builder.below(quiet, Value::u32(QUIET_LAPS)));
-            builder.when(builder.and(again, self.is_at(builder, At::Lap)), |builder| {
-                self.run_to_next_cut(builder, lap)
+                builder.nonzero(barrier(builder, builder.resize(self.is_at(builder, At::BackEdge), 32)));
+            let again = builder.and(any_goes_on, builder.below(quiet, Value::u32(QUIET_ITERATIONS)));
+            builder.when(builder.and(again, self.is_at(builder, At::BackEdge)), |builder| {
+                self.run_to_next_cut(builder, back_edge)
             });
             (quiet, again)
         });
-        builder.when(self.is_at(builder, At::Lap), |builder| {
+        builder.when(self.is_at(builder, At::BackEdge), |builder| {
             builder.repeat(Value::u32(0), |builder, unused| {
-                self.run_region(builder, lap, |builder, operand| {
+                self.run_region(builder, back_edge, |builder, operand| {
                     self.resume(builder, self.in_cell.emit(builder, self.cell(builder), operand));
                 });
-                (unused, self.is_at(builder, At::Lap))
+                (unused, self.is_at(builder, At::BackEdge))
             });
         });
     }
@@ -116,7 +116,7 @@ impl<'a> Gather<'a> {
         });
     }
 
-    /// Goes on from the atomic, with this result. Only a lap leads back to it.
+    /// Goes on from the atomic, with this result. Only the back edge leads back to it.
     fn resume(&self, builder: &Builder, old: Value) {
         let Some(region) = self.region_after(|kind| matches!(kind, CutKind::Gather { .. })) else { return };
         if let Some(result) = self.template.cuts[region - 1].result {
@@ -130,8 +130,8 @@ impl<'a> Gather<'a> {
         builder.store(Value::u32(At::End as u32), self.at);
         self.template.copy_region(region, builder, self.substitutes.clone(), |builder, cut| {
             let cut = &self.template.cuts[cut];
-            if matches!(cut.kind, CutKind::Lap) {
-                builder.store(Value::u32(At::Lap as u32), self.at);
+            if matches!(cut.kind, CutKind::BackEdge) {
+                builder.store(Value::u32(At::BackEdge as u32), self.at);
             } else {
                 let operand = builder.load(update.bits(), self.substitutes.of(cut.operand));
                 at_atomic(builder, update.operand(builder, written, operand));
@@ -159,7 +159,7 @@ pub fn suits(call: Value, loops: &[Loop]) -> bool {
     let mut reached = loops.iter().filter(|each| later.contains(&each.header));
     match (reached.next(), reached.next()) {
         (None, _) => true,
-        (Some(only), None) => only.body.contains(&call.block()) && only.lap().is_some(),
+        (Some(only), None) => only.body.contains(&call.block()) && only.back_edge().is_some(),
         _ => false,
     }
 }

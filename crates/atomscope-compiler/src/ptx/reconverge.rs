@@ -44,7 +44,7 @@ pub fn run(function: Value, manifest: &Manifest) {
             loops.iter().all(|each| each.body.contains(other) == each.body.contains(&meeting))
         };
         let mut earlier = order[..position].iter().filter(same_loops);
-        if let Some(parting) = earlier.find(|&&parting| part_and_meet(function, parting, meeting)) {
+        if let Some(parting) = earlier.find(|&&parting| reconverges_at(function, parting, meeting)) {
             let lanes = Builder::before(parting.terminator()).intrinsic("llvm.nvvm.activemask", &[], &[]);
             Builder::before(point).intrinsic("llvm.nvvm.bar.warp.sync", &[], &[lanes]);
         }
@@ -54,7 +54,7 @@ pub fn run(function: Value, manifest: &Manifest) {
 /// Whether `meeting` is reached only through `parting`, by more than one path, and each lane there
 /// either reaches it or leaves the kernel without waiting for another. The hardware does not wait for
 /// lanes that have left.
-fn part_and_meet(function: Value, parting: Block, meeting: Block) -> bool {
+fn reconverges_at(function: Value, parting: Block, meeting: Block) -> bool {
     if reach(vec![function.entry_block()], |block| block == parting).contains(&meeting) {
         return false;
     }

@@ -8,13 +8,13 @@ use atomscope_image::abi::LaunchExtras;
 
 use super::entry::EXTRA;
 use super::gather::Gather;
+use crate::address_slice::AddressSlice;
 use crate::analysis::pointers::space_of;
-use crate::analysis::settled::Settled;
+use crate::analysis::recomputable::Recomputable;
 use crate::combine::Candidate;
 use crate::form::{Marker, Query};
 use crate::ir::{Builder, Opcode, Substitutes, Type, Value, address_space};
 use crate::regions::{Barriers, Template, cooperates};
-use crate::rehearsal::Rehearsal;
 use crate::sites::Sites;
 
 /// Its parameters are the kernel's, and it still has the normal form.
@@ -23,7 +23,7 @@ pub struct Resident {
     /// Every thread of a block passes these once: the jump into the loop, and the return.
     pub start: Value,
     pub end: Value,
-    /// For computing again, outside the loop, what the kernel has settled for the launch.
+    /// For computing again, outside the loop, the values that are the same for the whole launch.
     pub launch: Substitutes,
 }
 
@@ -32,7 +32,7 @@ pub struct Resident {
 pub fn build(kernel: Value, gathered: Option<Candidate>, sites: &mut Sites) -> Option<Resident> {
     let gathered_site = gathered.map(|each| each.call.site);
     let template = Template::new(kernel, Barriers::Kept, gathered_site.as_slice())?;
-    let function = kernel.empty_twin();
+    let function = kernel.clone_declaration();
     let (entry, rest) = (function.append_block(), function.append_block());
     let (start, end) = (Builder::at_end(entry).jump(rest), Builder::at_end(rest).return_void());
     let builder = &Builder::before(start);
@@ -47,7 +47,7 @@ pub fn build(kernel: Value, gathered: Option<Candidate>, sites: &mut Sites) -> O
         builder.when(has_next, |builder| prefetch_for(builder, kernel, next));
         match &gather {
             Some(gather) => gather.run_group(builder),
-            None => _ = template.copy_region(0, builder, template.furnish(builder), |_, _| {}),
+            None => _ = template.copy_region(0, builder, template.declare_locals(builder), |_, _| {}),
         }
         for (call, marker) in Marker::all_in(function).filter(|(call, _)| call.block() != entry) {
             match marker {
@@ -76,7 +76,7 @@ fn prefetch_for(builder: &Builder, kernel: Value, group: Value) {
     let is_input = |each: &Value| {
         each.is_op(Opcode::LLVMLoad)
             && space_of(each.operand(0)) == Space::Global
-            && Settled::of(each.operand(0)) == Some(Settled::Item)
+            && Recomputable::of(each.operand(0)) == Some(Recomputable::Item)
     };
     let Some(load) = kernel.instructions().into_iter().find(is_input) else { return };
     let parameters = Substitutes::for_parameters(kernel, builder.block().function());
@@ -85,8 +85,8 @@ fn prefetch_for(builder: &Builder, kernel: Value, group: Value) {
         let address = builder.reinterpret(values.of(pointer), Type::pointer_in(address_space::GLOBAL));
         builder.assembly(Type::void(), "prefetch.global.L2 [$0];", &["l"], &[address]);
     };
-    if let Some(rehearsal) = Rehearsal::up_to(load).filter(|rehearsal| rehearsal.reads().next().is_none()) {
-        rehearsal.perform(builder, next, parameters, prefetch);
+    if let Some(slice) = AddressSlice::up_to(load).filter(|slice| slice.reads().next().is_none()) {
+        slice.emit(builder, next, parameters, prefetch);
     }
 }
 

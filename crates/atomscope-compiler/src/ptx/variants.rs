@@ -7,7 +7,7 @@ use super::atomics::REDUCES;
 use super::{defer, gather, resident, warp};
 use crate::analysis::flow::is_consumed;
 use crate::analysis::loops::Loops;
-use crate::analysis::settled::{Settled, is_local_x};
+use crate::analysis::recomputable::{Recomputable, is_local_x};
 use crate::analysis::waits::has_wait_loop;
 use crate::combine::{Candidate, Plan, StandIn, Variant, common_obstacle};
 use crate::form::{Marker, Query, atomics_in};
@@ -42,19 +42,19 @@ pub fn build(
         let suits_block = |each: &Candidate| {
             obstacle.is_none()
                 && !cooperates(kernel)
-                && Settled::is_common(each.call.cell)
+                && Recomputable::is_group_uniform(each.call.cell)
                 && gather::suits(each.call.call, &loops)
         };
         let gathered = plan.left_by(&deferral).find(suits_block);
         // NVIDIA's assembler does this by itself for a common cell. It takes the active lanes for a
-        // settled set, which they need not be once a wait loop has let some run ahead.
+        // fixed set, which they need not be once a wait loop has let some run ahead.
         let suits_warp = |each: &Candidate| {
-            // The lanes of a resident block may be in different groups.
+            // The threads of a resident block may be running different groups.
             let has_common_operand = matches!(each.written, Op::Inc | Op::Dec)
-                || Settled::of(each.call.operand) == Some(Settled::Launch);
+                || Recomputable::of(each.call.operand) == Some(Recomputable::Launch);
             each.update.op == Op::Add
                 && has_common_operand
-                && !Settled::is_common(each.call.cell)
+                && !Recomputable::is_group_uniform(each.call.cell)
                 && !may_wait
         };
         let by_warp: Vec<Candidate> = plan.left_by(&deferral).filter(suits_warp).collect();
@@ -67,7 +67,7 @@ pub fn build(
                 resident.function
             }
             None if by_warp.is_empty() || loops_over_groups => continue,
-            None => kernel.twin(),
+            None => kernel.clone_function(),
         };
         gathered.into_iter().for_each(|each| plan.note_aggregated(each.call.site, "by block"));
         for candidate in &by_warp {

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::analysis::flow::{predecessors, reverse_post_order};
-use crate::analysis::settled::Settled;
+use crate::analysis::recomputable::Recomputable;
 use crate::ir::{Block, Builder, Opcode, Value};
 
 pub struct Carried {
@@ -17,7 +17,7 @@ pub struct Carried {
 #[derive(Default)]
 pub struct Live {
     pub carried: Vec<usize>,
-    pub settled: Vec<Value>,
+    pub recomputed: Vec<Value>,
 }
 
 pub fn across(function: Value, cuts: &[Block], varies: impl Fn(Value) -> bool) -> (Vec<Carried>, Vec<Live>) {
@@ -42,8 +42,8 @@ pub fn across(function: Value, cuts: &[Block], varies: impl Fn(Value) -> bool) -
         if crossed.peek().is_none() {
             continue;
         }
-        if Settled::of(value).is_some() {
-            crossed.for_each(|(live, _)| live.settled.push(value));
+        if Recomputable::of(value).is_some() {
+            crossed.for_each(|(live, _)| live.recomputed.push(value));
         } else {
             crossed.for_each(|(live, _)| live.carried.push(kept.len()));
             kept.push(value);

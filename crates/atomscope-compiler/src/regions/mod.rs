@@ -12,7 +12,7 @@ use crate::analysis::calls::variables_used_by;
 use crate::analysis::flow::reach;
 use crate::analysis::loops::Loops;
 use crate::analysis::pointers::is_read_only_parameter;
-use crate::analysis::settled::recompute;
+use crate::analysis::recomputable::recompute;
 use crate::analysis::uniform::Uniformity;
 use crate::form::{Marker, reaches_device};
 use crate::ir::{Block, Builder, Opcode, Substitutes, Value, address_space};
@@ -26,7 +26,7 @@ pub enum Barriers {
     /// They are cuts, and a trap ends only its work-item.
     Cut,
     /// They stay. No work-item may skip one, or a wave call, by ending early. A loop around a gathered
-    /// atomic is cut between its laps.
+    /// atomic is cut between its iterations.
     Kept,
 }
 
@@ -37,7 +37,7 @@ pub enum CutKind {
     /// The work-items that arrive make this site's atomic together.
     Gather { site: u32 },
     /// Another iteration of the loop around that atomic starts.
-    Lap,
+    BackEdge,
 }
 
 pub struct Cut {
@@ -55,7 +55,7 @@ pub struct Region {
     pub ends: Vec<usize>,
     /// What it needs from before: indices of carried values, and values to compute again.
     pub carried: Vec<usize>,
-    settled: Vec<Value>,
+    recomputed: Vec<Value>,
 }
 
 impl Region {
@@ -87,7 +87,7 @@ impl Drop for Template {
 impl Template {
     /// Cuts at the atomics of the `gathered` sites. `None` if work-items may not meet in step.
     pub fn new(kernel: Value, barriers: Barriers, gathered: &[u32]) -> Option<Self> {
-        let function = kernel.twin();
+        let function = kernel.clone_function();
         copy_written_parameters(function);
         let exit = single_exit(function, barriers == Barriers::Cut);
         let arrays =
@@ -112,11 +112,11 @@ impl Template {
         if let (Barriers::Kept, &[atomic]) = (barriers, cut_calls.as_slice()) {
             let around =
                 Loops::new(function).loops.into_iter().find(|each| each.body.contains(&atomic.block()));
-            let lap = around
-                .and_then(|each| each.lap())
+            let back_edge = around
+                .and_then(|each| each.back_edge())
                 .map(|jump| Marker::Sleep(Value::u32(0)).emit(&Builder::before(jump)));
-            lap.into_iter().for_each(isolate);
-            cut_calls.extend(lap);
+            back_edge.into_iter().for_each(isolate);
+            cut_calls.extend(back_edge);
         }
         let uniformity = if meetings.is_empty() { None } else { Some(Uniformity::new(function, &meetings)?) };
         template.some_leave_early = uniformity.as_ref().is_some_and(|found| found.some_leave_early);
@@ -144,7 +144,7 @@ impl Template {
                 blocks: std::iter::once(start).chain(rest.filter(|&block| !is_end(block))).collect(),
                 ends: (0..cut_blocks.len()).filter(|&cut| reached.contains(&cut_blocks[cut])).collect(),
                 carried: live.carried,
-                settled: live.settled,
+                recomputed: live.recomputed,
             }
         };
         let first = (self.function.entry_block(), carry::Live::default());
@@ -159,8 +159,9 @@ impl Template {
             <= 4 * self.function.instructions().len() + 2000
     }
 
-    /// Gives a function the kernel's parameters, slots and private memory.
-    pub fn furnish(&self, builder: &Builder) -> Substitutes {
+    /// Declares the kernel's slots and private memory in the builder's function. The result maps those, and
+    /// the kernel's parameters, to that function's.
+    pub fn declare_locals(&self, builder: &Builder) -> Substitutes {
         let mut substitutes = Substitutes::for_parameters(self.function, builder.block().function());
         for slot in self.function.instructions().into_iter().filter(|each| each.is_op(Opcode::LLVMAlloca)) {
             let ty = slot.allocated_type();
@@ -184,7 +185,7 @@ impl Template {
         mut at_cut: impl FnMut(&Builder, usize),
     ) -> Vec<Block> {
         let (region, function) = (&self.regions[region], builder.block().function());
-        for &value in &region.settled {
+        for &value in &region.recomputed {
             substitutes.set(value, recompute(builder, value, &substitutes));
         }
         let (head, rest) = builder.split();
@@ -261,7 +262,7 @@ fn make_cut(call: Value, results: &mut HashSet<Value>) -> Cut {
         Some(Marker::Barrier { predicate, scope, .. }) => {
             (CutKind::Barrier { reaches_device: reaches_device(scope) }, predicate)
         }
-        _ => (CutKind::Lap, Value::u32(0)),
+        _ => (CutKind::BackEdge, Value::u32(0)),
     };
     let builder = Builder::before(call);
     let operand = builder.slot(brought.ty());

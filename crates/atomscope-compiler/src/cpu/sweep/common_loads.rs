@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use atomscope_atomics::Space;
 
 use crate::analysis::pointers::space_of;
-use crate::analysis::settled::Settled;
+use crate::analysis::recomputable::Recomputable;
 use crate::form::{Marker, Query};
 use crate::ir::{Builder, Opcode, Value};
 
@@ -16,7 +16,7 @@ use crate::ir::{Builder, Opcode, Value};
 pub fn hide(function: Value) -> bool {
     let varying = computed_from_local_x(function);
     let starts_common_work = |load: &Value| {
-        let is_hoisted = space_of(load.operand(0)) == Space::Private || Settled::of(*load).is_some();
+        let is_hoisted = space_of(load.operand(0)) == Space::Private || Recomputable::of(*load).is_some();
         // What a hidden pointer leads to could only be gathered.
         !(is_hoisted || load.ty().is_pointer())
             && load.users().into_iter().any(|user| !varying.contains(&user) && Marker::of(user).is_none())

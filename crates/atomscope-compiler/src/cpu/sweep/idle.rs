@@ -1,4 +1,4 @@
-//! Spares the work-items that a region leaves idle, as `if (lane < step)` does in a reduction.
+//! Spares the work-items that a region leaves idle, as `if (threadIdx.x < step)` does in a reduction.
 //!
 //! A copy of the region is tried out for the last work-item of a row, and notes each bound that its id
 //! is compared with. If it comes to no effect, then no work-item past all those bounds does either.
@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use crate::analysis::flow::is_pure;
-use crate::analysis::settled::{Settled, is_local_x};
+use crate::analysis::recomputable::{Recomputable, is_local_x};
 use crate::form::Marker;
 use crate::ir::{Block, Builder, IntTest, Opcode, Type, Value};
 
@@ -69,12 +69,12 @@ fn differing(instructions: &[Value], common: &HashSet<Value>) -> HashSet<Value> 
         let before = differs.len();
         for &instruction in instructions {
             let varies = |value: &Value| {
-                differs.contains(value) || !inside.contains(value) && !Settled::is_common(*value)
+                differs.contains(value) || !inside.contains(value) && !Recomputable::is_group_uniform(*value)
             };
             let itself = match Marker::of(instruction) {
                 _ if instruction.is_op(Opcode::LLVMLoad) => !common.contains(&instruction.operand(0)),
                 _ if instruction.is_op(Opcode::LLVMStore) => varies(&instruction.operand(0)),
-                Some(_) => !Settled::is_common(instruction),
+                Some(_) => !Recomputable::is_group_uniform(instruction),
                 None => match bound_of(instruction) {
                     Some((bound, _)) => varies(&bound),
                     None => instruction.operands().iter().any(varies),

@@ -15,7 +15,7 @@ use atomscope_image::abi::{Group, Sweep};
 use super::context::{call_hook, group};
 use super::{atomics, private_bytes};
 use crate::analysis::pointers::space_of;
-use crate::analysis::settled::recompute;
+use crate::analysis::recomputable::recompute;
 use crate::combine::{Candidate, StandIn};
 use crate::form::{Marker, Query};
 use crate::ir::{Block, Builder, Opcode, ParallelAccesses, Substitutes, Type, Value};
@@ -28,8 +28,8 @@ use lists::List;
 const MAX_BYTES_PER_ITEM: u64 = 8 << 10;
 const NO_CUT: u32 = u32::MAX;
 
-/// Its parameters are the kernel's, and it still has the normal form.
-pub struct Swept {
+/// A kernel as a sweep. Its parameters are the kernel's, and it still has the normal form.
+pub struct SweepFunction {
     pub function: Value,
     /// The call that asks for more groups, and the return.
     pub request: Value,
@@ -37,30 +37,30 @@ pub struct Swept {
 }
 
 /// `None` if the work-items do not meet in step, or hold too much. The kernel waits only at barriers.
-pub fn build(kernel: Value, gathered: &[Candidate], sites: &mut Sites) -> Option<Swept> {
+pub fn build(kernel: Value, gathered: &[Candidate], sites: &mut Sites) -> Option<SweepFunction> {
     let gathered_sites: Vec<u32> = gathered.iter().map(|each| each.call.site).collect();
     let template = Template::new(kernel, Barriers::Cut, &gathered_sites)?;
     let is_light = private_bytes(kernel.module(), &[template.function]) <= MAX_BYTES_PER_ITEM;
     if !(template.cuts.is_empty() || is_light && template.is_compact()) {
         return None;
     }
-    let function = kernel.empty_twin();
+    let function = kernel.clone_declaration();
     let end = Builder::at_end(function.append_block()).return_void();
     let builder = Builder::before(end);
-    let sweeper = Sweeper::new(&builder, kernel, &template, gathered, sites);
+    let sweep = SweepBuilder::new(&builder, kernel, &template, gathered, sites);
 
     let mut request = None;
     builder.repeat(Value::u32(0), |builder, unused| {
         let hook = (offset_of!(Group, sweep), offset_of!(Sweep, next_groups));
         let count = call_hook(builder, hook, Type::int(32), &[group(builder), Value::u64(0), Value::u64(0)]);
         request = Some(count);
-        builder.when(builder.nonzero(count), |builder| sweeper.run_row(builder, count));
+        builder.when(builder.nonzero(count), |builder| sweep.run_row(builder, count));
         (unused, builder.nonzero(count))
     });
-    Some(Swept { function, request: request?, end })
+    Some(SweepFunction { function, request: request?, end })
 }
 
-struct Sweeper<'a> {
+struct SweepBuilder<'a> {
     template: &'a Template,
     substitutes: Substitutes,
     items: Items,
@@ -82,7 +82,7 @@ enum Store {
     Each(PerItem),
 }
 
-impl<'a> Sweeper<'a> {
+impl<'a> SweepBuilder<'a> {
     fn new(
         builder: &Builder,
         kernel: Value,
@@ -90,8 +90,10 @@ impl<'a> Sweeper<'a> {
         gathered: &[Candidate],
         sites: &mut Sites,
     ) -> Self {
-        let (substitutes, parameters) =
-            (template.furnish(builder), Substitutes::for_parameters(kernel, builder.block().function()));
+        let (substitutes, parameters) = (
+            template.declare_locals(builder),
+            Substitutes::for_parameters(kernel, builder.block().function()),
+        );
         let may_interleave = !common_loads::hide(template.function);
         let store = |carried: &Carried| match carried.slot.allocated_type() {
             ty if carried.varies => Store::Each(PerItem::new(builder, ty, 1)),
@@ -174,13 +176,13 @@ impl<'a> Sweeper<'a> {
                 Some(list) => list.drain(builder, &self.items, |builder, item, old| {
                     self.run_item(builder, region, item, builder.pair(old, Value::bool(false)), &[]);
                 }),
-                None => self.sweep(builder, region),
+                None => self.run_for_all_items(builder, region),
             }
         }
     }
 
     /// Runs the first region, or one after a barrier, for the whole group.
-    fn sweep(&self, builder: &Builder, region: usize) {
+    fn run_for_all_items(&self, builder: &Builder, region: usize) {
         if region > 0
             && matches!(self.template.cuts[region - 1].kind, CutKind::Barrier { reaches_device: true })
         {

@@ -162,7 +162,7 @@ fn join(builder: &Builder, low: Value, high: Value) -> Value {
 }
 
 /// A shift amount for a word, limited as the instruction says.
-fn limited(step: &Step, amount: Value) -> Result<Value> {
+fn limit_shift_amount(step: &Step, amount: Value) -> Result<Value> {
     let builder = step.builder;
     Ok(match step.take_any(&["clamp", "wrap"]).ok_or(Unknown)? {
         "clamp" => builder.intrinsic("llvm.umin", &[amount.ty()], &[amount, Value::u32(32)]),
@@ -171,7 +171,7 @@ fn limited(step: &Step, amount: Value) -> Result<Value> {
 }
 
 fn funnel(step: &Step, both: Value, amount: Value) -> Result<Value> {
-    let (builder, amount) = (step.builder, limited(step, amount)?);
+    let (builder, amount) = (step.builder, limit_shift_amount(step, amount)?);
     let is_left = step.take_any(&["l", "r"]).ok_or(Unknown)? == "l";
     let down = if is_left { builder.sub(Value::u32(32), amount) } else { amount };
     Ok(builder.resize(builder.lshr(both, builder.resize(down, 64)), 32))
@@ -209,8 +209,8 @@ fn video(step: &Step, result: PtxType, [a, b, c]: [Value; 3]) -> Result<Value> {
     }
     let first = match step.name {
         "vadd" => step.builder.add(a, b),
-        "vshl" => shift(step.builder, Opcode::LLVMShl, a, limited(step, b)?),
-        _ => shift(step.builder, Opcode::LLVMLShr, a, limited(step, b)?),
+        "vshl" => shift(step.builder, Opcode::LLVMShl, a, limit_shift_amount(step, b)?),
+        _ => shift(step.builder, Opcode::LLVMLShr, a, limit_shift_amount(step, b)?),
     };
     Ok(step.builder.add(first, c))
 }

@@ -51,9 +51,12 @@ pub fn run(module: Module, target: Target) {
         }
     }
     for (call, function, statements) in translated {
-        let leftovers = parse::leftovers(&statements);
-        let is_leftover = |word: &str| leftovers.contains(&word.split('.').next().unwrap_or(word));
-        if !leftovers.is_empty() && left.iter().flat_map(|text| parse::words(text)).any(is_leftover) {
+        let names_shared_with_other_statements = parse::names_shared_with_other_statements(&statements);
+        let is_leftover =
+            |word: &str| names_shared_with_other_statements.contains(&word.split('.').next().unwrap_or(word));
+        if !names_shared_with_other_statements.is_empty()
+            && left.iter().flat_map(|text| parse::words(text)).any(is_leftover)
+        {
             function.delete();
         } else {
             call.replace_with(Builder::before(call).call(call.ty(), function, &call.arguments()));

@@ -53,7 +53,7 @@ pub fn statements(text: &str) -> std::result::Result<Vec<Statement>, String> {
 
 /// The words with which another `asm` statement can depend on this one: the registers and labels outside
 /// all braces, and the instructions that take in a carry.
-pub fn leftovers(statements: &[Statement]) -> Vec<&str> {
+pub fn names_shared_with_other_statements(statements: &[Statement]) -> Vec<&str> {
     let (mut depth, mut names) = (0, Vec::new());
     for statement in statements {
         match statement {

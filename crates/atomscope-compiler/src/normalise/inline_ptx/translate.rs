@@ -48,7 +48,7 @@ impl Translator {
                     if !block.instructions().is_empty() || block == self.builder.block() {
                         return Err(format!("{name}:"));
                     }
-                    self.go_on_in(block);
+                    self.continue_in(block);
                 }
                 Statement::Instruction(each) => {
                     self.instruction(each).map_err(|Unknown| each.name.clone())?
@@ -62,7 +62,7 @@ impl Translator {
         self.builder.block().function().append_block()
     }
 
-    fn go_on_in(&mut self, block: Block) {
+    fn continue_in(&mut self, block: Block) {
         self.builder.jump(block);
         self.builder = Builder::at_end(block);
     }
@@ -88,7 +88,7 @@ impl Translator {
         } else {
             self.step(name, modifiers).translate(&instruction.operands)?;
         }
-        rest.into_iter().for_each(|(_, _, rest)| self.go_on_in(rest));
+        rest.into_iter().for_each(|(_, _, rest)| self.continue_in(rest));
         Ok(())
     }
 

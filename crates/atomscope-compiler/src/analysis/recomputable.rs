@@ -1,5 +1,6 @@
 //! Values that follow from the launch and the work-item's place in it, so that any code can compute
-//! them again.
+//! them again. The kernel's arguments, its ids, and arithmetic on those are such values; what it loads from a
+//! buffer is not.
 
 use super::flow::is_pure;
 use super::pointers::{is_read_only_parameter, origins};
@@ -10,22 +11,23 @@ use crate::normalise::is_library;
 /// The most instructions that are worth repeating.
 const BUDGET: u32 = 48;
 
-/// Who agrees on a value.
+/// A value that can be computed again, by the widest set of work-items for which it is the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Settled {
+pub enum Recomputable {
     Launch,
     Group,
     Item,
 }
 
-impl Settled {
+impl Recomputable {
+    /// `None` if the value must be kept instead.
     pub fn of(value: Value) -> Option<Self> {
         Self::within(value, &mut { BUDGET })
     }
 
-    /// Whether a whole group has the same.
-    pub fn is_common(value: Value) -> bool {
-        Self::of(value).is_some_and(|settled| settled <= Self::Group)
+    /// Whether it can be computed again, and is the same for a whole group.
+    pub fn is_group_uniform(value: Value) -> bool {
+        Self::of(value).is_some_and(|level| level <= Self::Group)
     }
 
     fn within(value: Value, budget: &mut u32) -> Option<Self> {
@@ -53,7 +55,7 @@ impl Settled {
     }
 }
 
-/// Computes a settled value here, perhaps in another function, for whose parameters there are substitutes.
+/// Computes a [`Recomputable`] value here, perhaps in another function, whose parameters are substituted.
 pub fn recompute(builder: &Builder, value: Value, substitutes: &Substitutes) -> Value {
     if !value.is_instruction() || substitutes.get(value).is_some() {
         return substitutes.of(value);

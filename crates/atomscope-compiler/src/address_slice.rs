@@ -1,11 +1,14 @@
-//! Works out ahead of time which address another work-item will use, by doing what it will do as far as
-//! that has no effect.
+//! Works out ahead of time which address another work-item will use, so that it can be prefetched.
+//!
+//! The slice of an access is the code on the one path from the kernel's start to it. If nothing there has an
+//! effect, a work-item can run a copy of it with another's id. For `atomicAdd(&bins[keys[i]], 1)` that copy
+//! computes `i`, loads `keys[i]`, and ends with the address of the bin.
 
 use atomscope_atomics::Space;
 
 use crate::analysis::flow::{is_pure, reach};
 use crate::analysis::pointers::space_of;
-use crate::analysis::settled::Settled;
+use crate::analysis::recomputable::Recomputable;
 use crate::form::{Marker, Query};
 use crate::ir::{Block, Builder, Opcode, Substitutes, Value};
 use crate::normalise::is_library;
@@ -21,9 +24,10 @@ enum Step {
     Require(Value, bool),
 }
 
-pub struct Rehearsal(Vec<Step>);
+/// The steps from the kernel's start to one instruction, in order.
+pub struct AddressSlice(Vec<Step>);
 
-impl Rehearsal {
+impl AddressSlice {
     /// The one way from the kernel's start to an instruction, if nothing on it has an effect.
     pub fn up_to(target: Value) -> Option<Self> {
         let goal = target.block();
@@ -39,7 +43,7 @@ impl Rehearsal {
                     Opcode::LLVMLoad
                         if !each.is_volatile()
                             && (space_of(each.operand(0)) == Space::Global
-                                || Settled::of(each).is_some()) =>
+                                || Recomputable::of(each).is_some()) =>
                     {
                         Step::Compute(each)
                     }
@@ -63,14 +67,16 @@ impl Rehearsal {
     /// The loads that it repeats from global memory.
     pub fn reads(&self) -> impl Iterator<Item = Value> {
         self.0.iter().filter_map(|step| match *step {
-            Step::Compute(each) if each.is_op(Opcode::LLVMLoad) && Settled::of(each).is_none() => Some(each),
+            Step::Compute(each) if each.is_op(Opcode::LLVMLoad) && Recomputable::of(each).is_none() => {
+                Some(each)
+            }
             _ => None,
         })
     }
 
-    /// Acts as the work-item that has another answer to one query along x. If that one comes to the
-    /// target, `arrive` gets its values.
-    pub fn perform(
+    /// Emits a copy of the slice in which one query along x has another work-item's answer. If that
+    /// work-item would come to the target, `arrive` gets its values.
+    pub fn emit(
         &self,
         builder: &Builder,
         other: (Query, Value),

@@ -8,7 +8,6 @@ use std::cell::Cell;
 
 use atomscope_runtime::{Address, AscendShape, Command, Error as RuntimeError, Kernel, Launch};
 
-use super::status;
 use crate::common::arguments::pack;
 use crate::common::{Error, Result, context, registry, stream};
 
@@ -27,23 +26,19 @@ pub struct Places {
     pub fourth: usize,
 }
 
-/// Launches the kernel that is registered under the address, on the thread's device. The source has no
-/// way to receive the result, so a failure is also kept for `aclrtGetLastError`.
+/// Launches the kernel that is registered under the address, on the thread's device.
 ///
 /// # Safety
 /// As for [`pack`].
 pub unsafe fn launch(address: Address, places: Places, arguments: *const *const u8) -> Result {
-    let attempt = || {
-        let device = &context::current()?.device;
-        device.status()?;
-        let kernel = registry::kernel(address, device)?;
-        // A kernel that the back end cannot compile is refused here, before its launch is judged.
-        kernel.resources()?;
-        // SAFETY: the caller's promise.
-        let arguments = unsafe { pack(&kernel, arguments)? };
-        submit(kernel, places, arguments)
-    };
-    attempt().inspect_err(status::keep_launch_error)
+    let device = &context::current()?.device;
+    device.status()?;
+    let kernel = registry::kernel(address, device)?;
+    // A kernel that the back end cannot compile is refused here, before its launch is judged.
+    kernel.resources()?;
+    // SAFETY: the caller's promise.
+    let arguments = unsafe { pack(&kernel, arguments)? };
+    submit(kernel, places, arguments)
 }
 
 fn submit(kernel: Kernel, Places { first, second, third, fourth }: Places, arguments: Vec<u8>) -> Result {

@@ -6,7 +6,7 @@ use std::io::Write;
 
 use atomscope_runtime::Error as RuntimeError;
 
-use crate::common::{self, context::Context};
+use crate::common::{self, context::Context, launch_error};
 
 pub type Result<T = ()> = std::result::Result<T, Error>;
 
@@ -91,7 +91,6 @@ thread_local! {
     static LAST: Cell<Status> = const { Cell::new(Status::Success) };
     static MESSAGE: RefCell<[u8; MESSAGE_BYTES]> = const { RefCell::new([0; MESSAGE_BYTES]) };
     static IS_UNREAD: Cell<bool> = const { Cell::new(false) };
-    static LAUNCH_ERROR: Cell<Option<(Status, &'static str)>> = const { Cell::new(None) };
 }
 
 pub fn record(call: &str, status: Status, why: &str) -> Status {
@@ -104,15 +103,8 @@ pub fn record(call: &str, status: Status, why: &str) -> Status {
     status
 }
 
-/// Keeps a launch's error until the program asks for errors, so that no later call's can hide it.
-pub fn keep_launch_error(error: &common::Error) {
-    if let Error::Failed(status, why) = error.clone().into() {
-        LAUNCH_ERROR.set(Some((status, why)));
-    }
-}
-
 fn record_launch_error() {
-    if let Some((status, why)) = LAUNCH_ERROR.take() {
+    if let Some(Error::Failed(status, why)) = launch_error::take().map(Error::from) {
         record("a kernel launch", status, why);
     }
 }

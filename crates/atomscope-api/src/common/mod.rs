@@ -13,6 +13,7 @@ pub mod device;
 mod error;
 pub mod event;
 pub mod handles;
+pub mod launch_error;
 pub mod memory;
 pub mod refusal;
 pub mod registry;

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 
-use atomscope_runtime::{Address, Command, Kernel, Launch, Resources};
+use atomscope_runtime::{Address, Command, Error as RuntimeError, Kernel, Launch, Resources};
 
 use super::entry::{Out, require};
 use super::error::{Code, Error, Result};
@@ -12,7 +12,7 @@ use crate::acl;
 use crate::common::arguments::pack;
 use crate::common::context::{self, Slot};
 use crate::common::handles::Handle;
-use crate::common::{registry, rejections, stream};
+use crate::common::{self, launch_error, registry, rejections, stream};
 
 const MAX_DYNAMIC_SHARED_ATTRIBUTE: u32 = 8;
 const SHARED_CARVEOUT_ATTRIBUTE: u32 = 9;
@@ -80,10 +80,10 @@ struct Function {
 
 impl Function {
     fn find(address: Address) -> Result<Self> {
-        Self::find_on(context::current()?, address)
+        Ok(Self::find_on(context::current()?, address)?)
     }
 
-    fn find_on(slot: &'static Slot, address: Address) -> Result<Self> {
+    fn find_on(slot: &'static Slot, address: Address) -> common::Result<Self> {
         let device = &slot.device;
         device.status()?;
         let kernel = registry::kernel(address, device)?;
@@ -134,6 +134,27 @@ impl Function {
         }
     }
 
+    /// Applies the language's and the chip's rules for a launch. The runtime applies the device's own.
+    fn check(&self, shape: &Configuration) -> common::Result {
+        let language = self.kernel.module().manifest().language;
+        if language.rules().launches_only_on_current_device && self.slot.device != context::current()?.device
+        {
+            return Err(common::Error::InvalidHandle);
+        }
+        let most = self.slot.device.properties().max_group_count;
+        let mut axes = if self.chip.target.spec().limits_every_grid_axis { 0..3 } else { 0..1 };
+        if axes.any(|axis| shape.grid.0[axis] > most[axis]) || shape.block.0[2] > self.chip.max_group_depth()
+        {
+            return Err(
+                RuntimeError::InvalidConfiguration("the grid or the block is too large".into()).into()
+            );
+        }
+        if shape.shared_bytes as u64 > self.dynamic_shared_allowance() {
+            return Err(common::Error::invalid_value("more dynamic shared memory than the kernel may have"));
+        }
+        Ok(())
+    }
+
     fn resident_blocks(&self, block_size: i32, shared_bytes: usize) -> Result<u32> {
         let block_size = u32::try_from(block_size).or(Err(Code::InvalidValue))?;
         if shared_bytes as u64 > self.dynamic_shared_allowance() {
@@ -172,6 +193,7 @@ pub unsafe fn launch(
     let has_work = !shape.grid.0.contains(&0);
     // SAFETY: the caller's promise.
     let outcome = unsafe { submit(address, shape, arguments, cooperative) };
+    let outcome = outcome.inspect_err(launch_error::keep).map_err(Error::from);
     if let Err(Error::Code(code)) = &outcome
         && has_work
         && let Ok(Slot { device, .. }) = context::current()
@@ -190,30 +212,23 @@ unsafe fn submit(
     shape: Configuration,
     arguments: *const *const u8,
     cooperative: bool,
-) -> Result {
+) -> common::Result {
     // Clang spells an Ascend C launch with HIP's calls too, but its four places mean something else.
     if registry::is_ascend(address) {
         let Configuration { grid, block, shared_bytes, stream } = shape;
         let places = acl::Places { first: grid.0, second: block.0, third: shared_bytes, fourth: stream };
         // SAFETY: the caller's promise.
-        return Ok(unsafe { acl::launch(address, places, arguments) }?);
+        return unsafe { acl::launch(address, places, arguments) };
     }
     let stream = stream::resolve(shape.stream)?;
     let function = Function::find_on(context::slot(stream.device().id().ordinal() as i32)?, address)?;
-    if function.kernel.module().manifest().language.rules().launches_only_on_current_device {
-        require(function.slot.device == context::current()?.device, Code::InvalidHandle)?;
-    }
-    let most = function.slot.device.properties().max_group_count;
-    let axes = if function.chip.target.spec().limits_every_grid_axis { 0..3 } else { 0..1 };
-    require(axes.into_iter().all(|axis| shape.grid.0[axis] <= most[axis]), Code::InvalidConfiguration)?;
-    require(shape.block.0[2] <= function.chip.max_group_depth(), Code::InvalidConfiguration)?;
-    require(shape.shared_bytes as u64 <= function.dynamic_shared_allowance(), Code::InvalidValue)?;
+    function.check(&shape)?;
     // SAFETY: the caller's promise.
     let arguments = unsafe { pack(&function.kernel, arguments)? };
     let mut launch = Launch::new(function.kernel, shape.grid.0, shape.block.0, arguments);
     launch.dynamic_shared_bytes = shape.shared_bytes as u32;
     launch.cooperative = cooperative;
-    Ok(stream::submit(&stream, Command::Launch(launch))?)
+    stream::submit(&stream, Command::Launch(launch))
 }
 
 fn pop_configuration() -> Option<Configuration> {

@@ -3,6 +3,31 @@
 
 use super::*;
 
+/// A loop whose body [`Builder::loop_from`] is having built.
+pub struct Loop {
+    back_edge: Value,
+    exit: Block,
+}
+
+impl Loop {
+    /// Tests the condition after all that the body holds so far.
+    pub fn break_unless(&self, condition: Value) {
+        let (head, rest) = Builder::before(self.back_edge).split();
+        head.branch(condition, rest, self.exit);
+    }
+
+    pub fn forbid_unrolling(&self) {
+        // A loop's node must be distinct. The C API cannot make such a node, but it can read one.
+        const NODE: &str = r#"!node = !{!0}
+            !0 = distinct !{!0, !1}
+            !1 = !{!"llvm.loop.unroll.disable"}"#;
+        let holder = Module::parse(NODE.as_bytes()).expect("the text is valid IR");
+        let mut node = std::ptr::null_mut();
+        llvm!(LLVMGetNamedMetadataOperands(holder.0, c"node".as_ptr(), &mut node));
+        parallel::attach(self.back_edge, "llvm.loop", node);
+    }
+}
+
 impl Builder {
     pub fn jump(&self, to: Block) -> Value {
         Value(llvm!(LLVMBuildBr(self.0, to.0)))
@@ -54,6 +79,14 @@ impl Builder {
         then(&Self::before(jump));
     }
 
+    pub fn if_else(&self, condition: Value, then: impl FnOnce(&Self), otherwise: impl FnOnce(&Self)) {
+        let (head, rest) = self.split();
+        let ((then_block, then_jump), (else_block, else_jump)) = (Self::arm(rest), Self::arm(rest));
+        head.branch(condition, then_block, else_block);
+        then(&Self::before(then_jump));
+        otherwise(&Self::before(else_jump));
+    }
+
     pub fn choose(
         &self,
         condition: Value,
@@ -84,6 +117,21 @@ impl Builder {
         llvm!(LLVMSetCondition(branch.0, again.0));
         state.add_incoming(next, branch.block());
         next
+    }
+
+    /// A loop that ends only where its body calls [`Loop::break_unless`]. The body takes the state and
+    /// returns the next. The result is the state of the round that broke off.
+    pub fn loop_from(&self, first: Value, body: impl FnOnce(&Self, &Loop, Value) -> Value) -> Value {
+        let (head, exit) = self.split();
+        let top = exit.insert_before();
+        head.jump(top);
+        let builder = Self::at_end(top);
+        let state = builder.phi(first.ty());
+        state.add_incoming(first, head.block());
+        let back_edge = builder.jump(top);
+        let next = body(&Self::before(back_edge), &Loop { back_edge, exit }, state);
+        state.add_incoming(next, back_edge.block());
+        state
     }
 
     /// Runs the body for each 32-bit index below `count`, which is at least 1.

@@ -31,6 +31,11 @@ impl Value {
         }
     }
 
+    /// Gives an instruction the source location of another.
+    pub fn copy_location_from(self, other: Self) {
+        llvm!(LLVMInstructionSetDebugLoc(self.0, LLVMInstructionGetDebugLoc(other.0)));
+    }
+
     /// Puts an instruction on its function's first line. A call needs some line to be inlined.
     pub fn put_on_first_line(self) {
         let scope = llvm!(LLVMGetSubprogram(self.block().function().0));

@@ -12,7 +12,7 @@ pub struct ParallelAccesses {
     outer_loop_id: Option<LLVMValueRef>,
 }
 
-fn attach(instruction: Value, kind: &str, node: LLVMValueRef) {
+pub(super) fn attach(instruction: Value, kind: &str, node: LLVMValueRef) {
     let kind = llvm!(LLVMGetMDKindIDInContext(context(), kind.as_ptr().cast(), kind.len() as u32));
     llvm!(LLVMSetMetadata(instruction.0, kind, node));
 }

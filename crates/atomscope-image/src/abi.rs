@@ -5,6 +5,8 @@ use std::ffi::{c_char, c_void};
 
 use atomscope_atomics::Op;
 
+use crate::ascend::EncodedEvent;
+
 /// Stored code is used only if it was derived under this very ABI. The build script hashes the sources, so
 /// any change here, to [`crate::Code`] or to a type inside it gives another value.
 pub const FINGERPRINT: u32 = match u32::from_str_radix(env!("ATOMSCOPE_ABI_FINGERPRINT"), 10) {
@@ -156,9 +158,8 @@ pub struct Hooks {
     pub free: unsafe extern "C" fn(group: *const Group, item: u32, site: u32, address: *mut u8),
     /// Leaves the work-item's stack, and returns when it is resumed.
     pub suspend: unsafe extern "C" fn(item: *mut Item),
-    /// An Ascend core's [`crate::ascend::Event`].
-    pub core:
-        unsafe extern "C" fn(group: *const Group, item: u32, site: u32, event: u32, words: &[u64; 6]) -> u64,
+    /// Takes an Ascend core's [`crate::ascend::Event`], which says what the result means.
+    pub core: unsafe extern "C" fn(group: *const Group, item: u32, site: u32, event: &EncodedEvent) -> u64,
 }
 
 /// Bits read, and a flag whose meaning the hook gives.

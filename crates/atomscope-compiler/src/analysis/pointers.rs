@@ -40,7 +40,7 @@ fn space_of_origin(origin: Value) -> Space {
     match origin.ty().space() {
         address_space::SHARED => Space::Shared,
         address_space::GLOBAL | address_space::CONSTANT => Space::Global,
-        _ if origin.calls(crate::ascend::LOCAL) => Space::Shared,
+        _ if origin.calls(crate::ascend::BUFFER) => Space::Shared,
         _ if origin.is_op(Opcode::LLVMAlloca) => Space::Private,
         _ if by_value_type(origin).is_some() => Space::Private,
         _ if origin.is_argument() && origin.argument_owner().is_kernel() => Space::Global,

@@ -1,7 +1,7 @@
 //! Reads `__aicore__` and `__ubuf__`, which the prelude makes annotations because clang has no
 //! attribute that may stand everywhere they do.
 
-use super::{CORE, LOCAL_MEMORY};
+use super::CORE;
 use crate::ir::{Module, Opcode, Type, Value, address_space};
 
 pub fn run(module: Module) {
@@ -32,7 +32,7 @@ pub fn run(module: Module) {
     for variable in module.variables() {
         let ty = variable.content_type();
         let is_dynamic = variable.is_declaration() && ty.is_array() && module.size_of(ty) == 0;
-        if is_dynamic && variable.name() != LOCAL_MEMORY && variable.ty().space() != address_space::SHARED {
+        if is_dynamic && variable.ty().space() != address_space::SHARED {
             let name = variable.name();
             variable.set_name("");
             let shared = module.add_variable(&name, ty, address_space::SHARED).aligned(32);

@@ -4,20 +4,21 @@ use std::collections::BTreeSet;
 
 use atomscope_atomics::{Atomic, Flavor, Op, Order, Scope, Space, Target};
 use atomscope_image::SiteKind;
-use atomscope_image::ascend::{Event, Mode, Switch};
+use atomscope_image::ascend::{EventKind, Mode, Switch};
 
-use super::EVENT;
+use super::events::{self, EventCall};
 use crate::form::{AtomicCall, Marker};
-use crate::ir::{Builder, Type, Value};
+use crate::ir::{Builder, Value};
 use crate::sites::Sites;
+
+/// One element of an atomic copy on a GPU. It takes the mode's word, the mode's width in bytes if that is
+/// known and otherwise 0, the cell, and a 32-bit operand.
+pub const UPDATE: &str = "atomscope.dma_update";
 
 /// The modes that a function's own setters can make. `SetAtomicType` keeps any of their operations.
 pub fn modes_set_in(functions: &[Value], sites: &Sites, target: Target) -> BTreeSet<Mode> {
-    let events =
-        functions.iter().flat_map(|function| function.instructions()).filter(|each| each.calls(EVENT));
-    let kinds: Vec<&SiteKind> = events
-        .filter_map(|event| Some(&sites.sites.get(event.operand(0).as_int()? as usize)?.kind))
-        .collect();
+    let events = functions.iter().flat_map(|function| function.instructions()).filter_map(EventCall::of);
+    let kinds: Vec<&SiteKind> = events.map(|event| &sites.sites[event.site as usize].kind).collect();
     let mode = |kind: &&SiteKind| match kind {
         SiteKind::Atomic(Atomic { operation, .. }) => Some(Mode { op: operation.op, ty: operation.ty }),
         _ => None,
@@ -38,7 +39,7 @@ fn relaxed(mode: Mode) -> Atomic {
     Atomic { operation: mode.operation(), space: Space::Global, order, failure_order: order, scope }
 }
 
-/// Replaces `update(mode, width, cell, operand)` with an atomic for each mode that it can have.
+/// Replaces a call of [`UPDATE`] with an atomic for each mode that it can have.
 pub fn expand_update(call: Value, modes: &BTreeSet<Mode>, sites: &mut Sites) {
     let [word, width, cell, bits] = [0, 1, 2, 3].map(|index| call.operand(index));
     let fits = |mode: &&Mode| width.is_zero() || width.as_int() == Some(mode.ty.bytes().into());
@@ -80,15 +81,8 @@ pub fn leave_to_runtime(atomic: AtomicCall, sites: &Sites) {
         return;
     }
     let builder = Builder::before(atomic.call);
-    let (operand, expected) = (builder.resize(atomic.operand, 64), builder.resize(atomic.expected, 64));
-    let head = [
-        Value::u32(atomic.site),
-        Value::u32(Event::Atomic as u32),
-        builder.address(atomic.cell),
-        operand,
-        expected,
-    ];
-    let old = builder.call_named(Type::int(64), EVENT, &[&head[..], &[Value::u64(0); 3]].concat());
+    let fields = [("cell", atomic.cell), ("operand", atomic.operand), ("expected", atomic.expected)];
+    let old = events::emit(&builder, EventKind::Atomic, atomic.site, &fields);
     if atomic.call.is_used() {
         // Whoever uses the value may be waiting for it to change, and a sleep makes its loop give way.
         Marker::Sleep(Value::u32(0)).emit(&builder);

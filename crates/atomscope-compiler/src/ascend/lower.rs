@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use atomscope_atomics::Space;
-use atomscope_image::ascend::{Backend, Event, Extra, USUAL_THREADS};
+use atomscope_atomics::{Order, Scope, Spaces};
+use atomscope_image::ascend::{EventKind, Extra, USUAL_THREADS};
 use atomscope_image::{CodeKind, Kernel, Manifest, SiteKind};
 
 use super::jobs::Jobs;
 use super::regions::{BEGIN, BEGIN_SIMT, END, Region, regions};
-use super::{EVENT, LOCAL, SYNCS_CORES, UNWATCHED, atomics, threads};
+use super::{
+    Backend, EventCall, SYNCS_CORES, UNWATCHED, atomics, copies, extra, local_memory, migrate, threads,
+};
 use crate::Error;
 use crate::analysis::calls::CallGraph;
 use crate::form::{Marker, Query};
@@ -23,14 +25,15 @@ pub fn lower(module: Module, manifest: &Manifest, kind: CodeKind) -> Result<Mani
         CodeKind::Ptx => Backend::Gpu,
     };
     let mut sites = Sites { files: manifest.files.clone(), sites: manifest.sites.clone() };
-    for call in module.calls_of("__atomscope_core_backend") {
-        call.replace_with(Value::u32(backend as u32));
-    }
+    migrate::run(module, backend, &mut sites)?;
+    local_memory::lower(module, backend, manifest.target, &mut sites)?;
+    copies::lower(module, backend, &mut sites)?;
+    // A copy's constant arguments rule out most of the ways to make it, and each that stays costs a job.
     module.run_passes("function(sccp,unreachableblockelim,instsimplify,dce)")?;
     if backend == Backend::Gpu {
-        prepare_gpu_atomics(module, manifest, &mut sites);
+        expand_gpu_updates(module, manifest, &mut sites);
     }
-    lower_markers(module, backend, &sites);
+    lower_markers(module, backend, &mut sites);
 
     let mut posted = Vec::new();
     for function in module.defined_functions() {
@@ -57,24 +60,11 @@ pub fn lower(module: Module, manifest: &Manifest, kind: CodeKind) -> Result<Mani
     Ok(Manifest { sites: sites.sites, ..manifest.clone() })
 }
 
-fn prepare_gpu_atomics(module: Module, manifest: &Manifest, sites: &mut Sites) {
-    // Local memory may have spilled to global memory.
-    if !module.calls_of(LOCAL).is_empty() {
-        for site in &mut sites.sites {
-            if let SiteKind::Atomic(atomic) = &mut site.kind
-                && atomic.space == Space::Shared
-            {
-                atomic.space = Space::Generic;
-            }
-        }
-    }
+fn expand_gpu_updates(module: Module, manifest: &Manifest, sites: &mut Sites) {
     let graph = CallGraph::new(module);
     for function in module.defined_functions() {
-        let updates: Vec<Value> = function
-            .instructions()
-            .into_iter()
-            .filter(|each| each.calls("__atomscope_core_update"))
-            .collect();
+        let updates: Vec<Value> =
+            function.instructions().into_iter().filter(|each| each.calls(atomics::UPDATE)).collect();
         // A callee's copy is refused anyway.
         let modes = match updates.is_empty() {
             true => BTreeSet::new(),
@@ -84,32 +74,50 @@ fn prepare_gpu_atomics(module: Module, manifest: &Manifest, sites: &mut Sites) {
     }
 }
 
-fn extra(builder: &Builder, word: u32) -> Value {
-    Marker::Query { query: Query::Ascend, dimension: word }.emit(builder)
-}
-
-fn lower_markers(module: Module, backend: Backend, sites: &Sites) {
+fn lower_markers(module: Module, backend: Backend, sites: &mut Sites) {
     for call in module.defined_functions().into_iter().flat_map(Value::instructions) {
         let builder = &Builder::before(call);
-        let is_copy = || call.operand(1).as_int() == Some(Event::Copy as i64);
         match call.callee_name().as_deref() {
-            Some(EVENT) if backend == Backend::Checked || backend == Backend::Cpu && is_copy() => {}
-            Some(EVENT | SYNCS_CORES) => call.replace_with(Value::u64(0)),
-            Some("__atomscope_core_extra") => {
-                call.replace_with(extra(builder, call.operand(0).as_int().unwrap_or_default() as u32));
+            Some(SYNCS_CORES) => call.erase(),
+            Some("__atomscope_core_tiling_key") => call.replace_with(extra(builder, Extra::TilingKey)),
+            Some("__atomscope_core_internal_fence") => {
+                // Checked code makes its accesses in order anyway, and the checker would take a fence
+                // for synchronisation of the program's.
+                if backend != Backend::Checked {
+                    acquire_fence(call, sites);
+                }
+                call.erase();
             }
             Some("__atomscope_core_unwatched") if backend == Backend::Checked => {
                 call.replace_with(builder.call_named(call.ty(), UNWATCHED, &call.arguments()));
             }
-            Some("__atomscope_core_unwatched" | LOCAL) => call.replace_with(call.operand(0)),
-            _ => match Marker::of(call) {
-                Some(Marker::Atomic(atomic)) if backend == Backend::Cpu => {
+            Some("__atomscope_core_unwatched") => call.replace_with(call.operand(0)),
+            _ => match (EventCall::of(call), Marker::of(call)) {
+                (Some(event), _) if !needs_event(backend, event.kind) => call.replace_with(Value::u64(0)),
+                (_, Some(Marker::Atomic(atomic))) if backend == Backend::Cpu => {
                     atomics::leave_to_runtime(atomic, sites)
                 }
                 _ => {}
             },
         }
     }
+}
+
+/// A loop that only sends events, as for a vector operation's masked lanes, is left empty without them,
+/// and the back end's optimiser deletes it.
+fn needs_event(backend: Backend, event: EventKind) -> bool {
+    match backend {
+        Backend::Checked => true,
+        Backend::Cpu => matches!(event, EventKind::Copy | EventKind::Atomic),
+        Backend::Gpu => false,
+    }
+}
+
+fn acquire_fence(before: Value, sites: &mut Sites) {
+    let (order, scope) = (Order::Acquire, Scope::Device);
+    let site = sites.add(before, SiteKind::Fence { order: Some(order), scope: Some(scope) });
+    let [order, scope, spaces] = [order.number(), scope.number(), Spaces::ALL.flags()].map(Value::u32);
+    Marker::Fence { site, order, scope, spaces }.emit(&Builder::before(before));
 }
 
 /// The core's one thread does all the work.
@@ -149,9 +157,7 @@ fn share_out(kernel: Value, on_gpu: bool, sites: &mut Sites) -> Option<Jobs> {
     stray
         .into_iter()
         .for_each(|each| refuse(each, "a SIMT index, barrier or warp call outside `asc_vf_call`"));
-    if let Some(&nested) =
-        threaded.iter().find(|each| each.calls(BEGIN) || each.calls(EVENT) && !on_gpu && uses_a_pipe(**each))
-    {
+    if let Some(&nested) = threaded.iter().find(|each| each.calls(BEGIN) || uses_a_pipe(**each)) {
         refuse(nested, "a copy, vector operation or `asc_vf_call` inside a SIMT function");
         kernel
             .instructions()
@@ -167,9 +173,8 @@ fn share_out(kernel: Value, on_gpu: bool, sites: &mut Sites) -> Option<Jobs> {
 }
 
 /// Whether it is an event of the pipes, which SIMT threads do not have.
-fn uses_a_pipe(event: Value) -> bool {
-    let kind = event.operand(1).as_int().and_then(|number| Event::from_number(number as u64));
-    matches!(kind, Some(Event::Copy | Event::Write))
+fn uses_a_pipe(instruction: Value) -> bool {
+    EventCall::of(instruction).is_some_and(|event| matches!(event.kind, EventKind::Copy | EventKind::Write))
 }
 
 /// A SIMT kernel that may have more threads than a GPU's block becomes one region.
@@ -181,7 +186,7 @@ fn fit_block_to_gpu(function: Value, kernel: &Kernel, sites: &mut Sites) {
     let Some(&first) = first.filter(|_| bound > USUAL_THREADS) else { return };
     let builder = Builder::before(first);
     let shape = [Extra::ThreadsX, Extra::ThreadsY, Extra::ThreadsZ]
-        .map(|word| builder.resize(extra(&builder, word as u32), 32));
+        .map(|word| builder.resize(extra(&builder, word), 32));
     let begin = builder.call_named(Type::void(), BEGIN_SIMT, &shape);
     let last = function.append_block();
     let end = Builder::before(Builder::at_end(last).return_void()).call_named(Type::void(), END, &[]);

@@ -5,51 +5,67 @@
 
 mod annotations;
 mod atomics;
+mod copies;
+mod events;
+mod expand;
 mod flags;
+mod gpu_copies;
 mod jobs;
+mod local_memory;
 mod lower;
+mod migrate;
 mod read;
 mod regions;
 mod threads;
 
+use atomscope_image::ascend::Extra;
+pub use events::{EVENT, EventCall};
 pub use flags::flags;
+pub use local_memory::BUFFER;
 pub use lower::lower;
 pub use read::{before_inlining, describe_kernels, read_markers};
 
-/// The marker that returns a pointer into a core's local memory.
-pub const LOCAL: &str = "__atomscope_core_local";
+use crate::form::{Marker, Query};
+use crate::ir::{Builder, Value};
+
 /// Returns its pointer, through which checked code need not watch accesses.
 pub const UNWATCHED: &str = "atomscope.unwatched";
-/// Takes a site, an [`Event`](atomscope_image::ascend::Event) and six words, for the CPU's runtime.
-pub const EVENT: &str = "atomscope.core_event";
 
 /// The attribute of a kernel that runs on cores.
 const CORE: &str = "atomscope-core";
 const SYNCS_CORES: &str = "__atomscope_core_syncs";
-/// The array that stands for dynamic shared memory, and so for a core's local memory.
-const LOCAL_MEMORY: &str = "__atomscope_local_memory";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Backend {
+    Cpu,
+    Checked,
+    Gpu,
+}
+
+/// Reads one of the 64-bit words that the runtime gives an Ascend launch.
+fn extra(builder: &Builder, word: Extra) -> Value {
+    Marker::Query { query: Query::Ascend, dimension: word as u32 }.emit(builder)
+}
 
 #[cfg(test)]
 mod tests {
     use std::fmt::Debug;
 
-    use atomscope_image::ascend::{Backend, Event, Extra, Fault, Switch};
+    use atomscope_image::ascend::{Fault, Pipe, Switch};
 
     #[test]
-    fn the_header_numbers_everything_as_the_image_does() {
-        let header = include_str!("../../include/atomscope/ascend/core.h");
+    fn the_headers_number_everything_as_the_image_does() {
+        let headers = concat!(
+            include_str!("../../include/atomscope/ascend/core.h"),
+            include_str!("../../include/atomscope/ascend/events.h")
+        );
         fn constants<T: Debug>(family: &str, all: &[T]) -> Vec<String> {
             all.iter().zip(0..).map(|(each, number)| format!("__AS_{family}_{each:?} = {number},")).collect()
         }
-        let expected = [
-            constants("BACKEND", Backend::ALL),
-            constants("EVENT", Event::ALL),
-            constants("FAULT", Fault::ALL),
-            constants("SWITCH", Switch::ALL),
-            constants("EXTRA", Extra::ALL),
-        ];
-        for constant in expected.concat() {
-            assert!(header.contains(&constant.to_uppercase()), "core.h lacks {constant}");
+        for constant in [constants("FAULT", Fault::ALL), constants("SWITCH", Switch::ALL)].concat() {
+            assert!(headers.contains(&constant.to_uppercase()), "the headers lack {constant}");
         }
+        assert!(headers.contains("{ PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3, PIPE_ALL,"));
+        assert_eq!(Pipe::ALL, [Pipe::Scalar, Pipe::Vector, Pipe::CopyIn, Pipe::CopyOut]);
     }
 }

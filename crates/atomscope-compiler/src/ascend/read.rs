@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use atomscope_atomics::{Atomic, Flavor, Op, Order, Scope, Space, Spaces, Target, Type as Cell};
-use atomscope_image::ascend::{AscendKernel, Event, MAX_THREADS, Mode, Switch};
+use atomscope_image::ascend::{AscendKernel, EventKind, MAX_THREADS, Mode, Switch};
 use atomscope_image::{Kernel, SiteKind};
 
 use super::regions::{Region, regions};
-use super::{CORE, EVENT, LOCAL_MEMORY, SYNCS_CORES, annotations};
+use super::{CORE, SYNCS_CORES, annotations, events};
 use crate::Error;
 use crate::analysis::calls::{CallGraph, variables_used_by};
 use crate::ir::{Builder, Linkage, Module, Opcode, Type, Value};
@@ -29,7 +29,7 @@ pub fn before_inlining(module: Module) {
     }
     let graph = CallGraph::new(module);
     for kernel in module.defined_functions().into_iter().filter(|function| function.is_kernel()) {
-        let uses_core = |each: Value| each.calls("__atomscope_core_event");
+        let uses_core = |each: Value| events::of_marker(each).is_some();
         if graph.reachable(kernel).into_iter().flat_map(Value::instructions).any(uses_core) {
             kernel.add_attribute(CORE);
         }
@@ -56,25 +56,18 @@ pub fn read_markers(module: Module, sites: &mut Sites, target: Target) -> Result
         read_atomic(call, scalar_code.contains(&call), target)?;
     }
     for call in module.defined_functions().into_iter().flat_map(Value::instructions) {
+        if let Some(event) = events::of_marker(call) {
+            events::replace_call(call, event, sites.add(call, SiteKind::Call), &call.arguments());
+            continue;
+        }
         let number = |index| call.operand(index).as_int().unwrap_or(-1);
-        let (kind, words) = match call.callee_name().as_deref() {
-            Some("__atomscope_core_event") => (Some(SiteKind::Call), call.arguments()),
-            Some("__atomscope_core_set_mode") => (setter(number(0) as u32, number(1) as u32), vec![]),
-            Some("__atomscope_core_switch") => {
-                (Switch::from_number(number(0) as u64).map(SiteKind::DmaSwitch), vec![])
-            }
+        let kind = match call.callee_name().as_deref() {
+            Some("__atomscope_core_set_mode") => setter(number(0) as u32, number(1) as u32),
+            Some("__atomscope_core_switch") => Switch::from_number(number(0) as u64).map(SiteKind::DmaSwitch),
             _ => continue,
         };
         let kind = kind.ok_or_else(|| Error::Internal("a DMA mode is not constant".into()))?;
-        let mut arguments = vec![Value::u32(sites.add(call, kind))];
-        if words.is_empty() {
-            arguments.extend([Value::u32(Event::Setter as u32)].into_iter().chain([Value::u64(0); 6]));
-        }
-        call.replace_with(Builder::before(call).call_named(
-            Type::int(64),
-            EVENT,
-            &[arguments, words].concat(),
-        ));
+        events::replace_call(call, EventKind::Setter, sites.add(call, kind), &[]);
     }
     Ok(())
 }
@@ -136,7 +129,7 @@ pub fn describe_kernels(module: Module, kernels: &mut [Kernel]) {
         let factor = |size: Value| size.as_int().map_or(MAX_THREADS, |size| size as u32);
         Some(region.shape()?.map(factor).into_iter().fold(1, u32::saturating_mul).clamp(1, MAX_THREADS))
     };
-    let is_dynamic = |each: &Value| is_shared(*each) && each.is_declaration() && each.name() != LOCAL_MEMORY;
+    let is_dynamic = |each: &Value| is_shared(*each) && each.is_declaration();
     for kernel in kernels {
         kernel.ascend = module.function(&kernel.symbol).map(|function| {
             let reached = graph.reachable(function);

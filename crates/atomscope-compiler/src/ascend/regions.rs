@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use crate::ir::{Builder, Value};
 
 pub const BEGIN: &str = "__atomscope_core_begin_";
+pub const BEGIN_SPREAD: &str = "__atomscope_core_begin_spread";
 pub const BEGIN_SIMT: &str = "__atomscope_core_begin_simt";
 pub const END: &str = "__atomscope_core_end";
 
@@ -17,15 +18,19 @@ pub struct Region {
 
 pub fn regions(function: Value) -> Vec<Region> {
     let begins = function.instructions().into_iter().filter(|each| each.calls(BEGIN));
-    begins.map(|begin| Region { begin, end: walk(begin).1 }).collect()
+    begins.map(|begin| Region { begin, end: walk(begin, is_end).1 }).collect()
 }
 
-/// The instructions after `begin`, and the `end` that stops them.
-fn walk(begin: Value) -> (Vec<Value>, Option<Value>) {
+fn is_end(instruction: Value) -> bool {
+    instruction.calls(END)
+}
+
+/// The instructions that can follow `begin`, up to one that `is_end`, and that one.
+pub fn walk(begin: Value, is_end: impl Fn(Value) -> bool) -> (Vec<Value>, Option<Value>) {
     let (mut found, mut end, mut seen) = (Vec::new(), None, HashSet::new());
     let mut pending = Vec::from_iter(begin.next_instruction());
     while let Some(instruction) = pending.pop() {
-        if instruction.calls(END) {
+        if is_end(instruction) {
             end = Some(instruction);
             continue;
         }
@@ -45,7 +50,7 @@ fn walk(begin: Value) -> (Vec<Value>, Option<Value>) {
 impl Region {
     /// Without the markers.
     pub fn instructions(&self) -> Vec<Value> {
-        walk(self.begin).0
+        walk(self.begin, is_end).0
     }
 
     /// The threads of a SIMT call, along each axis.

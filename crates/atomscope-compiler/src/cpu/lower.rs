@@ -73,6 +73,20 @@ pub fn run(function: Value, target: Target, plan: &yields::Plan, layout: &Layout
     for call in function.instructions() {
         lower_library_call(call, sites);
     }
+    lower_core_events(function);
+}
+
+/// A function's events share one stack slot, because all its slots count against the limit on private memory.
+fn lower_core_events(function: Value) {
+    let mut slot = None;
+    for event in function.instructions().into_iter().filter_map(ascend::EventCall::of) {
+        let (builder, site) = (&Builder::before(event.call), Value::u32(event.site));
+        let encoded = *slot.get_or_insert_with(|| builder.slot(ascend::EventCall::encoded_type()));
+        event.encode(builder, encoded);
+        let result =
+            call_site_hook(builder, hook(offset_of!(Hooks, core)), event.call.ty(), site, &[encoded]);
+        event.call.replace_with(result);
+    }
 }
 
 fn lower_library_call(call: Value, sites: &mut Sites) {
@@ -93,13 +107,6 @@ fn lower_library_call(call: Value, sites: &mut Sites) {
         "malloc" => heap(offset_of!(Hooks, allocate)),
         "free" => heap(offset_of!(Hooks, free)),
         ascend::UNWATCHED => arguments[0],
-        ascend::EVENT => {
-            let (site, event, words) = (arguments[0], arguments[1], builder.slot(Type::int(64).array(6)));
-            for (index, &word) in arguments[2..].iter().enumerate() {
-                builder.store(word, builder.offset(words, 8 * index));
-            }
-            call_site_hook(builder, hook(offset_of!(Hooks, core)), call.ty(), site, &[event, words])
-        }
         "vprintf" => {
             let arguments = [&[context::group(builder)], &arguments[..]].concat();
             call_hook(builder, hook(offset_of!(Hooks, print)), call.ty(), &arguments)

@@ -2,7 +2,7 @@
 
 use atomscope_checker::SiteId;
 use atomscope_image::abi::{CheckHooks, Group, Hooks, Loaded, Modes, WordAtomic};
-use atomscope_image::ascend::Event;
+use atomscope_image::ascend::EncodedEvent;
 
 use super::access::Probe;
 use super::machine::Live;
@@ -161,8 +161,8 @@ hooks! {
         probe.fence(modes);
     }
 
-    fn core(probe, event: u32, words: &[u64; 6]) -> u64 {
-        Event::from_number(event.into()).is_some_and(|event| probe.core_event(event, words)).into()
+    fn core(probe, event: &EncodedEvent) -> u64 {
+        event.decode().is_some_and(|event| probe.core_event(event)).into()
     }
 
     fn out_of_object(probe, offset: i64, bytes: u64) {

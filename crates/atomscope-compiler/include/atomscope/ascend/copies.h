@@ -58,7 +58,7 @@ struct Rows {
     }
 
     static Rows of_whole_blocks(uint64_t bytes) {
-        if (bytes % block_bytes) tell<__AS_EVENT_SHORTCOPY>(bytes);
+        if (bytes % block_bytes) __atomscope_event_short_copy(bytes);
         return {1, uint32_t(min(bytes, UINT32_MAX) / block_bytes * block_bytes), 0, 0};
     }
 
@@ -68,100 +68,18 @@ struct Rows {
                                         "a copy has at most 4095 blocks, at rising local addresses");
         return count && bytes ? (count - 1) * pitch + room : 0;
     }
-
-    // Calls `body` on the two addresses of each `unit` bytes.
-    template <class Body> void spread_over(uint8_t *to, const uint8_t *from, uint32_t unit, Body body) const {
-        uint32_t per_row = bytes / unit;
-        spread(count * per_row, [=, *this](uint32_t index) {
-            uint32_t row = count == 1 ? 0 : index / per_row, offset = (index - row * per_row) * unit;
-            body(to + row * to_pitch + offset, from + row * from_pitch + offset);
-        });
-    }
 };
 
-// On a GPU, a thread asks for so many words before it waits for the first.
-constexpr uint32_t batch = 4;
-
-template <class Word> inline void move_row(Word *to, const volatile Word *from, uint32_t count) {
-    __atomscope_core_begin_spread();
-    uint32_t step = __atomscope_query(__AS_QUERY_GROUPSIZE, 0);
-#pragma nounroll
-    for (uint32_t first = __atomscope_query(__AS_QUERY_LOCALID, 0); first < count; first += batch * step) {
-        Word words[batch];
-#pragma unroll
-        for (uint32_t index = 0; index < batch; index++)
-            if (first + index * step < count) words[index] = from[first + index * step];
-#pragma unroll
-        for (uint32_t index = 0; index < batch; index++)
-            if (first + index * step < count) to[first + index * step] = words[index];
-    }
-    __atomscope_core_end();
-}
-
-template <class Element, class Word> inline void update_row(Word *to, const Word *from, uint32_t count, uint32_t mode) {
-    __atomscope_core_begin_spread();
-    uint32_t step = __atomscope_query(__AS_QUERY_GROUPSIZE, 0), first = __atomscope_query(__AS_QUERY_LOCALID, 0);
-#pragma nounroll
-    for (; first + (batch - 1) * step < count; first += batch * step) {
-        Word words[batch];
-        // A float add tests whether denormals could matter. The same test here, for the batch, lets LLVM drop those.
-        bool has_tiny = false;
-#pragma unroll
-        for (uint32_t index = 0; index < batch; index++) {
-            words[index] = from[first + index * step];
-            has_tiny |= __is_same(Element, float) && (words[index] & 0x7f800000) < 0x0d800000;
-        }
-        if (has_tiny) break;
-#pragma unroll
-        for (uint32_t index = 0; index < batch; index++)
-            __atomscope_core_update(mode, sizeof(Word), to + first + index * step, words[index]);
-    }
-#pragma nounroll
-    for (; first < count; first += step) __atomscope_core_update(mode, sizeof(Word), to + first, from[first]);
-    __atomscope_core_end();
-}
-
-// Volatile reads pass a GPU's first-level cache, as a core's copies pass its data cache.
-template <class Element>
-inline void copy_on_gpu(uint8_t *to, const uint8_t *from, Rows rows, size_t boundaries, uint32_t mode) {
-    using Word = typename Unsigned<alignof(Element)>::type;
-    using Wide = uint32_t __attribute__((ext_vector_type(4)));
-    uint32_t width = core().mode_bytes;
-    if (mode && rows.count == 1 && width == sizeof(Word)) {
-        update_row<Element>((Word *)to, (const Word *)from, rows.bytes / sizeof(Word), mode);
-    } else if (mode) {
-        rows.spread_over(to, from, width, [=](uint8_t *cell, const uint8_t *from) {
-            __atomscope_core_update(mode, 0, cell,
-                                    width == 4   ? *(uint32_t *)from
-                                    : width == 2 ? *(uint16_t *)from
-                                                 : *from);
-        });
-    } else if (rows.count == 1 && boundaries % sizeof(Wide) == 0) {
-        move_row((Wide *)to, (const Wide *)from, rows.bytes / sizeof(Wide));
-    } else {
-        rows.spread_over(to, from, sizeof(Word),
-                         [](uint8_t *to, const uint8_t *from) { *(Word *)to = *(const volatile Word *)from; });
-    }
-}
-
-template <pipe_t Pipe, class Element> inline void copy(Element *destination, const Element *source, Rows rows) {
-    uint8_t *to = (uint8_t *)destination;
-    const uint8_t *from = (const uint8_t *)source;
+template <pipe_t Pipe, class Element> inline void copy(Element *to, const Element *from, Rows rows) {
     size_t boundaries = (size_t)to | (size_t)from | rows.bytes | rows.to_pitch | rows.from_pitch;
     require<__AS_FAULT_MISALIGNED>(boundaries % alignof(Element) == 0,
                                    "a copy's addresses and lengths are whole elements");
-    uint32_t mode = Pipe == PIPE_MTE3 ? core().mode : 0;
+    uint32_t mode = Pipe == PIPE_MTE3 ? core().mode : 0, mode_bytes = core().mode_bytes;
     if (mode)
-        require<__AS_FAULT_MODE>(!(boundaries & (core().mode_bytes - 1)),
+        require<__AS_FAULT_MODE>(!(boundaries & (mode_bytes - 1)),
                                  "an atomic copy is whole elements of the mode's type");
-
-    if (is_on(__AS_BACKEND_GPU)) return copy_on_gpu<Element>(to, from, rows, boundaries, mode);
-    for (uint32_t row = 0; row < rows.count; row++, to += rows.to_pitch, from += rows.from_pitch) {
-        if (mode || is_on(__AS_BACKEND_CHECKED))
-            tell<__AS_EVENT_COPY>(to, from, rows.bytes, Pipe, mode, type_number<Element>);
-        else
-            __builtin_memmove(to, from, rows.bytes);
-    }
+    __atomscope_core_copy_rows((void *)to, (const void *)from, rows.count, rows.bytes, rows.to_pitch, rows.from_pitch,
+                               Pipe, mode, mode_bytes, type_number<Element>, alignof(Element));
 }
 
 // Writes `count` elements, in each of some rows.
@@ -170,8 +88,8 @@ inline void fill(Element *start, uint32_t count, Element value, bool is_junk = f
                  int64_t pitch = 0) {
     if (count == 0) return;
     bool is_bad = false;
-    for (uint32_t row = 0; row < rows && is_on(__AS_BACKEND_CHECKED); row++)
-        is_bad |= tell<__AS_EVENT_WRITE>((uint8_t *)start + row * pitch, count, sizeof(Element), Pipe, is_junk);
+    for (uint32_t row = 0; row < rows; row++)
+        is_bad |= __atomscope_event_write((uint8_t *)start + row * pitch, count, sizeof(Element), Pipe, is_junk);
     if (is_bad || is_junk) return;
     spread(rows * count, [=](uint32_t index) {
         uint32_t row = rows == 1 ? 0 : index / count;
@@ -254,8 +172,8 @@ inline void InitGlobalMemory(const GlobalTensor<T> &to, uint64_t count, __atomsc
     constexpr uint64_t piece = 1 << 30, own_flag = 1024;
     for (uint64_t done = 0; done < count; done += piece)
         fill<PIPE_MTE3>(to.__data + done, min(count - done, piece), value);
-    tell<__AS_EVENT_SIGNAL>(PIPE_MTE3, own_flag);
-    tell<__AS_EVENT_AWAIT>(PIPE_S, own_flag);
+    __atomscope_event_signal(PIPE_MTE3, own_flag);
+    __atomscope_event_await(PIPE_S, own_flag);
 }
 template <class T> inline void InitOutput(const GlobalTensor<T> &to, uint32_t count, __atomscope::Plain<T> value = 0) {
     InitGlobalMemory(to, count, value);

@@ -38,7 +38,8 @@ inline void pass_flag(const AscendC::GlobalTensor<int32_t> &flags, int32_t core,
         require<__AS_FAULT_STALLS>(!is_alone, "another core is left to answer this IBSet or IBWait");
         is_alone =
             own_atomic<__AS_OP_LOAD>(&meeting()->phase, 0, __ATOMIC_RELAXED) % Meeting::next_phase == core_count() - 1;
-        if (!is_on(__AS_BACKEND_CHECKED)) __atomscope_fence(__ATOMIC_ACQUIRE, __AS_SCOPE_DEVICE, __AS_ORDERS_ALL);
+        // The last core to finish may have set the flag first, so the flag is read once more, and after the count.
+        __atomscope_core_internal_fence();
     }
     own_atomic<__AS_OP_STORE>(flag, !from, __ATOMIC_RELEASE);
 }

@@ -4,7 +4,7 @@
 namespace __atomscope {
 template <class Element> inline void write_mode(uint32_t op) {
     core().mode = op << 8 | (type_number<Element> + 1), core().mode_bytes = sizeof(Element);
-    tell<__AS_EVENT_SETMODE>(core().mode);
+    __atomscope_event_set_mode(core().mode);
 }
 
 template <int Op, class Element> inline void set_mode() {

@@ -20,14 +20,14 @@ inline uint32_t flag_counter(uint32_t id) {
 inline void set_flag(int event, uint32_t id) {
     uint32_t &counters = core().set_flags[flag_row(event)], one = flag_counter(id);
     if (counters / one % 16 < 15) counters += one;
-    tell<__AS_EVENT_SIGNAL>(event / 8, event * flags_per_event + id);
+    __atomscope_event_signal(pipe_t(event / 8), event * flags_per_event + id);
 }
 
 inline void wait_flag(int event, uint32_t id) {
     uint32_t &counters = core().set_flags[flag_row(event)], one = flag_counter(id);
     require<__AS_FAULT_STALLS>(counters & 15 * one, "a SetFlag of the same event and id precedes each WaitFlag");
     counters -= one;
-    tell<__AS_EVENT_AWAIT>(event % 8, event * flags_per_event + id);
+    __atomscope_event_await(pipe_t(event % 8), event * flags_per_event + id);
 }
 } // namespace __atomscope
 
@@ -38,7 +38,7 @@ inline void wait_flag(pipe_t from, pipe_t to, int id) {
     __atomscope::wait_flag(__atomscope::event_between(from, to), id);
 }
 inline void pipe_barrier(pipe_t pipe) {
-    if (pipe <= PIPE_ALL) __atomscope::tell<__AS_EVENT_BARRIER>(pipe);
+    if (pipe <= PIPE_ALL) __atomscope_event_barrier(pipe);
 }
 
 namespace AscendC {

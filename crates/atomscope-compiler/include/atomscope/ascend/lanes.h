@@ -9,16 +9,16 @@ enum class SELMODE : uint8_t { VSEL_CMPMASK_SPR, VSEL_TENSOR_SCALAR_MODE, VSEL_T
 namespace __atomscope {
 // These tell the checker. What is written is initialised where all that was read for it is.
 template <class Element> inline Element *read(const LocalTensor<Element> &tensor, uint64_t count) {
-    tell<__AS_EVENT_READ>(tensor.__operand(count * sizeof(Element)), count, sizeof(Element));
+    note_operand(tensor.__operand(count * sizeof(Element)), count);
     return unwatched(tensor.__data);
 }
 template <class Element> inline Element *written(const LocalTensor<Element> &tensor, uint64_t count) {
-    tell<__AS_EVENT_WRITE>(tensor.__operand(count * sizeof(Element)), count, sizeof(Element), PIPE_V);
+    note_result(tensor.__operand(count * sizeof(Element)), count);
     return unwatched(tensor.__data);
 }
 // For an operand of which each result needs only a part, so that junk in the rest must not spread.
 template <class Element> inline Element *consulted(const LocalTensor<Element> &tensor, uint64_t count) {
-    tell<__AS_EVENT_READ>(tensor.__operand(count * sizeof(Element)), count, sizeof(Element), true);
+    note_operand(tensor.__operand(count * sizeof(Element)), count, /*junk_is_harmless=*/true);
     return unwatched(tensor.__data);
 }
 

@@ -46,7 +46,7 @@ protected:
         uint64_t later = ~allocated >> next << next & ~0ul >> (most_buffers - buffers);
         uint32_t index = __builtin_ctzl(later ? later : ~allocated);
         allocated |= 1ul << index, next = index + 1 < buffers ? index + 1 : 0;
-        tell<__AS_EVENT_AWAIT>(producer, emptied(index));
+        __atomscope_event_await(producer, emptied(index));
         return tensor<T>(index);
     }
 
@@ -54,21 +54,21 @@ protected:
         uint32_t index = held(data, "EnQue gets a tensor of this queue that is allocated and not queued");
         require<__AS_FAULT_STALLS>(length < depth, "the queue is deep enough for this EnQue");
         queued |= 1ul << index, order |= (unsigned __int128)index << index_bits * length++;
-        tell<__AS_EVENT_SIGNAL>(producer, filled(index));
+        __atomscope_event_signal(producer, filled(index));
     }
 
     template <class T> AscendC::LocalTensor<T> dequeue(pipe_t consumer) {
         require<__AS_FAULT_STALLS>(length, "an EnQue precedes each DeQue");
         uint32_t index = uint32_t(order) % most_buffers;
         queued &= ~(1ul << index), order >>= index_bits, length--;
-        tell<__AS_EVENT_AWAIT>(consumer, filled(index));
+        __atomscope_event_await(consumer, filled(index));
         return tensor<T>(index);
     }
 
     void free(const void *data, pipe_t consumer) {
         uint32_t index = held(data, "FreeTensor gets a tensor of this queue that is allocated and not queued");
         allocated &= ~(1ul << index);
-        tell<__AS_EVENT_SIGNAL>(consumer, emptied(index));
+        __atomscope_event_signal(consumer, emptied(index));
     }
 };
 
@@ -136,7 +136,7 @@ class TPipe {
         uint32_t start = core().allocated;
         require<__AS_FAULT_OUTOFBOUNDS>(bytes <= local_bytes - start, "the buffers fit in the core's local memory");
         core().allocated = start + bytes;
-        return local_memory(start, start + bytes);
+        return __atomscope_core_buffer(start, start + bytes);
     }
     static uint8_t &taken_flags(HardEvent event) {
         return __atomscope::core().taken_flags[__atomscope::flag_row(int(event))];

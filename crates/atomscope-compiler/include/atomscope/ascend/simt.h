@@ -38,11 +38,11 @@ template <auto Function, class... Arguments> inline void asc_vf_call(dim3 thread
     using namespace __atomscope;
     uint64_t count = uint64_t(threads.x) * threads.y * min(threads.z, most_threads + 1);
     require<__AS_FAULT_OUTOFBOUNDS>(count - 1 < most_threads, "a SIMT call has 1 to 2048 threads");
-    tell<__AS_EVENT_SIMT>(count);
+    __atomscope_event_simt_start(count);
     __atomscope_core_begin_simt(threads.x, threads.y, threads.z);
     Function(arguments...);
     __atomscope_core_end();
-    tell<__AS_EVENT_SIMT>(0);
+    __atomscope_event_simt_end();
 }
 
 // In a core's scalar code, the compiler makes these scalar atomics.

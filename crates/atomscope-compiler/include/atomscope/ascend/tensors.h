@@ -33,7 +33,7 @@ inline void require_vector_memory(AscendC::TPosition position) {
 
 // An element that the vendor's compiler orders against the other pipes.
 template <class Element> inline Element &guarded(Element *element) {
-    tell<__AS_EVENT_GUARD>(element);
+    __atomscope_event_guard(element);
     return *element;
 }
 } // namespace __atomscope
@@ -74,7 +74,7 @@ template <class T> struct LocalTensor {
         require<__AS_FAULT_OUTOFBOUNDS>(address + __room <= local_bytes, "the tensor fits in the core's local memory");
         __room = whole_blocks(__room);
         // Tensors that the program places may overlap, so they all go to the same memory.
-        __data = (T *)local_memory(address, local_bytes);
+        __data = (T *)__atomscope_core_buffer(address, local_bytes);
     }
 
     T *GetPhyAddr(uint32_t offset = 0) const { return __data + offset; }
@@ -122,7 +122,7 @@ public:
         uint64_t start = next, room = whole_blocks(uint64_t(count) * sizeof(T));
         require<__AS_FAULT_OUTOFBOUNDS>(start + room <= local_bytes, "the tensor fits in the core's local memory");
         next += room;
-        return {local_memory(start, next), int64_t(room), uint32_t(count * sizeof(T)), 0};
+        return {__atomscope_core_buffer(start, next), int64_t(room), uint32_t(count * sizeof(T)), 0};
     }
     template <class T, uint32_t Count> LocalTensor<T> Alloc() { return Alloc<T>(Count); }
     template <TPosition, class T> LocalTensor<T> Alloc(uint32_t count) { return Alloc<T>(count); }

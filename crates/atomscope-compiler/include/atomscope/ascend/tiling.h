@@ -40,6 +40,6 @@ void __tiling_structure(...) __attribute__((unavailable("give the header that de
 
 // The vendor compiles a kernel once for each key, with this defined.
 #ifndef TILING_KEY_VAR
-#define TILING_KEY_VAR __atomscope_core_extra(__AS_EXTRA_TILINGKEY)
+#define TILING_KEY_VAR __atomscope_core_tiling_key()
 #endif
 #define TILING_KEY_IS(key) (TILING_KEY_VAR == (key))

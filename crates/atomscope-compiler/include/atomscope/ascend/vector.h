@@ -22,8 +22,8 @@ using AscendC::LocalTensor;
 template <class Compute, class To, class... From>
 inline void elementwise(Compute compute, int64_t count, const LocalTensor<To> &to, const LocalTensor<From> &...from) {
     [=](To *to, From *...from) {
-        (tell<__AS_EVENT_READ>(from, count, sizeof(From)), ...);
-        tell<__AS_EVENT_WRITE>(to, count, sizeof(To), PIPE_V);
+        (note_operand(from, count), ...);
+        note_result(to, count);
         spread(count, [=](uint32_t index) { unwatched(to)[index] = compute(unwatched(from)[index]...); });
     }(to.__operand(count * sizeof(To)), from.__operand(count * sizeof(From))...);
 }
@@ -65,10 +65,10 @@ inline void repeated(Compute compute, Mask mask, uint32_t repeats, Strided<To> t
     to.tensor.__operand((to.index(repeats - 1, lanes - 1) + 1) * sizeof(To));
     (from.tensor.__operand((from.index(repeats - 1, lanes - 1) + 1) * sizeof(From)), ...);
     for (uint32_t repeat = 0; repeat < repeats; repeat++) {
-        for (uint32_t lane = 0; lane < lanes && is_on(__AS_BACKEND_CHECKED); lane++) {
+        for (uint32_t lane = 0; lane < lanes; lane++) {
             if (!mask.has(lane)) continue;
-            (tell<__AS_EVENT_READ>(from.at(repeat, lane), 1, sizeof(From)), ...);
-            tell<__AS_EVENT_WRITE>(to.at(repeat, lane), 1, sizeof(To), PIPE_V);
+            (note_operand(from.at(repeat, lane), 1), ...);
+            note_result(to.at(repeat, lane), 1);
         }
         spread(lanes, [=](uint32_t lane) {
             if (mask.has(lane)) *unwatched(to.at(repeat, lane)) = compute(*unwatched(from.at(repeat, lane))...);

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use atomscope_checker::SiteId;
 use atomscope_checker::pipes::{Operation, Pipe, Pipes, Touch};
-use atomscope_image::ascend::{Event, Mode};
+use atomscope_image::ascend::{self, Event, Mode};
 
 use super::access::{Memory, Place, Probe};
 use crate::Address;
@@ -35,8 +35,14 @@ impl Core {
     }
 }
 
-fn pipe_numbered(number: u64) -> Option<Pipe> {
-    Pipe::ALL.get(number as usize).copied()
+/// The checker has a type of its own for pipes, since it does not depend on images.
+fn checker_pipe(pipe: ascend::Pipe) -> Pipe {
+    match pipe {
+        ascend::Pipe::Scalar => Pipe::Scalar,
+        ascend::Pipe::Vector => Pipe::Vector,
+        ascend::Pipe::CopyIn => Pipe::CopyIn,
+        ascend::Pipe::CopyOut => Pipe::CopyOut,
+    }
 }
 
 fn range(address: Address, bytes: usize) -> Range<u64> {
@@ -49,42 +55,46 @@ impl Probe<'_> {
     }
 
     /// Returns whether the code must skip the write that it has announced.
-    pub fn core_event(&mut self, event: Event, words: &[u64; 6]) -> bool {
-        let ([first, second, third, fourth, fifth, sixth], site) = (*words, self.site);
-        let pipe = |number| pipe_numbered(number).unwrap_or(Pipe::Vector);
+    pub fn core_event(&mut self, event: Event) -> bool {
+        let site = self.site;
         match event {
-            Event::SetMode => self.core().mode = Mode::from_word(first).map(|mode| (mode, site)),
+            Event::SetMode { mode } => self.core().mode = mode.map(|mode| (mode, site)),
             Event::Setter => self.kind_of_site().cloned().iter().for_each(|kind| self.report_lack(kind)),
-            Event::Copy => {
-                let mode = Mode::from_word(fifth);
-                mode.into_iter().for_each(|mode| self.check_copied_type(mode, sixth));
-                self.copy_in_pipe(pipe(fourth), first as Address, second as Address, third as usize, mode);
+            Event::Copy { to, from, bytes, pipe, mode, element } => {
+                mode.into_iter().for_each(|mode| self.check_copied_type(mode, element));
+                self.copy_in_pipe(checker_pipe(pipe), to as Address, from as Address, bytes, mode);
             }
-            Event::Read => self.note_operand(first as Address, second as usize, third as usize, fourth != 0),
-            Event::Write => {
+            Event::Read { start, count, element_bytes, junk_is_harmless } => {
+                self.note_operand(start as Address, count, element_bytes, junk_is_harmless)
+            }
+            Event::Write { start, count, element_bytes, pipe, is_junk } => {
                 return !self.write_in_pipe(
-                    pipe(fourth),
-                    first as Address,
-                    second as usize,
-                    third as usize,
-                    fifth != 0,
+                    checker_pipe(pipe),
+                    start as Address,
+                    count,
+                    element_bytes,
+                    is_junk,
                 );
             }
-            Event::Signal => self.core().pipes.signal(pipe(first), second),
-            Event::Await => self.core().pipes.wait(pipe(first), second),
-            Event::Barrier => self.core().pipes.barrier(pipe_numbered(first)),
-            Event::Guard => self.core().guarded = first as Address,
-            Event::ShortCopy => self.report_short_copy(first),
-            Event::Fault => self.report_fault(first, second as *const _),
-            Event::Simt => {
-                self.core().simt_threads = first as usize;
-                self.core().pipes.issue(Pipe::Vector);
-            }
+            Event::Signal { pipe, flag } => self.core().pipes.signal(checker_pipe(pipe), flag),
+            Event::Await { pipe, flag } => self.core().pipes.wait(checker_pipe(pipe), flag),
+            Event::Barrier { pipe } => self.core().pipes.barrier(pipe.map(checker_pipe)),
+            Event::Guard { element } => self.core().guarded = element as Address,
+            Event::ShortCopy { bytes } => self.report_short_copy(bytes),
+            Event::Fault { fault, rule } => self.report_fault(fault, rule),
+            Event::SimtStart { threads } => self.set_simt_threads(threads),
+            Event::SimtEnd => self.set_simt_threads(0),
             Event::End => self.report_mode_left_on(),
-            Event::Atomic => {}
+            // Checked code makes its atomics through the check hooks.
+            Event::Atomic { .. } => {}
         }
         self.pass_on_awaited_copies();
         false
+    }
+
+    fn set_simt_threads(&mut self, threads: usize) {
+        self.core().simt_threads = threads;
+        self.core().pipes.issue(Pipe::Vector);
     }
 
     /// An access by the kernel's own code.

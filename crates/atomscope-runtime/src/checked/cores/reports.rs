@@ -87,10 +87,10 @@ impl Probe<'_> {
         });
     }
 
-    pub(super) fn check_copied_type(&mut self, mode: Mode, copied: u64) {
-        let Some(copied) = Type::from_number(copied as u32).filter(|copied| *copied != mode.ty) else {
+    pub(super) fn check_copied_type(&mut self, mode: Mode, copied: Type) {
+        if copied == mode.ty {
             return;
-        };
+        }
         let setter = self.core().mode.and_then(|(_, site)| self.machine.sites.in_code(site));
         let setter = setter
             .map(|(manifest, site)| format!("; it was last set at {}", manifest.describe(site.location)));
@@ -129,15 +129,15 @@ impl Probe<'_> {
         });
     }
 
-    pub(super) fn report_fault(&mut self, fault: u64, rule: *const c_char) {
+    pub(super) fn report_fault(&mut self, fault: Fault, rule: *const c_char) {
         // SAFETY: the device library passes a string literal.
         let rule = unsafe { CStr::from_ptr(rule) }.to_string_lossy();
-        let (kind, problem) = match Fault::from_number(fault) {
-            Some(Fault::Misaligned) => (Kind::Misaligned, "has a misaligned operand"),
-            Some(Fault::OutOfBounds) | None => (Kind::OutOfBounds, "goes beyond a limit"),
-            Some(Fault::Stalls) => (Kind::Hang, "can never complete"),
-            Some(Fault::NotHeld) => (Kind::UseAfterFree, "is given a tensor that the kernel does not hold"),
-            Some(Fault::Mode) => (Kind::DmaMode, "does not fit the DMA mode"),
+        let (kind, problem) = match fault {
+            Fault::Misaligned => (Kind::Misaligned, "has a misaligned operand"),
+            Fault::OutOfBounds => (Kind::OutOfBounds, "goes beyond a limit"),
+            Fault::Stalls => (Kind::Hang, "can never complete"),
+            Fault::NotHeld => (Kind::UseAfterFree, "is given a tensor that the kernel does not hold"),
+            Fault::Mode => (Kind::DmaMode, "does not fit the DMA mode"),
         };
         self.report_here(kind, "the launch ends here", |_| {
             words(format!("a core's call {problem}"), format!("make sure that {rule}"))

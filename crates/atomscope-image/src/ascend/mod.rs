@@ -1,8 +1,12 @@
-//! What Ascend C's device library, the compiler and the runtime agree on. The numbers here appear in
-//! images, so they are a stable format; `include/atomscope/ascend/core.h` repeats them.
+//! What Ascend C's device library, the compiler and the runtime agree on. The numbers of pipes, faults,
+//! switches and modes appear in images, so they are a stable format. The library's headers repeat them.
+
+mod event;
 
 use atomscope_atomics::{Flavor, Op, Operation, Type};
 use serde::{Deserialize, Serialize};
+
+pub use self::event::{EncodedEvent, Event, EventKind};
 
 /// The most threads of a SIMT block or call.
 pub const MAX_THREADS: u32 = 2048;
@@ -53,41 +57,16 @@ macro_rules! numbered {
 }
 
 numbered! {
-    Backend { Cpu, Checked, Gpu, }
-}
-
-numbered! {
-    /// What a core tells the CPU's runtime through [`crate::abi::Hooks::core`], with its words.
-    /// Unchecked code sends only `Copy`, when it is atomic, and `Atomic`.
-    Event {
-        /// The [`Mode`].
-        SetMode,
-        /// To, from, bytes, pipe, [`Mode`], and the elements' type. The runtime makes the copy.
-        Copy,
-        /// An operand of the next `Write`: address, elements, their width, and whether junk in it is harmless.
-        Read,
-        /// Address, elements, their width, pipe, and whether they are junk. Returns 1 if they must be skipped.
-        Write,
-        /// A pipe sets the flag with a key.
-        Signal,
-        /// A pipe waits for the flag with a key, if that is set.
-        Await,
-        /// A pipe, or a higher number for all.
-        Barrier,
-        /// An address whose scalar accesses the vendor's compiler orders against the other pipes.
-        Guard,
-        /// The bytes that a `DataCopy` asked for.
-        ShortCopy,
-        /// A [`Fault`], and the text of the rule that was broken.
-        Fault,
-        /// So many SIMT threads start; with 0, they have ended.
-        Simt,
-        /// The core has finished.
-        End,
-        /// Cell, operand and expected value of the site's atomic. Returns the old value.
-        Atomic,
-        /// The site is a setter of the DMA mode, which the target may lack.
-        Setter,
+    /// One of a core's units, which run side by side.
+    Pipe {
+        /// The vendor's S.
+        Scalar,
+        /// V.
+        Vector,
+        /// MTE2, which copies from global memory.
+        CopyIn,
+        /// MTE3, which copies to global memory.
+        CopyOut,
     }
 }
 

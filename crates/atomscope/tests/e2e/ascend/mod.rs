@@ -2,6 +2,7 @@
 
 mod faults;
 mod matrix;
+mod stored;
 
 use crate::harness::{COULD_NOT, Program};
 use crate::project::Project;

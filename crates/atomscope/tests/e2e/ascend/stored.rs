@@ -1,0 +1,58 @@
+//! An object file that an earlier atomscope compiled. Its image has the markers of ABI version 4, and the
+//! code that it carries is of no use today, so each back end must derive its own from that image.
+
+use std::fs;
+
+use atomscope_image::{Bundle, Cache, CodeKind, Shelf, Toolchain};
+
+use crate::harness::{self, FOUND_ERRORS, Program};
+use crate::project::Project;
+
+const OBJECT: &str = "stored/ascend/abi4.o";
+/// The first and last of the sums, and their total.
+const SUMS: &str = "192 312 4032\n";
+/// What the program exits with when its launch has failed.
+const LAUNCH_FAILED: i32 = 3;
+
+/// The command derives no code for an object ahead of its launch. So this also gives the cache what a GPU
+/// machine needs, which may have no compiler. The command must have run first, to unpack the toolchain.
+fn derive_ptx() -> String {
+    let object = fs::read(harness::path(OBJECT)).unwrap();
+    let bundle = (0..object.len()).find_map(|start| Bundle::decode(&object[start..]).ok()).unwrap().remove(0);
+    assert!(bundle.codes.is_empty(), "code of another ABI version is skipped");
+    let cache = Cache::at(harness::library_cache(true)).unwrap();
+    let toolchain = Toolchain::at(cache.shelf(Shelf::Toolchains).join(env!("ATOMSCOPE_PAYLOAD_DIGEST")));
+    let code = toolchain.derive(&cache, &bundle.image, CodeKind::Ptx).unwrap();
+    assert_eq!(code.kernels[0].as_ref().err(), None, "the kernel is refused");
+    String::from_utf8(code.bytes).unwrap()
+}
+
+#[test]
+fn an_old_image_runs() {
+    assert_eq!(Program::file(OBJECT).run().exits(0).stdout, SUMS);
+    let faulty = Program::file(OBJECT).args(["fault"]).run();
+    faulty.exits(LAUNCH_FAILED).says("abi4.asc:25:5").says("a local tensor starts at a multiple of 32 bytes");
+    let ptx = derive_ptx();
+    assert!(ptx.contains("ld.volatile") && ptx.contains("global.add.u32"), "{ptx}");
+}
+
+#[test]
+fn an_old_image_is_checked_as_its_source_is_today() {
+    for (mistake, kinds) in [("none", &[][..]), ("race", &["data-race"]), ("fault", &["misaligned"])] {
+        let old = Program::file(OBJECT).args([mistake]).check();
+        assert_eq!(old.kinds(), kinds, "{old}");
+        // The reports name the file as it was given to the compiler.
+        let source = Program::text("abi4.asc", include_str!("../../stored/ascend/abi4.asc"));
+        let new = source.args([mistake]).check();
+        assert_eq!((old.status, old.stdout, old.stderr), (new.status, new.stdout, new.stderr));
+    }
+}
+
+#[test]
+fn cc_links_an_old_object() {
+    let project = Project::with(&[]);
+    fs::copy(harness::path(OBJECT), project.path("abi4.o")).unwrap();
+    project.atomscope("cc abi4.o -o program").exits(0);
+    assert_eq!(project.atomscope("run -- ./program").exits(0).stdout, SUMS);
+    project.atomscope("check -- ./program race").exits(FOUND_ERRORS).says("error[data-race]");
+}

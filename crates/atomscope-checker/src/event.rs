@@ -1,18 +1,16 @@
-//! What an engine tells the [`Checker`](crate::Checker).
+//! What an engine tells the [`Detector`](crate::Detector).
 
-use std::sync::Arc;
+use atomscope_atomics::{Op, Order, Scope, Spaces, Type};
 
-use atomscope_atomics::{Order, Scope, Spaces};
-
-/// The most work-items that a group may have.
-pub const MAX_GROUP_ITEMS: u32 = 4096;
+/// The most work-items and asynchronous actors, together, that a group may have.
+pub const MAX_ACTORS_PER_GROUP: u32 = 4096;
 
 /// A registered [`Site`]. Ids count up from 0 in the order of registration.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SiteId(pub u32);
 
 /// A live allocation, or a live group's shared memory. Ids are reused.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct RegionId(pub(crate) u32);
 
 /// A submitted launch, copy, fill or marker. They are numbered from 0, and an id stays valid for ever.
@@ -23,7 +21,7 @@ pub struct CommandId(pub u64);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct GroupId(pub(crate) u32);
 
-/// Whoever makes accesses in program order: a work-item, a pipe of a core, or a copy.
+/// Whoever makes accesses in program order: a work-item, or the one actor of a copy or fill.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Item {
     pub group: GroupId,
@@ -32,11 +30,8 @@ pub struct Item {
 }
 
 /// A place in a program that accesses memory or synchronises.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Site {
-    /// With `line`, what findings are folded by. A copy or fill may give its API's name and line 0.
-    pub file: Arc<str>,
-    pub line: u32,
     pub volatile: bool,
     pub usage: Usage,
 }
@@ -54,38 +49,19 @@ pub struct Usage {
     pub guards_atomic: bool,
 }
 
-/// Chooses the memory model, and the words and spellings of a finding's text.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Language {
-    #[default]
-    Cuda,
-    Hip,
-    /// Global and local memory are ordered separately.
-    OpenCl,
-    Ascend,
-}
-
 /// A command, as it begins. The default is one actor on device 0, which suits copies and markers.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Command {
-    /// The kernel's name, or what the command is (`"cudaMemcpyAsync"`).
-    pub name: Arc<str>,
-    /// The engine's own; it comes back in findings.
+    /// The engine's own; it comes back in races.
     pub tag: u64,
     pub device: u32,
-    pub language: Language,
+    /// Global and shared memory each have their own order, and fences and barriers name those they order.
+    pub orders_spaces_separately: bool,
     /// `None` for anything but a kernel.
     pub launch: Option<Launch>,
 }
 
-impl Default for Command {
-    fn default() -> Self {
-        Self { name: "a command".into(), tag: 0, device: 0, language: Language::default(), launch: None }
-    }
-}
-
-/// A kernel's shape, and two promises about its code that let the checker remember less.
+/// A kernel's shape, and two promises about its code that let the detector remember less.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Launch {
     pub group_size: [u32; 3],
@@ -95,6 +71,22 @@ pub struct Launch {
     pub narrowest_scope: Scope,
     /// Whether the kernel has a wave operation that orders memory. `true` is always safe, and slower.
     pub syncs_waves: bool,
+}
+
+/// A group, as it begins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GroupShape {
+    /// Its position in its launch, which comes back in races.
+    pub position: [u32; 3],
+    pub items: u32,
+    /// How many actors, such as copy engines, make accesses that its work-items only issue.
+    pub async_actors: u32,
+    pub shared_bytes: u64,
+}
+
+impl GroupShape {
+    /// A copy or a fill is one such group.
+    pub const ONE_ACTOR: Self = Self { position: [0; 3], items: 1, async_actors: 0, shared_bytes: 0 };
 }
 
 /// A byte range that lies inside its region.
@@ -123,12 +115,21 @@ pub struct Atomic {
     pub scope: Scope,
 }
 
+/// What an asynchronous actor does to memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transfer {
+    Read,
+    Write,
+    /// An add, minimum or maximum of each element, atomically.
+    Update(Op, Type),
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fence {
     pub site: SiteId,
     pub order: Order,
     pub scope: Scope,
-    /// Only OpenCL tells the spaces apart.
+    /// Unless the command orders its spaces separately, any space stands for all.
     pub spaces: Spaces,
 }
 
@@ -138,6 +139,6 @@ pub struct Barrier {
     pub site: SiteId,
     /// A scope wider than those who meet makes the barrier a fence of that scope too.
     pub scope: Scope,
-    /// Only OpenCL tells the spaces apart.
+    /// Unless the command orders its spaces separately, any space stands for all.
     pub spaces: Spaces,
 }

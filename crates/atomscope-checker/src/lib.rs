@@ -1,66 +1,50 @@
-//! atomscope's race checker: events in, findings out.
+//! atomscope's race detector: events in, races out. `docs/checker.md` is the guide to it.
 //!
-//! It keeps one happens-before relation over work-items, copies and the host, with the scoped
-//! releases and acquires of PTX, HSA and OpenCL. `docs/memory-model.md` gives the rules. Where the
-//! vendors differ it takes the more lenient rule: it may miss a race, and should not invent one.
+//! It keeps one happens-before relation over work-items, copies and the host, with scoped releases and
+//! acquires. `docs/memory-model.md` gives the rules. Where the vendors differ it takes the more lenient
+//! rule: it may miss a race, and should not invent one.
+//!
+//! It knows no source language and produces no text. Sites, regions and commands are numbers that the
+//! caller gives it, and `atomscope-report` puts a [`Race`] into words.
 //!
 //! ```
-//! use atomscope_checker::{Access, Checker, Command, Item, Kind, Site};
+//! use atomscope_checker::{Access, Cause, Command, Detector, GroupShape, Item, Site};
 //!
-//! let mut checker = Checker::new();
-//! let site = checker.add_site(Site::default());
-//! let region = checker.create_region(4, 0);
+//! let mut detector = Detector::new();
+//! let site = detector.add_site(Site::default());
+//! let region = detector.create_region(4, 0);
 //! // Two fills of one buffer, neither of which follows the other.
-//! for command in [checker.submit(&[]), checker.submit(&[])] {
-//!     checker.begin_command(command, Command::default());
-//!     let group = checker.begin_group(command, [0; 3], 1, 0);
-//!     checker.write(Item { group, index: 0 }, Access { site, region, offset: 0, bytes: 4 }, |_| false);
-//!     checker.end_group(group);
-//!     checker.end_command(command);
+//! for command in [detector.submit(&[]), detector.submit(&[])] {
+//!     detector.begin_command(command, Command::default());
+//!     let group = detector.begin_group(command, GroupShape::ONE_ACTOR);
+//!     detector.write(Item { group, index: 0 }, Access { site, region, offset: 0, bytes: 4 }, |_| false);
+//!     detector.end_group(group);
+//!     detector.end_command(command);
 //! }
-//! assert_eq!(checker.take_findings()[0].kind, Kind::DataRace);
+//! assert_eq!(detector.take_races()[0].cause, Cause::Unordered);
 //! ```
 
 #![forbid(unsafe_code)]
 
 // The interface.
-mod checker;
+mod detector;
 mod event;
-mod finding;
 pub mod pipes;
+mod race;
 
-// Who knows what.
-mod clock;
-mod copies;
-mod group;
-mod knowledge;
-mod residents;
-mod timeline;
-
-// Who accessed what.
-mod access;
-mod arena;
-mod history;
-mod record;
+// Which accesses happen before which.
+mod order;
+// The past accesses to each byte.
 mod shadow;
-mod signal;
-mod usual;
-mod viewpoint;
+// A new access against those.
+mod check;
+// Why two accesses race, and what would repair it.
+mod diagnosis;
 
-// From a race to a finding.
-mod fold;
-mod hypothesis;
-mod log;
-mod reporter;
-mod spelling;
-mod text;
-mod verdict;
-
-pub use checker::Checker;
-pub use copies::Transfer;
+pub use check::{AsyncActor, AsyncTicket, FastAccess, ShadowCursor};
+pub use detector::Detector;
 pub use event::{
-    Access, Atomic, Barrier, Command, CommandId, Effect, Fence, GroupId, Item, Language, Launch,
-    MAX_GROUP_ITEMS, RegionId, Site, SiteId, Usage,
+    Access, Atomic, Barrier, Command, CommandId, Effect, Fence, GroupId, GroupShape, Item, Launch,
+    MAX_ACTORS_PER_GROUP, RegionId, Site, SiteId, Transfer, Usage,
 };
-pub use finding::{Change, Finding, Kind, Limit, Mode, Place, Repair, Severity, Side};
-pub use usual::{Glimpse, Window};
+pub use race::{Cause, Change, Limit, Mode, Race, RaceId, RacedAccess, Repair, Sighting};

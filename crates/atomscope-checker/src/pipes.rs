@@ -1,6 +1,7 @@
-//! Races within one Ascend core: between its pipes, and between the copies of one pipe.
+//! Races within one core that has pipes: units that take operations from one scalar program, and run
+//! side by side. They race with each other, and the copies of one pipe race among themselves.
 //!
-//! The rules are those of Huawei's documents, not measured on a chip:
+//! The rules are those of the documents that `docs/ascend.md` names, not measured on a chip:
 //!
 //! - Scalar and vector operations each follow their own pipe's earlier ones. Copies do not.
 //! - A flag passes on all that its pipe has been given so far, and a barrier does so within a pipe.
@@ -16,10 +17,11 @@ use std::ops::Range;
 
 use atomscope_atomics::{Op, Type};
 use rangemap::RangeMap;
+use serde::{Deserialize, Serialize};
 
 use crate::event::SiteId;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Pipe {
     Scalar,
     Vector,
@@ -30,17 +32,12 @@ pub enum Pipe {
 impl Pipe {
     pub const ALL: [Self; 4] = [Self::Scalar, Self::Vector, Self::CopyIn, Self::CopyOut];
 
-    /// The vendor's name.
-    pub const fn name(self) -> &'static str {
-        ["S", "V", "MTE2", "MTE3"][self as usize]
-    }
-
     const fn keeps_order(self) -> bool {
         matches!(self, Self::Scalar | Self::Vector)
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Touch {
     Read,
     Write,

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use atomscope_image::{Combined, Root};
 
-use crate::cpu::complain;
+use crate::stderr::print_to_stderr;
 use crate::sync::lock;
 use crate::{Address, Allocation, Launch, MemoryKind, Result};
 
@@ -53,7 +53,7 @@ fn remark_once(launch: &Launch, place: &str, text: &str) {
     static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     let line = format!("{place}: remark: in `{}`, {text}", launch.kernel.signature().name);
     if lock(&SAID).insert(line.clone()) {
-        complain(&line);
+        print_to_stderr(&line);
     }
 }
 

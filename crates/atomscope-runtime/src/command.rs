@@ -13,20 +13,20 @@ pub enum Command {
     /// commands wait for it. It must not call the runtime on a GPU, nor wait for later commands.
     Host(Box<dyn FnOnce(Result<()>) + Send>),
     /// Does nothing but tell the checker what happens to a range at this point of the stream.
-    Notice(Notice),
+    RangeEvent(RangeEvent),
     /// Does nothing.
     Marker,
 }
 
 #[derive(Clone, Copy)]
-pub struct Notice {
+pub struct RangeEvent {
     pub address: Address,
     pub bytes: usize,
-    pub deed: Deed,
+    pub kind: RangeEventKind,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Deed {
+pub enum RangeEventKind {
     /// In place, as when OpenCL maps a buffer.
     HostRead,
     /// The same, after which the bytes count as initialised.

@@ -10,7 +10,6 @@
 //! calls, timestamps, or a [`Command::Host`] callback. All host threads count as one.
 
 mod ascend;
-mod checked;
 mod combine;
 mod command;
 mod cpu;
@@ -18,20 +17,18 @@ mod device;
 mod driver;
 mod error;
 mod event;
-mod group;
 mod memory;
 mod module;
 mod nvidia;
-mod plain;
 mod properties;
-pub mod report;
 mod runtime;
 mod settings;
+mod stderr;
 mod stream;
 mod sync;
 
 pub use ascend::AscendShape;
-pub use command::{Command, Deed, Extent, Fill, Launch, Notice, Strided, Transfer};
+pub use command::{Command, Extent, Fill, Launch, RangeEvent, RangeEventKind, Strided, Transfer};
 pub use device::Device;
 pub use error::{Error, Result};
 pub use event::{Event, now};

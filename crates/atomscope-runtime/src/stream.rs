@@ -86,7 +86,7 @@ impl Stream {
             Command::Fill(fill) => {
                 fill.validate().and_then(|()| self.validate_box(fill.to, fill.extent, true))
             }
-            Command::Host(_) | Command::Notice(_) | Command::Marker => Ok(()),
+            Command::Host(_) | Command::RangeEvent(_) | Command::Marker => Ok(()),
         }
     }
 

@@ -12,14 +12,15 @@ mod help;
 mod library;
 mod payload;
 mod prepare;
-mod report;
+mod progress;
+mod report_files;
 mod run;
 mod terminal;
 mod toolkit;
 
 pub use atomscope_atomics::{self as atomics, Target};
+pub use atomscope_report::{Allocation, Finding, Kind, Place, Severity, Site, WorkItem};
 pub use atomscope_runtime::Backend;
-pub use atomscope_runtime::report::{Allocation, Finding, Kind, Place, Severity, Site, WorkItem};
 #[doc(hidden)]
 pub use command::main;
 pub use library::{Error, Extent, Launch, Output, Program, Report, Result, Source};

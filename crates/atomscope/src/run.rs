@@ -10,21 +10,23 @@ use std::process::{Command, ExitStatus};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use atomscope_image::{Cache, Toolchain};
-use atomscope_runtime::report::{SESSION_VARIABLE, SessionReader};
+use atomscope_image::{Cache, Toolchain, source_text};
+use atomscope_report::session::{SESSION_VARIABLE, SessionReader};
+use atomscope_report::{Collector, Filter};
 use atomscope_runtime::{Backend, Schedule, Settings};
 
 use crate::args::{CheckArgs, ProgramArgs, ScheduleArg};
 use crate::failure::{COULD_NOT, Context, FOUND_ERRORS, Failure, Result, say};
 use crate::payload::Installation;
-use crate::report::{Collector, Filter, Outputs, ProgressLine};
+use crate::progress::ProgressLine;
+use crate::report_files::Outputs;
 use crate::{child, compile, prepare};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 pub fn run(args: &ProgramArgs, check: Option<&CheckArgs>) -> Result<u8> {
     let settings = prepare::settings(args, check.is_some())?;
-    let filter = check.map(Filter::new).transpose()?.unwrap_or_default();
+    let filter = check.map(filter_of).transpose()?.unwrap_or_default();
     let (json, sarif) = (args.report.as_deref(), check.and_then(|check| check.sarif.as_deref()));
     check_outputs(json, sarif, args)?;
     let outputs = Outputs::create(json, sarif)?;
@@ -34,7 +36,8 @@ pub fn run(args: &ProgramArgs, check: Option<&CheckArgs>) -> Result<u8> {
         say(failure);
     }
     let expects_checks = check.is_some() && !args.compile.build_only;
-    let report = collector.into_report(&filter, expects_checks, outcome.as_ref().err());
+    let report =
+        collector.into_report(&filter, expects_checks, outcome.as_ref().err().map(Failure::to_string));
     outputs.publish(&report)?;
     Ok(match outcome {
         _ if report.errors() > 0 => FOUND_ERRORS,
@@ -42,6 +45,18 @@ pub fn run(args: &ProgramArgs, check: Option<&CheckArgs>) -> Result<u8> {
         Ok(_) if !report.summary.refusals.is_empty() => COULD_NOT,
         Ok(status) => status,
     })
+}
+
+fn filter_of(check: &CheckArgs) -> Result<Filter> {
+    let mut filter = Filter::default();
+    filter.denies_warnings = check.deny.is_some();
+    check.allow.iter().for_each(|kind| filter.allow(*kind));
+    for path in &check.suppressions {
+        let text = source_text(&fs::read(path).or_cannot(format_args!("read {}", path.display()))?);
+        let blame = |(line, reason)| Failure::Usage(format!("{}:{line}: {reason}", path.display()));
+        filter.add_suppressions(&text).map_err(blame)?;
+    }
+    Ok(filter)
 }
 
 fn check_outputs(json: Option<&Path>, sarif: Option<&Path>, args: &ProgramArgs) -> Result<()> {

@@ -1,5 +1,8 @@
 //! The one way from C into this module.
 
+use atomscope_image::Language;
+use atomscope_report::session;
+
 use super::status::{self, Error, Result, Status};
 use crate::common::refusal::{refuse, refuse_on_panic};
 use crate::common::rejections;
@@ -16,6 +19,7 @@ macro_rules! acl_entry_points {
 
 /// Runs one API call, and records its error.
 pub fn enter(name: &str, body: impl FnOnce() -> Result) -> Status {
+    session::note_host_language(Language::Ascend);
     match refuse_on_panic(name, body) {
         Ok(()) => Status::Success,
         Err(Error::Failed(status, why)) => {

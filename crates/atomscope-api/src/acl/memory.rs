@@ -1,12 +1,12 @@
 //! Allocating and registering memory.
 
-use atomscope_runtime::{Address, Deed, Device, Grain, MemoryKind};
+use atomscope_runtime::{Address, Device, Grain, MemoryKind, RangeEventKind};
 
 use super::device;
 use super::entry::{Out, fill, require};
 use super::status::{Error, Result, Status};
 use crate::common::context::{self, Context};
-use crate::common::memory::{allocation_at, device_pointer, give_notice};
+use crate::common::memory::{allocation_at, device_pointer, submit_range_event};
 
 const BLOCK_BYTES: usize = 32;
 const PAGE_BYTES: usize = 4096;
@@ -57,7 +57,7 @@ fn free(address: Address, kind: MemoryKind) -> Result {
     if let Ok(stream) = device::current().and_then(|_| device::immediate_stream())
         && stream.device().is_checked()
     {
-        _ = give_notice(&stream, address, Deed::Free);
+        _ = submit_range_event(&stream, address, RangeEventKind::Free);
         _ = stream.synchronize();
     }
     // SAFETY: the work that could use the memory has finished, and the program gives it up.

@@ -7,7 +7,8 @@ use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use atomscope_atomics::Target;
 use atomscope_image::Language;
-use atomscope_runtime::{Address, Device, Runtime, Stream, report};
+use atomscope_report::{Gap, session};
+use atomscope_runtime::{Address, Device, Runtime, Stream};
 
 use super::handles::Handle;
 use super::{Error, Result, lock, registry};
@@ -71,10 +72,10 @@ impl Context {
         }
         let devices = runtime.devices_for(&targets)?;
         let target = targets.into_iter().find(|target| can_run(&devices[0], *target));
-        if let Some((stated, built)) = runtime.settings().target.zip(target).filter(|pair| pair.0 != pair.1) {
-            report::limit(format!(
-                "a program built for {built} does not run as {stated}: build it for that chip"
-            ));
+        if let Some((named, built_for)) =
+            runtime.settings().target.zip(target).filter(|pair| pair.0 != pair.1)
+        {
+            session::incomplete(Gap::OtherTarget { built_for, named });
         }
         let slots = devices.iter().map(|device| Slot {
             device: device.clone(),

@@ -1,6 +1,6 @@
 //! Finding allocations, and telling the checker when they live.
 
-use atomscope_runtime::{Address, Allocation, Command, Deed, MemoryKind, Notice, Stream};
+use atomscope_runtime::{Address, Allocation, Command, MemoryKind, RangeEvent, RangeEventKind, Stream};
 
 use super::{Error, Result, context, stream};
 
@@ -9,9 +9,11 @@ pub fn allocation_at(address: Address) -> Result<Option<Allocation>> {
 }
 
 /// Tells the checker where in a stream an allocation's life begins or ends.
-pub fn give_notice(stream: &Stream, address: Address, deed: Deed) -> Result {
+pub fn submit_range_event(stream: &Stream, address: Address, kind: RangeEventKind) -> Result {
     match stream.device().allocation_at(address).filter(|_| stream.device().is_checked()) {
-        Some(found) => stream::submit(stream, Command::Notice(Notice { address, bytes: found.bytes, deed })),
+        Some(found) => {
+            stream::submit(stream, Command::RangeEvent(RangeEvent { address, bytes: found.bytes, kind }))
+        }
         None => Ok(()),
     }
 }

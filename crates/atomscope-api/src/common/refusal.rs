@@ -2,14 +2,14 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use atomscope_runtime::report;
+use atomscope_report::session;
 
 /// atomscope could not do the job.
 const EXIT_REFUSED: i32 = 125;
 
 /// Ends the process. Few programs test a launch's status, so an error code would pass for a result.
 pub fn refuse(reason: &str) -> ! {
-    report::refusal(reason);
+    session::refusal(reason);
     // SAFETY: flushes every C stream, and then exits without running handlers that could call us again.
     unsafe {
         libc::fflush(std::ptr::null_mut());

@@ -1,14 +1,14 @@
 //! Tells a check about the calls that an API rejected, which it could therefore not check.
 
-use atomscope_runtime::{Device, report};
+use atomscope_report::{Gap, session};
+use atomscope_runtime::Device;
 
 use super::context;
 
 /// Few programs test a launch's status, so a kernel that never ran would pass for a clean one.
 pub fn report_launch(device: &Device, kernel: Option<&str>, why: &str) {
     if is_worth_reporting(device) {
-        let kernel = kernel.map_or("an invalid kernel".into(), |name| format!("`{name}`"));
-        report::limit(format!("a launch of {kernel} was rejected, and so not checked: {why}"));
+        session::incomplete(Gap::RejectedLaunch { kernel, why });
     }
 }
 
@@ -18,7 +18,7 @@ pub fn report_call(name: &str, why: &str) {
     if ["Memcpy", "Memset", "Free"].iter().any(|word| name.contains(word))
         && context::current().is_ok_and(|slot| is_worth_reporting(&slot.device))
     {
-        report::limit(format!("a call of `{name}` was rejected, and so not checked: {why}"));
+        session::incomplete(Gap::RejectedCall { function: name, why });
     }
 }
 

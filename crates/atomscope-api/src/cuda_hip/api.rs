@@ -13,7 +13,7 @@ pub enum Api {
 
 /// One API's row of the table.
 pub struct ApiRules {
-    /// Whose default target a program with no kernels sees.
+    /// Whose default target a program with no kernels sees, and whose words a finding about its copies uses.
     pub language: Language,
     /// What the runtime and the driver claim to be.
     pub version: i32,

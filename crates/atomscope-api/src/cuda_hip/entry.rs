@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::ffi::{CStr, c_char};
 
+use atomscope_report::session;
+
 use super::Api;
 use super::error::{Code, Error, Result};
 use crate::common::refusal::{refuse, refuse_on_panic};
@@ -32,6 +34,10 @@ macro_rules! entry_points {
 /// Runs one API call, and records its error for `GetLastError`.
 pub fn enter(name: &str, body: impl FnOnce(Api) -> Result) -> Code {
     let api = if name.starts_with("cuda") { Api::Cuda } else { Api::Hip };
+    // Clang makes every language's `<<<>>>` into these two, so they say nothing of the program's language.
+    if !matches!(name, "__hipPushCallConfiguration" | "hipLaunchKernel") {
+        session::note_host_language(api.rules().language);
+    }
     let code = match refuse_on_panic(name, || body(api)) {
         Ok(()) => return Code::Success,
         Err(Error::Code(code)) => code.as_in(api),

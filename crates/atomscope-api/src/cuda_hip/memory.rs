@@ -1,13 +1,15 @@
 //! Allocating, registering and describing memory.
 
-use atomscope_runtime::{Address, Allocation, Declaration, Deed, Device, Extent, Grain, MemoryKind};
+use atomscope_runtime::{
+    Address, Allocation, Declaration, Device, Extent, Grain, MemoryKind, RangeEventKind,
+};
 
 use super::Api;
 use super::entry::{Out, require, require_flags};
 use super::error::{Code, Result};
 use crate::common::context::{self, Context};
 use crate::common::handles::Handle;
-use crate::common::memory::{allocation_at, device_pointer, give_notice};
+use crate::common::memory::{allocation_at, device_pointer, submit_range_event};
 use crate::common::{registry, stream};
 
 /// Portable, mapped and write-combined: none changes anything in one address space.
@@ -179,7 +181,7 @@ entry_points! {
         let stream = stream::resolve(stream)?;
         out.fill(|| {
             let address = address_of_new(stream.device(), bytes, MemoryKind::Device, Grain::Coarse)?;
-            give_notice(&stream, address, Deed::Allocation)?;
+            submit_range_event(&stream, address, RangeEventKind::Allocation)?;
             Ok(address)
         })
     };
@@ -211,7 +213,7 @@ entry_points! {
     cudaFreeAsync | hipFreeAsync(address: Address, stream: Handle) => |_| {
         let stream = stream::resolve(stream)?;
         free(address, &[MemoryKind::Device], |_| {
-            give_notice(&stream, address, Deed::Free)?;
+            submit_range_event(&stream, address, RangeEventKind::Free)?;
             Ok(stream.record()?.wait_unobserved()?)
         })
     };

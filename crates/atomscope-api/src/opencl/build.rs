@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use atomscope_image::opencl::{BadOption, Build, Built, LinkOptions, Options, Product, Source, Unit};
 use atomscope_image::{Cache, CodeKind, CompileError, SourceFile, Toolchain};
-use atomscope_runtime::{Error, report};
+use atomscope_report::session;
+use atomscope_runtime::Error;
 use opencl_sys::*;
 
 use super::context::Context;
@@ -34,7 +35,7 @@ type Attempt = std::result::Result<(Arc<Built>, String), Failure>;
 
 /// A fault in the program is the application's to handle; one of ours is also told to the user.
 fn refused(message: String) -> Failure {
-    report::refusal(&message);
+    session::refusal(&message);
     Failure::Log(message)
 }
 

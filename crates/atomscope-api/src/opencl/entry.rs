@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use atomscope_runtime::report;
+use atomscope_report::session;
 use opencl_sys::{CL_OUT_OF_HOST_MEMORY, CL_SUCCESS, cl_event, cl_int};
 
 use super::Result;
@@ -57,7 +57,7 @@ impl<T: Object> Argument<*mut c_void> for Option<Arc<T>> {
 /// A panic is our own bug. It must not unwind into C, nor pass for the application's mistake.
 pub fn guarded<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|_| {
-        report::refusal("an OpenCL call failed because of a bug in atomscope");
+        session::refusal("an OpenCL call failed because of a bug in atomscope");
         Err(CL_OUT_OF_HOST_MEMORY)
     })
 }

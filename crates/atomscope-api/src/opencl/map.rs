@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use atomscope_runtime::{Address, Command, Deed, Notice, Transfer};
+use atomscope_runtime::{Address, Command, RangeEvent, RangeEventKind, Transfer};
 use opencl_sys::*;
 
 use super::buffer::Buffer;
@@ -48,8 +48,8 @@ impl Mapping {
 
     /// The host may access the bytes at any time between both ends, so the checker hears of it at both.
     fn in_place(self) -> Option<Command> {
-        let deed = if self.writes() { Deed::HostWrite } else { Deed::HostRead };
-        let access = Command::Notice(Notice { address: self.device, bytes: self.bytes, deed });
+        let kind = if self.writes() { RangeEventKind::HostWrite } else { RangeEventKind::HostRead };
+        let access = Command::RangeEvent(RangeEvent { address: self.device, bytes: self.bytes, kind });
         (self.host == self.device).then_some(access)
     }
 }

@@ -28,7 +28,8 @@ mod transfer;
 
 use std::sync::Mutex;
 
-use atomscope_runtime::{Error, report};
+use atomscope_report::session;
+use atomscope_runtime::Error;
 use opencl_sys::*;
 
 use crate::common::lock;
@@ -46,7 +47,7 @@ fn code_for(error: Error) -> cl_int {
         Error::InvalidValue(_) | Error::InvalidPointer => CL_INVALID_VALUE,
         Error::OutOfMemory => CL_MEM_OBJECT_ALLOCATION_FAILURE,
         Error::Refused(message) => {
-            report::refusal(message);
+            session::refusal(message);
             CL_INVALID_OPERATION
         }
         _ => CL_OUT_OF_RESOURCES,

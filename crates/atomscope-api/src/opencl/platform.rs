@@ -3,8 +3,10 @@
 use std::sync::{Arc, LazyLock};
 
 use atomscope_atomics::Target;
+use atomscope_image::Language;
 use atomscope_image::opencl::EXTENSIONS;
-use atomscope_runtime::{Runtime, report};
+use atomscope_report::session;
+use atomscope_runtime::Runtime;
 use opencl_sys::*;
 
 use super::device::Device;
@@ -37,9 +39,10 @@ pub static PLATFORM: LazyLock<Arc<Platform>> = LazyLock::new(|| {
 
 /// GPUs come first, since many programs take the first device. The first is also the default.
 static DEVICES: LazyLock<Vec<Arc<Device>>> = LazyLock::new(|| {
+    session::note_host_language(Language::OpenCl);
     let found = Runtime::global().and_then(|runtime| Ok((runtime.all_devices()?, runtime.settings().target)));
     let (mut devices, target) =
-        found.inspect_err(|error| report::refusal(error.to_string())).unwrap_or_default();
+        found.inspect_err(|error| session::refusal(error.to_string())).unwrap_or_default();
     devices.sort_by_key(|device| !device.is_gpu());
     devices.into_iter().map(|device| Device::publish(device, target.unwrap_or(Target::Generic))).collect()
 });

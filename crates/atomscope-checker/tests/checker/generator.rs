@@ -2,12 +2,12 @@
 //! set aside, and the run goes on without it, deep into correct synchronisation.
 
 use atomscope_atomics::{Order, Scope, Spaces};
-use atomscope_checker::{Atomic, Command, Effect, Language, Launch, Usage};
+use atomscope_checker::{Atomic, Command, Effect, Launch, Usage};
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use crate::plain::{Conflict, Plain};
-use crate::trace::{Bytes, Does, GLOBAL_BYTES, Step, Touch, Who};
+use crate::trace::{Bytes, Does, GLOBAL_BYTES, Model, Step, Touch, Who};
 
 const WAVE_WIDTH: u32 = 2;
 
@@ -47,7 +47,7 @@ pub struct Generator {
     pub racers: Vec<Racer>,
     random: TestRng,
     plain: Plain,
-    language: Language,
+    model: Model,
     keeps_warnings: bool,
     commands: Vec<Queued>,
     live: Vec<LiveGroup>,
@@ -64,7 +64,7 @@ pub struct Generator {
 }
 
 impl Generator {
-    pub fn run(seed: u64, language: Language, keeps_warnings: bool) -> Self {
+    pub fn run(seed: u64, model: Model, keeps_warnings: bool) -> Self {
         let seed: Vec<u8> = seed.to_le_bytes().repeat(4);
         let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &seed);
         let mut pick = |choices: &[usize]| choices[random.next_u32() as usize % choices.len()];
@@ -80,7 +80,7 @@ impl Generator {
             steps: Vec::new(),
             racers: Vec::new(),
             plain: Plain::default(),
-            language,
+            model,
             keeps_warnings,
             commands: Vec::new(),
             live: Vec::new(),
@@ -158,7 +158,7 @@ impl Generator {
         let device = self.below(self.devices) as u32;
         self.push(Step::Begin(
             command,
-            Command { device, language: self.language, launch, ..Command::default() },
+            Command { device, launch, orders_spaces_separately: self.model == Model::Split, tag: 0 },
         ));
     }
 
@@ -172,8 +172,8 @@ impl Generator {
     }
 
     fn spaces(&mut self) -> Spaces {
-        match self.language {
-            Language::OpenCl => {
+        match self.model {
+            Model::Split => {
                 self.pick(&[Spaces::ALL, Spaces::ALL, Spaces::GLOBAL, Spaces::SHARED, Spaces::NONE])
             }
             _ => Spaces::ALL,

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use atomscope_atomics::{Order, Scope, Spaces};
-use atomscope_checker::{Atomic, Command, Effect, Kind, Language, Severity};
+use atomscope_checker::{Atomic, Cause, Command, Effect};
 
 use crate::trace::{Bytes, Does, Step, Touch, Who};
 
@@ -148,7 +148,7 @@ struct Suppose {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Conflict {
-    Warning(Kind),
+    Warning(Cause),
     Atomics,
     Other,
 }
@@ -195,7 +195,7 @@ impl Plain {
 
     /// The indices of the views that these flags order.
     fn ordered(&self, group: usize, spaces: Spaces) -> Vec<usize> {
-        let is_split = self.command(group).info.language == Language::OpenCl;
+        let is_split = self.command(group).info.orders_spaces_separately;
         let named = |flag| if is_split { spaces.contains(flag) } else { spaces != Spaces::NONE };
         (0..2).filter(|&space| named([Spaces::GLOBAL, Spaces::SHARED][space])).collect()
     }
@@ -218,7 +218,7 @@ impl Plain {
                     let end = self.commands[earlier].end.clone();
                     self.commands[command].start.join(&end);
                 }
-                self.commands[command].info = info.clone();
+                self.commands[command].info = *info;
             }
             Step::End(command) => {
                 let command = &mut self.commands[command];
@@ -381,25 +381,27 @@ impl Plain {
                 return (first.scope.min(second.scope) < self.distance(old.who, new.who))
                     .then_some(Conflict::Atomics);
             }
-            (Does::Write { .. }, Does::Write { unchanged: true }) => Conflict::Warning(Kind::SameValueWrite),
+            (Does::Write { .. }, Does::Write { unchanged: true }) => Conflict::Warning(Cause::SameValue),
             _ if either(|read, write| read.touch.usage.guards_atomic && write.atomic().is_some()) => {
-                Conflict::Warning(Kind::GuardRead)
+                Conflict::Warning(Cause::GuardRead)
             }
             _ if either(|read, write| read.observes() && write.is_fenced_write()) => {
-                Conflict::Warning(Kind::VolatileSync)
+                Conflict::Warning(Cause::VolatileFlag)
             }
             _ => Conflict::Other,
         })
     }
 
     /// Names the race between the step at `earlier` and the last.
-    pub fn name(steps: &[Step], earlier: usize, conflict: Conflict) -> (Kind, Severity) {
+    pub fn name(steps: &[Step], earlier: usize, conflict: Conflict) -> Cause {
         let mut real = Self::default();
         steps.iter().for_each(|step| drop(real.step(step)));
         let later = real.past[real.past.len() - 1];
         let old = *real.past.iter().find(|past| past.time == earlier + 1).expect("an access");
+        // The first byte that both access.
+        let raced = later.cell().max(old.cell());
         let orders = |widen, acquire, release| {
-            let suppose = Suppose { widen, acquire, release, raced: Some(later.cell()) };
+            let suppose = Suppose { widen, acquire, release, raced: Some(raced) };
             let mut plain = Self { suppose, ..Self::default() };
             for (time, step) in (1..).zip(&steps[..steps.len() - 1]) {
                 // Whether a volatile write is a flag's is a fact of the real run.
@@ -410,22 +412,25 @@ impl Plain {
             }
             plain.precedes(&old, &later)
         };
-        let (error, warning) = (|kind| (kind, Severity::Error), |kind| (kind, Severity::Warning));
         let needs_repair = !orders(false, false, false);
         match conflict {
-            Conflict::Warning(kind) => warning(kind),
-            Conflict::Atomics if needs_repair && orders(false, true, false) => warning(Kind::MissingAcquire),
-            Conflict::Atomics => error(Kind::NarrowScope),
-            Conflict::Other if !needs_repair => error(Kind::DataRace),
-            Conflict::Other if orders(true, false, false) => error(Kind::NarrowScope),
+            Conflict::Warning(kind) => kind,
+            Conflict::Atomics if needs_repair && orders(false, true, false) => Cause::MissingAcquireUncached,
+            Conflict::Atomics => Cause::NarrowScope,
+            Conflict::Other if !needs_repair => Cause::Unordered,
+            Conflict::Other if orders(true, false, false) => Cause::NarrowScope,
             Conflict::Other if later.touch.volatile && orders(false, true, false) => {
-                warning(Kind::MissingAcquire)
+                Cause::MissingAcquireUncached
             }
             Conflict::Other if orders(true, true, false) => {
-                error(if later.touch.volatile { Kind::NarrowScope } else { Kind::MissingAcquire })
+                if later.touch.volatile {
+                    Cause::NarrowScope
+                } else {
+                    Cause::MissingAcquire
+                }
             }
-            Conflict::Other if orders(true, true, true) => error(Kind::MissingRelease),
-            Conflict::Other => error(Kind::DataRace),
+            Conflict::Other if orders(true, true, true) => Cause::MissingRelease,
+            Conflict::Other => Cause::Unordered,
         }
     }
 }

@@ -1,12 +1,12 @@
-//! The real checker gives the plain one's verdicts. `ATOMSCOPE_TEST_SEEDS` sets how many runs to try.
+//! The real detector gives the plain one's verdicts. `ATOMSCOPE_TEST_SEEDS` sets how many runs to try.
 
 use std::collections::BTreeMap;
 
-use atomscope_checker::{Finding, Kind, Language, Severity};
+use atomscope_checker::{Cause, Race};
 
 use crate::generator::{Generator, Racer};
 use crate::plain::Plain;
-use crate::trace::{Does, Replay, Step};
+use crate::trace::{Does, Model, Replay, Step};
 
 fn seeds() -> u64 {
     std::env::var("ATOMSCOPE_TEST_SEEDS").map_or(500, |seeds| seeds.parse().expect("a number"))
@@ -18,19 +18,21 @@ fn listing(seed: u64, steps: &[Step]) -> String {
     format!("seed {seed}\n{}\n", lines.join("\n"))
 }
 
-/// Every finding must be a race, named as the plain checker names it. Returns the findings.
-fn check_racer(seed: u64, run: &Generator, racer: &Racer, names: bool) -> Vec<Finding> {
+/// Every finding must be a race, named as the plain checker names it, with the fast path and without.
+/// Returns the findings.
+fn check_racer(seed: u64, run: &Generator, racer: &Racer, names: bool) -> Vec<Race> {
     let steps = [&run.steps[..racer.at], std::slice::from_ref(&racer.step)].concat();
-    let findings = Replay::findings(&steps);
-    assert!(!findings.is_empty(), "{}missed {:?}", listing(seed, &steps), racer.races);
-    for finding in &findings {
-        let earlier = finding.earlier.place.line as usize;
+    let findings = Replay::races(&steps);
+    let in_full = Replay::races_without_fast_path(&steps);
+    assert!(!findings.is_empty() && !in_full.is_empty(), "{}missed {:?}", listing(seed, &steps), racer.races);
+    for finding in findings.iter().chain(&in_full) {
+        let earlier = finding.earlier.site.0 as usize;
         let Some(&(_, conflict)) = racer.races.iter().find(|race| race.0 == earlier) else {
             panic!("{}invented {finding:?}", listing(seed, &steps));
         };
         if names {
             let expected = Plain::name(&steps, earlier, conflict);
-            assert_eq!((finding.kind, finding.severity), expected, "{}{finding:?}", listing(seed, &steps));
+            assert_eq!(finding.cause, expected, "{}{finding:?}", listing(seed, &steps));
         }
     }
     findings
@@ -50,44 +52,44 @@ fn saved_by_signals(steps: &[Step]) -> usize {
     weakened.filter(|step| !plain.step(step).is_empty()).count()
 }
 
-fn agrees_with_the_plain_checker(language: Language) {
-    let mut kinds = BTreeMap::<(Kind, Severity), u64>::new();
+fn agrees_with_the_plain_checker(model: Model) {
+    let mut causes = BTreeMap::<Cause, u64>::new();
     let mut synchronised = 0;
     for seed in 0..seeds() {
-        let run = Generator::run(seed, language, false);
-        let findings = Replay::findings(&run.steps);
+        let run = Generator::run(seed, model, false);
+        let findings = [Replay::races(&run.steps), Replay::races_without_fast_path(&run.steps)].concat();
         assert!(findings.is_empty(), "{}invented {findings:?}", listing(seed, &run.steps));
         synchronised += u64::from(saved_by_signals(&run.steps) > 0);
         for (index, racer) in run.racers.iter().enumerate() {
             let names = index % run.racers.len().div_ceil(4) == 0;
             for finding in check_racer(seed, &run, racer, names).iter().filter(|_| names) {
-                *kinds.entry((finding.kind, finding.severity)).or_default() += 1;
+                *causes.entry(finding.cause).or_default() += 1;
             }
         }
     }
-    println!("{synchronised} race-free runs depend on fences or atomics; findings named: {kinds:?}");
+    println!("{synchronised} race-free runs depend on fences or atomics; findings named: {causes:?}");
     assert!(synchronised >= seeds() / 10, "only {synchronised} runs depend on fences or atomics");
-    // Seven kinds, one of them with two severities.
-    assert!(kinds.len() == 8 && kinds.values().all(|&count| count >= seeds() / 250), "{kinds:?}");
+    // Every cause but that of copies.
+    assert!(causes.len() == 8 && causes.values().all(|&count| count >= seeds() / 250), "{causes:?}");
 }
 
 #[test]
-fn agrees_with_the_plain_checker_on_cuda() {
-    agrees_with_the_plain_checker(Language::Cuda);
+fn agrees_with_the_plain_checker_with_one_order() {
+    agrees_with_the_plain_checker(Model::Unified);
 }
 
 #[test]
-fn agrees_with_the_plain_checker_on_opencl() {
-    agrees_with_the_plain_checker(Language::OpenCl);
+fn agrees_with_the_plain_checker_with_split_spaces() {
+    agrees_with_the_plain_checker(Model::Split);
 }
 
 #[test]
 fn races_that_are_warnings_lead_to_no_error() {
     let mut warned = 0;
     for seed in 0..seeds() {
-        let run = Generator::run(seed, Language::Cuda, true);
-        let findings = Replay::findings(&run.steps);
-        let error = findings.iter().find(|finding| finding.severity == Severity::Error);
+        let run = Generator::run(seed, Model::Unified, true);
+        let findings = Replay::races(&run.steps);
+        let error = findings.iter().find(|finding| !finding.cause.is_benign());
         assert!(error.is_none(), "{}invented {error:?}", listing(seed, &run.steps));
         warned += u64::from(!findings.is_empty());
     }

@@ -1,10 +1,10 @@
 //! A short way to write a trace by hand.
 
 use atomscope_atomics::{Order, Scope, Spaces};
-use atomscope_checker::{Atomic, Command, Effect, Finding, Kind, Language, Launch, Severity, Usage};
+use atomscope_checker::{Atomic, Cause, Command, Effect, Launch, Race, Usage};
 
 use crate::plain::Plain;
-use crate::trace::{Bytes, Does, Replay, Step, Touch, Who};
+use crate::trace::{Bytes, Does, Model, Replay, Step, Touch, Who};
 
 pub const DATA: Bytes = word(0);
 pub const FLAG: Bytes = word(32);
@@ -18,19 +18,19 @@ const USED: Usage = Usage { used: true, decides_branch: false, seeds_cas: false,
 
 pub struct Script {
     pub steps: Vec<Step>,
-    language: Language,
+    model: Model,
     commands: usize,
     groups: usize,
 }
 
 impl Script {
-    pub fn new(language: Language) -> Self {
-        Self { steps: Vec::new(), language, commands: 0, groups: 0 }
+    pub fn new(model: Model) -> Self {
+        Self { steps: Vec::new(), model, commands: 0, groups: 0 }
     }
 
     /// A launch, and the first work-item of each of its groups.
-    pub fn launched<const GROUPS: usize>(language: Language) -> (Self, [Who; GROUPS]) {
-        let mut script = Self::new(language);
+    pub fn launched<const GROUPS: usize>(model: Model) -> (Self, [Who; GROUPS]) {
+        let mut script = Self::new(model);
         let (_, items) = script.launch(0, &[]);
         (script, items)
     }
@@ -46,8 +46,12 @@ impl Script {
         let command = self.commands;
         self.commands += 1;
         self.steps.push(Step::Submit { after: after.to_vec() });
-        let info =
-            Command { name: "k".into(), device, language: self.language, launch: Some(launch), tag: 0 };
+        let info = Command {
+            device,
+            orders_spaces_separately: self.model == Model::Split,
+            launch: Some(launch),
+            tag: 0,
+        };
         self.steps.push(Step::Begin(command, info));
         let items = [(); GROUPS].map(|()| {
             self.steps.push(Step::BeginGroup { command, items: 64 });
@@ -129,18 +133,19 @@ impl Script {
     /// Both checkers find nothing.
     #[track_caller]
     pub fn is_clean(&self) {
-        assert_eq!(Replay::findings(&self.steps), []);
+        assert_eq!(Replay::races(&self.steps), []);
+        assert_eq!(Replay::races_without_fast_path(&self.steps), []);
         let mut plain = Plain::default();
         assert!(self.steps.iter().all(|step| plain.step(step).is_empty()), "the plain checker finds a race");
     }
 
-    /// The one finding.
+    /// The first race. There is one, all have this cause, and the fast path makes no difference.
     #[track_caller]
-    pub fn finds(&self, kind: Kind, severity: Severity) -> Finding {
-        let mut findings = Replay::findings(&self.steps);
-        let found: Vec<_> = findings.iter().map(|finding| (finding.kind, finding.severity)).collect();
-        assert_eq!(found, [(kind, severity)]);
-        findings.remove(0)
+    pub fn finds(&self, cause: Cause) -> Race {
+        let mut races = Replay::races(&self.steps);
+        assert!(!races.is_empty() && races.iter().all(|race| race.cause == cause), "{races:?}");
+        assert_eq!(races, Replay::races_without_fast_path(&self.steps));
+        races.remove(0)
     }
 }
 

@@ -1,13 +1,20 @@
-//! One run of a program as a list of steps, and its replay on the real checker.
+//! One run of a program as a list of steps, and its replay on the real detector.
 
 use atomscope_atomics::{Order, Scope, Spaces};
 use atomscope_checker::{
-    Access, Atomic, Barrier, Checker, Command, CommandId, Fence, Finding, GroupId, Item, RegionId, Site,
-    Usage,
+    Access, Atomic, Barrier, Command, CommandId, Detector, Fence, GroupId, GroupShape, Item, Race, RegionId,
+    Site, Usage,
 };
 
 pub const GLOBAL_BYTES: u64 = 4096 + 64;
 pub const SHARED_BYTES: u64 = 64;
+
+/// Whether fences and barriers order all memory, or only the spaces that they name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Model {
+    Unified,
+    Split,
+}
 
 /// Groups and commands are numbered in the order in which they begin and are submitted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,66 +62,70 @@ pub enum Step {
 }
 
 pub struct Replay {
-    pub checker: Checker,
+    pub detector: Detector,
     global: RegionId,
     commands: Vec<CommandId>,
     groups: Vec<GroupId>,
 }
 
 impl Replay {
-    pub fn new() -> Self {
-        let mut checker = Checker::new();
-        let global = checker.create_region(GLOBAL_BYTES, 7);
-        Self { checker, global, commands: Vec::new(), groups: Vec::new() }
+    pub fn of(mut detector: Detector, steps: &[Step]) -> Self {
+        let global = detector.create_region(GLOBAL_BYTES, 7);
+        let mut replay = Self { detector, global, commands: Vec::new(), groups: Vec::new() };
+        steps.iter().for_each(|step| replay.step(step));
+        replay
     }
 
-    /// Every step is on a line of its own: its index, from 0.
-    pub fn findings(steps: &[Step]) -> Vec<Finding> {
-        let mut replay = Self::new();
-        steps.iter().enumerate().for_each(|(line, step)| replay.step(step, line as u32));
-        replay.checker.take_findings()
+    /// Every step is a site of its own, whose id is the step's index.
+    pub fn races(steps: &[Step]) -> Vec<Race> {
+        Self::of(Detector::new(), steps).detector.take_races()
     }
 
-    pub fn step(&mut self, step: &Step, line: u32) {
-        let checker = &mut self.checker;
+    pub fn races_without_fast_path(steps: &[Step]) -> Vec<Race> {
+        Self::of(Detector::without_fast_path(), steps).detector.take_races()
+    }
+
+    fn step(&mut self, step: &Step) {
+        let detector = &mut self.detector;
         let (volatile, usage) = match step {
             Step::Touch(_, touch) => (touch.volatile, touch.usage),
             _ => Default::default(),
         };
-        let site = checker.add_site(Site { file: "kernel".into(), line, volatile, usage });
+        let site = detector.add_site(Site { volatile, usage });
         let item = |who: Who| Item { group: self.groups[who.group], index: who.lane };
         match *step {
             Step::Submit { ref after } => {
                 let after: Vec<_> = after.iter().map(|&command| self.commands[command]).collect();
-                self.commands.push(checker.submit(&after));
+                self.commands.push(detector.submit(&after));
             }
-            Step::Begin(command, ref info) => checker.begin_command(self.commands[command], info.clone()),
-            Step::End(command) => checker.end_command(self.commands[command]),
-            Step::Waited(command) => checker.host_waited(self.commands[command]),
+            Step::Begin(command, info) => detector.begin_command(self.commands[command], info),
+            Step::End(command) => detector.end_command(self.commands[command]),
+            Step::Waited(command) => detector.host_waited(self.commands[command]),
             Step::BeginGroup { command, items } => {
-                let id = [self.groups.len() as u32, 0, 0];
-                self.groups.push(checker.begin_group(self.commands[command], id, items, SHARED_BYTES));
+                let position = [self.groups.len() as u32, 0, 0];
+                let shape = GroupShape { position, items, async_actors: 0, shared_bytes: SHARED_BYTES };
+                self.groups.push(detector.begin_group(self.commands[command], shape));
             }
-            Step::EndGroup(group) => checker.end_group(self.groups[group]),
+            Step::EndGroup(group) => detector.end_group(self.groups[group]),
             Step::Touch(who, Touch { does, bytes, .. }) => {
-                let region = if bytes.shared { checker.shared_region(item(who).group) } else { self.global };
+                let region = if bytes.shared { detector.shared_region(item(who).group) } else { self.global };
                 let access = Access { site, region, offset: bytes.offset, bytes: bytes.count };
                 match does {
-                    Does::Read => checker.read(item(who), access),
-                    Does::Write { unchanged } => checker.write(item(who), access, |_| unchanged),
-                    Does::Atomic(atomic) => checker.atomic(item(who), access, atomic),
+                    Does::Read => detector.read(item(who), access),
+                    Does::Write { unchanged } => detector.write(item(who), access, |_| unchanged),
+                    Does::Atomic(atomic) => detector.atomic(item(who), access, atomic),
                 }
             }
             Step::Fence(who, order, scope, spaces) => {
-                checker.fence(item(who), Fence { site, order, scope, spaces })
+                detector.fence(item(who), Fence { site, order, scope, spaces })
             }
-            Step::Arrive(who, spaces) => checker.arrive(item(who), spaces),
-            Step::Exit(who) => checker.exit(item(who)),
+            Step::Arrive(who, spaces) => detector.arrive(item(who), spaces),
+            Step::Exit(who) => detector.exit(item(who)),
             Step::Barrier(group, scope, spaces) => {
-                checker.barrier(self.groups[group], Barrier { site, scope, spaces })
+                detector.barrier(self.groups[group], Barrier { site, scope, spaces })
             }
             Step::SyncWave { group, wave, mask, scope, spaces } => {
-                checker.sync_wave(self.groups[group], wave, mask, Barrier { site, scope, spaces });
+                detector.sync_wave(self.groups[group], wave, mask, Barrier { site, scope, spaces });
             }
         }
     }

@@ -10,7 +10,7 @@ use super::atomics::UPDATE;
 use super::copies::CopyRows;
 use super::regions::{BEGIN_SPREAD, END};
 use super::threads::query;
-use crate::arithmetic::dwarfs_denormals;
+use crate::arithmetic::is_unaffected_by_denormals;
 use crate::form::Query;
 use crate::ir::{Builder, Opcode, Type, Value};
 
@@ -119,7 +119,7 @@ fn update_row(builder: &Builder, copy: &CopyRows) {
             // Each float add tests whether denormals could matter. The same test here, for the whole
             // batch, lets LLVM drop those. A batch that fails it is left to the second loop.
             if copy.element == Cell::F32 {
-                let tests = operands.iter().map(|&operand| dwarfs_denormals(builder, operand));
+                let tests = operands.iter().map(|&operand| is_unaffected_by_denormals(builder, operand));
                 batches.break_unless(tests.fold(Value::bool(true), |all, each| builder.and(all, each)));
             }
             let cells = element_at(builder, word, copy.to, first);

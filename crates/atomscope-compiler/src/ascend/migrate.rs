@@ -1,4 +1,4 @@
-//! Brings the images of ABI version 4 up to date. Programs carry their images, so those must keep working.
+//! Brings version 1 images up to date. Programs carry their images, so those must keep working.
 //!
 //! That version's device library had one marker for every event, which took the event's number and six
 //! words. It also held the code for each back end's copies and local memory, and asked which to use. Once
@@ -60,7 +60,7 @@ pub fn run(module: Module, backend: Backend, sites: &mut Sites) -> Result<(), Er
 }
 
 fn unknown_marker() -> Error {
-    Error::Internal("an image of ABI version 4 has a marker that its library never made".into())
+    Error::Internal("a version 1 image has a marker that its library never made".into())
 }
 
 fn constant(number: Value) -> Result<u32, Error> {

@@ -171,7 +171,7 @@ impl Queue for GpuQueue {
             Command::Copy(copy) if !copy.extent.contains(&0) => self.copy(copy.to, copy.from, copy.extent),
             Command::Fill(fill) if !fill.extent.contains(&0) => self.fill(&fill),
             Command::Host(callback) => self.call_back(callback),
-            Command::Copy(_) | Command::Fill(_) | Command::Notice(_) | Command::Marker => Ok(()),
+            Command::Copy(_) | Command::Fill(_) | Command::RangeEvent(_) | Command::Marker => Ok(()),
         }
     }
 

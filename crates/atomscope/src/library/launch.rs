@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use atomscope_image::launcher::Job;
 use atomscope_image::{CodeKind, CpuLevel};
-use atomscope_runtime::report::Record;
+use atomscope_report::observation::MemoryName;
+use atomscope_report::session::Record;
+use atomscope_report::{Collector, Filter};
 use atomscope_runtime::{Backend, Settings};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
@@ -16,7 +18,6 @@ use super::process::Prepared;
 use super::{Error, Program, Report, Result};
 use crate::failure::Context;
 use crate::prepare;
-use crate::report::{Collector, Filter};
 
 /// A size in one, two or three dimensions: `u32`, `[u32; 2]` or `[u32; 3]`.
 pub trait Extent {
@@ -242,8 +243,9 @@ impl<'a> Launch<'a> {
 
     /// The launcher made every allocation, so where says nothing. Which argument does, if its size tells.
     fn name_memory(&self, job: &Job, record: &mut Record) -> Result<()> {
-        let Record::Finding { finding, .. } = record else { return Ok(()) };
-        let Some(memory) = finding.allocation.as_mut().filter(|memory| memory.name == "device memory") else {
+        let Record::Observed { observation, .. } = record else { return Ok(()) };
+        let Some(memory) = observation.memory.as_mut().filter(|memory| memory.what == MemoryName::Device)
+        else {
             return Ok(());
         };
         memory.made.clear();
@@ -251,10 +253,13 @@ impl<'a> Launch<'a> {
         let has_size = |&index: &usize| {
             self.arguments[index].contents().is_some_and(|bytes| bytes.len() as u64 == memory.bytes)
         };
-        let labels =
-            (0..parameters.len()).filter(has_size).map(|index| arguments::label(index, &parameters[index]));
-        memory.name =
-            labels.reduce(|first, second| format!("{first} or {second}")).unwrap_or(memory.name.clone());
+        let labels: Vec<String> = (0..parameters.len())
+            .filter(has_size)
+            .map(|index| arguments::label(index, &parameters[index]))
+            .collect();
+        if !labels.is_empty() {
+            memory.what = MemoryName::OneOf(labels);
+        }
         Ok(())
     }
 }

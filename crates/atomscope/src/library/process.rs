@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 
 use atomscope_image::launcher::{self, Ending, Job};
 use atomscope_image::{CodeKind, Toolchain, protocol};
+use atomscope_report::session::{Record, SESSION_VARIABLE, SessionReader};
 use atomscope_runtime::Settings;
-use atomscope_runtime::report::{Record, SESSION_VARIABLE, SessionReader};
 use tempfile::TempDir;
 
 use super::{Error, Program, Result};

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use atomscope_runtime::report::{Finding, Kind, Severity};
+use atomscope_report::{Finding, Kind, Severity};
 
 /// The findings of a [`Launch::check`](crate::Launch::check). It prints as the command's report does.
 #[derive(Clone)]
@@ -15,8 +15,8 @@ pub struct Report {
 }
 
 impl Report {
-    pub(super) fn new(report: crate::report::Report, printed: String) -> Self {
-        let (text, is_complete) = (report.plain_text(), report.summary.is_complete());
+    pub(super) fn new(report: atomscope_report::Report, printed: String) -> Self {
+        let (text, is_complete) = (report.text(false).join("\n"), report.summary.is_complete());
         Self {
             findings: report.findings.into_iter().map(|found| found.finding).collect(),
             is_complete,

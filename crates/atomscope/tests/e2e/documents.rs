@@ -1,6 +1,6 @@
 //! What the README and the manual show is what the command does.
 
-use atomscope_runtime::report::Kind;
+use atomscope::Kind;
 
 use crate::harness::{FOUND_ERRORS, Program};
 use crate::snapshot::{assert_snapshot, transcript};

@@ -69,7 +69,7 @@ fn each_fault_is_one_finding_on_its_lines() {
         ("copied_unwritten", "uninitialized-read", "device memory"),
         ("unwritten_counter", "uninitialized-read", "atomic add"),
         ("mask_too_wide", "barrier-divergence", "mask"),
-        ("nobody_signals", "hang", "24 work-items"),
+        ("nobody_signals", "hang", "24 threads"),
     ] {
         let outcome = fault(case).check_both_ways().exits(FOUND_ERRORS).says(words);
         reports += &transcript(case, &outcome);

@@ -55,7 +55,7 @@ fn project() -> Project {
 #[test]
 fn a_finding_has_both_work_items_and_the_allocation() {
     let outcome =
-        check("", "racy").exits(FOUND_ERRORS).says("steps.cu:5:").says("of group 0").says("of group 1");
+        check("", "racy").exits(FOUND_ERRORS).says("steps.cu:5:").says("of block 0)").says("of block 1)");
     let outcome = outcome.says("allocated at steps.cu:15, from steps.cu:22").says("1 error, 0 warnings");
     assert!(outcome.stdout.is_empty() && !outcome.stderr.contains('\x1b'), "{outcome}");
     let finding = &outcome.findings()[0];

@@ -1,4 +1,4 @@
-//! An object file that an earlier atomscope compiled. Its image has the markers of ABI version 4, and the
+//! An object file that an earlier atomscope compiled. Its image has the markers of version 1, and the
 //! code that it carries is of no use today, so each back end must derive its own from that image.
 
 use std::fs;
@@ -8,7 +8,7 @@ use atomscope_image::{Bundle, Cache, CodeKind, Shelf, Toolchain};
 use crate::harness::{self, FOUND_ERRORS, Program};
 use crate::project::Project;
 
-const OBJECT: &str = "stored/ascend/abi4.o";
+const OBJECT: &str = "stored/v1/cores.o";
 /// The first and last of the sums, and their total.
 const SUMS: &str = "192 312 4032\n";
 /// What the program exits with when its launch has failed.
@@ -19,7 +19,7 @@ const LAUNCH_FAILED: i32 = 3;
 fn derive_ptx() -> String {
     let object = fs::read(harness::path(OBJECT)).unwrap();
     let bundle = (0..object.len()).find_map(|start| Bundle::decode(&object[start..]).ok()).unwrap().remove(0);
-    assert!(bundle.codes.is_empty(), "code of another ABI version is skipped");
+    assert!(bundle.codes.is_empty(), "code of another ABI is skipped");
     let cache = Cache::at(harness::library_cache(true)).unwrap();
     let toolchain = Toolchain::at(cache.shelf(Shelf::Toolchains).join(env!("ATOMSCOPE_PAYLOAD_DIGEST")));
     let code = toolchain.derive(&cache, &bundle.image, CodeKind::Ptx).unwrap();
@@ -31,7 +31,10 @@ fn derive_ptx() -> String {
 fn an_old_image_runs() {
     assert_eq!(Program::file(OBJECT).run().exits(0).stdout, SUMS);
     let faulty = Program::file(OBJECT).args(["fault"]).run();
-    faulty.exits(LAUNCH_FAILED).says("abi4.asc:25:5").says("a local tensor starts at a multiple of 32 bytes");
+    faulty
+        .exits(LAUNCH_FAILED)
+        .says("cores.asc:20:5")
+        .says("a local tensor starts at a multiple of 32 bytes");
     let ptx = derive_ptx();
     assert!(ptx.contains("ld.volatile") && ptx.contains("global.add.u32"), "{ptx}");
 }
@@ -42,7 +45,7 @@ fn an_old_image_is_checked_as_its_source_is_today() {
         let old = Program::file(OBJECT).args([mistake]).check();
         assert_eq!(old.kinds(), kinds, "{old}");
         // The reports name the file as it was given to the compiler.
-        let source = Program::text("abi4.asc", include_str!("../../stored/ascend/abi4.asc"));
+        let source = Program::text("cores.asc", include_str!("../../stored/v1/cores.asc"));
         let new = source.args([mistake]).check();
         assert_eq!((old.status, old.stdout, old.stderr), (new.status, new.stdout, new.stderr));
     }
@@ -51,8 +54,8 @@ fn an_old_image_is_checked_as_its_source_is_today() {
 #[test]
 fn cc_links_an_old_object() {
     let project = Project::with(&[]);
-    fs::copy(harness::path(OBJECT), project.path("abi4.o")).unwrap();
-    project.atomscope("cc abi4.o -o program").exits(0);
+    fs::copy(harness::path(OBJECT), project.path("cores.o")).unwrap();
+    project.atomscope("cc cores.o -o program").exits(0);
     assert_eq!(project.atomscope("run -- ./program").exits(0).stdout, SUMS);
     project.atomscope("check -- ./program race").exits(FOUND_ERRORS).says("error[data-race]");
 }

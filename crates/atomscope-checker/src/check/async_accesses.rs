@@ -1,0 +1,50 @@
+//! Accesses that a work-item issues, and that complete at some later time.
+//!
+//! An asynchronous actor, such as a copy engine, is one more item of its group. It knows what its issuer
+//! knew at the issue, and nobody knows its access until a work-item has waited for it. So a release
+//! covers only the copies that were awaited.
+//!
+//! This is how other groups and commands see those accesses. Within the group they count as ordered here,
+//! and [`crate::pipes`] checks them.
+
+use std::ops::Range;
+
+use crate::detector::Detector;
+use crate::event::{Access, Item, Transfer};
+use crate::order::tick::Tick;
+use crate::shadow::access_kind::Operation;
+
+/// One of a group's [`GroupShape::async_actors`](crate::GroupShape::async_actors), counted from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct AsyncActor(pub u32);
+
+/// An access that has been issued, by which it can be awaited.
+#[derive(Clone, Copy, Debug)]
+pub struct AsyncTicket {
+    item: u32,
+    tick: Tick,
+}
+
+impl Detector {
+    /// Call it before storing: `unchanged` is as for [`Self::write`].
+    pub fn issue_async(
+        &mut self,
+        issuer: Item,
+        actor: AsyncActor,
+        access: Access,
+        transfer: Transfer,
+        unchanged: impl Fn(Range<u64>) -> bool,
+    ) -> AsyncTicket {
+        let group = self.groups.select(issuer.group);
+        let item = group.first_async_actor + actor.0;
+        let tick = group.issue(issuer.index, item, &mut self.timeline);
+        let kind = self.kinds.get(access.site, Operation::Copy(transfer));
+        self.check_in_full(item, access, kind, &unchanged);
+        AsyncTicket { item, tick }
+    }
+
+    /// The work-item has waited for this access, and so for the earlier ones of the same actor.
+    pub fn await_async(&mut self, waiter: Item, AsyncTicket { item, tick }: AsyncTicket) {
+        self.groups.select(waiter.group).await_actor(waiter.index, item, tick, &mut self.timeline);
+    }
+}

@@ -1,0 +1,90 @@
+//! Atomics, and volatile accesses that play their part: they are checked like any access, and may also
+//! take order from their cell's release sequence, or add to it.
+
+use atomscope_atomics::{Order, Spaces};
+
+use super::full::Unchanged;
+use crate::detector::Detector;
+use crate::diagnosis::log::{CellKey, Entry, What};
+use crate::event::{Access, Atomic, Effect};
+use crate::order::domain::Domains;
+use crate::order::release_sequence::ReleaseSequence;
+use crate::order::thread_clocks::Sync;
+use crate::shadow::access_kind::AccessKind;
+use crate::shadow::arena::Cell;
+
+/// These act on the selected group.
+impl Detector {
+    pub(crate) fn check_atomic(
+        &mut self,
+        item: u32,
+        access: Access,
+        atomic: Atomic,
+        kind: AccessKind,
+        unchanged: Unchanged,
+    ) {
+        let shared = self.shadow.region(access.region).shared;
+        let sync = self.sync(atomic, shared);
+        // A cell with a release sequence is never inline.
+        if !self.try_inline(item, access, kind) {
+            self.meet_sequence(item, access, atomic.effect, sync, shared);
+            self.check_in_full(item, access, kind, unchanged);
+        }
+        if kind.class.is_fenced() {
+            self.publish(item, access, sync, shared);
+        }
+        let group = &mut self.groups.current;
+        self.log.push(Entry {
+            subject: CellKey::new(access.region, shared.then_some(group.index), access.offset).0,
+            tick: group.tick(item),
+            site: access.site,
+            item: item as u16,
+            what: What::Signal { effect: atomic.effect, used: kind.class.observes() },
+            sync,
+        });
+        // The log must tell the accesses before a write from those after it.
+        if atomic.effect != Effect::Load {
+            group.advance(item, &mut self.timeline);
+        }
+    }
+
+    /// Where spaces are ordered separately, an atomic orders its own space, and both only if it is sequentially consistent.
+    fn sync(&self, Atomic { order, scope, .. }: Atomic, shared: bool) -> Sync {
+        let domains = |spaces| self.groups.current.domains(spaces);
+        let domains = match order {
+            Order::Relaxed => Domains::default(),
+            Order::SeqCst => domains(Spaces::ALL),
+            _ => domains(if shared { Spaces::SHARED } else { Spaces::GLOBAL }),
+        };
+        Sync { order, scope, domains }
+    }
+
+    /// A read takes what the cell's release sequence holds; a store may end the sequence.
+    fn meet_sequence(&mut self, item: u32, access: Access, effect: Effect, sync: Sync, shared: bool) {
+        let group = &mut self.groups.current;
+        let retired_before = group.sequences_retired_before(shared, &self.timeline);
+        self.shadow.split_at(access.region, access.offset);
+        let cell = self.shadow.cell(access.region, access.offset);
+        let Some(history) = cell.and_then(|(cell, spills)| spills.get(Cell::load(cell))) else { return };
+        let Some(sequence) = history.sequence.as_ref().filter(|sequence| sequence.began >= retired_before)
+        else {
+            return;
+        };
+        if effect != Effect::Store {
+            group.receive(item, sync, sequence, &self.timeline, &mut self.joiner);
+        } else if sequence.publisher != Some(group.actor(item)) {
+            history.sequence = None;
+        }
+    }
+
+    fn publish(&mut self, item: u32, access: Access, sync: Sync, shared: bool) {
+        let group = &mut self.groups.current;
+        let Some((cell, spills)) = self.shadow.cell(access.region, access.offset) else { return };
+        let new_sequence = || Box::new(ReleaseSequence::new(group.tick(item), group.actor(item)));
+        let sequence = Cell::update(cell, |cell| spills.open(cell)).sequence.get_or_insert_with(new_sequence);
+        group.publish(item, sync, sequence, &mut self.timeline, &mut self.joiner);
+        if !shared {
+            group.note_publication(&mut self.timeline);
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! Checks a new access against the shadow of its bytes, and records it there.
+//!
+//! [`fast_path`] takes an access that plainly has no race, and [`full`] takes any. [`atomics`] adds what
+//! an atomic does to the order, and [`async_accesses`] is for those that a work-item only issues.
+
+mod async_accesses;
+mod atomics;
+mod fast_path;
+mod full;
+
+pub use async_accesses::{AsyncActor, AsyncTicket};
+pub use fast_path::{FastAccess, ShadowCursor};

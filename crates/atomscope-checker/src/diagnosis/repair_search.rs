@@ -1,0 +1,385 @@
+//! Would two accesses have been ordered, had the program been a little different?
+//!
+//! The search replays the log from the earlier access on, and follows who comes to know of that access,
+//! by the same rules as [`crate::order`]. But where a scope is too narrow or an order too weak, it may pass
+//! all the same, at the price of a repair. It keeps the way with the fewest repairs.
+//!
+//! A rule that is added to `order` must be added here too. Otherwise races are still found, but their
+//! causes and repairs are wrong.
+
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+use atomscope_atomics::Scope;
+
+use super::log::{CellKey, Entry, Log, What};
+use crate::event::{Effect, SiteId};
+use crate::order::domain::Domain;
+use crate::order::tick::Tick;
+use crate::order::timeline::{Actor, CommandIndex, GroupIndex, Timeline};
+use crate::race::{Change, Repair};
+
+/// The kinds of repair that a search may make.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct AllowedRepairs {
+    pub widen: bool,
+    pub acquire: bool,
+    pub release: bool,
+    pub order_space: bool,
+}
+
+/// The repairs along one way from the earlier access.
+#[derive(Clone, Default)]
+pub struct Path(Rc<[Repair]>);
+
+impl Path {
+    pub fn repairs(&self) -> &[Repair] {
+        &self.0
+    }
+
+    fn cost(&self) -> usize {
+        self.0.len()
+    }
+
+    fn with(&self, site: SiteId, change: Change) -> Self {
+        if self.0.contains(&Repair { site, change }) {
+            return self.clone();
+        }
+        Self(self.0.iter().copied().chain([Repair { site, change }]).collect())
+    }
+}
+
+fn improve(best: &mut Option<Path>, path: &Path) {
+    if best.as_ref().is_none_or(|best| path.cost() < best.cost()) {
+        *best = Some(path.clone());
+    }
+}
+
+/// Half of a synchronisation that waits for the other half.
+#[derive(Clone)]
+struct Pending {
+    path: Path,
+    /// A release fence's scope, or the scope that an acquire fence will need.
+    scope: Scope,
+    site: SiteId,
+}
+
+/// Keeps the cheapest of each scope.
+fn add_pending(all: &mut Vec<Pending>, new: Pending) {
+    match all.iter_mut().find(|pending| pending.scope == new.scope) {
+        Some(old) if new.path.cost() <= old.path.cost() => *old = new,
+        Some(_) => {}
+        None => all.push(new),
+    }
+}
+
+/// How an item, or all of a group, stands to the earlier access: the search's counterpart of
+/// [`ThreadClocks`](crate::order::thread_clocks::ThreadClocks).
+#[derive(Clone, Default)]
+struct Holding {
+    knows: Option<Path>,
+    released: Vec<Pending>,
+    staged: Vec<Pending>,
+}
+
+impl Holding {
+    /// Takes on another's holding, passing each of its paths through `extend`.
+    fn share(&mut self, other: &Self, extend: impl Fn(&Path) -> Path) {
+        let extended = |pending: &Pending| Pending { path: extend(&pending.path), ..*pending };
+        other.knows.iter().for_each(|path| improve(&mut self.knows, &extend(path)));
+        other.released.iter().for_each(|pending| add_pending(&mut self.released, extended(pending)));
+        other.staged.iter().for_each(|pending| add_pending(&mut self.staged, extended(pending)));
+    }
+
+    fn is_empty(&self) -> bool {
+        self.knows.is_none() && self.staged.is_empty()
+    }
+
+    fn fence(&mut self, entry: &Entry, allowed: AllowedRepairs) {
+        let (site, has) = (entry.site, entry.sync.scope);
+        for staged in self.staged.iter().filter(|_| entry.sync.order.acquires()) {
+            if has >= staged.scope {
+                improve(&mut self.knows, &staged.path);
+            } else if allowed.widen && matches!(entry.what, What::Fence) {
+                improve(
+                    &mut self.knows,
+                    &staged.path.with(site, Change::WidenFence { has, needs: staged.scope }),
+                );
+            }
+        }
+        if let Some(path) = self.knows.clone().filter(|_| entry.sync.order.releases()) {
+            add_pending(&mut self.released, Pending { path, scope: has, site });
+        }
+    }
+}
+
+#[derive(Default)]
+struct GroupHolding {
+    common: Holding,
+    items: BTreeMap<u32, Holding>,
+}
+
+/// A write in a cell's release sequence that carries the earlier access, or could.
+struct PublishingWrite {
+    path: Path,
+    writer: Actor,
+    site: SiteId,
+    scope: Scope,
+    release: Release,
+}
+
+#[derive(Clone, Copy)]
+enum Release {
+    Own,
+    Fence { site: SiteId, scope: Scope },
+    Missing,
+}
+
+/// The most writes kept for one cell. The first and the latest stay.
+const MAX_WRITES_PER_CELL: usize = 8;
+
+impl PublishingWrite {
+    fn cost(&self) -> usize {
+        self.path.cost() + usize::from(matches!(self.release, Release::Missing))
+    }
+
+    fn reach(&self) -> Scope {
+        match self.release {
+            Release::Fence { scope, .. } => scope.min(self.scope),
+            Release::Own | Release::Missing => self.scope,
+        }
+    }
+}
+
+/// A race to explain.
+#[derive(Clone, Copy)]
+pub struct RaceQuery<'a> {
+    pub timeline: &'a Timeline,
+    pub log: &'a Log,
+    pub earlier: Actor,
+    pub earlier_tick: Tick,
+    pub later: Actor,
+    pub domain: Domain,
+    /// The order of an atomic on the raced cell itself is never to blame.
+    pub cell: CellKey,
+}
+
+impl RaceQuery<'_> {
+    fn log_start(&self) -> u64 {
+        self.timeline.group(self.earlier.group).log_start
+    }
+
+    /// How many entries a search reads.
+    pub fn cost(&self) -> u64 {
+        self.log.end() - self.log_start().max(self.log.start())
+    }
+
+    /// Whether entries that a search would have read are gone.
+    pub fn is_truncated(&self) -> bool {
+        self.log_start() < self.log.start()
+    }
+
+    pub fn search(&self, allowed: AllowedRepairs) -> Option<Path> {
+        let mut search = Search {
+            query: *self,
+            allowed,
+            started: false,
+            groups: HashMap::new(),
+            writes: HashMap::new(),
+            passed_on: BTreeMap::from([(
+                self.timeline.group(self.earlier.group).command,
+                Some(Path::default()),
+            )]),
+            inherited: BTreeMap::new(),
+        };
+        self.log.since(self.log_start()).for_each(|entry| search.step(entry));
+        search.holding(self.later).knows
+    }
+}
+
+struct Search<'a> {
+    query: RaceQuery<'a>,
+    allowed: AllowedRepairs,
+    /// Whether the log has passed the earlier access.
+    started: bool,
+    groups: HashMap<GroupIndex, GroupHolding>,
+    writes: HashMap<CellKey, Vec<PublishingWrite>>,
+    /// What commands pass on at their end, and what they know from their start.
+    passed_on: BTreeMap<CommandIndex, Option<Path>>,
+    inherited: BTreeMap<CommandIndex, Option<Path>>,
+}
+
+impl Search<'_> {
+    fn group_of(&self, entry: &Entry) -> GroupIndex {
+        self.query.timeline.group_at(entry.tick)
+    }
+
+    fn step(&mut self, entry: &Entry) {
+        let actor = Actor { group: self.group_of(entry), item: entry.item.into() };
+        if !self.started && self.follows_earlier(entry) {
+            self.started = true;
+            self.keep(self.query.earlier, Holding { knows: Some(Path::default()), ..Holding::default() });
+        }
+        match entry.what {
+            What::Signal { effect, used } => self.signal(entry, actor, effect, used),
+            What::Fence if entry.sync.domains.contains(self.query.domain) => {
+                let mut holding = self.holding(actor);
+                holding.fence(entry, self.allowed);
+                self.keep(actor, holding);
+            }
+            What::Fence => {}
+            What::Barrier | What::WaveSync => self.meet(entry, actor.group),
+        }
+    }
+
+    fn follows_earlier(&self, entry: &Entry) -> bool {
+        let earlier = self.query.earlier;
+        self.group_of(entry) == earlier.group
+            && entry.tick >= self.query.earlier_tick
+            && match entry.what {
+                What::Barrier => true,
+                What::WaveSync => entry.wave_members().any(|item| item == earlier.item),
+                What::Signal { .. } | What::Fence => u32::from(entry.item) == earlier.item,
+            }
+    }
+
+    /// The actor's own holding, with its group's and its command's.
+    fn holding(&mut self, actor: Actor) -> Holding {
+        let timeline = self.query.timeline;
+        let inherit = || {
+            let (known, mut best) = (&timeline.command_of(actor.group).known, None);
+            let precedes = |&command: &CommandIndex| timeline.command(command).is_known_to(known);
+            let paths =
+                self.passed_on.iter().filter(|(command, _)| precedes(command)).flat_map(|(_, path)| path);
+            paths.for_each(|path| improve(&mut best, path));
+            best
+        };
+        let knows = self.inherited.entry(timeline.group(actor.group).command).or_insert_with(inherit).clone();
+        let mut holding = Holding { knows, ..Holding::default() };
+        if let Some(group) = self.groups.get(&actor.group) {
+            holding.share(&group.common, Path::clone);
+            group.items.get(&actor.item).into_iter().for_each(|own| holding.share(own, Path::clone));
+        }
+        holding
+    }
+
+    fn pass_on(&mut self, group: GroupIndex, holding: &Holding) {
+        if let Some(path) = &holding.knows {
+            improve(self.passed_on.entry(self.query.timeline.group(group).command).or_default(), path);
+        }
+    }
+
+    fn keep(&mut self, actor: Actor, holding: Holding) {
+        if !holding.is_empty() {
+            self.pass_on(actor.group, &holding);
+            self.groups.entry(actor.group).or_default().items.insert(actor.item, holding);
+        }
+    }
+
+    fn meet(&mut self, entry: &Entry, index: GroupIndex) {
+        let orders_space = entry.sync.domains.contains(self.query.domain);
+        let is_barrier = matches!(entry.what, What::Barrier);
+        let is_fence = entry.sync.scope > if is_barrier { Scope::Group } else { Scope::Wave };
+        if !(orders_space || self.allowed.order_space) || !(is_fence || self.groups.contains_key(&index)) {
+            return;
+        }
+        let actor = |item| Actor { group: index, item };
+        let members: Vec<u32> = match self.groups.get(&index) {
+            Some(group) if is_barrier => group.items.keys().copied().collect(),
+            _ if is_barrier => Vec::new(),
+            _ => entry.wave_members().collect(),
+        };
+        // No item has this index, so it holds just what all of the group do.
+        let mut met = self.holding(actor(u32::MAX));
+        for &item in &members {
+            let extend = |path: &Path| {
+                if orders_space { path.clone() } else { path.with(entry.site, Change::OrderSpace) }
+            };
+            met.share(&self.holding(actor(item)), extend);
+        }
+        if is_fence && orders_space {
+            met.fence(entry, self.allowed);
+        }
+        if !is_barrier {
+            for item in members {
+                let mut holding = self.holding(actor(item));
+                holding.share(&met, Path::clone);
+                self.keep(actor(item), holding);
+            }
+        } else if !met.is_empty() {
+            self.pass_on(index, &met);
+            let group = self.groups.entry(index).or_default();
+            group.common = met;
+            group.items.retain(|_, _| !orders_space);
+        }
+    }
+
+    fn signal(&mut self, entry: &Entry, actor: Actor, effect: Effect, used: bool) {
+        let mut holding = self.holding(actor);
+        let blamable = entry.cell() != self.query.cell;
+        if effect == Effect::Store {
+            self.writes.remove(&entry.cell());
+        } else if self.writes.contains_key(&entry.cell()) {
+            self.receive(entry, actor, used && blamable, &mut holding);
+            self.keep(actor, holding.clone());
+        }
+        let Some(path) = holding.knows.filter(|_| effect != Effect::Load) else { return };
+        if entry.sync.order.releases() && entry.sync.domains.contains(self.query.domain) {
+            self.add_write(entry, actor, path.clone(), Release::Own);
+        }
+        for Pending { path, scope, site } in holding.released {
+            self.add_write(entry, actor, path, Release::Fence { site, scope });
+        }
+        if self.allowed.release && blamable {
+            self.add_write(entry, actor, path, Release::Missing);
+        }
+    }
+
+    fn add_write(&mut self, entry: &Entry, writer: Actor, path: Path, release: Release) {
+        let new = PublishingWrite { path, writer, site: entry.site, scope: entry.sync.scope, release };
+        let writes = self.writes.entry(entry.cell()).or_default();
+        let is_as_good = |old: &PublishingWrite| {
+            old.cost() <= new.cost()
+                && old.reach() >= new.reach().max(self.query.timeline.distance(old.writer, writer))
+                && (matches!(release, Release::Missing) || !matches!(old.release, Release::Missing))
+        };
+        if !writes.iter().any(is_as_good) {
+            if writes.len() == MAX_WRITES_PER_CELL {
+                writes.remove(MAX_WRITES_PER_CELL / 2);
+            }
+            writes.push(new);
+        }
+    }
+
+    /// An order may be blamed only if the reader used the value.
+    fn receive(&self, entry: &Entry, reader: Actor, blamable: bool, holding: &mut Holding) {
+        for write in self.writes.get(&entry.cell()).into_iter().flatten() {
+            let needs = self.query.timeline.distance(write.writer, reader);
+            let is_narrow = write.reach().min(entry.sync.scope) < needs;
+            if needs == Scope::Thread || is_narrow && !self.allowed.widen {
+                continue;
+            }
+            let mut path = match write.release {
+                Release::Missing if !blamable => continue,
+                Release::Missing => write.path.with(write.site, Change::Release { needs }),
+                Release::Fence { site, scope: has } if has < needs => {
+                    write.path.with(site, Change::WidenFence { has, needs })
+                }
+                Release::Own | Release::Fence { .. } => write.path.clone(),
+            };
+            for (site, has) in [(write.site, write.scope), (entry.site, entry.sync.scope)] {
+                if has < needs {
+                    path = path.with(site, Change::WidenAtomic { has, needs });
+                }
+            }
+            if entry.sync.order.acquires() && entry.sync.domains.contains(self.query.domain) {
+                improve(&mut holding.knows, &path);
+                continue;
+            }
+            if self.allowed.acquire && blamable {
+                improve(&mut holding.knows, &path.with(entry.site, Change::Acquire { needs }));
+            }
+            add_pending(&mut holding.staged, Pending { path, scope: needs, site: entry.site });
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! What passes between a work-item and the asynchronous actors that it gives work to.
+
+use super::Group;
+use crate::order::domain::Domain;
+use crate::order::tick::Tick;
+use crate::order::timeline::Timeline;
+
+impl Group {
+    /// The actor starts an access, knowing what its issuer knows. Returns the access's tick.
+    pub fn issue(&mut self, issuer: u32, actor: u32, timeline: &mut Timeline) -> Tick {
+        self.items[actor as usize].clocks = self.items[issuer as usize].clocks.clone();
+        self.advance(actor, timeline);
+        self.tick(actor)
+    }
+
+    /// The waiter comes to know the actor's accesses up to and including this tick's.
+    pub fn await_actor(&mut self, waiter: u32, actor: u32, tick: Tick, timeline: &mut Timeline) {
+        let slots = timeline.slots_for(self.index, self.item_count());
+        self.items[waiter as usize].clocks_mut()[Domain::Main].known.raise(slots.item(actor), tick + 1);
+        self.items_have_clocks = true;
+    }
+}

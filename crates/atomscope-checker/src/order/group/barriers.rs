@@ -1,0 +1,110 @@
+//! A group's barriers, and its waves'.
+
+use std::rc::Rc;
+
+use atomscope_atomics::{Scope, Spaces};
+
+use super::Group;
+use crate::order::clock::Joiner;
+use crate::order::domain::{Domains, PerDomain};
+use crate::order::thread_clocks::{Level, Snapshot, Sync, ThreadClocks};
+use crate::order::tick::Tick;
+use crate::order::timeline::Timeline;
+
+impl Group {
+    /// Returns the last tick before the barrier.
+    pub fn barrier(
+        &mut self,
+        Sync { scope, domains, .. }: Sync,
+        timeline: &mut Timeline,
+        joiner: &mut Joiner,
+    ) -> Tick {
+        let last = self.latest;
+        self.phase = self.tick_after(last, timeline);
+        if self.items_have_clocks && !domains.is_empty() {
+            self.gather(domains, joiner);
+        }
+        for domain in domains.iter() {
+            self.barrier_ordered_before[domain] = self.phase;
+            if scope > Scope::Group {
+                let slots = timeline.slots_for(self.index, self.item_count());
+                let (levels, common) = (Level::reached(self.narrowest, scope), &mut self.common[domain]);
+                common.commit(levels, joiner);
+                common.release(levels, Snapshot::of_group(common.known.clone(), (slots.whole(), self.phase)));
+                self.fenced = true;
+            }
+        }
+        last
+    }
+
+    /// Moves the items' own clocks into the group's.
+    fn gather(&mut self, domains: Domains, joiner: &mut Joiner) {
+        let keeps_some = domains != self.domains(Spaces::ALL);
+        let mut previous = None;
+        for item in &mut self.items {
+            self.fenced |= item.fenced;
+            let Some(own) = &item.clocks else { continue };
+            if previous.as_ref().is_none_or(|previous| !Rc::ptr_eq(previous, own)) {
+                // What was released or staged within the group, the barrier itself has made known.
+                domains
+                    .iter()
+                    .for_each(|domain| self.common[domain].share(&own[domain], Level::Device, joiner));
+                previous = Some(own.clone());
+            }
+            if !keeps_some {
+                item.clocks = None;
+            }
+        }
+        self.items_have_clocks = keeps_some;
+    }
+
+    /// The items, which must exist, meet. Returns the last tick before they do.
+    pub fn sync_wave(
+        &mut self,
+        members: impl Iterator<Item = u32> + Clone,
+        Sync { scope, domains, .. }: Sync,
+        timeline: &mut Timeline,
+        joiner: &mut Joiner,
+    ) -> Tick {
+        let last = members.clone().map(|item| self.tick(item)).max().unwrap_or(self.phase);
+        let tick = self.tick_after(last, timeline);
+        let slots = timeline.slots_for(self.index, self.item_count());
+        let mut met = PerDomain::<ThreadClocks>::default();
+        let mut fenced = scope > Scope::Wave;
+        let mut previous = None;
+        for item in members.clone().map(|item| &self.items[item as usize]) {
+            fenced |= item.fenced;
+            if let Some(own) = &item.clocks
+                && previous.is_none_or(|previous| !Rc::ptr_eq(previous, own))
+            {
+                domains.iter().for_each(|domain| met[domain].share(&own[domain], Level::Wave, joiner));
+                previous = Some(own);
+            }
+        }
+        for domain in domains.iter() {
+            let met = &mut met[domain];
+            members.clone().for_each(|item| met.known.raise(slots.item(item), tick));
+            if scope > Scope::Wave {
+                let levels = Level::reached(self.narrowest, scope);
+                met.share(&self.common[domain], Level::Wave, joiner);
+                met.commit(levels, joiner);
+                met.release(
+                    levels,
+                    Snapshot::of_group(met.known.clone(), (slots.whole(), self.own_entry(domain))),
+                );
+            }
+        }
+        let (met, keeps_some) = (Rc::new(met), domains != self.domains(Spaces::ALL));
+        for item in members {
+            let item = &mut self.items[item as usize];
+            (item.tick, item.released_before, item.fenced) = (tick, tick, fenced);
+            if keeps_some && item.clocks.is_some() {
+                domains.iter().for_each(|domain| item.clocks_mut()[domain] = met[domain].clone());
+            } else {
+                item.clocks = Some(met.clone());
+            }
+        }
+        self.items_have_clocks = true;
+        last
+    }
+}

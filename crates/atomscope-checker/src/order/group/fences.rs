@@ -1,0 +1,108 @@
+//! Releases and acquires, by fences and by atomics: the four steps of [`crate::order::thread_clocks`].
+
+use atomscope_atomics::Spaces;
+
+use super::Group;
+use crate::order::clock::Joiner;
+use crate::order::domain::Domain;
+use crate::order::release_sequence::{ReleaseSequence, ScopeInstance};
+use crate::order::thread_clocks::{Level, Snapshot, Sync};
+use crate::order::timeline::Timeline;
+
+impl Group {
+    /// All that the item knows, with its own accesses so far. Its tick must advance before its next.
+    fn snapshot(
+        &mut self,
+        item: u32,
+        domain: Domain,
+        timeline: &mut Timeline,
+        joiner: &mut Joiner,
+    ) -> Snapshot {
+        let slots = timeline.slots_for(self.index, self.item_count());
+        let until = self.tick(item) + 1;
+        let mut clock = self.common[domain].known.clone();
+        if let Some(own) = self.own_clock(item, domain) {
+            joiner.join(&mut clock, own);
+        }
+        self.items[item as usize].released_before = until;
+        Snapshot { clock, own: [(slots.whole(), self.own_entry(domain)), (slots.item(item), until)] }
+    }
+
+    pub fn fence(&mut self, item: u32, sync: Sync, timeline: &mut Timeline, joiner: &mut Joiner) {
+        let levels = Level::reached(self.narrowest, sync.scope);
+        self.items_have_clocks = true;
+        for domain in sync.domains.iter().filter(|_| !levels.is_empty()) {
+            if sync.order.acquires() {
+                let own = &mut self.items[item as usize].clocks_mut()[domain];
+                own.commit(levels, joiner);
+                for &level in levels {
+                    joiner.join(&mut own.known, &self.common[domain].staged[level]);
+                }
+            }
+            if sync.order.releases() {
+                let snapshot = self.snapshot(item, domain, timeline, joiner);
+                let item = &mut self.items[item as usize];
+                item.clocks_mut()[domain].release(levels, snapshot);
+                item.fenced = true;
+            }
+        }
+        if sync.order.releases() {
+            self.advance(item, timeline);
+        }
+    }
+
+    /// The read of an atomic or of a volatile flag.
+    pub fn receive(
+        &mut self,
+        item: u32,
+        sync: Sync,
+        sequence: &ReleaseSequence,
+        timeline: &Timeline,
+        joiner: &mut Joiner,
+    ) {
+        for &level in Level::reached(self.narrowest, sync.scope) {
+            let Some(held) = sequence.get(ScopeInstance::around(self.actor(item), level, timeline)) else {
+                continue;
+            };
+            self.items_have_clocks = true;
+            let clocks = self.items[item as usize].clocks_mut();
+            for domain in Domain::ALL {
+                let (own, acquires) =
+                    (&mut clocks[domain], sync.order.acquires() && sync.domains.contains(domain));
+                held[domain].add_to(if acquires { &mut own.known } else { &mut own.staged[level] }, joiner);
+            }
+        }
+    }
+
+    /// The write of an atomic or of a volatile flag. The item's tick must advance after it.
+    pub fn publish(
+        &mut self,
+        item: u32,
+        sync: Sync,
+        sequence: &mut ReleaseSequence,
+        timeline: &mut Timeline,
+        joiner: &mut Joiner,
+    ) {
+        let actor = self.actor(item);
+        sequence.publisher = sequence.publisher.filter(|&publisher| publisher == actor);
+        for domain in self.domains(Spaces::ALL).iter() {
+            let releases = sync.order.releases() && sync.domains.contains(domain);
+            let now = releases.then(|| self.snapshot(item, domain, timeline, joiner));
+            let own = self.items[item as usize].clocks.as_ref().map(|clocks| &clocks[domain]);
+            for &level in Level::reached(self.narrowest, sync.scope) {
+                let fences =
+                    [own.map(|own| &own.released[level]), Some(&self.common[domain].released[level])];
+                let snapshots = if now.is_some() { [now.as_ref(), None] } else { fences };
+                for snapshot in snapshots.into_iter().flatten().filter(|snapshot| !snapshot.is_empty()) {
+                    let held = sequence.entry(ScopeInstance::around(actor, level, timeline), timeline);
+                    held[domain].absorb(snapshot, joiner);
+                }
+            }
+        }
+    }
+
+    /// Notes that other groups may come to know any access so far.
+    pub fn note_publication(&self, timeline: &mut Timeline) {
+        timeline.group_mut(self.index).released_before = self.latest + 1;
+    }
+}

@@ -1,0 +1,280 @@
+//! A live group: its items' ticks and clocks.
+//!
+//! An item has no clocks of its own until it synchronises with something other than its group's
+//! barrier, so in most kernels a barrier only raises [`Group::barrier_ordered_before`].
+
+mod async_actors;
+mod barriers;
+mod fences;
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use atomscope_atomics::{Scope, Spaces};
+
+use super::clock::{Clock, Joiner};
+use super::domain::{Domain, Domains, PerDomain};
+use super::thread_clocks::{ThreadClocks, normal_scope};
+use super::tick::Tick;
+use super::timeline::{Actor, CommandIndex, GroupIndex, Timeline};
+use crate::event::{GroupShape, RegionId};
+
+#[derive(Clone, Default)]
+struct ItemState {
+    /// Counts only if it is past the group's `phase`.
+    tick: Tick,
+    /// Its accesses from this tick on have been neither released nor shown to its wave.
+    released_before: Tick,
+    /// It does nothing more up to this phase, and then meets a barrier that orders `stopped_for`.
+    stopped_until: Tick,
+    stopped_for: Domains,
+    /// A release fence of its own lies behind it.
+    fenced: bool,
+    /// Items that have met share these until one learns more.
+    clocks: Option<Rc<PerDomain<ThreadClocks>>>,
+}
+
+impl ItemState {
+    fn clocks_mut(&mut self) -> &mut PerDomain<ThreadClocks> {
+        Rc::make_mut(self.clocks.get_or_insert_default())
+    }
+}
+
+pub struct Group {
+    pub index: GroupIndex,
+    pub command: CommandIndex,
+    /// A copy of its command's, which every access needs.
+    pub stream_ordered_before: Tick,
+    pub first_tick: Tick,
+    /// How many of its ticks follow `first_tick` with no other group's between.
+    unbroken_ticks: u32,
+    /// Ticks that belong to earlier groups of the same command. The range is empty where that is not plain
+    /// to see; it only saves looking a tick up in the timeline.
+    pub siblings: Range<Tick>,
+    /// The same, if all those groups have ended without releasing anything.
+    pub unreleased_siblings: Range<Tick>,
+    barrier_ordered_before: PerDomain<Tick>,
+    shared_domain: Domain,
+    pub shared: Option<RegionId>,
+    /// The launch's narrowest scope, but at most `Device`.
+    pub narrowest: Scope,
+    /// Cells that this group has moved out of line, as region and offset.
+    pub spilled: Vec<(RegionId, u64)>,
+    /// The items from here on are asynchronous actors. `u32::MAX` if there are none.
+    pub first_async_actor: u32,
+    items: Vec<ItemState>,
+    /// The tick at which the last barrier ended.
+    phase: Tick,
+    /// The highest tick of any item.
+    latest: Tick,
+    /// What barriers have made known to all of its items.
+    common: PerDomain<ThreadClocks>,
+    /// Whether any item has, or since the last barrier has had, clocks of its own.
+    items_have_clocks: bool,
+    /// A release fence lies behind a barrier that all have passed.
+    fenced: bool,
+    /// By [`Spaces::flags`].
+    domains_of_flags: [Domains; 4],
+    syncs_waves: bool,
+}
+
+impl Group {
+    pub fn blank() -> Self {
+        Self {
+            index: GroupIndex::default(),
+            command: CommandIndex::default(),
+            stream_ordered_before: Tick::ZERO,
+            first_tick: Tick::ZERO,
+            unbroken_ticks: 0,
+            siblings: Range::default(),
+            unreleased_siblings: Range::default(),
+            barrier_ordered_before: PerDomain::default(),
+            shared_domain: Domain::Main,
+            shared: None,
+            narrowest: Scope::Thread,
+            spilled: Vec::new(),
+            first_async_actor: u32::MAX,
+            items: Vec::new(),
+            phase: Tick::ZERO,
+            latest: Tick::ZERO,
+            common: Default::default(),
+            domains_of_flags: Default::default(),
+            items_have_clocks: false,
+            fenced: false,
+            syncs_waves: true,
+        }
+    }
+
+    /// Starts a group in the place of a blank or ended one.
+    pub fn begin(&mut self, index: GroupIndex, tick: Tick, shape: GroupShape, timeline: &Timeline) {
+        let command = timeline.command_of(index);
+        let is_split = command.info.orders_spaces_separately;
+        let has_two_domains = is_split && shape.shared_bytes > 0;
+        self.domains_of_flags = std::array::from_fn(|flags| match Spaces::from_flags(flags as u32) {
+            spaces if is_split => Domains::new(
+                spaces.contains(Spaces::GLOBAL),
+                spaces.contains(Spaces::SHARED) && has_two_domains,
+            ),
+            spaces => Domains::new(spaces != Spaces::NONE, false),
+        });
+        self.shared_domain = if has_two_domains { Domain::SeparateShared } else { Domain::Main };
+        (self.index, self.command) = (index, timeline.group(index).command);
+        self.stream_ordered_before = command.stream_ordered_before;
+        (self.first_tick, self.phase, self.latest, self.unbroken_ticks) = (tick, tick, tick, 1);
+        self.barrier_ordered_before = PerDomain([tick; Domain::ALL.len()]);
+        (self.items_have_clocks, self.fenced) = (false, false);
+        (self.narrowest, self.syncs_waves) = command.info.launch.map_or((Scope::Thread, true), |launch| {
+            (normal_scope(launch.narrowest_scope).min(Scope::Device), launch.syncs_waves)
+        });
+        self.siblings = if timeline.runs_alone(self.command) {
+            self.stream_ordered_before..tick
+        } else {
+            Range::default()
+        };
+        self.unreleased_siblings =
+            if timeline.others_ended_unreleased(index) { self.siblings.clone() } else { Range::default() };
+        self.first_async_actor = if shape.async_actors > 0 { shape.items } else { u32::MAX };
+        self.items.resize_with((shape.items + shape.async_actors) as usize, ItemState::default);
+        self.common[Domain::Main].known = command.known.clone();
+    }
+
+    pub fn end(&mut self, timeline: &mut Timeline, joiner: &mut Joiner) {
+        timeline.end_group(self.index);
+        // What it has acquired from a concurrent command passes to the commands that follow it.
+        if !timeline.runs_alone(self.command) {
+            let passed_on = &mut timeline.command_mut(self.command).passed_on;
+            let own = self.items.iter().filter_map(|item| item.clocks.as_deref());
+            own.chain([&self.common]).for_each(|clocks| joiner.join(passed_on, &clocks[Domain::Main].known));
+        }
+        self.items.clear();
+        self.common = Default::default();
+    }
+
+    /// Asynchronous actors included.
+    pub fn item_count(&self) -> u32 {
+        self.items.len() as u32
+    }
+
+    #[inline]
+    pub fn actor(&self, item: u32) -> Actor {
+        Actor { group: self.index, item }
+    }
+
+    /// The domains that a fence or barrier with these flags orders.
+    #[inline]
+    pub fn domains(&self, spaces: Spaces) -> Domains {
+        self.domains_of_flags[spaces.flags() as usize % self.domains_of_flags.len()]
+    }
+
+    /// The domain of a space, and the tick before which its records are retired: they are ordered before
+    /// every access that can still be made there.
+    #[inline]
+    pub fn space(&self, shared: bool, timeline: &Timeline) -> (Domain, Tick) {
+        if shared {
+            (self.shared_domain, self.barrier_ordered_before(self.shared_domain))
+        } else {
+            (Domain::Main, timeline.retired_before)
+        }
+    }
+
+    /// The same tick for release sequences. One in shared memory outlives a barrier, since it may carry a
+    /// domain that the barrier's flags left out.
+    pub fn sequences_retired_before(&self, shared: bool, timeline: &Timeline) -> Tick {
+        if shared { self.first_tick } else { timeline.retired_before }
+    }
+
+    /// Every item's accesses before this tick are known to all the others.
+    #[inline]
+    pub fn barrier_ordered_before(&self, domain: Domain) -> Tick {
+        self.barrier_ordered_before[domain]
+    }
+
+    /// The same as a clock's entry: zero, which takes no room, before the first barrier.
+    fn own_entry(&self, domain: Domain) -> Tick {
+        let tick = self.barrier_ordered_before(domain);
+        if tick > self.first_tick { tick } else { Tick::ZERO }
+    }
+
+    /// A quick test that may say no wrongly: it misses ticks that the group took after another took some.
+    #[inline]
+    pub fn owns(&self, tick: Tick) -> bool {
+        tick - self.first_tick < self.unbroken_ticks
+    }
+
+    #[inline]
+    pub fn tick(&self, item: u32) -> Tick {
+        self.items[item as usize].tick.max(self.phase)
+    }
+
+    #[inline]
+    pub fn try_tick(&self, item: u32) -> Option<Tick> {
+        Some(self.items.get(item as usize)?.tick.max(self.phase))
+    }
+
+    #[inline(always)]
+    fn tick_after(&mut self, tick: Tick, timeline: &mut Timeline) -> Tick {
+        self.reach(timeline.tick_after(tick))
+    }
+
+    #[inline(always)]
+    fn reach(&mut self, tick: Tick) -> Tick {
+        if tick > self.latest {
+            self.latest = tick;
+            self.unbroken_ticks += u32::from(tick - self.first_tick == self.unbroken_ticks);
+        }
+        tick
+    }
+
+    #[inline(always)]
+    pub fn advance(&mut self, item: u32, timeline: &mut Timeline) {
+        self.advance_to(item, timeline.tick_after(self.tick(item)));
+    }
+
+    /// `next` is the tick that follows the item's.
+    #[inline(always)]
+    pub fn advance_to(&mut self, item: u32, next: Tick) {
+        self.items[item as usize].tick = self.reach(next);
+    }
+
+    /// Whether a release fence lies before the item, its own or one behind a barrier.
+    #[inline]
+    pub fn is_fenced(&self, item: u32) -> bool {
+        self.fenced | self.items[item as usize].fenced
+    }
+
+    #[inline]
+    pub fn common_clock(&self, domain: Domain) -> &Clock {
+        &self.common[domain].known
+    }
+
+    #[inline]
+    pub fn own_clock(&self, item: u32, domain: Domain) -> Option<&Clock> {
+        self.items[item as usize].clocks.as_ref().map(|clocks| &clocks[domain].known)
+    }
+
+    /// Whether nothing but the group's next barrier can make this item's access known to another: the item
+    /// has arrived there or exited, and has not released the access.
+    #[inline(always)]
+    pub fn awaits_barrier(&self, item: u32, tick: Tick, domain: Domain) -> bool {
+        let Some(item) = self.items.get(item as usize) else { return false };
+        item.stopped_until >= self.phase
+            && item.stopped_for.contains(domain)
+            && tick >= item.released_before
+            && tick >= self.barrier_ordered_before(domain)
+    }
+
+    #[inline]
+    pub fn arrive(&mut self, item: u32, spaces: Spaces) {
+        let (domains, item) = (self.domains(spaces), &mut self.items[item as usize]);
+        (item.stopped_until, item.stopped_for) = (self.phase, domains);
+    }
+
+    #[inline]
+    pub fn exit(&mut self, item: u32) {
+        // A later sync of its wave could still count it as arrived, and so make its accesses known.
+        if !self.syncs_waves {
+            let item = &mut self.items[item as usize];
+            (item.stopped_until, item.stopped_for) = (Tick::MAX, Domains::ALL);
+        }
+    }
+}

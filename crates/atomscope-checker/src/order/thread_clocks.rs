@@ -1,0 +1,148 @@
+//! What a work-item is ordered after, and how fences and atomics pass that on.
+//!
+//! Order passes from one work-item to another in four steps:
+//!
+//! 1. A release fence takes a [`Snapshot`] of what its work-item knows.
+//! 2. An atomic write publishes the snapshot in its cell's
+//!    [`ReleaseSequence`](super::release_sequence::ReleaseSequence).
+//! 3. An atomic read stages what the sequence holds.
+//! 4. An acquire fence commits what was staged.
+//!
+//! A release atomic does the first two steps at once, and an acquire atomic the last two. The scopes of
+//! all four must reach the other work-item, so each step is kept once for each [`Level`].
+
+use std::ops::{Index, IndexMut};
+
+use atomscope_atomics::{Order, Scope};
+
+use super::clock::{Clock, Joiner, Slot};
+use super::domain::Domains;
+use super::tick::Tick;
+
+/// A scope that can synchronise.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    Wave,
+    Group,
+    Device,
+    System,
+}
+
+impl Level {
+    const ALL: [Self; 4] = [Self::Wave, Self::Group, Self::Device, Self::System];
+
+    /// The levels at which an operation of `scope` works, in a kernel that has none below `narrowest`.
+    pub fn reached(narrowest: Scope, scope: Scope) -> &'static [Self] {
+        let count = |scope| match scope {
+            Scope::Thread => 0,
+            Scope::Wave => 1,
+            Scope::Group | Scope::Cluster => 2,
+            Scope::Device => 3,
+            Scope::System => 4,
+        };
+        Self::ALL.get(count(narrowest).max(1) - 1..count(scope)).unwrap_or_default()
+    }
+}
+
+/// A value for each level.
+#[derive(Clone, Default)]
+pub struct PerLevel<T>([T; Level::ALL.len()]);
+
+impl<T> Index<Level> for PerLevel<T> {
+    type Output = T;
+
+    fn index(&self, level: Level) -> &T {
+        &self.0[level as usize]
+    }
+}
+
+impl<T> IndexMut<Level> for PerLevel<T> {
+    fn index_mut(&mut self, level: Level) -> &mut T {
+        &mut self.0[level as usize]
+    }
+}
+
+/// What a release passes on. Its own entries stay beside the clock, so that taking it copies nothing.
+#[derive(Clone, Default)]
+pub struct Snapshot {
+    pub clock: Clock,
+    /// The releasing group's entry, and the work-item's.
+    pub own: [(Slot, Tick); 2],
+}
+
+impl Snapshot {
+    /// For a release by a whole group or wave, in which no one work-item has an entry.
+    pub fn of_group(clock: Clock, group: (Slot, Tick)) -> Self {
+        Self { clock, own: [group, Default::default()] }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.clock.is_empty() && self.own.iter().all(|&(_, tick)| tick == Tick::ZERO)
+    }
+
+    pub fn absorb(&mut self, other: &Self, joiner: &mut Joiner) {
+        if self.is_empty() {
+            *self = other.clone();
+        } else {
+            other.add_to(&mut self.clock, joiner);
+        }
+    }
+
+    pub fn add_to(&self, clock: &mut Clock, joiner: &mut Joiner) {
+        joiner.join(clock, &self.clock);
+        for (slot, tick) in self.own {
+            clock.raise(slot, tick);
+        }
+    }
+}
+
+/// The clocks, in one domain, of a work-item or of all in a group.
+#[derive(Clone, Default)]
+pub struct ThreadClocks {
+    /// What it is ordered after.
+    pub known: Clock,
+    /// The snapshot of the latest release fence that reaches so far.
+    pub released: PerLevel<Snapshot>,
+    /// What an acquire fence that reaches so far would add to `known`.
+    pub staged: PerLevel<Clock>,
+}
+
+impl ThreadClocks {
+    /// Takes on another's clocks at a barrier, with what it has released and staged from `lowest` up.
+    pub fn share(&mut self, other: &Self, lowest: Level, joiner: &mut Joiner) {
+        joiner.join(&mut self.known, &other.known);
+        for &level in &Level::ALL[lowest as usize..] {
+            self.released[level].absorb(&other.released[level], joiner);
+            joiner.join(&mut self.staged[level], &other.staged[level]);
+        }
+    }
+
+    /// The release half of a fence.
+    pub fn release(&mut self, levels: &[Level], snapshot: Snapshot) {
+        let Some((&widest, others)) = levels.split_last() else { return };
+        others.iter().for_each(|&level| self.released[level] = snapshot.clone());
+        self.released[widest] = snapshot;
+    }
+
+    /// The acquire half of a fence.
+    pub fn commit(&mut self, levels: &[Level], joiner: &mut Joiner) {
+        for &level in levels {
+            joiner.join(&mut self.known, &std::mem::take(&mut self.staged[level]));
+        }
+    }
+}
+
+/// The order and reach of a fence, an atomic or a barrier.
+#[derive(Clone, Copy, Debug)]
+pub struct Sync {
+    pub order: Order,
+    pub scope: Scope,
+    /// The domains that `order` applies to.
+    pub domains: Domains,
+}
+
+/// Launches have no clusters, so a cluster is one group.
+#[inline]
+pub fn normal_scope(scope: Scope) -> Scope {
+    if scope == Scope::Cluster { Scope::Group } else { scope }
+}

@@ -1,0 +1,369 @@
+//! The commands and groups since the host last waited for everything, and their time.
+//!
+//! Ticks are handed to groups in blocks, in rising order. So a tick alone names its group and
+//! command, an access fits in eight bytes, and "ordered by the streams" is mostly one comparison.
+
+use atomscope_atomics::Scope;
+
+use super::clock::{Clock, Joiner, Slot};
+use super::tick::Tick;
+use crate::event::{Command, CommandId};
+
+const BLOCK_TICKS: u32 = 16;
+/// Ticks below it mark empty shadow, and those from `END_OF_TIME` are left for markers.
+const START_OF_TIME: Tick = Tick(BLOCK_TICKS);
+const END_OF_TIME: Tick = Tick(u32::MAX - 2 * BLOCK_TICKS + 1);
+
+/// A command that has not been retired. It is also the command's place in the order of submission.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct CommandIndex(u32);
+
+/// A group, live or ended, that has not been retired. Unlike a [`GroupId`](crate::GroupId), it is not reused.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct GroupIndex(u32);
+
+impl GroupIndex {
+    pub fn number(self) -> u32 {
+        self.0
+    }
+}
+
+/// Whoever made an access, live or not: a work-item, an asynchronous actor, or a whole copy or fill.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Actor {
+    pub group: GroupIndex,
+    pub item: u32,
+}
+
+/// A group's entries in every clock: one for the group as a whole, then one for each of its items.
+#[derive(Clone, Copy)]
+pub struct GroupSlots(Slot);
+
+impl GroupSlots {
+    /// Holds the tick before which the accesses of all its items are known.
+    pub fn whole(self) -> Slot {
+        self.0
+    }
+
+    pub fn item(self, item: u32) -> Slot {
+        Slot(self.0.0 + 1 + item)
+    }
+}
+
+/// A command's entry in a clock that knows all of it.
+const WHOLE_COMMAND: Tick = Tick(1);
+
+pub struct CommandState {
+    pub info: Command,
+    slot: Slot,
+    /// What all of its actors know from the start.
+    pub known: Clock,
+    /// What its end passes on.
+    pub passed_on: Clock,
+    /// Every tick below this is ordered before the command, by streams, events and the host's waits.
+    pub stream_ordered_before: Tick,
+    /// How many of its groups are live, or have released something.
+    live_or_releasing_groups: u32,
+    after: Vec<CommandIndex>,
+    first_tick: Tick,
+    /// How many commands, in the order in which they began, all precede this one.
+    preceding: usize,
+}
+
+impl CommandState {
+    /// Whether the clock is ordered after the command's end.
+    #[inline]
+    pub fn is_known_to(&self, clock: &Clock) -> bool {
+        clock.get(self.slot) >= WHOLE_COMMAND
+    }
+}
+
+pub struct GroupState {
+    pub command: CommandIndex,
+    pub position: [u32; 3],
+    /// Only a group that releases gets any.
+    pub slots: Option<GroupSlots>,
+    /// Accesses from this tick on have not been released to other groups.
+    pub released_before: Tick,
+    pub live: bool,
+    /// Where the log of synchronisation stood when it began.
+    pub log_start: u64,
+}
+
+impl GroupState {
+    /// Whether it has ended without releasing this tick's accesses: only its command's end can order them.
+    #[inline]
+    pub fn has_ended_unreleased(&self, tick: Tick) -> bool {
+        !self.live && tick >= self.released_before
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Block {
+    group: GroupIndex,
+    /// The first tick of the group's next block, or zero.
+    next: Tick,
+}
+
+pub struct Timeline {
+    /// Every tick below this is ordered before all present and future commands.
+    pub retired_before: Tick,
+    /// Ticks or slots ran out, so order is unknown until the host next waits for everything.
+    pub exhausted: bool,
+    groups: Vec<GroupState>,
+    commands: Vec<CommandState>,
+    blocks: Vec<Block>,
+    begun: Vec<CommandIndex>,
+    first_command: u64,
+    slots: u32,
+    /// What the host has waited for. All of its threads count as one.
+    host: Clock,
+    /// How many commands, in the order of submission, the host knows to be complete.
+    waited: usize,
+}
+
+impl Default for Timeline {
+    fn default() -> Self {
+        Self {
+            retired_before: START_OF_TIME,
+            exhausted: false,
+            groups: Vec::new(),
+            commands: Vec::new(),
+            blocks: Vec::new(),
+            begun: Vec::new(),
+            first_command: 0,
+            slots: 0,
+            host: Clock::default(),
+            waited: 0,
+        }
+    }
+}
+
+impl Timeline {
+    /// `None` for a command that has been retired.
+    pub fn index_of(&self, id: CommandId) -> Option<CommandIndex> {
+        id.0.checked_sub(self.first_command).map(|index| CommandIndex(index as u32))
+    }
+
+    pub fn submit(&mut self, after: &[CommandId]) -> CommandId {
+        let state = CommandState {
+            info: Command::default(),
+            slot: self.allocate_slots(1),
+            known: self.host.clone(),
+            passed_on: Clock::default(),
+            stream_ordered_before: self.retired_before,
+            live_or_releasing_groups: 0,
+            after: after.iter().filter_map(|&id| self.index_of(id)).collect(),
+            first_tick: Tick::ZERO,
+            preceding: 0,
+        };
+        self.commands.push(state);
+        CommandId(self.first_command + self.commands.len() as u64 - 1)
+    }
+
+    pub fn begin_command(&mut self, index: CommandIndex, info: Command, joiner: &mut Joiner) {
+        let first_tick = self.next_block();
+        let command = self.command_mut(index);
+        let (mut known, after) = (std::mem::take(&mut command.known), std::mem::take(&mut command.after));
+        let mut preceding = 0;
+        for earlier in after.iter().map(|&earlier| self.command(earlier)) {
+            joiner.join(&mut known, &earlier.passed_on);
+            preceding = preceding.max(earlier.preceding);
+        }
+        let begun = |position: usize| self.begun.get(position).map(|&index| self.command(index));
+        while begun(preceding).is_some_and(|earlier| earlier.is_known_to(&known)) {
+            preceding += 1;
+        }
+        let first_unordered = begun(preceding).map_or(first_tick, |unordered| unordered.first_tick);
+        let command = self.command_mut(index);
+        command.passed_on = known.clone();
+        (command.info, command.known, command.stream_ordered_before) = (info, known, first_unordered);
+        (command.first_tick, command.preceding) = (first_tick, preceding);
+        self.begun.push(index);
+    }
+
+    pub fn end_command(&mut self, index: CommandIndex) {
+        let command = self.command_mut(index);
+        command.passed_on.raise(command.slot, WHOLE_COMMAND);
+    }
+
+    /// Whether every other command that has begun precedes this one.
+    pub fn runs_alone(&self, index: CommandIndex) -> bool {
+        self.command(index).preceding + 1 == self.begun.len()
+    }
+
+    /// Returns whether the host now knows every submitted command to be complete.
+    pub fn host_waited(&mut self, index: CommandIndex, joiner: &mut Joiner) -> bool {
+        joiner.join(&mut self.host, &self.commands[index.0 as usize].passed_on);
+        while self.commands.get(self.waited).is_some_and(|command| command.is_known_to(&self.host)) {
+            self.waited += 1;
+        }
+        self.waited == self.commands.len()
+    }
+
+    /// Forgets all commands and groups. Returns whether time starts again, so that no old tick may stay.
+    pub fn retire_all(&mut self) -> bool {
+        let restarts = self.next_block().0 > END_OF_TIME.0 / 2;
+        *self = Self {
+            retired_before: if restarts { START_OF_TIME } else { self.next_block() },
+            first_command: self.first_command + self.commands.len() as u64,
+            ..Self::default()
+        };
+        restarts
+    }
+
+    /// Returns the group and its first tick.
+    pub fn begin_group(
+        &mut self,
+        command: CommandIndex,
+        position: [u32; 3],
+        log_start: u64,
+    ) -> (GroupIndex, Tick) {
+        let (group, released_before) = (GroupIndex(self.groups.len() as u32), Tick::ZERO);
+        self.command_mut(command).live_or_releasing_groups += 1;
+        self.groups.push(GroupState {
+            command,
+            position,
+            slots: None,
+            released_before,
+            live: true,
+            log_start,
+        });
+        (group, self.allocate_block(group))
+    }
+
+    pub fn end_group(&mut self, group: GroupIndex) {
+        let group = self.group_mut(group);
+        group.live = false;
+        let (command, released_nothing) = (group.command, group.released_before == Tick::ZERO);
+        self.command_mut(command).live_or_releasing_groups -= u32::from(released_nothing);
+    }
+
+    /// Whether all of the command's other groups have ended, having released nothing.
+    pub fn others_ended_unreleased(&self, group: GroupIndex) -> bool {
+        self.command_of(group).live_or_releasing_groups == 1
+    }
+
+    /// Whether no group of any command has begun after this one.
+    pub fn is_latest(&self, group: GroupIndex) -> bool {
+        group.0 as usize + 1 == self.groups.len()
+    }
+
+    fn next_block(&self) -> Tick {
+        self.retired_before + self.blocks.len() as u32 * BLOCK_TICKS
+    }
+
+    fn allocate_block(&mut self, group: GroupIndex) -> Tick {
+        if self.next_block() >= END_OF_TIME {
+            self.exhausted = true;
+        } else {
+            self.blocks.push(Block { group, next: Tick::ZERO });
+        }
+        Tick(self.next_block().0 - BLOCK_TICKS)
+    }
+
+    #[inline]
+    fn block_of(&self, tick: Tick) -> usize {
+        ((tick - self.retired_before) / BLOCK_TICKS) as usize
+    }
+
+    /// The tick that follows in the same group.
+    #[inline]
+    pub fn tick_after(&mut self, tick: Tick) -> Tick {
+        if !(tick + 1).0.is_multiple_of(BLOCK_TICKS) {
+            return tick + 1;
+        }
+        self.block_after(tick)
+    }
+
+    /// The same, unless the group would need a new block.
+    #[inline(always)]
+    pub fn try_tick_after(&self, tick: Tick) -> Option<Tick> {
+        if !(tick + 1).0.is_multiple_of(BLOCK_TICKS) {
+            return Some(tick + 1);
+        }
+        Some(self.blocks.get(self.block_of(tick))?.next).filter(|&next| next != Tick::ZERO)
+    }
+
+    #[cold]
+    fn block_after(&mut self, tick: Tick) -> Tick {
+        let block = self.block_of(tick);
+        if self.blocks[block].next == Tick::ZERO {
+            self.blocks[block].next = self.allocate_block(self.blocks[block].group);
+        }
+        self.blocks[block].next
+    }
+
+    fn allocate_slots(&mut self, count: u32) -> Slot {
+        let Some(end) = self.slots.checked_add(count) else {
+            self.exhausted = true;
+            return Slot::default();
+        };
+        Slot(std::mem::replace(&mut self.slots, end))
+    }
+
+    /// The group's slots, which it gets now if it has none.
+    pub fn slots_for(&mut self, group: GroupIndex, items: u32) -> GroupSlots {
+        let slots = self.group(group).slots.unwrap_or_else(|| GroupSlots(self.allocate_slots(1 + items)));
+        self.group_mut(group).slots = Some(slots);
+        slots
+    }
+
+    /// The tick must not be retired.
+    #[inline]
+    pub fn group_at(&self, tick: Tick) -> GroupIndex {
+        self.blocks[self.block_of(tick)].group
+    }
+
+    #[inline]
+    pub fn try_group_at(&self, tick: Tick) -> Option<&GroupState> {
+        self.groups.get(self.blocks.get(self.block_of(tick))?.group.0 as usize)
+    }
+
+    #[inline]
+    pub fn group(&self, group: GroupIndex) -> &GroupState {
+        &self.groups[group.0 as usize]
+    }
+
+    pub fn group_mut(&mut self, group: GroupIndex) -> &mut GroupState {
+        &mut self.groups[group.0 as usize]
+    }
+
+    #[inline]
+    pub fn command(&self, command: CommandIndex) -> &CommandState {
+        &self.commands[command.0 as usize]
+    }
+
+    pub fn command_mut(&mut self, command: CommandIndex) -> &mut CommandState {
+        &mut self.commands[command.0 as usize]
+    }
+
+    #[inline]
+    pub fn command_of(&self, group: GroupIndex) -> &CommandState {
+        self.command(self.group(group).command)
+    }
+
+    pub fn wave_width(&self, group: GroupIndex) -> u32 {
+        self.command_of(group).info.launch.map_or(1, |launch| launch.wave_width.max(1))
+    }
+
+    /// The narrowest scope that holds both.
+    #[inline]
+    pub fn distance(&self, first: Actor, second: Actor) -> Scope {
+        if first.group != second.group {
+            let device = |actor: Actor| self.command_of(actor.group).info.device;
+            return if device(first) == device(second) { Scope::Device } else { Scope::System };
+        }
+        if first.item == second.item {
+            return Scope::Thread;
+        }
+        let width = self.wave_width(first.group);
+        if first.item / width == second.item / width { Scope::Wave } else { Scope::Group }
+    }
+
+    /// Lets a test reach the end of time.
+    #[cfg(test)]
+    pub fn skip_to_blocks_left(&mut self, blocks: u32) {
+        self.retired_before = Tick(END_OF_TIME.0 - blocks * BLOCK_TICKS);
+    }
+}

@@ -1,0 +1,157 @@
+//! What the detector finds.
+
+use atomscope_atomics::{Op, Scope, Space, Type};
+use serde::{Deserialize, Serialize};
+
+use crate::event::{Command, SiteId};
+
+/// Two conflicting accesses that nothing orders. It stands for every race between the same two sites in
+/// the same roles, unless a later one has a graver [`Cause`]: that is given out as another `Race`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Race {
+    pub id: RaceId,
+    pub cause: Cause,
+    pub earlier: RacedAccess,
+    pub later: RacedAccess,
+    /// The narrowest scope that holds both accesses' work-items.
+    pub distance: Scope,
+    /// Whether both accesses belong to one launch.
+    pub same_command: bool,
+    /// `Global` or `Shared`.
+    pub space: Space,
+    /// The region's tag; 0 for shared memory.
+    pub region_tag: u64,
+    /// A byte of the region that both access.
+    pub offset: u64,
+    /// Together, these would have ordered the accesses.
+    pub repairs: Vec<Repair>,
+}
+
+/// Counts up from 0, in the order in which races are found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RaceId(pub usize);
+
+/// So many accesses each met exactly these races.
+///
+/// A write can race with an earlier read and an earlier write at once. Counting by sets lets a report
+/// that folds the two races into one finding count that write once.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Sighting {
+    pub races: Vec<RaceId>,
+    pub accesses: u64,
+}
+
+/// Why the synchronisation that the program has, if any, does not order two accesses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Cause {
+    /// No wider scope or stronger order would have helped.
+    Unordered,
+    /// An atomic or a fence does not reach the other work-item.
+    NarrowScope,
+    /// An atomic carried the signal, but its writer did not release.
+    MissingRelease,
+    /// An atomic carried the signal, but its reader did not acquire.
+    MissingAcquire,
+    /// Only an acquire is missing, and the later access is volatile or atomic, so no cache serves it.
+    MissingAcquireUncached,
+    /// Both are stores, and they store the same value.
+    SameValue,
+    /// One is a plain read that only decides whether to try an atomic, and the other is an atomic write.
+    GuardRead,
+    /// They are the write and the read of a volatile flag between fences.
+    VolatileFlag,
+    /// They are atomic copies of different operations or types.
+    MixedCopyModes,
+}
+
+impl Cause {
+    /// Whether such a race is known to do no harm on today's hardware.
+    pub fn is_benign(self) -> bool {
+        matches!(self, Self::MissingAcquireUncached | Self::SameValue | Self::GuardRead | Self::VolatileFlag)
+    }
+
+    /// Whether a stronger order on an atomic is the repair.
+    pub fn is_missing_order(self) -> bool {
+        matches!(self, Self::MissingRelease | Self::MissingAcquire | Self::MissingAcquireUncached)
+    }
+}
+
+/// One of the two accesses of a race.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RacedAccess {
+    pub site: SiteId,
+    pub writes: bool,
+    pub mode: Mode,
+    pub command: Command,
+    /// The group's position in its launch.
+    pub group: [u32; 3],
+    /// The work-item's position in its group. For an asynchronous access, that of the one that issued it.
+    pub item: [u32; 3],
+}
+
+/// How an access is made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Mode {
+    Plain,
+    Volatile,
+    Atomic(Scope),
+    /// By an asynchronous actor, as is the next.
+    Copy,
+    AtomicCopy(Op, Type),
+}
+
+/// A change to the program at one site.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Repair {
+    pub site: SiteId,
+    pub change: Change,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Change {
+    WidenAtomic {
+        has: Scope,
+        needs: Scope,
+    },
+    WidenFence {
+        has: Scope,
+        needs: Scope,
+    },
+    /// This atomic carried the signal, and nothing released before it.
+    Release {
+        needs: Scope,
+    },
+    /// This atomic or volatile read took the signal, and nothing acquired after it.
+    Acquire {
+        needs: Scope,
+    },
+    /// This barrier lies between the accesses, but its flags leave out their space.
+    OrderSpace,
+}
+
+impl Change {
+    /// The scope that the repair must have.
+    pub fn needs(self) -> Option<Scope> {
+        match self {
+            Self::WidenAtomic { needs, .. }
+            | Self::WidenFence { needs, .. }
+            | Self::Release { needs }
+            | Self::Acquire { needs } => Some(needs),
+            Self::OrderSpace => None,
+        }
+    }
+}
+
+/// A bound that was reached, so that the races given out are not the whole story.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Limit {
+    /// A race reached back beyond the remembered synchronisation, so its cause may be too general.
+    History,
+    /// Some repeats of a benign race were counted without asking whether they were harmful.
+    Repeats,
+    /// The detector ran out of ticks or access kinds, and left accesses unchecked.
+    Capacity,
+}

@@ -1,0 +1,131 @@
+//! How past accesses stand to the one being made. [`Accessor::knows`] is the happens-before test.
+
+use atomscope_atomics::Scope;
+
+use super::access_kind::{AccessKinds, Class};
+use super::record::Record;
+use crate::order::clock::Clock;
+use crate::order::domain::Domain;
+use crate::order::group::Group;
+use crate::order::tick::Tick;
+use crate::order::timeline::{Actor, GroupSlots, Timeline};
+
+/// For whom a past access happens before, from the fewest to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Known {
+    No,
+    ToItem,
+    ToGroup,
+    ToCommand,
+}
+
+/// A work-item about to access one space.
+#[derive(Clone, Copy)]
+pub struct Accessor<'a> {
+    pub timeline: &'a Timeline,
+    pub kinds: &'a AccessKinds,
+    pub group: &'a Group,
+    pub domain: Domain,
+    /// Records before this tick no longer matter: see [`Group::space`].
+    pub retired_before: Tick,
+    pub new: Record,
+    pub class: Class,
+}
+
+impl Accessor<'_> {
+    #[inline(always)]
+    pub fn is_retired(&self, record: Record) -> bool {
+        record.tick() < self.retired_before
+    }
+
+    #[inline(always)]
+    pub fn me(&self) -> Actor {
+        self.group.actor(self.new.item())
+    }
+
+    #[inline(always)]
+    pub fn actor(&self, record: Record) -> Actor {
+        Actor { group: self.timeline.group_at(record.tick()), item: record.item() }
+    }
+
+    #[inline(always)]
+    pub fn distance(&self, record: Record) -> Scope {
+        self.timeline.distance(self.actor(record), self.me())
+    }
+
+    /// Spares a look at the timeline's tables, which in a large launch are out of the cache.
+    #[inline(always)]
+    pub fn is_of_unreleased_sibling(&self, record: Record) -> bool {
+        self.group.unreleased_siblings.contains(&record.tick())
+    }
+
+    /// Whether the record happens before the new access, and for how many others that is as sure.
+    #[inline(always)]
+    pub fn knows(&self, record: Record) -> Known {
+        if record.tick() < self.group.stream_ordered_before {
+            return Known::ToCommand;
+        }
+        if self.is_of_unreleased_sibling(record) {
+            return Known::No;
+        }
+        let actor = self.actor(record);
+        if actor.group == self.group.index {
+            if record.tick() < self.group.barrier_ordered_before(self.domain) {
+                return Known::ToGroup;
+            }
+            // Order between an asynchronous actor and its own group is checked in `crate::pipes`.
+            if actor.item == self.new.item()
+                || actor.item.max(self.new.item()) >= self.group.first_async_actor
+            {
+                return Known::ToItem;
+            }
+        }
+        let state = self.timeline.group(actor.group);
+        // A group with no slots has released nothing, so no clock can know of it.
+        if state.slots.is_none() && state.command == self.group.command {
+            return Known::No;
+        }
+        self.knows_by_clock(record, actor)
+    }
+
+    fn knows_by_clock(&self, record: Record, actor: Actor) -> Known {
+        let command = self.timeline.command_of(actor.group);
+        if command.is_known_to(&self.timeline.command_of(self.group.index).known) {
+            return Known::ToCommand;
+        }
+        let state = self.timeline.group(actor.group);
+        let holds = |clock: &Clock| {
+            let by_slots = |slots: GroupSlots| {
+                clock.get(slots.item(actor.item)).max(clock.get(slots.whole())) > record.tick()
+            };
+            state.slots.is_some_and(by_slots)
+                || state.command != self.group.command && command.is_known_to(clock)
+        };
+        if holds(self.group.common_clock(self.domain)) {
+            Known::ToGroup
+        } else if self.group.own_clock(self.new.item(), self.domain).is_some_and(holds) {
+            Known::ToItem
+        } else {
+            Known::No
+        }
+    }
+
+    /// Whether the record shows that this item has seen the atomic writes before it. The end of a
+    /// command passes on no such sight: two streams' updates of one counter stay unordered.
+    pub fn has_observed(&self, record: Record) -> bool {
+        self.kinds.class(record).observes() && matches!(self.knows(record), Known::ToItem | Known::ToGroup)
+    }
+
+    /// Whether an atomic's scope and this one's each include the other's work-item.
+    #[inline(always)]
+    pub fn scopes_match(&self, record: Record, class: Class) -> bool {
+        let reach = class.scope().min(self.class.scope());
+        reach >= Scope::Device && self.is_in_my_command(record) || reach >= self.distance(record)
+    }
+
+    #[inline(always)]
+    pub fn is_in_my_command(&self, record: Record) -> bool {
+        self.group.siblings.contains(&record.tick())
+            || self.timeline.group(self.timeline.group_at(record.tick())).command == self.group.command
+    }
+}

@@ -1,0 +1,185 @@
+//! When one access may be forgotten because another stands in for it.
+//!
+//! A million work-items may read one cell, and a later write must be checked against them all. Keeping
+//! every read would not scale, and dropping one by chance would lose races. So a record is dropped only
+//! under this invariant:
+//!
+//! > Any future access that races with the dropped record also races with a record that is kept.
+//!
+//! There are three ways to know that, besides retirement and a store's replacing all before it.
+//! `docs/checker.md` has a trace for each.
+//!
+//! - **Superseded.** The new access follows the record and conflicts with the same accesses. Whoever is
+//!   ordered after the new one is ordered after the record too. See [`Accessor::supersedes`].
+//! - **Awaits the barrier.** The record's work-item has stopped without releasing it. Only the group's
+//!   barrier can make it known, and that also makes known the group's other accesses so far.
+//! - **Ended unreleased.** The record's group has ended without releasing it. Only the end of the launch
+//!   can make it known, and that also makes known all the launch's other accesses.
+//!
+//! The ticket rule (`docs/memory-model.md`) restrains all three. It excuses an atomic write once a later
+//! read has observed it, so a record that is such a read must stay as a *witness*, and a record that
+//! could be excused cannot stand in for one that could not.
+
+use std::collections::BTreeSet;
+
+use atomscope_atomics::Scope;
+
+use super::access_kind::{AccessKinds, Class};
+use super::accessor::{Accessor, Known};
+use super::record::Record;
+use crate::order::group::Group;
+use crate::order::timeline::{Actor, CommandIndex, GroupIndex, Timeline};
+
+impl Accessor<'_> {
+    /// Whether whatever races with the record will race with the new access, which is not a store.
+    #[inline(always)]
+    pub fn supersedes(&self, record: Record, class: Class, known: Known) -> bool {
+        let follows = class == self.class && known != Known::No;
+        if !class.is_atomic() {
+            return follows;
+        }
+        // Those who follow an update whose value is used have observed the atomics before it.
+        let chains = self.class.is_used_update()
+            && class.scope() >= self.class.scope()
+            && self.is_in_my_command(record);
+        // A third atomic of a narrow scope could reach the new access and not the record, unless the two
+        // are so close that every scope in the launch holds both or neither.
+        let alike = if follows && known >= Known::ToGroup { Scope::Device } else { self.group.narrowest };
+        (follows || chains) && self.distance(record) <= alike
+    }
+
+    /// Whether whatever races with the new access will race with this record of the same class.
+    #[inline(always)]
+    pub fn is_covered_by(&self, record: Record) -> bool {
+        self.awaits_my_barrier(record, self.class)
+            || self.has_ended_unreleased(record) && self.is_in_my_command(record)
+    }
+
+    /// Whether whoever comes to know the record will know this group's accesses so far, too.
+    #[inline(always)]
+    fn awaits_my_barrier(&self, record: Record, class: Class) -> bool {
+        record.tick() >= self.group.first_tick
+            && self.timeline.group_at(record.tick()) == self.group.index
+            && self.group.awaits_barrier(record.item(), record.tick(), self.domain)
+            && (!class.is_atomic() || self.group.narrowest >= Scope::Group)
+    }
+
+    #[inline(always)]
+    fn has_ended_unreleased(&self, record: Record) -> bool {
+        self.is_of_unreleased_sibling(record)
+            || self.timeline.group(self.timeline.group_at(record.tick())).has_ended_unreleased(record.tick())
+    }
+}
+
+/// Goes through a short history from its oldest record to its newest, and decides which of them a new read
+/// or atomic leaves in place, and whether it needs a record of its own.
+#[derive(Default)]
+pub struct Pruner {
+    /// A signal has been kept, so each later record that observes it is a witness.
+    has_signal: bool,
+    /// An atomic has been kept, so each later update whose value is used is a witness.
+    has_atomic: bool,
+    /// A signal has been kept that the new access does not follow, so the new access may be its witness.
+    has_unknown_signal: bool,
+    /// A kept record stands in for the new access.
+    covered: bool,
+}
+
+impl Pruner {
+    #[inline(always)]
+    pub fn keeps(&mut self, accessor: &Accessor, record: Record, class: Class, known: Known) -> bool {
+        let is_witness = class.observes() && (self.has_signal || self.has_atomic && class.writes());
+        if !is_witness && accessor.supersedes(record, class, known) {
+            return false;
+        }
+        self.has_signal |= class.is_signal();
+        self.has_atomic |= class.is_atomic();
+        self.has_unknown_signal |= class.is_signal() && known == Known::No;
+        // This record comes after the covering one and before the new access. If it can be a witness, a
+        // later access may be excused from racing with the covering record, but not with the new one.
+        self.covered &= !(accessor.class.writes() || accessor.class.is_atomic() && class.is_used_update());
+        self.covered |= class == accessor.class && accessor.is_covered_by(record);
+        true
+    }
+
+    #[inline(always)]
+    pub fn needs_new(&self, accessor: &Accessor) -> bool {
+        !self.covered || accessor.class.observes() && self.has_unknown_signal
+    }
+}
+
+/// Once a group has ended: of the records that ended unreleased, keeps the newest of each class and command.
+pub fn drop_ended(records: &mut Vec<Record>, ended: &Group, timeline: &Timeline, kinds: &AccessKinds) {
+    let cover = |record: Record| {
+        if ended.unreleased_siblings.contains(&record.tick()) {
+            return Some((kinds.class(record), ended.command));
+        }
+        let group = timeline.try_group_at(record.tick())?;
+        group.has_ended_unreleased(record.tick()).then(|| (kinds.class(record), group.command))
+    };
+    for position in (0..records.len()).rev() {
+        // An update whose value is used may be a witness.
+        let own = cover(records[position]).filter(|(class, _)| !class.is_used_update());
+        if own.is_some() && records[position + 1..].iter().any(|&newer| cover(newer) == own) {
+            records.remove(position);
+        }
+    }
+}
+
+/// Those whose older records of its class a record stands in for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Cover {
+    /// The record ended unreleased.
+    Command(CommandIndex),
+    /// It awaits the barrier.
+    Group(GroupIndex),
+    /// It supersedes them by program order.
+    Actor(Actor),
+}
+
+/// Applies all the rules to a long history at once: drops every record that a newer one stands in for.
+pub fn compact(records: &mut Vec<Record>, accessor: &Accessor) {
+    let mut redundant = find_redundant(records, accessor).into_iter();
+    // An actor's first sight of a signal stays, for those who follow it but not its later reads.
+    let mut observers: Option<BTreeSet<Actor>> = None;
+    // So does the update that the ticket rule ties atomic reads to.
+    let mut has_open_read = false;
+    records.retain(|&record| {
+        let class = accessor.kinds.class(record);
+        let first_sight = class.observes()
+            && !accessor.has_ended_unreleased(record)
+            && observers.as_mut().is_some_and(|observers| observers.insert(accessor.actor(record)));
+        let ends_reads = has_open_read && class.is_used_update();
+        let stays = redundant.next() == Some(false) || first_sight || ends_reads;
+        if stays && class.is_signal() {
+            observers = Some(BTreeSet::new());
+        }
+        has_open_read = !ends_reads && (has_open_read || stays && class.is_atomic() && !class.writes());
+        stays
+    });
+}
+
+/// For each record, whether a newer one stands in for it. Witnesses are not spared yet.
+fn find_redundant(records: &[Record], accessor: &Accessor) -> Vec<bool> {
+    let mut redundant = vec![false; records.len()];
+    let mut covers = BTreeSet::new();
+    let mut is_older_than_new = false;
+    for (&record, redundant) in records.iter().zip(&mut redundant).rev() {
+        let (class, actor) = (accessor.kinds.class(record), accessor.actor(record));
+        let group = accessor.timeline.group(actor.group);
+        let command = Cover::Command(group.command);
+        *redundant = [command, Cover::Group(actor.group), Cover::Actor(actor)]
+            .iter()
+            .any(|&cover| covers.contains(&(class, cover)))
+            || is_older_than_new && accessor.supersedes(record, class, accessor.knows(record));
+        is_older_than_new |= record == accessor.new;
+        if accessor.has_ended_unreleased(record) {
+            covers.insert((class, command));
+        } else if accessor.awaits_my_barrier(record, class) {
+            covers.insert((class, Cover::Group(actor.group)));
+        } else if group.live {
+            covers.insert((class, Cover::Actor(actor)));
+        }
+    }
+    redundant
+}

@@ -1,0 +1,219 @@
+//! Shadow memory: sixteen bytes for each cell, in pages that appear when they are first touched.
+//!
+//! A page's cells are as wide as its accesses allow, up to sixteen bytes, and split when a narrower one comes.
+//! A cell holds two [`Record`]s inline, or the number of a longer [`History`]. An access to a whole page is
+//! recorded once, for the page, so copies and fills cost little.
+
+pub mod access_kind;
+pub mod accessor;
+pub mod arena;
+mod forget;
+pub mod history;
+pub mod record;
+
+use crate::event::RegionId;
+use crate::order::tick::Tick;
+use arena::{Arena, Cell, Span, Stored};
+use history::History;
+use record::Record;
+
+pub const PAGE_BYTES: u64 = 4096;
+const WIDEST_SHIFT: u8 = 4;
+
+pub struct Page {
+    /// Empty until an access touches a part of the page.
+    pub cells: Span,
+    /// A cell is `1 << shift` bytes wide.
+    pub shift: u8,
+    /// The same, or 0 while there are no cells.
+    width: u8,
+    /// The newest tick in `whole`.
+    pub whole_tick: Tick,
+    /// The accesses to the whole page.
+    pub whole: Cell,
+}
+
+impl Default for Page {
+    fn default() -> Self {
+        Self {
+            cells: Span::default(),
+            shift: WIDEST_SHIFT,
+            width: 0,
+            whole_tick: Tick::ZERO,
+            whole: Cell::default(),
+        }
+    }
+}
+
+impl Page {
+    /// Whether these bytes of the region are exactly one cell.
+    #[inline(always)]
+    pub fn has_cell(&self, offset: u64, bytes: u64) -> bool {
+        bytes == self.width.into() && offset & bytes.wrapping_sub(1) == 0 && bytes != 0
+    }
+
+    /// The arena's index for the cell that holds this byte of the region, if the page has cells.
+    #[inline(always)]
+    pub fn cell_at(&self, offset: u64) -> usize {
+        self.cells.start + ((offset % PAGE_BYTES) as usize >> self.shift)
+    }
+
+    /// Gives the page cells, so narrow that `boundaries`, the union of some offsets' bits, is a multiple of their width.
+    #[inline]
+    pub fn fit(&mut self, page_bytes: u64, boundaries: u64, arena: &mut Arena, spills: &mut Spills) {
+        let shift = (boundaries.trailing_zeros() as u8).min(self.shift);
+        if self.width == 1 << shift {
+            return;
+        }
+        let old = arena.cells(self.cells).to_vec();
+        arena.release(self.cells);
+        self.cells = arena.allocate(page_bytes.div_ceil(1 << shift) as u16);
+        for (parts, cell) in arena.cells(self.cells).chunks_mut(1 << (self.shift - shift)).zip(old) {
+            parts.fill(cell);
+            if Cell::load(&cell).spill().is_some() {
+                parts[1..].iter_mut().for_each(|part| spills.duplicate(Cell::load(&cell)).store(part));
+            }
+        }
+        (self.shift, self.width) = (shift, 1 << shift);
+    }
+
+    /// Forgets the accesses to parts of the page.
+    pub fn clear_cells(&mut self, arena: &mut Arena, spills: &mut Spills) {
+        if spills.free.len() < spills.histories.len() {
+            arena.cells(self.cells).iter().for_each(|cell| spills.release(Cell::load(cell)));
+        }
+        arena.release(std::mem::take(&mut self.cells));
+        (self.shift, self.width) = (WIDEST_SHIFT, 0);
+    }
+}
+
+#[derive(Default)]
+pub struct Region {
+    pub pages: Vec<Page>,
+    pub bytes: u64,
+    pub tag: u64,
+    pub shared: bool,
+}
+
+impl Region {
+    /// The page, and how many of the region's bytes lie in it.
+    pub fn page(&mut self, offset: u64) -> (&mut Page, u64) {
+        let index = (offset / PAGE_BYTES) as usize;
+        if index >= self.pages.len() {
+            self.pages.resize_with(index + 1, Page::default);
+        }
+        (&mut self.pages[index], (self.bytes - index as u64 * PAGE_BYTES).min(PAGE_BYTES))
+    }
+}
+
+/// The histories that do not fit in their cells.
+#[derive(Default)]
+pub struct Spills {
+    histories: Vec<History>,
+    free: Vec<usize>,
+}
+
+impl Spills {
+    pub fn get(&mut self, cell: Cell) -> Option<&mut History> {
+        cell.spill().map(|number| &mut self.histories[number])
+    }
+
+    /// Moves the cell's records out of line, if they are not.
+    pub fn open(&mut self, cell: &mut Cell) -> &mut History {
+        let number = cell.spill().unwrap_or_else(|| {
+            let number = self.allocate();
+            self.histories[number].records.extend(cell.0.iter().filter(|record| record.tick() != Tick::ZERO));
+            *cell = Cell::spilled(number);
+            number
+        });
+        &mut self.histories[number]
+    }
+
+    /// Moves the cell's records back into it, if they fit.
+    pub fn close(&mut self, cell: &mut Cell) {
+        let Some(history) = self.get(*cell).filter(|history| history.sequence.is_none()) else { return };
+        let records = match history.records[..] {
+            [] => Default::default(),
+            [only] => [Record::default(), only],
+            [older, newer] => [older, newer],
+            _ => return,
+        };
+        self.release(*cell);
+        *cell = Cell(records);
+    }
+
+    fn allocate(&mut self) -> usize {
+        self.free.pop().unwrap_or_else(|| {
+            self.histories.push(History::default());
+            self.histories.len() - 1
+        })
+    }
+
+    fn release(&mut self, cell: Cell) {
+        if let Some(number) = cell.spill() {
+            self.histories[number].clear();
+            self.free.push(number);
+        }
+    }
+
+    fn duplicate(&mut self, cell: Cell) -> Cell {
+        let Some(copy) = self.get(cell).map(|history| history.copy_records()) else { return cell };
+        let number = self.allocate();
+        self.histories[number] = copy;
+        Cell::spilled(number)
+    }
+}
+
+#[derive(Default)]
+pub struct Shadow {
+    pub regions: Vec<Region>,
+    pub arena: Arena,
+    pub spills: Spills,
+    free: Vec<RegionId>,
+}
+
+impl Shadow {
+    pub fn create(&mut self, bytes: u64, tag: u64, shared: bool) -> RegionId {
+        let id = self.free.pop().unwrap_or_else(|| {
+            self.regions.push(Region::default());
+            RegionId(self.regions.len() as u32 - 1)
+        });
+        self.regions[id.0 as usize] = Region { pages: Vec::new(), bytes, tag, shared };
+        id
+    }
+
+    #[inline]
+    pub fn region(&self, id: RegionId) -> &Region {
+        &self.regions[id.0 as usize]
+    }
+
+    pub fn free(&mut self, id: RegionId) {
+        for mut page in std::mem::take(&mut self.regions[id.0 as usize].pages) {
+            page.clear_cells(&mut self.arena, &mut self.spills);
+            self.spills.release(page.whole);
+        }
+        self.free.push(id);
+    }
+
+    /// Forgets every access.
+    pub fn clear(&mut self) {
+        self.regions.iter_mut().for_each(|region| region.pages.clear());
+        (self.arena, self.spills) = Default::default();
+    }
+
+    /// The cell that holds this byte, if its page has cells.
+    #[inline]
+    pub fn cell(&mut self, id: RegionId, offset: u64) -> Option<(&mut Stored, &mut Spills)> {
+        let page = self.regions[id.0 as usize]
+            .pages
+            .get((offset / PAGE_BYTES) as usize)
+            .filter(|page| page.width > 0)?;
+        Some((self.arena.cell(page.cell_at(offset))?, &mut self.spills))
+    }
+
+    /// Makes sure that a cell begins at this byte.
+    pub fn split_at(&mut self, id: RegionId, offset: u64) {
+        let (page, page_bytes) = self.regions[id.0 as usize].page(offset);
+        page.fit(page_bytes, offset, &mut self.arena, &mut self.spills);
+    }
+}

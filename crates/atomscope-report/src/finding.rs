@@ -1,0 +1,117 @@
+//! A finding as its user gets it, in words. Text, JSON and SARIF are all made from it.
+
+use std::fmt;
+
+use atomscope_image::{Location, Manifest};
+use serde::{Deserialize, Serialize};
+
+use crate::{Kind, Severity};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub kind: Kind,
+    pub severity: Severity,
+    pub kernel: String,
+    /// What is wrong, in one line with no full stop. It is the title.
+    pub message: String,
+    /// Why the synchronisation that is there falls short, and anything else worth knowing.
+    pub notes: Vec<String>,
+    /// The smallest repair.
+    pub help: String,
+    /// How often it happened.
+    pub count: u64,
+    /// The accesses first, the earlier before the later; then what is to blame.
+    pub sites: Vec<Site>,
+    pub allocation: Option<Allocation>,
+}
+
+impl Finding {
+    /// One occurrence, of the kind's usual severity, with no sites yet.
+    pub fn new(kind: Kind, kernel: &str, message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self {
+            kind,
+            severity: kind.severity(),
+            kernel: kernel.into(),
+            message: message.into(),
+            notes: Vec::new(),
+            help: help.into(),
+            count: 1,
+            sites: Vec::new(),
+            allocation: None,
+        }
+    }
+}
+
+/// A position in source code, with its line's text: a kernel built from a string has no file.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    /// Empty when unknown.
+    pub file: String,
+    /// Counts from 1; 0 when unknown. So does the column, in bytes.
+    pub line: u32,
+    pub column: u32,
+    pub text: String,
+    /// The line after, which a report shows when it is all that lies between two sites.
+    pub next_text: String,
+}
+
+impl Place {
+    pub fn new(manifest: &Manifest, Location { file, line, column }: Location) -> Self {
+        let source = manifest.files.get(file as usize);
+        source.map(|source| Self::in_text(&source.path, &source.text, line, column)).unwrap_or_default()
+    }
+
+    /// A place in a file that has this text.
+    pub fn in_text(file: &str, text: &str, line: u32, column: u32) -> Self {
+        let mut lines = text.lines().skip((line as usize).wrapping_sub(1)).map(String::from);
+        let (text, next_text) = (lines.next().unwrap_or_default(), lines.next().unwrap_or_default());
+        Self { file: file.into(), line, column, text, next_text }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}:{}", self.file, self.line)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Site {
+    pub place: Place,
+    /// What happens here, such as "write of 4 bytes". The report adds the work-item.
+    pub label: String,
+    pub item: Option<WorkItem>,
+    /// The calls that led here, innermost first.
+    pub callers: Vec<Place>,
+    /// For an access by a copy or a fill: where the host asked for it. The command finds `place` from it.
+    pub host_frames: Vec<Frame>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WorkItem {
+    pub kernel: String,
+    pub device: u32,
+    pub group: [u32; 3],
+    /// Its position in its group.
+    pub local: [u32; 3],
+}
+
+/// The memory that a finding is about.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Allocation {
+    /// What it is, to follow "of": "device memory", "shared variable `tile`".
+    pub name: String,
+    pub bytes: u64,
+    /// Where the access starts, which may be outside.
+    pub offset: i64,
+    pub made: Vec<Frame>,
+    pub freed: Vec<Frame>,
+}
+
+/// A call instruction in an executable or shared library.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Frame {
+    pub module: String,
+    /// The address as the module's debug information has it.
+    pub offset: u64,
+}

@@ -1,0 +1,34 @@
+//! From what a checked program did wrong to what its user reads.
+//!
+//! ```text
+//! checked process                  | the command
+//! Observation --> session (a file) --> Collector --> wording --> fold, Filter --> Report --> text, JSON, SARIF
+//! ```
+//!
+//! The runtime records an [`Observation`]: a fault as typed facts. Everything else happens here: the
+//! [`Kind`] and [`Severity`] that it gets, every word of its [`Finding`], in the [`Vocabulary`] of the
+//! program's language, and which findings are one.
+
+#![forbid(unsafe_code)]
+
+mod collect;
+mod filter;
+mod finding;
+mod fold;
+mod kind;
+pub mod observation;
+mod render;
+mod report;
+pub mod session;
+mod summary;
+mod symbolize;
+mod wording;
+
+pub use collect::{Collector, RunningLaunch};
+pub use filter::{BadSuppression, Filter};
+pub use finding::{Allocation, Finding, Frame, Place, Site, WorkItem};
+pub use kind::{Kind, Severity};
+pub use observation::Observation;
+pub use report::{Found, Report};
+pub use summary::Summary;
+pub use wording::{Gap, Vocabulary, counted};

@@ -1,0 +1,378 @@
+//! A fault as the runtime saw it: typed facts, with none of a report's words.
+
+use atomscope_atomics::{Atomic, Op, Scope, Space, Target, Type};
+use atomscope_checker::pipes::{Pipe, Touch};
+use atomscope_checker::{Cause, Change, Mode};
+use atomscope_image::{Language, Manifest, SiteKind, ascend};
+use serde::{Deserialize, Serialize};
+
+use crate::{Frame, Kind, Place, Severity, WorkItem};
+
+/// The first time that a site showed a fault. Its repeats are only counted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Observation {
+    /// Whose words the finding uses.
+    pub language: Language,
+    /// Where it was seen. For a race, the later of its commands that is a kernel.
+    pub command: Command,
+    pub fault: Fault,
+    pub memory: Option<Memory>,
+}
+
+/// Something that a stream runs.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Command {
+    /// With its name.
+    Kernel(String),
+    Copy,
+    Fill,
+    /// The host reads or writes in place, as when OpenCL maps a buffer.
+    HostAccess,
+    /// In stream order, as is the next.
+    Allocation,
+    Free,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Fault {
+    Race(Box<Race>),
+    /// Between two pipes of one Ascend core, or two copies of one pipe.
+    PipeRace {
+        earlier: PipeAccess,
+        later: PipeAccess,
+    },
+    /// What one site does wrong by itself.
+    At {
+        site: SourceSite,
+        problem: Problem,
+        related: Vec<(Relation, SourceSite)>,
+    },
+    Divergence {
+        how: Divergence,
+        waiting: Vec<Waiting>,
+        group_items: u32,
+    },
+    /// `stuck` work-items can never go on.
+    Hang {
+        stuck: u64,
+        polls: Vec<Poll>,
+        waiting: Vec<Waiting>,
+    },
+}
+
+/// A place in a kernel with the work-item that got there, or a call by the host.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SourceSite {
+    pub place: Place,
+    /// Programs that are built from strings share a file name. This counts the earlier texts that had it.
+    pub file_version: u32,
+    /// The calls that led here, innermost first.
+    pub callers: Vec<Place>,
+    pub item: Option<WorkItem>,
+    /// Only for a call by the host, whose `place` is found from these.
+    pub host_frames: Vec<Frame>,
+}
+
+impl SourceSite {
+    pub fn in_kernel(manifest: &Manifest, site: &atomscope_image::Site, file_version: u32) -> Self {
+        let callers = site.callers.iter().map(|caller| Place::new(manifest, *caller)).collect();
+        Self { place: Place::new(manifest, site.location), file_version, callers, ..Self::default() }
+    }
+
+    pub fn on_host(host_frames: Vec<Frame>) -> Self {
+        Self { host_frames, ..Self::default() }
+    }
+
+    pub fn by(self, item: WorkItem) -> Self {
+        Self { item: Some(item), ..self }
+    }
+
+    pub(crate) fn is_in_file_of(&self, other: &Self) -> bool {
+        (&self.place.file, self.file_version, &self.host_frames)
+            == (&other.place.file, other.file_version, &other.host_frames)
+    }
+
+    pub(crate) fn is_on_line_of(&self, other: &Self) -> bool {
+        self.place.line == other.place.line && self.is_in_file_of(other)
+    }
+}
+
+/// The memory that a fault is in, or most likely strayed from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Memory {
+    pub what: MemoryName,
+    /// Tells a process's allocations in global memory apart. `None` for other memory.
+    pub allocation: Option<usize>,
+    pub bytes: u64,
+    /// Where the access starts, which may be outside.
+    pub offset: i64,
+    /// The host's calls that allocated and freed it.
+    pub made: Vec<Frame>,
+    pub freed: Vec<Frame>,
+}
+
+impl Memory {
+    /// Memory that nobody allocates: a variable, or a part of shared memory.
+    pub fn declared(what: MemoryName, bytes: u64, offset: i64) -> Self {
+        Self { what, allocation: None, bytes, offset, made: Vec::new(), freed: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum MemoryName {
+    Device,
+    Pinned,
+    Managed,
+    Registered,
+    /// From a kernel's `malloc` or `new`.
+    KernelHeap,
+    GridBarrierCell,
+    /// The name is empty if the compiler made the variable.
+    Variable {
+        space: Space,
+        name: String,
+    },
+    /// An OpenCL `local` argument.
+    SharedArgument(String),
+    DynamicShared,
+    /// The slice that a Rust program passed as one of these arguments.
+    OneOf(Vec<String>),
+}
+
+/// A [`atomscope_checker::Race`], with sites and commands in place of their numbers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Race {
+    pub cause: Cause,
+    pub earlier: RacedAccess,
+    pub later: RacedAccess,
+    /// The narrowest scope that holds both accesses' work-items.
+    pub distance: Scope,
+    pub same_command: bool,
+    pub space: Space,
+    pub repairs: Vec<(SourceSite, Change)>,
+    /// Accesses on other lines that have been folded into this race.
+    pub others: Vec<SourceSite>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RacedAccess {
+    /// It has a work-item if the command is a kernel.
+    pub site: SourceSite,
+    pub writes: bool,
+    pub mode: Mode,
+    pub command: Command,
+    pub device: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PipeAccess {
+    pub site: SourceSite,
+    pub pipe: Pipe,
+    pub touch: Touch,
+}
+
+/// What an access tried to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Access {
+    pub operation: Operation,
+    pub bytes: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Operation {
+    Read,
+    Write,
+    Atomic(Op),
+    /// By an Ascend core's pipe, as is the next.
+    CopyRead,
+    CopyWrite,
+}
+
+/// What one site does wrong. It is cheap to make, so the runtime makes one even for a repeat.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Problem {
+    Access(Access, BadAccess),
+    /// The result of a shuffle from a lane that took no part in it is used.
+    AbsentLane,
+    DoubleFree,
+    /// A kernel frees what no kernel allocated.
+    ForeignFree,
+    /// A copy, fill or other command of the host touches freed memory.
+    CommandUsesFreed,
+    UnsupportedAtomic {
+        target: Target,
+        atomic: Atomic,
+    },
+    /// The target has the atomic, but it does nothing on fine-grained memory.
+    FailsOnFineGrain {
+        target: Target,
+        atomic: Atomic,
+    },
+    Core(CoreProblem),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum BadAccess {
+    Freed,
+    /// A write to constant memory.
+    ReadOnly,
+    /// It starts inside its allocation, and passes the end only into padding that chips always have.
+    Padding,
+    /// Outside the observation's memory, or if that has none, outside every allocation.
+    Outside,
+    Null,
+    /// Outside the variable that the code names.
+    OutsideVariable,
+    Misaligned {
+        alignment: u32,
+    },
+    /// The host promised that kernels would only read the buffer, or only write it.
+    AgainstFlags {
+        writes: bool,
+    },
+    Uninitialized,
+}
+
+/// What only an Ascend core can do wrong.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum CoreProblem {
+    /// The target lacks what the site needs: see [`atomscope_image::Lack`].
+    Lacking {
+        target: Target,
+        site: SiteKind,
+    },
+    /// The DMA mode is an atomic `op` on `ty`, and a copy is of another type.
+    CopyOfOtherType {
+        op: Op,
+        ty: Type,
+        copied: Type,
+    },
+    ModeLeftOn {
+        op: Op,
+        ty: Type,
+    },
+    ShortCopy {
+        bytes: u64,
+    },
+    /// An atomic copy's source, or else its destination, is uninitialised.
+    UninitializedAtomicCopy {
+        in_source: bool,
+    },
+    /// A call broke a rule of the device library, which words the rule as an assertion.
+    Misuse {
+        fault: ascend::Fault,
+        rule: String,
+    },
+}
+
+/// What another site has to do with a [`Problem`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Relation {
+    Freed,
+    Allocated,
+    SetDmaMode,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Divergence {
+    DifferentBarriers,
+    /// Some work-items have finished, in a language that forbids it.
+    ExitedBeforeBarrier,
+    /// A wave call waits for lanes that wait somewhere else.
+    LanesElsewhere,
+    /// A lane makes a wave call whose mask leaves it out.
+    LeftOutOfMask,
+}
+
+/// A place where `count` work-items wait. The site has the first of them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Waiting {
+    pub site: SourceSite,
+    pub count: u64,
+}
+
+/// A read that a work-item repeats for ever.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Poll {
+    pub site: SourceSite,
+    pub access: Access,
+    pub memory: Option<Memory>,
+}
+
+impl Fault {
+    pub fn verdict(&self) -> (Kind, Severity) {
+        match self {
+            Self::Race(race) => race.verdict(),
+            Self::PipeRace { earlier, later } => pipe_race_verdict(earlier.touch, later.touch),
+            Self::At { problem, .. } => problem.verdict(),
+            Self::Divergence { .. } => usual(Kind::BarrierDivergence),
+            Self::Hang { .. } => usual(Kind::Hang),
+        }
+    }
+}
+
+impl Race {
+    pub fn verdict(&self) -> (Kind, Severity) {
+        let kind = match self.cause {
+            Cause::Unordered => Kind::DataRace,
+            Cause::NarrowScope => Kind::NarrowScope,
+            Cause::MissingRelease => Kind::MissingRelease,
+            Cause::MissingAcquire | Cause::MissingAcquireUncached => Kind::MissingAcquire,
+            Cause::SameValue => Kind::SameValueWrite,
+            Cause::GuardRead => Kind::GuardRead,
+            Cause::VolatileFlag => Kind::VolatileSync,
+            Cause::MixedCopyModes => Kind::DmaMode,
+        };
+        (kind, if self.cause.is_benign() { Severity::Warning } else { Severity::Error })
+    }
+}
+
+impl Problem {
+    pub fn verdict(&self) -> (Kind, Severity) {
+        match self {
+            Self::Access(_, BadAccess::Padding | BadAccess::AgainstFlags { .. }) => {
+                (Kind::OutOfBounds, Severity::Warning)
+            }
+            Self::AbsentLane => (Kind::UninitializedRead, Severity::Warning),
+            Self::Access(_, BadAccess::Freed) | Self::DoubleFree | Self::CommandUsesFreed => {
+                usual(Kind::UseAfterFree)
+            }
+            Self::Access(
+                _,
+                BadAccess::ReadOnly | BadAccess::Outside | BadAccess::Null | BadAccess::OutsideVariable,
+            )
+            | Self::ForeignFree => usual(Kind::OutOfBounds),
+            Self::Access(_, BadAccess::Misaligned { .. }) => usual(Kind::Misaligned),
+            Self::Access(_, BadAccess::Uninitialized) => usual(Kind::UninitializedRead),
+            Self::UnsupportedAtomic { .. } | Self::FailsOnFineGrain { .. } => usual(Kind::UnsupportedAtomic),
+            Self::Core(problem) => usual(problem.kind()),
+        }
+    }
+}
+
+impl CoreProblem {
+    fn kind(&self) -> Kind {
+        match self {
+            Self::Lacking { .. } => Kind::UnsupportedAtomic,
+            Self::CopyOfOtherType { .. } | Self::ModeLeftOn { .. } => Kind::DmaMode,
+            Self::ShortCopy { .. } => Kind::ShortCopy,
+            Self::UninitializedAtomicCopy { .. } => Kind::UninitializedRead,
+            Self::Misuse { fault, .. } => match fault {
+                ascend::Fault::Misaligned => Kind::Misaligned,
+                ascend::Fault::OutOfBounds => Kind::OutOfBounds,
+                ascend::Fault::Stalls => Kind::Hang,
+                ascend::Fault::NotHeld => Kind::UseAfterFree,
+                ascend::Fault::Mode => Kind::DmaMode,
+            },
+        }
+    }
+}
+
+pub fn pipe_race_verdict(earlier: Touch, later: Touch) -> (Kind, Severity) {
+    let are_modes = matches!((earlier, later), (Touch::AtomicCopy(..), Touch::AtomicCopy(..)));
+    usual(if are_modes { Kind::DmaMode } else { Kind::DataRace })
+}
+
+fn usual(kind: Kind) -> (Kind, Severity) {
+    (kind, kind.severity())
+}

@@ -1,0 +1,72 @@
+//! The JSON report. This is a stable format: add fields, and change none.
+
+use serde_json::{Value, json};
+
+use crate::summary::NEVER_CHECKED;
+use crate::symbolize::Symbols;
+use crate::{Allocation, Found, Frame, Place, Report, Site};
+
+const VERSION: u32 = 1;
+
+pub fn document(report: &Report) -> Value {
+    let summary = &report.summary;
+    json!({
+        "version": VERSION,
+        "findings": report.findings.iter().map(|found| finding(found, &report.symbols)).collect::<Value>(),
+        "summary": {
+            "complete": summary.is_complete(),
+            "errors": report.errors(),
+            "warnings": report.warnings(),
+            "suppressed": summary.suppressed,
+            "seeds": summary.seeds,
+            "kernels": summary.kernels,
+            "skipped_kernels": summary.skipped_kernels,
+            "launches": summary.launches,
+            "work_items": summary.work_items,
+            "accesses": summary.accesses,
+            "failures": summary.failure.iter().chain(&summary.refusals).collect::<Vec<_>>(),
+            "limits": summary.limits,
+            "never_checked": NEVER_CHECKED,
+        },
+    })
+}
+
+fn finding(Found { finding, seed, .. }: &Found, symbols: &Symbols) -> Value {
+    json!({
+        "kind": finding.kind.name(),
+        "severity": finding.severity.name(),
+        "kernel": finding.kernel,
+        "message": finding.message,
+        "notes": finding.notes,
+        "help": finding.help,
+        "count": finding.count,
+        "seed": seed,
+        "sites": finding.sites.iter().map(site).collect::<Value>(),
+        "allocation": finding.allocation.as_ref().map(|memory| allocation(memory, symbols)),
+    })
+}
+
+fn site(site: &Site) -> Value {
+    let mut value = place(&site.place);
+    value["label"] = json!(site.label);
+    value["callers"] = site.callers.iter().map(place).collect();
+    value["work_item"] = json!(site.item.as_ref().map(|item| {
+        json!({ "kernel": item.kernel, "device": item.device, "group": item.group, "local": item.local })
+    }));
+    value
+}
+
+fn place(place: &Place) -> Value {
+    json!({ "file": place.file, "line": place.line, "column": place.column, "text": place.text })
+}
+
+fn allocation(allocation: &Allocation, symbols: &Symbols) -> Value {
+    let stack = |frames: &[Frame]| symbols.places(frames).iter().map(place).collect::<Value>();
+    json!({
+        "name": allocation.name,
+        "bytes": allocation.bytes,
+        "offset": allocation.offset,
+        "made": stack(&allocation.made),
+        "freed": stack(&allocation.freed),
+    })
+}

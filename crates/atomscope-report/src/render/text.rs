@@ -1,0 +1,214 @@
+//! The report for people.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
+
+use crate::symbolize::Symbols;
+use crate::{Allocation, Found, Place, Report, Severity, Site, Vocabulary, counted};
+
+/// The findings, then what went wrong, then the summary.
+pub fn blocks(report: &Report, colored: bool) -> Vec<String> {
+    let renderer = if colored { Renderer::styled() } else { Renderer::plain() };
+    let summary = &report.summary;
+    let titled =
+        |level: Level, title: String| renderer.render(&[Group::with_title(level.primary_title(title))]);
+    let findings = report.findings.iter().map(|found| finding(found, &report.symbols, summary.checking));
+    let mut blocks: Vec<_> = findings.map(|group| renderer.render(&[group]) + "\n").collect();
+    let (error, warning) =
+        (Level::ERROR.with_name("atomscope: error"), Level::WARNING.with_name("atomscope: warning"));
+    blocks.extend(summary.refusals.iter().map(|refusal| titled(error.clone(), refusal.clone())));
+    blocks.extend(summary.limits.iter().map(|limit| titled(warning.clone(), limit.clone())));
+    if let Some(reason) = summary.why_nothing_was_checked() {
+        blocks.push(titled(warning, format!("NOTHING WAS CHECKED: {reason}")));
+    } else if summary.checking && !summary.kernels.is_empty() {
+        blocks.push(titled(Level::NOTE.with_name("atomscope"), verdict(report)));
+        blocks.push(format!("  checked: {}\n  not checked: {}", summary.checked(), summary.not_checked()));
+    }
+    blocks
+}
+
+fn verdict(report: &Report) -> String {
+    let mut verdict =
+        format!("{}, {}", counted(report.errors(), "error"), counted(report.warnings(), "warning"));
+    if report.summary.suppressed > 0 {
+        verdict += &format!(", {} suppressed", report.summary.suppressed);
+    }
+    if !report.summary.is_complete() {
+        verdict += "; THE CHECK IS INCOMPLETE";
+    }
+    verdict
+}
+
+fn finding<'a>(found: &'a Found, symbols: &Symbols, checking: bool) -> Group<'a> {
+    let Found { finding, seed, .. } = found;
+    let level = match finding.severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+    };
+    let (quoted, unquoted): (Vec<&Site>, Vec<&Site>) =
+        finding.sites.iter().partition(|site| !site.place.text.trim().is_empty());
+    let mut notes: Vec<String> = Vec::new();
+    for site in unquoted {
+        let place = if site.place.line > 0 { format!("{}: ", site.place) } else { String::new() };
+        notes.push(place + &label(found, site));
+    }
+    for site in finding.sites.iter().filter(|site| !site.callers.is_empty()) {
+        let callers: Vec<_> = site.callers.iter().map(Place::to_string).collect();
+        let note = format!("{} is reached from {}", site.place, callers.join(", from "));
+        notes.extend((!notes.contains(&note)).then_some(note));
+    }
+    notes.extend(finding.allocation.iter().map(|allocation| memory(allocation, symbols)));
+    notes.extend(finding.notes.iter().cloned());
+    let kernel =
+        if finding.kernel.is_empty() { String::new() } else { format!(" in kernel `{}`", finding.kernel) };
+    let repeat = if checking { format!("; `--seed {seed}` repeats it") } else { String::new() };
+    notes.push(format!("seen {}{kernel}{repeat}", counted(finding.count, "time")));
+    level
+        .primary_title(&finding.message)
+        .id(finding.kind.name())
+        .elements(snippets(found, quoted))
+        .elements(notes.into_iter().map(|note| Level::NOTE.message(note)))
+        .element(Level::HELP.message(&finding.help))
+}
+
+/// What happens at a site, and who does it.
+pub fn label(Found { finding, language, .. }: &Found, site: &Site) -> String {
+    let Some(own) = &site.item else { return site.label.clone() };
+    let items = || finding.sites.iter().filter_map(|site| site.item.as_ref());
+    let mut label = format!("{} ({}", site.label, Vocabulary::of(*language).who(own, items()));
+    if items().any(|item| item.kernel != own.kernel) {
+        label += &format!(" of `{}`", own.kernel);
+    }
+    if items().any(|item| item.device != 0) {
+        label += &format!(" on device {}", own.device);
+    }
+    label + ")"
+}
+
+pub fn memory(Allocation { name, bytes, offset, made, freed }: &Allocation, symbols: &Symbols) -> String {
+    let mut text = format!("at offset {offset} in {} of {name}", counted(*bytes, "byte"));
+    for (verb, frames) in [("allocated", made), ("freed", freed)] {
+        text.extend(symbols.describe(frames).map(|places| format!("; {verb} at {places}")));
+    }
+    text
+}
+
+/// One snippet for each file. Only the lines of the sites are known, and the snippet folds the rest.
+fn snippets<'a>(found: &'a Found, mut sites: Vec<&'a Site>) -> Vec<Snippet<'a, Annotation<'a>>> {
+    let mut snippets = Vec::new();
+    while let Some(first) = sites.first().map(|site| &site.place) {
+        let mut lines: BTreeMap<u32, &str> = BTreeMap::new();
+        let fits = |Site { place, .. }: &&'a Site| {
+            place.file == first.file && *lines.entry(place.line).or_insert(&place.text) == place.text
+        };
+        let (together, others): (Vec<&Site>, Vec<&Site>) = sites.into_iter().partition(fits);
+        sites = others;
+        for Site { place, .. } in &together {
+            lines.entry(place.line.saturating_add(1)).or_insert(&place.next_text);
+        }
+        let first_line = lines.keys().next().copied().unwrap_or(1);
+        let (mut source, mut starts, mut at) = (String::new(), BTreeMap::new(), first_line);
+        for (line, text) in lines {
+            source.extend((at..line).map(|_| '\n'));
+            starts.insert(line, source.len());
+            source += text;
+            at = line;
+        }
+        let annotations = together.iter().map(|site| {
+            let (start, span) = (starts[&site.place.line], word_at(&site.place));
+            let is_access = found.finding.sites.iter().take(2).any(|access| access == *site);
+            let kind = if is_access { AnnotationKind::Primary } else { AnnotationKind::Context };
+            kind.span(start + span.start..start + span.end).label(label(found, site))
+        });
+        let snippet = Snippet::source(source).path(&first.file).line_start(first_line as usize);
+        snippets.push(snippet.fold(true).annotations(annotations));
+    }
+    snippets
+}
+
+/// The identifier or character at the column; without one, the whole line.
+fn word_at(Place { text, column, .. }: &Place) -> Range<usize> {
+    let start = (*column as usize).wrapping_sub(1);
+    let Some((rest, first)) = text.get(start..).and_then(|rest| Some((rest, rest.chars().next()?))) else {
+        return text.len() - text.trim_start().len()..text.trim_end().len();
+    };
+    let word = rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len());
+    start..start + word.max(first.len_utf8())
+}
+
+#[cfg(test)]
+mod tests {
+    use atomscope_image::Language;
+
+    use super::*;
+    use crate::{Finding, Kind, WorkItem};
+
+    fn render(sites: Vec<Site>) -> String {
+        let allocation = Some(Allocation { name: "device memory".into(), bytes: 4, ..Allocation::default() });
+        let finding = Finding {
+            sites,
+            allocation,
+            ..Finding::new(Kind::NarrowScope, "count", "too narrow", "widen it")
+        };
+        Renderer::plain().render(&[super::finding(
+            &Found { finding, seed: 7, language: Language::Cuda },
+            &Symbols::default(),
+            true,
+        )])
+    }
+
+    fn site(text: &str, line: u32, column: u32, label: &str, group: Option<u32>) -> Site {
+        let item = group.map(|group| WorkItem {
+            kernel: "count".into(),
+            device: 0,
+            group: [group, 0, 0],
+            local: [1, 2, 0],
+        });
+        Site {
+            place: Place::in_text("a.cu", text, line, column),
+            label: label.into(),
+            item,
+            ..Site::default()
+        }
+    }
+
+    #[test]
+    fn a_finding_shows_each_line_once_with_its_work_items() {
+        let text = "\n*total = 1;\nbetween();\nfence();\n\n\n\nint seen = *total;\n";
+        let sites = vec![
+            site(text, 2, 2, "write", Some(0)),
+            site(text, 8, 12, "read", Some(3)),
+            site(text, 4, 1, "narrow", None),
+        ];
+        let expected = "\
+error[narrow-scope]: too narrow
+ --> a.cu:2:2
+  |
+2 | *total = 1;
+  |  ^^^^^ write (thread (1, 2) of block 0)
+3 | between();
+4 | fence();
+  | ----- narrow
+...
+8 | int seen = *total;
+  |            ^ read (thread (1, 2) of block 3)
+  |
+  = note: at offset 0 in 4 bytes of device memory
+  = note: seen 1 time in kernel `count`; `--seed 7` repeats it
+  = help: widen it";
+        assert_eq!(render(sites), expected);
+    }
+
+    #[test]
+    fn any_column_and_a_missing_source_can_be_shown() {
+        for column in 0..12 {
+            assert!(
+                render(vec![site("\té = ü; ", 1, column, "write", None)]).contains("^ write"),
+                "{column}"
+            );
+        }
+        assert!(render(vec![site("", 9, 1, "write", None)]).contains("note: a.cu:9: write"));
+    }
+}

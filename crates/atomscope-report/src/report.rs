@@ -1,0 +1,46 @@
+//! The findings of a whole check, with its summary.
+
+use atomscope_image::Language;
+use serde_json::Value;
+
+use crate::render::{json, sarif, text};
+use crate::symbolize::Symbols;
+use crate::{Finding, Severity, Summary};
+
+/// A finding, with the schedule that showed it and the language whose words it uses.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Found {
+    pub finding: Finding,
+    pub seed: u64,
+    pub language: Language,
+}
+
+pub struct Report {
+    /// Errors first, then by file and line.
+    pub findings: Vec<Found>,
+    pub summary: Summary,
+    pub(crate) symbols: Symbols,
+}
+
+impl Report {
+    pub fn errors(&self) -> usize {
+        self.findings.iter().filter(|found| found.finding.severity == Severity::Error).count()
+    }
+
+    pub fn warnings(&self) -> usize {
+        self.findings.len() - self.errors()
+    }
+
+    /// The report for people, in blocks that each end a line. There are none if there is nothing to say.
+    pub fn text(&self, colored: bool) -> Vec<String> {
+        text::blocks(self, colored)
+    }
+
+    pub fn json(&self) -> Value {
+        json::document(self)
+    }
+
+    pub fn sarif(&self) -> Value {
+        sarif::document(self)
+    }
+}

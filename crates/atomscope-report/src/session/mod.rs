@@ -1,0 +1,125 @@
+//! What a process tells the command that started it.
+//!
+//! The command names a session directory in [`SESSION_VARIABLE`]. Each process appends [`Record`]s to a
+//! file of its own there as things happen, one JSON value a line, so a crash loses no finding. Both ends
+//! come from one build. Without a session, findings, refusals and gaps go to standard error.
+
+mod reader;
+mod writer;
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use atomscope_image::Language;
+use serde::{Deserialize, Serialize};
+
+pub use reader::SessionReader;
+
+use crate::{Gap, Observation};
+use writer::write;
+
+/// Names the session directory.
+pub const SESSION_VARIABLE: &str = "ATOMSCOPE_SESSION";
+
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
+
+/// Ids are unique within one file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Record {
+    Observed { id: ObservationId, observation: Box<Observation> },
+    Counted(Vec<Count>),
+    Refusal(String),
+    Incomplete(String),
+    Stopped(String),
+    Started { id: u64, kernel: String, language: Language, groups: u64, items: u64 },
+    Progress { id: u64, groups_done: u64 },
+    Finished { id: u64, accesses: u64 },
+    Unchecked { kernel: String },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ObservationId(pub u64);
+
+/// So many more accesses each met all of these observations.
+pub type Count = (Vec<ObservationId>, u64);
+
+static HOST_LANGUAGE: OnceLock<Language> = OnceLock::new();
+
+/// The program calls this language's host API. The first that it calls is [`host_language`].
+pub fn note_host_language(language: Language) {
+    HOST_LANGUAGE.get_or_init(|| language);
+}
+
+/// The language for a finding that involves no kernel, such as a race between two copies.
+pub fn host_language() -> Language {
+    HOST_LANGUAGE.get().copied().unwrap_or(Language::Cuda)
+}
+
+/// Records a fault when it is first seen.
+pub fn observe(observation: Observation) -> ObservationId {
+    let id = ObservationId(next_id());
+    write(&Record::Observed { id, observation: Box::new(observation) });
+    id
+}
+
+/// Adds to observations' counts. It costs a system call, so call it once a launch, not once an access.
+pub fn count(counts: Vec<Count>) {
+    if !counts.is_empty() {
+        write(&Record::Counted(counts));
+    }
+}
+
+/// The program asked for something that we lack, and got an error. The command exits with 125.
+pub fn refusal(message: impl Into<String>) {
+    write(&Record::Refusal(message.into()));
+}
+
+/// Something went unchecked. The summary says so.
+pub fn incomplete(gap: Gap) {
+    write(&Record::Incomplete(gap.to_string()));
+}
+
+/// Checking cannot go on, as past the memory limit. The command exits with 125 unless it found errors.
+pub fn stopped(gap: Gap) {
+    write(&Record::Stopped(gap.to_string()));
+}
+
+/// Under `check`, a launch ran unchecked because the user chose other kernels.
+pub fn unchecked(kernel: &str) {
+    write(&Record::Unchecked { kernel: kernel.into() });
+}
+
+/// A checked launch. One that is dropped before [`Launch::finish`] is reported as not finished.
+#[derive(Debug)]
+pub struct Launch {
+    id: u64,
+    last_progress: Instant,
+}
+
+impl Launch {
+    pub fn start(kernel: &str, language: Language, groups: u64, items: u64) -> Self {
+        let id = next_id();
+        write(&Record::Started { id, kernel: kernel.into(), language, groups, items });
+        Self { id, last_progress: Instant::now() }
+    }
+
+    /// Cheap enough to call after every group.
+    pub fn progress(&mut self, groups_done: u64) {
+        if self.last_progress.elapsed() >= PROGRESS_INTERVAL {
+            self.last_progress = Instant::now();
+            write(&Record::Progress { id: self.id, groups_done });
+        }
+    }
+
+    /// `accesses` counts the loads, stores and atomics that were checked.
+    pub fn finish(self, accesses: u64) {
+        write(&Record::Finished { id: self.id, accesses });
+    }
+}
+
+fn next_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}

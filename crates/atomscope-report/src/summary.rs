@@ -1,0 +1,97 @@
+//! What was and was not checked. What was not checked is never passed off as clean.
+
+use std::collections::BTreeSet;
+
+use atomscope_image::Language;
+
+use crate::{Vocabulary, counted};
+
+/// Beyond the checker in every run.
+pub const NEVER_CHECKED: [&str; 2] = ["loads and stores by the host", "stale reads among relaxed atomics"];
+
+#[derive(Debug, Default)]
+pub struct Summary {
+    /// False under `run`.
+    pub checking: bool,
+    pub seeds: Vec<u64>,
+    pub kernels: BTreeSet<String>,
+    /// Those of the checked kernels.
+    pub languages: Vec<Language>,
+    /// Those that `--kernel` left out.
+    pub skipped_kernels: BTreeSet<String>,
+    /// Finished ones. So are the work-items and accesses.
+    pub launches: u64,
+    pub work_items: u64,
+    pub accesses: u64,
+    pub suppressed: usize,
+    /// What the runtime could not do.
+    pub refusals: Vec<String>,
+    /// Bounds reached, and work that was cut short.
+    pub limits: Vec<String>,
+    /// Why the command itself gave up.
+    pub failure: Option<String>,
+}
+
+impl Summary {
+    /// Whether there were launches, and every one that the user chose was checked to its end.
+    pub fn is_complete(&self) -> bool {
+        self.launches > 0 && self.refusals.is_empty() && self.limits.is_empty() && self.failure.is_none()
+    }
+
+    /// Why a program that ran under `check` had no kernel checked, if so.
+    pub fn why_nothing_was_checked(&self) -> Option<&'static str> {
+        let reason = if !self.skipped_kernels.is_empty() {
+            "no kernel that ran matches --kernel"
+        } else if !self.refusals.is_empty() {
+            "no kernel could be launched"
+        } else if !self.limits.is_empty() {
+            "no launch began"
+        } else {
+            "the program launched no kernel through atomscope. A CUDA or HIP program must be given as \
+             source or built by `atomscope cc`, and an OpenCL one must use the ICD loader"
+        };
+        (self.checking && self.failure.is_none() && self.kernels.is_empty()).then_some(reason)
+    }
+
+    /// If the kernels' languages disagree, it is OpenCL's word, which cannot be taken for a host thread.
+    fn word_for_item(&self) -> &'static str {
+        let words: BTreeSet<_> =
+            self.languages.iter().map(|language| Vocabulary::of(*language).item).collect();
+        words.first().filter(|_| words.len() == 1).unwrap_or(&Vocabulary::of(Language::OpenCl).item)
+    }
+
+    pub fn checked(&self) -> String {
+        let seeds = match self.seeds[..] {
+            [seed] => format!("the schedule of seed {seed}"),
+            [first, .., last] => {
+                format!("{} (seeds {first} to {last})", counted(self.seeds.len(), "schedule"))
+            }
+            [] => "no schedule".into(),
+        };
+        format!(
+            "{} of {} ({}, {}) under {seeds}",
+            counted(self.launches, "launch"),
+            counted(self.kernels.len(), "kernel"),
+            counted(self.work_items, self.word_for_item()),
+            counted(self.accesses, "access"),
+        )
+    }
+
+    pub fn not_checked(&self) -> String {
+        const NAMED: usize = 5;
+        let mut parts = Vec::new();
+        if !self.skipped_kernels.is_empty() {
+            let mut names: Vec<_> =
+                self.skipped_kernels.iter().take(NAMED).map(|name| format!("`{name}`")).collect();
+            names.extend((self.skipped_kernels.len() > NAMED).then(|| "...".into()));
+            parts.push(format!(
+                "{} outside --kernel ({})",
+                counted(self.skipped_kernels.len(), "kernel"),
+                names.join(", ")
+            ));
+        }
+        parts.extend(NEVER_CHECKED.map(String::from));
+        parts.push("other schedules (--schedules N)".into());
+        parts.join("; ")
+    }
+}

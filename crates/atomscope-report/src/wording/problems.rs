@@ -1,0 +1,160 @@
+//! What one site does wrong by itself, in words.
+
+use atomscope_atomics::{Atomic, Target};
+
+use super::{Context, Text, ascend};
+use crate::observation::{Access, BadAccess, Operation, Problem, Relation, SourceSite};
+
+const FREE_LATER: &str = "free it only after its last use has finished";
+const FREE_ONCE: &str = "free each block once, by the address that it was allocated at";
+
+/// What a finding about one site says. The label stands beside the site's line.
+pub(super) struct Sentences {
+    pub label: String,
+    pub message: String,
+    pub help: String,
+}
+
+impl Sentences {
+    pub fn new(label: impl ToString, message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { label: label.to_string(), message: message.into(), help: help.into() }
+    }
+}
+
+pub(super) fn text(
+    context: Context,
+    site: &SourceSite,
+    problem: &Problem,
+    related: &[(Relation, SourceSite)],
+) -> Text {
+    let Sentences { label, message, mut help } = sentences(context, problem);
+    let mut sites = vec![site.labelled(label)];
+    for (relation, other) in related {
+        match relation {
+            Relation::Freed => sites.push(other.labelled("freed here")),
+            Relation::Allocated => sites.push(other.labelled("allocated here")),
+            Relation::SetDmaMode => {
+                help += &format!("; it was last set at {}:{}", other.place, other.place.column)
+            }
+        }
+    }
+    Text::new(message, help, sites)
+}
+
+impl Context<'_> {
+    pub(super) fn memory_name(&self) -> String {
+        self.memory.map_or("memory".into(), |memory| memory.name(self.words))
+    }
+}
+
+fn sentences(context: Context, problem: &Problem) -> Sentences {
+    match *problem {
+        Problem::Access(access, why) => {
+            let (predicate, help) = bad_access(context, access, why);
+            Sentences::new(access, format!("{access} {predicate}"), help)
+        }
+        Problem::AbsentLane => Sentences::new(
+            "shuffle",
+            "a shuffle reads a lane that takes no part in it, and the undefined value is used",
+            "keep that lane in the call with a neutral value, or ignore what is read from it",
+        ),
+        Problem::DoubleFree => {
+            Sentences::new("free", "free of memory that has already been freed", FREE_ONCE)
+        }
+        Problem::ForeignFree => {
+            Sentences::new("free", "free of a pointer that no `malloc` or `new` in a kernel gave", FREE_ONCE)
+        }
+        Problem::CommandUsesFreed => {
+            let (command, memory) = (context.command.name(), context.memory_name());
+            Sentences::new(command, format!("{command} uses {memory} that has been freed"), FREE_LATER)
+        }
+        Problem::UnsupportedAtomic { target, atomic } => unsupported_atomic(target, atomic),
+        Problem::FailsOnFineGrain { target, atomic } => Sentences::new(
+            access_of(atomic),
+            format!("the hardware {} of {target} does nothing on fine-grained memory", name_of(atomic)),
+            "use the `safeAtomic` form, or coarse-grained memory such as `hipMalloc` gives",
+        ),
+        Problem::Core(ref problem) => ascend::core_problem(context, problem),
+    }
+}
+
+/// What follows the access in the message, and the help.
+fn bad_access(context: Context, access: Access, why: BadAccess) -> (String, String) {
+    let name = context.memory_name();
+    let outside = context.memory.map(|memory| memory.outside(context.words, access.bytes));
+    let is_copy = matches!(access.operation, Operation::CopyRead | Operation::CopyWrite);
+    let (predicate, help) = match (why, outside) {
+        (BadAccess::Freed, _) => (format!("in {name} that has been freed"), FREE_LATER),
+        (BadAccess::ReadOnly, _) => {
+            (format!("in {name}, which kernels may only read"), "keep the data in global memory")
+        }
+        (BadAccess::Padding, Some(outside)) if is_copy => {
+            (format!("reaches into padding, {outside}"), "copy the exact length with `DataCopyPad`")
+        }
+        (BadAccess::Padding, Some(outside)) => {
+            (format!("reaches into padding, {outside}"), "round the size up to a whole number of words")
+        }
+        (BadAccess::Outside, Some(outside)) if is_copy => (
+            format!("reaches {outside}"),
+            "shorten the last copy, or make the allocation large enough for it",
+        ),
+        (BadAccess::Outside, Some(outside)) => {
+            (outside, "guard the index, or make the allocation large enough for it")
+        }
+        (BadAccess::Outside | BadAccess::Padding, None) if is_copy => (
+            "at an address that is in no allocation".into(),
+            "give `SetGlobalBuffer` the address of device memory",
+        ),
+        (BadAccess::Outside | BadAccess::Padding, None) => (
+            "at an address that is in no allocation".into(),
+            "if it is a host pointer, copy the data to device memory, or use managed or pinned memory",
+        ),
+        (BadAccess::Null, _) => (
+            "through a null pointer".into(),
+            "check that the allocation succeeded, and was passed to the kernel",
+        ),
+        (BadAccess::OutsideVariable, outside) => (
+            outside.unwrap_or("outside its variable".into()),
+            "guard the index, or make the array large enough for it",
+        ),
+        (BadAccess::Misaligned { alignment }, _) => (
+            format!("at an address that is not a multiple of {alignment}"),
+            &*format!("place the value at a multiple of {alignment} bytes, or access it as a narrower type"),
+        ),
+        (BadAccess::AgainstFlags { writes }, _) => {
+            let flag = if writes { "CL_MEM_READ_ONLY" } else { "CL_MEM_WRITE_ONLY" };
+            (
+                format!("in a buffer that was created with `{flag}`"),
+                "create the buffer with `CL_MEM_READ_WRITE`",
+            )
+        }
+        (BadAccess::Uninitialized, _) => (
+            format!("uses a part of {name} that nothing has initialised"),
+            &*format!(
+                "write it first: device, {} and private memory do not start as zeros",
+                context.words.shared
+            ),
+        ),
+    };
+    (predicate, help.into())
+}
+
+fn unsupported_atomic(target: Target, atomic: Atomic) -> Sentences {
+    let others: Vec<&str> = target.alternatives(&atomic).map(Target::name).collect();
+    let scope = atomic.scope.map_or(String::new(), |scope| format!(" at {scope} scope"));
+    let what = format!("{} in {} memory{scope}", name_of(atomic), atomic.space);
+    if others.is_empty() {
+        let help = "use a compare-exchange loop, or narrower atomics";
+        return Sentences::new(access_of(atomic), format!("no target has {what}"), help);
+    }
+    let help = format!("use another operation, or a target that has it: {}", others.join(", "));
+    Sentences::new(access_of(atomic), format!("{target} has no {what}"), help)
+}
+
+fn access_of(atomic: Atomic) -> Access {
+    Access { operation: Operation::Atomic(atomic.operation.op), bytes: atomic.operation.ty.bytes().into() }
+}
+
+fn name_of(atomic: Atomic) -> String {
+    format!("atomic {} on {}", atomic.operation.op, atomic.operation.ty)
+}

@@ -1,0 +1,200 @@
+//! The one table of each language's nouns, and of how it spells a repair.
+
+use atomscope_atomics::{Order, Scope, Space};
+use atomscope_image::Language;
+
+use crate::WorkItem;
+
+/// One language's row.
+#[derive(Debug)]
+pub struct Vocabulary {
+    /// Each of these nouns takes an `s` in the plural.
+    pub item: &'static str,
+    pub wave: &'static str,
+    pub group: &'static str,
+    /// The adjective for the memory that a group shares.
+    pub(super) shared: &'static str,
+    /// The part of it whose size the launch gives.
+    pub(super) dynamic_shared_memory: &'static str,
+    pub(super) stream: &'static str,
+    /// A group is a core that mostly runs as one, so its first work-item is named as the core, and cores
+    /// have a barrier and atomic copies of their own.
+    pub(super) has_cores: bool,
+    /// Its wave calls take a mask of lanes.
+    pub(super) has_masks: bool,
+    /// How to give an atomic wave, group, device and system scope.
+    atomic_scopes: [&'static str; 4],
+    /// What to add when an atomic has thread scope, which nobody means to give it.
+    pub(super) thread_scope_caution: &'static str,
+    /// How to make a plain load or store atomic.
+    pub(super) atomic_access: &'static str,
+    /// How to avoid a race between stores of one value, given the word for a work-item.
+    pub(super) single_store: fn(&str) -> String,
+    /// How to make one command wait for another.
+    pub(super) command_order: &'static str,
+    pub(super) order: fn(Order) -> String,
+    pub(super) fence: fn(Order, Scope, Space) -> String,
+    pub(super) group_barrier: fn(Space) -> String,
+    /// A barrier for one wave, where advice offers it beside the group's.
+    pub(super) wave_barrier: Option<&'static str>,
+}
+
+const CUDA: Vocabulary = Vocabulary {
+    item: "thread",
+    wave: "warp",
+    group: "block",
+    shared: "shared",
+    dynamic_shared_memory: "dynamic shared memory",
+    stream: "stream",
+    has_cores: false,
+    has_masks: true,
+    atomic_scopes: [
+        "the `_block` form, or `cuda::thread_scope_block`",
+        "the `_block` form, or `cuda::thread_scope_block`",
+        "the form with no suffix, or `cuda::thread_scope_device`",
+        "the `_system` form, or `cuda::thread_scope_system`",
+    ],
+    thread_scope_caution: "",
+    atomic_access: "`cuda::atomic_ref`",
+    single_store: |item| format!("let one {item} store it, or use an atomic store or exchange"),
+    command_order: "`cudaStreamWaitEvent`, or `cudaStreamSynchronize` on the host",
+    order: |order| format!("`cuda::memory_order_{order}`"),
+    fence: |_, scope, _| match scope {
+        Scope::System => "`__threadfence_system()`".into(),
+        Scope::Device => "`__threadfence()`".into(),
+        _ => "`__threadfence_block()`".into(),
+    },
+    group_barrier: |_| "`__syncthreads()`".into(),
+    wave_barrier: Some("`__syncwarp()`"),
+};
+
+const HIP: Vocabulary = Vocabulary {
+    wave: "wavefront",
+    atomic_scopes: [
+        "`__HIP_MEMORY_SCOPE_WAVEFRONT`",
+        "`__HIP_MEMORY_SCOPE_WORKGROUP`",
+        "the form with no suffix, or `__HIP_MEMORY_SCOPE_AGENT`",
+        "the `_system` form, or `__HIP_MEMORY_SCOPE_SYSTEM`",
+    ],
+    thread_scope_caution: ", taking care that `__hip_atomic_*` and `__scoped_atomic_*` number their scopes differently",
+    atomic_access: "`__hip_atomic_load` and `__hip_atomic_store`",
+    command_order: "`hipStreamWaitEvent`, or `hipStreamSynchronize` on the host",
+    order: |order| format!("`__ATOMIC_{}`", order.name().to_uppercase()),
+    ..CUDA
+};
+
+const OPENCL: Vocabulary = Vocabulary {
+    item: "work-item",
+    wave: "sub-group",
+    group: "work-group",
+    shared: "local",
+    dynamic_shared_memory: "dynamic local memory",
+    stream: "in-order queue",
+    has_cores: false,
+    has_masks: false,
+    atomic_scopes: [
+        "`memory_scope_sub_group`",
+        "`memory_scope_work_group`",
+        "`memory_scope_device`",
+        "`memory_scope_all_svm_devices`",
+    ],
+    thread_scope_caution: "",
+    atomic_access: "`atomic_load_explicit` and `atomic_store_explicit`",
+    single_store: CUDA.single_store,
+    command_order: "an event in its wait list, or `clFinish` on the host",
+    order: |order| format!("`memory_order_{order}`"),
+    fence: |order, scope, space| {
+        let scope = Vocabulary::of(Language::OpenCl).atomic_scope(scope).trim_matches('`');
+        format!("`atomic_work_item_fence({}, memory_order_{order}, {scope})`", fence_flag(space))
+    },
+    group_barrier: |space| format!("`barrier({})`", fence_flag(space)),
+    wave_barrier: None,
+};
+
+const ASCEND: Vocabulary = Vocabulary {
+    item: "thread",
+    wave: "warp",
+    group: "core",
+    shared: "local",
+    dynamic_shared_memory: "local memory",
+    stream: "stream",
+    has_cores: true,
+    has_masks: true,
+    atomic_scopes: ["a target whose atomics reach another device"; 4],
+    thread_scope_caution: "",
+    atomic_access: "`asc_atomic_exch`, and `asc_atomic_add` of 0",
+    single_store: |item| format!("let one core or {item} store it"),
+    command_order: "`aclrtStreamWaitEvent`, or `aclrtSynchronizeStream` on the host",
+    order: |order| format!("{order} order, as a scalar atomic has"),
+    fence: |_, scope, _| {
+        if scope >= Scope::Device { "`asc_threadfence()`" } else { "`asc_threadfence_block()`" }.into()
+    },
+    group_barrier: |_| "`asc_syncthreads()`".into(),
+    wave_barrier: None,
+};
+
+impl Vocabulary {
+    pub fn of(language: Language) -> &'static Self {
+        match language {
+            Language::Cuda => &CUDA,
+            Language::Hip => &HIP,
+            Language::OpenCl => &OPENCL,
+            Language::Ascend => &ASCEND,
+        }
+    }
+
+    /// What a scope holds one of.
+    pub(super) fn unit(&self, scope: Scope) -> &'static str {
+        match scope {
+            Scope::Thread => self.item,
+            Scope::Wave => self.wave,
+            Scope::Group | Scope::Cluster => self.group,
+            Scope::Device => "device",
+            Scope::System => "system",
+        }
+    }
+
+    /// Such as "shared memory".
+    pub(super) fn memory(&self, space: Space) -> String {
+        format!("{} memory", if space == Space::Shared { self.shared } else { "global" })
+    }
+
+    pub(super) fn atomic_scope(&self, scope: Scope) -> &'static str {
+        let [wave, group, device, system] = self.atomic_scopes;
+        match scope {
+            Scope::Wave => wave,
+            Scope::Thread | Scope::Group | Scope::Cluster => group,
+            Scope::Device => device,
+            Scope::System => system,
+        }
+    }
+
+    /// Such as "thread 3 of block (1, 2)". `others` are the work-items that the finding names beside it.
+    pub(crate) fn who<'a>(
+        &self,
+        item: &'a WorkItem,
+        others: impl IntoIterator<Item = &'a WorkItem>,
+    ) -> String {
+        let group = format!("{} {}", self.group, coordinates(item.group));
+        let is_in_group = |other: &&WorkItem| (&other.kernel, other.group) == (&item.kernel, item.group);
+        let mut named_in_group = others.into_iter().filter(is_in_group).chain([item]);
+        if self.has_cores && named_in_group.all(|each| each.local == [0; 3]) {
+            return group;
+        }
+        format!("{} {} of {group}", self.item, coordinates(item.local))
+    }
+}
+
+/// A position without its trailing zero dimensions.
+fn coordinates(position: [u32; 3]) -> String {
+    match position {
+        [x, 0, 0] => x.to_string(),
+        [x, y, 0] => format!("({x}, {y})"),
+        [x, y, z] => format!("({x}, {y}, {z})"),
+    }
+}
+
+/// OpenCL's flag for a space. No other language's fences name one.
+pub(super) fn fence_flag(space: Space) -> &'static str {
+    if space == Space::Shared { "CLK_LOCAL_MEM_FENCE" } else { "CLK_GLOBAL_MEM_FENCE" }
+}

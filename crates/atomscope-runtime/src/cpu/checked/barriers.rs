@@ -1,0 +1,144 @@
+//! Tells the detector of a group's barriers and wave syncs, and finds those that diverge.
+
+use std::collections::BTreeMap;
+
+use atomscope_atomics::{Scope, Spaces};
+use atomscope_checker::{self as checker, Barrier, GroupId, SiteId};
+use atomscope_image::abi::{Item, Wait};
+use atomscope_report::Kind;
+use atomscope_report::observation::{Divergence, Fault, Waiting};
+
+use super::fast_path::MachineHandle;
+use super::group_state::GroupState;
+use super::hooks::scope_numbered;
+use super::machine::Machine;
+use crate::cpu::group::Observer;
+
+/// It holds a pointer, because the hooks borrow the same state between its calls.
+pub struct BarrierObserver {
+    state: *const GroupState,
+    machine: MachineHandle,
+    /// `None` in a kernel that the user left out.
+    group: Option<GroupId>,
+}
+
+impl BarrierObserver {
+    /// # Safety
+    /// The group stays live for as long as the observer is used.
+    pub unsafe fn new(state: *const GroupState) -> Self {
+        // SAFETY: the caller vouches for it.
+        let GroupState { machine, ids, .. } = unsafe { &*state };
+        Self { state, machine: *machine, group: ids.map(|ids| ids.group) }
+    }
+
+    /// Does nothing in a kernel that the user left out.
+    #[inline]
+    fn if_checked(&mut self, body: impl FnOnce(&mut Machine, &GroupState, GroupId)) {
+        let Some(group) = self.group else { return };
+        // SAFETY: the group is live, and no hook runs while the runner calls its observer.
+        let state = unsafe { &*self.state };
+        self.machine.with(|machine| body(machine, state, group));
+    }
+
+    /// Reports a group whose masked wave calls can never fill.
+    pub fn deadlocked<'a>(&mut self, waiting: impl Iterator<Item = &'a Item>) {
+        self.if_checked(|machine, state, _| {
+            report_divergence(machine, state, Divergence::LanesElsewhere, waiting)
+        });
+    }
+}
+
+impl Observer for BarrierObserver {
+    #[inline]
+    fn exited(&mut self, item: &Item) {
+        if let Some(group) = self.group {
+            self.machine.exit(checker::Item { group, index: item.index });
+        }
+    }
+
+    #[inline]
+    fn arrived(&mut self, item: &Item) {
+        if let Some(group) = self.group {
+            self.machine.arrive(checker::Item { group, index: item.index }, Spaces::from_flags(item.operand));
+        }
+    }
+
+    fn barrier(&mut self, items: &[Item]) {
+        self.if_checked(|machine, state, group| {
+            let Some(first) = items.iter().find(|item| item.wait == Wait::Barrier) else { return };
+            // A core's work-items that have no SIMT thread only keep the others company.
+            let threads =
+                state.core.as_ref().map_or(items.len(), |core| core.simt_threads().min(items.len()));
+            let items = &items[..threads];
+            // Folding is quicker than stopping early, which seldom happens.
+            if items
+                .iter()
+                .fold(false, |any, item| any | (item.wait != Wait::Barrier) | (item.site != first.site))
+            {
+                judge_uneven_barrier(machine, state, items, first.site);
+            }
+            let (scope, spaces) = (scope_numbered(first.mask as u32), Spaces::from_flags(first.operand));
+            machine.detector.barrier(group, Barrier { site: state.site(first.site), scope, spaces });
+        });
+    }
+
+    #[cold]
+    fn left_out_of_mask(&mut self, item: &Item) {
+        self.if_checked(|machine, state, _| {
+            report_divergence(machine, state, Divergence::LeftOutOfMask, [item])
+        });
+    }
+
+    fn wave_synced(&mut self, wave: u32, lanes: u64, item: &Item) {
+        self.if_checked(|machine, state, group| {
+            // The operand holds the spaces that the call leaves unordered.
+            let (site, spaces) = (state.site(item.site), Spaces::from_flags(!item.operand));
+            machine.detector.sync_wave(group, wave, lanes, Barrier { site, scope: Scope::Wave, spaces });
+        });
+    }
+}
+
+/// Some of the work-items have exited, or wait at another barrier than `site`.
+fn judge_uneven_barrier(machine: &mut Machine, state: &GroupState, items: &[Item], site: u32) {
+    let waiting = items.iter().filter(|item| item.wait == Wait::Barrier);
+    if waiting.clone().any(|item| item.site != site) {
+        report_divergence(machine, state, Divergence::DifferentBarriers, waiting);
+    } else if !state.launch.dispatch.language().rules().may_exit_before_barrier
+        && items.iter().any(|item| item.wait == Wait::Done)
+    {
+        report_divergence(machine, state, Divergence::ExitedBeforeBarrier, waiting);
+    }
+}
+
+/// By site: the first work-item that waits there, and how many do.
+pub fn tally<'a>(
+    state: &GroupState,
+    waiting: impl IntoIterator<Item = &'a Item>,
+) -> BTreeMap<SiteId, (u32, u64)> {
+    let mut places = BTreeMap::new();
+    for item in waiting {
+        places.entry(state.site(item.site)).or_insert((item.index, 0)).1 += 1;
+    }
+    places
+}
+
+#[cold]
+fn report_divergence<'a>(
+    machine: &mut Machine,
+    state: &GroupState,
+    how: Divergence,
+    waiting: impl IntoIterator<Item = &'a Item>,
+) {
+    let (places, dispatch) = (tally(state, waiting), &state.launch.dispatch);
+    let Some(&first) = places.keys().next() else { return };
+    let verdict = (Kind::BarrierDivergence, Kind::BarrierDivergence.severity());
+    // Work-items that a trap has ended are no further fault.
+    if dispatch.has_failed() || machine.recorder.count_repeat((first, verdict)) {
+        return;
+    }
+    let describe =
+        |(site, (item, count))| Waiting { site: state.describe(&machine.sites, site, item), count };
+    let waiting = places.into_iter().map(describe).collect();
+    let fault = Fault::Divergence { how, waiting, group_items: dispatch.group_items };
+    machine.recorder.record(first, state.launch.observation(fault, None));
+}

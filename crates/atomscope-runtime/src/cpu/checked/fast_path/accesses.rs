@@ -1,0 +1,184 @@
+//! The accesses of the fast path: valid, initialised, and plainly free of races. Each does all that its
+//! namesake in the full hooks would, or gives up having done nothing.
+
+use atomscope_atomics::{Arithmetic, Op, Order, Scope, Type};
+use atomscope_checker::{Atomic, Effect, FastAccess, ShadowCursor};
+use atomscope_image::abi::{Loaded, Modes, WordAtomic};
+
+use super::site_cache::SiteCache;
+use super::{CachedMachine, FastContext};
+use crate::Address;
+use crate::cpu::checked::hooks::scope_numbered;
+use crate::cpu::checked::machine::Machine;
+use crate::cpu::checked::memory::raw::{low_bytes, read_bits, write_bits};
+
+/// How much a hook takes on. With less, it keeps everything in registers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tier {
+    /// Accesses that hit the site's cache, and of atomics those at device scope.
+    Cached,
+    /// Any other too, for which it refills the cache.
+    Refilling,
+}
+
+const RELAXED_IN_DEVICE: Modes = Modes {
+    order: Order::Relaxed as u8,
+    failure_order: Order::Relaxed as u8,
+    scope: Scope::Device as u8,
+    spaces: 0,
+};
+
+#[inline(always)]
+fn access(cursor: &mut ShadowCursor, offset: usize, bytes: usize, item: u32) -> FastAccess<'_> {
+    FastAccess { cursor, offset: offset as u64, bytes: bytes as u64, item }
+}
+
+impl FastContext<'_> {
+    /// The offset of an access of the site's size in the site's cache, which is then valid.
+    #[inline(always)]
+    fn lookup(&mut self, address: Address, bytes: usize, writes: bool, tier: Tier) -> Option<usize> {
+        let hit = |cached: &CachedMachine| {
+            let cache = cached.caches.get(self.site.0 as usize)?;
+            let offset = address.wrapping_sub(cache.start);
+            let is_aligned = address as u32 & cache.misaligned == 0;
+            (offset < cache.starts && cache.generation == cached.generation && is_aligned).then_some(offset)
+        };
+        if tier == Tier::Cached {
+            return hit(self.cached);
+        }
+        hit(self.cached).or_else(|| self.refill(address, bytes, writes))
+    }
+
+    /// Fills the cache for the group's shared memory, or for the allocation that the site last accessed.
+    #[inline(always)]
+    fn refill(&mut self, address: Address, bytes: usize, writes: bool) -> Option<usize> {
+        let CachedMachine { machine, caches, generation, .. } = &mut *self.cached;
+        let (ids, info, shared) = (self.group.ids?, machine.sites.get(self.site)?, &mut self.group.shared);
+        let is_shared = shared.holds(address);
+        let (region, start, reach, written) = if is_shared {
+            (ids.shared, shared.start, shared.bytes, &mut shared.written)
+        } else {
+            let allocation = machine.memory.allocations.get_mut(info.last_allocation)?;
+            // The host may be using the cell too, which takes the processor's own atomics.
+            if info.atomic.is_some() && allocation.is_host_visible {
+                return None;
+            }
+            (allocation.region, allocation.start, allocation.reach(writes), &mut allocation.written)
+        };
+        let (offset, starts) = (address.wrapping_sub(start), reach.checked_sub(bytes - 1)?);
+        let misaligned = info.misaligned | (bytes as u32 - 1);
+        let is_valid = offset < starts && address as u32 & misaligned == 0 && start.is_multiple_of(bytes);
+        // While a hang is being confirmed, the full hooks note every read.
+        if !is_valid || machine.recorder.polls.is_some() {
+            return None;
+        }
+        let atomic = info.atomic.as_ref().filter(|atomic| atomic.always_works());
+        *caches.get_mut(self.site.0 as usize)? = SiteCache {
+            generation: *generation,
+            start,
+            starts,
+            misaligned,
+            cursor: machine.detector.cursor(ids.group, self.site, region)?,
+            arithmetic: atomic.map(|atomic| atomic.arithmetic[usize::from(is_shared)]),
+            written: written.first_byte(),
+            valid: is_shared.then(|| shared.valid.first_byte()),
+        };
+        Some(offset)
+    }
+
+    #[inline(always)]
+    pub fn try_load(&mut self, address: Address, bytes: usize, tier: Tier) -> Option<Loaded> {
+        let (offset, item) = (self.lookup(address, bytes, false, tier)?, self.item);
+        let CachedMachine { machine: Machine { detector, meter, .. }, caches, .. } = &mut *self.cached;
+        let cache = caches.get_mut(self.site.0 as usize)?;
+        // SAFETY: `lookup` vouches for the cache and the bytes. Only a variable's bytes are ever written.
+        unsafe {
+            if !SiteCache::all(cache.written, offset, bytes)
+                || !detector.try_read(access(&mut cache.cursor, offset, bytes, item))
+            {
+                return None;
+            }
+            meter.accesses += 1;
+            Some(Loaded { bits: read_bits(address, bytes), flag: 0 })
+        }
+    }
+
+    /// For bits that are initialised.
+    #[inline(always)]
+    pub fn try_store(&mut self, address: Address, bytes: usize, bits: u64, tier: Tier) -> Option<()> {
+        let (offset, item) = (self.lookup(address, bytes, true, tier)?, self.item);
+        let CachedMachine { machine: Machine { detector, meter, scheduler, .. }, caches, .. } =
+            &mut *self.cached;
+        let cache = caches.get_mut(self.site.0 as usize)?;
+        // SAFETY: `lookup` vouches for the cache and the bytes.
+        unsafe {
+            if !SiteCache::all(cache.valid, offset, bytes)
+                || !detector.try_write(access(&mut cache.cursor, offset, bytes, item))
+            {
+                return None;
+            }
+            cache.mark_written(offset, bytes);
+            scheduler.changes.word(address, read_bits(address, bytes), low_bytes(bits, bytes));
+            meter.accesses += 1;
+            write_bits(address, bytes, bits);
+        }
+        Some(())
+    }
+
+    /// For a relaxed atomic. Returns the old value, and whether a compare-exchange succeeded.
+    #[inline(always)]
+    pub fn try_atomic(
+        &mut self,
+        kind: WordAtomic,
+        address: Address,
+        [operand, expected]: [u32; 2],
+        modes: Modes,
+        tier: Tier,
+    ) -> Option<Loaded> {
+        let scope = match tier {
+            Tier::Cached => (modes == RELAXED_IN_DEVICE).then_some(Scope::Device)?,
+            Tier::Refilling => (modes.order | modes.failure_order == Order::Relaxed as u8)
+                .then(|| scope_numbered(modes.scope.into()))?,
+        };
+        let (offset, item) = (self.lookup(address, 4, true, tier)?, self.item);
+        let CachedMachine { machine: Machine { detector, meter, scheduler, .. }, caches, .. } =
+            &mut *self.cached;
+        let cache = caches.get_mut(self.site.0 as usize)?;
+        let arithmetic = cache.arithmetic.as_ref()?;
+        // SAFETY: `lookup` vouches for the cache and the cell, which is aligned and out of the host's reach.
+        let read = || unsafe { (address as *const u32).read() };
+        // SAFETY: as above.
+        if !unsafe { SiteCache::all(cache.written, offset, 4) } {
+            return None;
+        }
+        let exchanged = kind == WordAtomic::Cas && read() == expected;
+        let (order, access) = (Order::Relaxed, access(&mut cache.cursor, offset, 4, item));
+        // An effect that is known at each call leaves only its own branches there.
+        let is_done = match kind {
+            WordAtomic::Load | WordAtomic::Cas if !exchanged => {
+                detector.try_atomic(access, Atomic { effect: Effect::Load, order, scope })
+            }
+            WordAtomic::Store => detector.try_atomic(access, Atomic { effect: Effect::Store, order, scope }),
+            _ => detector.try_atomic(access, Atomic { effect: Effect::Update, order, scope }),
+        };
+        if !is_done {
+            return None;
+        }
+        let old = read();
+        // What is known here spares the arithmetic its branches and its 128 bits.
+        let apply = |known: Arithmetic| known.apply(old.into(), operand.into(), expected.into()) as u32;
+        let new = match (kind, arithmetic.ty) {
+            (WordAtomic::Load, _) => old,
+            (WordAtomic::Store, _) => operand,
+            (WordAtomic::Cas, _) => apply(Arithmetic::plain(Op::Cas, Type::U32)),
+            (_, Type::U32) => apply(Arithmetic::plain(arithmetic.op, Type::U32)),
+            (_, Type::I32) => apply(Arithmetic::plain(arithmetic.op, Type::I32)),
+            _ => apply(*arithmetic),
+        };
+        // SAFETY: as above.
+        unsafe { (address as *mut u32).write(new) };
+        scheduler.changes.word(address, old.into(), new.into());
+        meter.accesses += 1;
+        Some(Loaded { bits: old.into(), flag: exchanged.into() })
+    }
+}

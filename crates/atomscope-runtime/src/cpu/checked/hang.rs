@@ -1,0 +1,123 @@
+//! Decides that nothing will ever move again.
+//!
+//! A hang is proved, never timed: with no group or command left to start, the work-items come back
+//! to a state that they were in before, no memory has changed since, and the host cannot act. A loop
+//! that counts its tries never repeats a state, so it is never called a hang.
+
+use std::collections::BTreeMap;
+use std::hash::Hasher;
+use std::time::{Duration, Instant};
+
+use atomscope_image::abi::Wait;
+use atomscope_report::observation::{Fault, Waiting};
+
+use super::barriers::tally;
+use super::host_threads::{self, Sleepers};
+use super::launch::RunningLaunch;
+use super::machine::Machine;
+use super::recorder::record_once;
+use crate::Error;
+use crate::cpu::group::Digest;
+use crate::stderr::print_to_stderr;
+
+/// While only the host can help, the executor sleeps this long between looks.
+const PAUSE: Duration = Duration::from_micros(500);
+/// How long unmasked wave calls wait for lanes that poll, unless the host certainly cannot help.
+const STOP_WAITING_AFTER: Duration = Duration::from_secs(2);
+const EXPLAIN_AFTER: Duration = Duration::from_secs(10);
+/// The same, in rounds, if the lanes that poll never repeat a state.
+const STOP_WAITING_AT_ROUND: u64 = 1 << 14;
+
+/// Looks at a standstill round by round. A new one is needed once anything changes.
+pub struct HangDetector {
+    since: Instant,
+    rounds: u64,
+    /// Brent's search: the state at the last round whose number was a power of two.
+    landmark: Option<u64>,
+    /// The host as it was when the confirming cycle began; `Some(None)` if it was exiting.
+    suspicion: Option<Option<Sleepers>>,
+    has_explained: bool,
+}
+
+impl HangDetector {
+    pub fn new() -> Self {
+        Self { since: Instant::now(), rounds: 0, landmark: None, suspicion: None, has_explained: false }
+    }
+
+    /// After a round in which no memory changed, and nothing could be started.
+    pub fn step(&mut self, machine: &mut Machine, launches: &[RunningLaunch]) {
+        let mut digest = Digest::default();
+        for resident in launches.iter().flat_map(|launch| &launch.residents) {
+            digest.write_u64(resident.runner.digest());
+        }
+        self.rounds += 1;
+        let repeats = self.landmark == Some(digest.finish());
+        if self.rounds.is_power_of_two() || repeats {
+            self.landmark = Some(digest.finish());
+        }
+        if repeats {
+            self.after_cycle(machine, launches);
+        } else if self.rounds == STOP_WAITING_AT_ROUND {
+            stop_waiting_for_pollers(launches);
+        }
+    }
+
+    fn after_cycle(&mut self, machine: &mut Machine, launches: &[RunningLaunch]) {
+        self.rounds = 0;
+        let is_exiting = machine.mailbox.is_host_exiting();
+        let stuck_host = if is_exiting { Some(None) } else { host_threads::sleepers().map(Some) };
+        // The host may have submitted something just before it went to sleep.
+        let is_confirmed = stuck_host.is_some() && stuck_host == self.suspicion && machine.mailbox.is_empty();
+        if (is_confirmed || self.since.elapsed() > STOP_WAITING_AFTER) && stop_waiting_for_pollers(launches) {
+            (self.suspicion, self.landmark) = (None, None);
+        } else if is_confirmed {
+            conclude(machine, launches);
+        } else {
+            if self.since.elapsed() > EXPLAIN_AFTER && !std::mem::replace(&mut self.has_explained, true) {
+                let name = launches.first().map_or("", |launch| launch.state.dispatch.name());
+                print_to_stderr(&format!(
+                    "atomscope: note: `{name}` is not finished, and only the host can end its wait"
+                ));
+            }
+            machine.recorder.polls = stuck_host.is_some().then(BTreeMap::new);
+            self.suspicion = stuck_host;
+            std::thread::sleep(PAUSE);
+        }
+    }
+}
+
+/// Returns whether that frees any lanes.
+fn stop_waiting_for_pollers(launches: &[RunningLaunch]) -> bool {
+    let is_held = |launch: &&RunningLaunch| {
+        !launch.state.dispatch.has_stopped_waiting_for_pollers()
+            && launch.residents.iter().any(|resident| resident.runner.holds_lanes_back())
+    };
+    launches.iter().filter(is_held).map(|launch| launch.state.dispatch.stop_waiting_for_pollers()).count() > 0
+}
+
+fn conclude(machine: &mut Machine, launches: &[RunningLaunch]) {
+    // Groups that cannot start might have ended the wait.
+    if let Some(launch) = launches.iter().find(|launch| launch.schedule.has_unstarted_groups()) {
+        return launch.state.dispatch.refuse(launch.state.dispatch.residency_error());
+    }
+    let polls = machine.recorder.polls.take().unwrap_or_default();
+    let (mut waits, mut stuck) = (BTreeMap::new(), 0);
+    for resident in launches.iter().flat_map(|launch| &launch.residents) {
+        stuck += resident.runner.waiting_items().count() as u64;
+        // A loop is named by what it reads, if it reads anything.
+        let is_named = |wait| polls.is_empty() || matches!(wait, Wait::Barrier | Wait::Wave);
+        let (state, named) =
+            (resident.state(), resident.runner.waiting_items().filter(|item| is_named(item.wait)));
+        for (site, (item, count)) in tally(state, named) {
+            let first = || Waiting { site: state.describe(&machine.sites, site, item), count: 0 };
+            waits.entry(site).or_insert_with(first).count += count;
+        }
+    }
+    if let Some(first) = launches.first() {
+        let (polls, waiting) = (polls.into_values().collect(), waits.into_values().collect());
+        record_once(first.state.observation(Fault::Hang { stuck, polls, waiting }, None));
+    }
+    for launch in launches {
+        launch.state.dispatch.fail(Error::LaunchFailed(format!("`{}` hangs", launch.state.dispatch.name())));
+    }
+}

@@ -1,0 +1,142 @@
+//! A work-item's loads, stores, copies, fills and frees, checked in full. Each finds where it lands, tells
+//! the detector, and is then performed. A bad access is reported and skipped, and reads as zeros.
+
+use std::ops::Range;
+
+use atomscope_checker::SiteId;
+use atomscope_checker::pipes::Touch;
+use atomscope_image::abi::Loaded;
+
+use super::HookContext;
+use crate::Address;
+use crate::cpu::checked::memory::raw::{bytes_at, low_bytes, read_bits, write_bits};
+use crate::cpu::checked::memory::{AllocationIndex, Memory, Place, Source};
+
+impl HookContext<'_> {
+    #[inline(always)]
+    fn note_read(&mut self, place: Place, address: Address) {
+        self.note_in_core(place, Touch::Read);
+        if let Some((item, access)) = self.for_detector(place) {
+            self.machine.detector.read(item, access);
+        }
+        if self.machine.recorder.polls.is_some() {
+            self.note_poll(place, address);
+        }
+    }
+
+    #[inline(always)]
+    fn note_write(&mut self, place: Place, unchanged: impl Fn(Range<u64>) -> bool) {
+        self.note_in_core(place, Touch::Write);
+        if let Some((item, access)) = self.for_detector(place) {
+            self.machine.detector.write(item, access, unchanged);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn note_change(&mut self, place: Place, changed: bool) {
+        self.machine.scheduler.changes.other(changed && place.memory != Memory::Private);
+    }
+
+    #[inline(always)]
+    pub(super) fn note_word_change(&mut self, place: Place, address: Address, old: u64, new: u64) {
+        if place.memory != Memory::Private {
+            self.machine.scheduler.changes.word(address, old, new);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn load(&mut self, address: Address) -> Loaded {
+        let bytes = self.machine.sites[self.site].bytes as usize;
+        let Some(place) = self.locate(address, bytes, false) else { return Loaded { bits: 0, flag: 0 } };
+        self.note_read(place, address);
+        let is_unwritten =
+            self.written(place.memory).is_some_and(|written| written.none(place.offset, place.bytes));
+        if is_unwritten {
+            self.remember_unwritten(address);
+        }
+        // SAFETY: `locate` vouches for the bytes.
+        Loaded { bits: unsafe { read_bits(address, bytes) }, flag: is_unwritten.into() }
+    }
+
+    #[cold]
+    fn remember_unwritten(&mut self, address: Address) {
+        self.machine.memory.unwritten_reads.insert(self.site, address);
+    }
+
+    #[inline(always)]
+    pub(super) fn store(&mut self, address: Address, bits: u64, is_initialized: bool) {
+        let bytes = self.machine.sites[self.site].bytes as usize;
+        let Some(place) = self.locate(address, bytes, true) else { return };
+        // SAFETY: `locate` vouches for the bytes.
+        let (old, new) = (unsafe { read_bits(address, bytes) }, low_bytes(bits, bytes));
+        let is_same = |byte: u64| (old ^ new) >> (8 * byte) & 0xff == 0;
+        self.note_write(place, |mut range| range.all(is_same));
+        self.note_word_change(place, address, old, new);
+        if let Some(written) = self.written(place.memory) {
+            written.fill(place.offset, bytes, is_initialized);
+        }
+        // SAFETY: as above.
+        unsafe { write_bits(address, bytes, bits) };
+    }
+
+    pub(super) fn copy(&mut self, store_site: SiteId, to: Address, from: Address, bytes: usize) {
+        if bytes == 0 {
+            return;
+        }
+        let source = self.locate(from, bytes, false).filter(|source| source.bytes == bytes);
+        let state = source.and_then(|source| {
+            self.note_read(source, from);
+            self.written(source.memory)?.extract(source.offset, bytes)
+        });
+        self.site = store_site;
+        if source.is_none() {
+            return self.fill(to, 0, bytes);
+        }
+        let Some(place) = self.locate(to, bytes, true) else { return };
+        // SAFETY: `locate` vouches for both sides.
+        let unchanged = |range: Range<u64>| unsafe { bytes_at(to, range.clone()) == bytes_at(from, range) };
+        self.note_write(place, unchanged);
+        self.note_change(place, !unchanged(0..bytes as u64));
+        if let Some(written) = self.written(place.memory) {
+            written.paste(place.offset, bytes, state);
+        }
+        // SAFETY: as above.
+        unsafe { (to as *mut u8).copy_from(from as *const u8, bytes) };
+    }
+
+    pub(super) fn fill(&mut self, to: Address, byte: u8, bytes: usize) {
+        let Some(place) = (bytes > 0).then(|| self.locate(to, bytes, true)).flatten() else { return };
+        // SAFETY: `locate` vouches for the bytes.
+        let unchanged = |range: Range<u64>| unsafe { bytes_at(to, range) }.iter().all(|old| *old == byte);
+        self.note_write(place, unchanged);
+        self.note_change(place, !unchanged(0..bytes as u64));
+        if let Some(written) = self.written(place.memory) {
+            written.fill(place.offset, bytes, true);
+        }
+        // SAFETY: as above.
+        unsafe { (to as *mut u8).write_bytes(byte, bytes) };
+    }
+
+    pub(super) fn allocate(&mut self, bytes: usize) -> Option<Address> {
+        self.machine.memory.allocate_on_heap(&mut self.machine.detector, bytes, self.site)
+    }
+
+    pub(super) fn free(&mut self, address: Address) {
+        let allocations = &self.machine.memory.allocations;
+        let is_live_block = |index: &AllocationIndex| {
+            let block = &allocations[*index];
+            matches!(block.source, Source::Heap) && block.start == address && block.freed.is_none()
+        };
+        let Some(index) = allocations.at(address).filter(is_live_block) else {
+            if address != 0 {
+                self.report_bad_free(address);
+            }
+            return;
+        };
+        // Every use must be ordered before the block's end, as before a write.
+        let bytes = allocations[index].bytes;
+        self.note_write(Place { memory: Memory::Global(index), offset: 0, bytes }, |_| false);
+        self.machine.record_new_races();
+        self.machine.memory.free(&mut self.machine.detector, address, self.site);
+    }
+}

@@ -1,0 +1,132 @@
+//! A work-item's atomics and fences, checked in full.
+
+use atomscope_atomics::{Arithmetic, Op, Order, Scope, Spaces, host};
+use atomscope_checker::pipes::Touch;
+use atomscope_checker::{self as checker, Effect};
+use atomscope_image::abi::Modes;
+
+use super::HookContext;
+use crate::Address;
+use crate::cpu::checked::memory::Memory;
+use crate::cpu::checked::memory::raw::{read_bits, write_bits};
+
+fn order_numbered(number: u8) -> Order {
+    Order::from_c(number.into()).unwrap_or(Order::SeqCst)
+}
+
+pub fn scope_numbered(number: u32) -> Scope {
+    Scope::from_number(number).unwrap_or(Scope::System)
+}
+
+/// Gives an atomic its value, which is always the cell's latest, and stores its result. Returns both.
+///
+/// # Safety
+/// The cell is valid, and only the host can be using it too, if it `is_host_visible`.
+#[inline(always)]
+unsafe fn perform(
+    arithmetic: Arithmetic,
+    address: Address,
+    bytes: usize,
+    [operand, expected]: [u128; 2],
+    is_host_visible: bool,
+) -> (u128, u128) {
+    let cell = address as *mut u128;
+    // SAFETY: the caller vouches for the cell.
+    unsafe {
+        if is_host_visible && address.is_multiple_of(bytes) {
+            let old = host::perform(arithmetic, cell.cast(), operand, expected);
+            return (old, arithmetic.apply(old, operand, expected));
+        }
+        let old = if bytes == 16 { cell.read_unaligned() } else { read_bits(address, bytes).into() };
+        let new = arithmetic.apply(old, operand, expected);
+        match bytes {
+            _ if new == old => {}
+            16 => cell.write_unaligned(new),
+            _ => write_bits(address, bytes, new as u64),
+        }
+        (old, new)
+    }
+}
+
+impl HookContext<'_> {
+    /// Returns the old value, and whether a compare-exchange succeeded.
+    #[inline(always)]
+    pub(super) fn atomic(
+        &mut self,
+        address: Address,
+        operand: u128,
+        expected: u128,
+        modes: Modes,
+    ) -> (u128, bool) {
+        let info = &self.machine.sites[self.site];
+        let Some(facts) = info.atomic else { return (0, true) };
+        let (op, bytes) = (facts.arithmetic[0].op, info.bytes as usize);
+        // A skipped compare-exchange succeeds, so that its retry loop ends.
+        let skipped = (if op.is_cas() { expected } else { 0 }, true);
+        let Some(place) = self.locate(address, bytes, op.writes()) else { return skipped };
+        let allocation = match place.memory {
+            Memory::Global(index) => self.machine.memory.allocations.get(index),
+            Memory::Private | Memory::Shared => None,
+        };
+        let is_host_visible = allocation.is_some_and(|allocation| allocation.is_host_visible);
+        let is_fine = || allocation.is_some_and(|allocation| allocation.is_fine_grained_at(address));
+        let space = usize::from(place.memory == Memory::Shared);
+        if facts.is_lacking[space] || facts.fails_on_fine_grain && is_fine() {
+            self.report_unsupported(address, place.memory, facts.is_lacking[space]);
+        }
+
+        let mut arithmetic = facts.arithmetic[space];
+        let fails_spuriously = op == Op::WeakCas && self.fails_spuriously();
+        if fails_spuriously {
+            arithmetic.op = Op::Load;
+        }
+        // SAFETY: `locate` vouches for the cell, and no other work-item is running.
+        let (old, new) = unsafe { perform(arithmetic, address, bytes, [operand, expected], is_host_visible) };
+        let matched = op.is_cas() && old == expected & u128::MAX >> (128 - 8 * bytes);
+        let exchanged = matched && !fails_spuriously;
+        self.note_word_change(place, address, old as u64, new as u64);
+        // A loop that failed only spuriously will get further next time, so it must not pass for a hang.
+        self.note_change(place, (old ^ new) >> 64 != 0 || matched && fails_spuriously);
+
+        let (effect, order) = match op {
+            Op::Load => (Effect::Load, order_numbered(modes.order).for_read()),
+            Op::Store => (Effect::Store, order_numbered(modes.order).for_write()),
+            Op::Cas | Op::WeakCas if !exchanged => {
+                (Effect::Load, order_numbered(modes.failure_order).for_read())
+            }
+            _ => (Effect::Update, order_numbered(modes.order)),
+        };
+        self.note_in_core(place, Touch::Atomic);
+        if let Some((item, access)) = self.for_detector(place) {
+            let atomic = checker::Atomic { effect, order, scope: scope_numbered(modes.scope.into()) };
+            self.machine.detector.atomic(item, access, atomic);
+        }
+        if let Some(written) = self.written(place.memory) {
+            let was_unwritten = written.none(place.offset, place.bytes);
+            if effect != Effect::Load {
+                written.fill(place.offset, place.bytes, true);
+            }
+            if was_unwritten && op.reads() && (facts.result_is_used || !matches!(op, Op::Load | Op::Exchange))
+            {
+                self.report_uninitialized(Some(address));
+            }
+        }
+        if self.machine.recorder.polls.is_some() && op.reads() {
+            self.note_poll(place, address);
+        }
+        (old, exchanged)
+    }
+
+    fn fails_spuriously(&mut self) -> bool {
+        self.group.ids.is_some()
+            && self.group.launch.dispatch.language().rules().weak_cas_fails_spuriously
+            && self.machine.scheduler.fails_spuriously()
+    }
+
+    pub(super) fn fence(&mut self, modes: Modes) {
+        let Some(ids) = self.group.ids else { return };
+        let (scope, spaces) = (scope_numbered(modes.scope.into()), Spaces::from_flags(modes.spaces.into()));
+        let fence = checker::Fence { site: self.site, order: order_numbered(modes.order), scope, spaces };
+        self.machine.detector.fence(checker::Item { group: ids.group, index: self.item }, fence);
+    }
+}

@@ -1,0 +1,123 @@
+//! What every hook does first: find where an address lands, and put the access in the detector's terms.
+
+use atomscope_checker::{self as checker, Access, SiteId};
+use atomscope_image::Execution;
+
+use crate::Address;
+use crate::cpu::checked::group_state::GroupState;
+use crate::cpu::checked::machine::Machine;
+use crate::cpu::checked::memory::bits::Written;
+use crate::cpu::checked::memory::{Memory, Place};
+use crate::cpu::group;
+
+/// One call of a hook.
+pub struct HookContext<'a> {
+    pub machine: &'a mut Machine,
+    pub group: &'a mut GroupState,
+    /// The calling work-item's flat index in its group.
+    pub item: u32,
+    pub site: SiteId,
+}
+
+impl HookContext<'_> {
+    /// Whatever this returns is valid for the access. With `None`, the access has been reported.
+    #[inline(always)]
+    pub(super) fn locate(&mut self, address: Address, bytes: usize, writes: bool) -> Option<Place> {
+        let info = &self.machine.sites[self.site];
+        if address & info.misaligned as usize == 0 {
+            if let Some(place) = self.group.shared.place(address, bytes) {
+                return Some(place);
+            }
+            if let Some(place) =
+                self.machine.memory.allocations.place(info.last_allocation, address, bytes, writes)
+            {
+                return Some(place);
+            }
+        }
+        self.locate_slowly(address, bytes, writes)
+    }
+
+    #[inline(never)]
+    fn locate_slowly(&mut self, address: Address, bytes: usize, writes: bool) -> Option<Place> {
+        let place = if self.is_private(address, bytes) {
+            Place { memory: Memory::Private, offset: 0, bytes }
+        } else if let Some(place) = self.in_shared_or_global(address, bytes, writes) {
+            place
+        } else {
+            return self.report_stray(address, bytes, writes);
+        };
+        if address & self.machine.sites[self.site].misaligned as usize != 0 {
+            self.report_misaligned(address, bytes);
+        }
+        Some(place)
+    }
+
+    pub fn in_shared_or_global(&mut self, address: Address, bytes: usize, writes: bool) -> Option<Place> {
+        if let Some(place) = self.group.shared.place(address, bytes) {
+            return Some(place);
+        }
+        let index = loop {
+            match self.machine.memory.allocations.at(address) {
+                Some(index) => break index,
+                None if self.machine.catch_up_on_allocations() => {}
+                None => return None,
+            }
+        };
+        self.machine.sites[self.site].last_allocation = index;
+        let allocations = &self.machine.memory.allocations;
+        if let Some(place) = allocations.place(index, address, bytes, writes) {
+            return Some(place);
+        }
+        // Devices do not enforce a buffer's flags, so an access against them goes ahead.
+        let place =
+            allocations.place(index, address, bytes, !writes).filter(|_| allocations[index].is_one_way)?;
+        self.report_against_flags(address, bytes, writes);
+        Some(place)
+    }
+
+    /// Whether the bytes are in the work-item's own frame or stack, or the launch's arguments.
+    fn is_private(&self, address: Address, bytes: usize) -> bool {
+        let dispatch = &self.group.launch.dispatch;
+        // SAFETY: the runner has an item of this index, which is running.
+        let (frame, top) = unsafe {
+            let item = &*self.group.items.add(self.item as usize);
+            let has_stack = dispatch.execution == Execution::Stack;
+            (
+                item.frame as Address,
+                if has_stack { group::stack_top(item) } else { self.machine.memory.stack_top },
+            )
+        };
+        let arguments = dispatch.launch.arguments.as_ptr_range();
+        let ranges = [
+            &raw const top as Address..top,
+            frame..frame + dispatch.frame_bytes(),
+            arguments.start as Address..arguments.end as Address,
+        ];
+        ranges.iter().any(|range| range.contains(&address) && bytes <= range.end - address)
+    }
+
+    /// Which of this memory's bytes have been written. Checked code tracks private memory by itself.
+    #[inline(always)]
+    pub fn written(&mut self, memory: Memory) -> Option<&mut Written> {
+        match memory {
+            Memory::Private => None,
+            Memory::Shared => Some(&mut self.group.shared.written),
+            Memory::Global(index) => Some(&mut self.machine.memory.allocations[index].written),
+        }
+    }
+
+    /// Counts the access, and gives it in the detector's terms, unless the detector has no use for it.
+    #[inline(always)]
+    pub fn for_detector(&mut self, place: Place) -> Option<(checker::Item, Access)> {
+        let ids = self.group.ids?;
+        let region = match place.memory {
+            Memory::Private => return None,
+            Memory::Shared => ids.shared,
+            Memory::Global(index) => self.machine.memory.allocations[index].region,
+        };
+        self.machine.meter.accesses += 1;
+        let access =
+            Access { site: self.site, region, offset: place.offset as u64, bytes: place.bytes as u64 };
+        Some((checker::Item { group: ids.group, index: self.item }, access))
+    }
+}

@@ -1,0 +1,200 @@
+//! The entry points that checked code calls.
+//!
+//! A load, a store or a four-byte atomic tries three hooks in turn, each a tail call from the last: the
+//! fast path with the site's cache as it is, the fast path after refilling that cache, and the full check.
+
+mod accesses;
+mod atomics;
+mod context;
+mod faults;
+
+use atomscope_image::abi::{CheckHooks, Group, Hooks, Loaded, Modes, WordAtomic};
+use atomscope_image::ascend::EncodedEvent;
+
+pub use atomics::scope_numbered;
+pub use context::HookContext;
+pub use faults::Details;
+
+use super::fast_path::Tier;
+use super::group_state::GroupState;
+use crate::cpu::group::{self, Header};
+use crate::cpu::kernel::services;
+
+pub static HOOKS: Hooks = Hooks {
+    print: services::print,
+    trap: services::trap,
+    overflow: services::overflow,
+    allocate,
+    free,
+    suspend: group::suspend,
+    core,
+};
+
+pub static CHECK_HOOKS: CheckHooks = CheckHooks {
+    load: [load::<1>, load::<2>, load::<4>, load::<8>],
+    store: [store::<1>, store::<2>, store::<4>, store::<8>],
+    word_atomic: [word_atomic::<0>, word_atomic::<1>, word_atomic::<2>, word_atomic::<3>],
+    ..FULL_CHECK_HOOKS
+};
+
+/// These never try the fast path.
+pub static FULL_CHECK_HOOKS: CheckHooks = CheckHooks {
+    load: [load_in_full; 4],
+    store: [store_in_full; 4],
+    word_atomic: [word_atomic_in_full; 4],
+    copy,
+    fill,
+    atomic,
+    fence,
+    out_of_object,
+    uninitialized_use,
+    peek,
+    expect,
+};
+
+const WORD_ATOMICS: [WordAtomic; 4] =
+    [WordAtomic::Load, WordAtomic::Store, WordAtomic::Cas, WordAtomic::Update];
+
+fn halves(values: u64) -> [u32; 2] {
+    [values as u32, (values >> 32) as u32]
+}
+
+/// # Safety
+/// Checked code has passed its group, and is waiting for the hook.
+#[inline(always)]
+unsafe fn state_of<'a>(group: *const Group) -> &'a mut GroupState {
+    // SAFETY: the group's header points to its state, which nothing else borrows while a work-item runs.
+    unsafe { &mut *(*group.cast::<Header>()).engine.cast::<GroupState>() }
+}
+
+/// Defines hooks that start with the group, the work-item and the site, which the body gets as a
+/// [`HookContext`].
+macro_rules! full_hooks {
+    ($(fn $name:ident($context:ident $(, $argument:ident: $type:ty)*) $(-> $result:ty)? $body:block)*) => {$(
+        #[inline(never)]
+        unsafe extern "C" fn $name(group: *const Group, item: u32, site: u32 $(, $argument: $type)*) $(-> $result)? {
+            // SAFETY: only checked code calls a hook.
+            let group = unsafe { state_of(group) };
+            let site = group.site(site);
+            group.machine.with(#[inline(always)] |machine| {
+                let $context = &mut HookContext { machine, group, item, site };
+                $body
+            })
+        }
+    )*};
+}
+
+/// The same with a [`FastContext`](super::fast_path::FastContext). If the body gives `None`, the hook after
+/// `else` gets the same arguments. As a tail call, that costs the accesses that succeed nothing.
+macro_rules! fast_hooks {
+    ($(fn $name:ident$(<$constant:ident>)?($context:ident $(, $argument:ident: $type:ty)*) $(-> $result:ty)? $body:block $(else $next:expr;)?)*) => {$(
+        #[inline(never)]
+        unsafe extern "C" fn $name$(<const $constant: usize>)?(group: *const Group, item: u32, site: u32 $(, $argument: $type)*) $(-> $result)? {
+            // SAFETY: only checked code calls a hook.
+            let state = unsafe { state_of(group) };
+            let id = state.site(site);
+            let outcome = state.machine.with_fast_path(state, item, id, #[inline(always)] |$context| $body);
+            fast_hooks!(@finish outcome, (group, item, site $(, $argument)*) $(, $next)?)
+        }
+    )*};
+    (@finish $outcome:ident, $arguments:tt) => { $outcome };
+    (@finish $outcome:ident, $arguments:tt, $next:expr) => {
+        match $outcome {
+            Some(result) => result,
+            // SAFETY: these are the arguments that checked code passed, and this hook's borrows have ended.
+            None => unsafe { $next $arguments },
+        }
+    };
+}
+
+/// Defines the hooks of one [`Tier`], each with the hook that takes what it leaves.
+macro_rules! tier {
+    ($tier:expr; $load:ident else $next_load:expr, $store:ident else $next_store:expr, $atomic:ident else $next_atomic:expr) => {
+        fast_hooks! {
+            fn $load<BYTES>(context, address: *const u8) -> Loaded {
+                context.try_load(address as usize, BYTES, $tier)
+            } else $next_load;
+
+            fn $store<BYTES>(context, address: *mut u8, bits: u64, uninitialized: u32) {
+                if uninitialized == 0 { context.try_store(address as usize, BYTES, bits, $tier) } else { None }
+            } else $next_store;
+
+            fn $atomic<KIND>(context, address: *mut u8, values: u64, modes: Modes) -> Loaded {
+                context.try_atomic(WORD_ATOMICS[KIND], address as usize, halves(values), modes, $tier)
+            } else $next_atomic;
+        }
+    };
+}
+
+tier!(Tier::Cached; load else load_refilling::<BYTES>, store else store_refilling::<BYTES>, word_atomic else word_atomic_refilling::<KIND>);
+tier!(Tier::Refilling; load_refilling else load_in_full, store_refilling else store_in_full, word_atomic_refilling else word_atomic_in_full);
+
+fast_hooks! {
+    fn peek(context, address: *const u8, bytes: u32) -> u64 {
+        context.peek(address as usize, bytes as usize)
+    }
+
+    fn expect(context, address: *const u8) -> u32 {
+        context.expect(address as usize).into()
+    }
+}
+
+full_hooks! {
+    fn load_in_full(context, address: *const u8) -> Loaded {
+        context.load(address as usize)
+    }
+
+    fn store_in_full(context, address: *mut u8, bits: u64, uninitialized: u32) {
+        context.store(address as usize, bits, uninitialized == 0);
+    }
+
+    fn copy(context, store_site: u32, to: *mut u8, from: *const u8, bytes: u64) {
+        let store_site = context.group.site(store_site);
+        context.copy(store_site, to as usize, from as usize, bytes as usize);
+    }
+
+    fn fill(context, to: *mut u8, byte: u32, bytes: u64) {
+        context.fill(to as usize, byte as u8, bytes as usize);
+    }
+
+    fn word_atomic_in_full(context, address: *mut u8, values: u64, modes: Modes) -> Loaded {
+        let [operand, expected] = halves(values).map(u128::from);
+        let (old, exchanged) = context.atomic(address as usize, operand, expected, modes);
+        Loaded { bits: old as u64, flag: exchanged.into() }
+    }
+
+    fn atomic(context, address: *mut u8, values: *mut [u128; 2], modes: Modes) -> u32 {
+        // SAFETY: the code passes two values of its own, perhaps less aligned than Rust's.
+        unsafe {
+            let [operand, expected] = values.read_unaligned();
+            let (old, exchanged) = context.atomic(address as usize, operand, expected, modes);
+            values.cast::<u128>().write_unaligned(old);
+            exchanged.into()
+        }
+    }
+
+    fn fence(context, modes: Modes) {
+        context.fence(modes);
+    }
+
+    fn core(context, event: &EncodedEvent) -> u64 {
+        event.decode().is_some_and(|event| context.core_event(event)).into()
+    }
+
+    fn out_of_object(context, offset: i64, bytes: u64) {
+        context.report_outside_variable(offset, bytes);
+    }
+
+    fn uninitialized_use(context) {
+        let address = context.machine.memory.unwritten_reads.get(&context.site).copied();
+        context.report_uninitialized(address);
+    }
+
+    fn allocate(context, bytes: u64) -> *mut u8 {
+        context.allocate(bytes as usize).unwrap_or(0) as *mut u8
+    }
+
+    fn free(context, address: *mut u8) {
+        context.free(address as usize);
+    }
+}

@@ -1,0 +1,140 @@
+//! All that passes between the host's threads and the executor.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+
+use super::host_stack::HostStack;
+use crate::cpu::engine::{Activity, Task};
+use crate::cpu::kernel::Library;
+use crate::sync::lock;
+use crate::{Address, Declaration, Grain, MemoryKind};
+
+/// Something that the host did. Messages arrive in the host's own order.
+pub enum Message {
+    Allocated(NewAllocation),
+    Declared(Range<Address>, Declaration),
+    Released {
+        address: Address,
+        stack: HostStack,
+    },
+    Loaded(Arc<Library>),
+    Unloaded(Arc<Library>),
+    /// The next task, which follows those with these ids. It has a stack if it is a copy or the like.
+    Submitted {
+        after: Vec<u64>,
+        stack: Option<HostStack>,
+    },
+    /// The host has seen that the task with this id is complete.
+    Observed(u64),
+}
+
+pub struct NewAllocation {
+    pub address: Address,
+    pub bytes: usize,
+    pub kind: MemoryKind,
+    pub grain: Grain,
+    pub stack: HostStack,
+}
+
+/// By id, the tasks that follow nothing unfinished.
+pub type ReadyTasks = BTreeMap<u64, Arc<Task>>;
+
+pub enum Mail {
+    Task(Arc<Task>),
+    Message(Message),
+}
+
+#[derive(Default)]
+struct Inbox {
+    messages: VecDeque<Message>,
+    ready: ReadyTasks,
+    is_awaited: bool,
+}
+
+#[derive(Default)]
+pub struct Mailbox {
+    inbox: Mutex<Inbox>,
+    delivered: Condvar,
+    /// The executor's [`Activity`].
+    activity: AtomicU8,
+    is_host_exiting: AtomicBool,
+}
+
+/// The host's side.
+impl Mailbox {
+    /// The executor reads it when it next has a task to start.
+    pub fn post(&self, message: Message) {
+        lock(&self.inbox).messages.push_back(message);
+    }
+
+    /// For a message that frees something, which should not wait for a task that may never come.
+    pub fn post_and_wake(&self, message: Message) {
+        self.wake(|inbox| inbox.messages.push_back(message));
+    }
+
+    pub fn post_ready(&self, task: Arc<Task>) {
+        self.wake(|inbox| _ = inbox.ready.insert(task.id, task));
+    }
+
+    fn wake(&self, add: impl FnOnce(&mut Inbox)) {
+        let mut inbox = lock(&self.inbox);
+        add(&mut inbox);
+        if inbox.is_awaited {
+            self.delivered.notify_one();
+        }
+    }
+
+    pub fn activity(&self) -> Activity {
+        Activity::from_number(self.activity.load(Relaxed))
+    }
+
+    pub fn set_host_exiting(&self, is_exiting: bool) {
+        self.is_host_exiting.store(is_exiting, Relaxed);
+    }
+}
+
+/// The executor's side.
+impl Mailbox {
+    /// The task that `choose` names, or else the next message. With neither, it waits if it may.
+    pub fn next(&self, may_wait: bool, mut choose: impl FnMut(&ReadyTasks) -> Option<u64>) -> Option<Mail> {
+        let mut inbox = lock(&self.inbox);
+        loop {
+            if let Some(task) = choose(&inbox.ready).and_then(|id| inbox.ready.remove(&id)) {
+                return Some(Mail::Task(task));
+            } else if let Some(message) = inbox.messages.pop_front() {
+                return Some(Mail::Message(message));
+            } else if !may_wait {
+                return None;
+            }
+            self.publish(Activity::Waiting);
+            inbox.is_awaited = true;
+            inbox = self.delivered.wait(inbox).unwrap_or_else(PoisonError::into_inner);
+            inbox.is_awaited = false;
+        }
+    }
+
+    /// Takes the first allocation that is wanted, ahead of the messages before it.
+    pub fn take_allocation(&self, is_wanted: impl Fn(&NewAllocation) -> bool) -> Option<NewAllocation> {
+        let messages = &mut lock(&self.inbox).messages;
+        let position =
+            messages.iter().position(|each| matches!(each, Message::Allocated(new) if is_wanted(new)))?;
+        let Some(Message::Allocated(new)) = messages.remove(position) else { return None };
+        Some(new)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        let inbox = lock(&self.inbox);
+        inbox.messages.is_empty() && inbox.ready.is_empty()
+    }
+
+    pub fn publish(&self, activity: Activity) {
+        self.activity.store(activity as u8, Relaxed);
+    }
+
+    /// Whether the host is waiting to exit, and so will do nothing more for a kernel.
+    pub fn is_host_exiting(&self) -> bool {
+        self.is_host_exiting.load(Relaxed)
+    }
+}

@@ -1,0 +1,237 @@
+//! The address map of global memory.
+
+use std::collections::BTreeMap;
+use std::ops::{Index, IndexMut, Range};
+use std::rc::Rc;
+
+use atomscope_atomics::Space;
+use atomscope_checker::{Detector, RegionId, SiteId};
+use atomscope_report::observation::MemoryName;
+
+use super::bits::Written;
+use super::{Memory, Place};
+use crate::{Address, Declaration, Grain, MemoryKind};
+
+/// How far outside an allocation a stray access is still put down to it.
+const NEARBY_BYTES: usize = 128 << 20;
+
+/// An allocation keeps its index for ever, since findings refer to it. It is its region's tag in the detector.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct AllocationIndex(pub usize);
+
+#[derive(Clone)]
+pub enum Source {
+    Host(MemoryKind),
+    /// A kernel's `malloc` or `new`.
+    Heap,
+    Variable {
+        name: Rc<str>,
+        is_writable: bool,
+    },
+    GridCell,
+}
+
+pub struct Allocation {
+    pub start: Address,
+    /// How many bytes a kernel may read, and write: none once it is freed.
+    reach: [usize; 2],
+    /// The host promised that kernels would only read it, or only write it. Devices do not enforce that.
+    pub is_one_way: bool,
+    pub region: RegionId,
+    pub written: Written,
+    grain: Grain,
+    /// Parts whose grain the host has changed, the latest last.
+    regrained: Vec<(Range<Address>, Grain)>,
+    /// The host may be running atomics of its own on it.
+    pub is_host_visible: bool,
+    pub bytes: usize,
+    pub source: Source,
+    pub made: Option<SiteId>,
+    pub freed: Option<SiteId>,
+}
+
+impl Allocation {
+    /// How many of its bytes a kernel may access in this direction.
+    #[inline(always)]
+    pub fn reach(&self, writes: bool) -> usize {
+        self.reach[usize::from(writes)]
+    }
+
+    pub fn name(&self) -> MemoryName {
+        match &self.source {
+            Source::Host(MemoryKind::Pinned) => MemoryName::Pinned,
+            Source::Host(MemoryKind::Managed) => MemoryName::Managed,
+            Source::Host(MemoryKind::Registered) => MemoryName::Registered,
+            Source::Host(_) => MemoryName::Device,
+            Source::Heap => MemoryName::KernelHeap,
+            Source::Variable { name, .. } => {
+                MemoryName::Variable { space: Space::Global, name: name.to_string() }
+            }
+            Source::GridCell => MemoryName::GridBarrierCell,
+        }
+    }
+
+    pub fn is_fine_grained_at(&self, address: Address) -> bool {
+        let changed = self.regrained.iter().rev().find(|(range, _)| range.contains(&address));
+        changed.map_or(self.grain, |&(_, grain)| grain) == Grain::Fine
+    }
+
+    fn holds(&self, address: Address) -> bool {
+        address.wrapping_sub(self.start) < self.bytes
+    }
+
+    fn distance(&self, address: Address) -> usize {
+        self.start.saturating_sub(address).max((address + 1).saturating_sub(self.start + self.bytes))
+    }
+
+    /// Whether an access at this distance probably strayed from it.
+    fn is_near(&self, distance: usize) -> bool {
+        match self.source {
+            // These lie among the host's own variables, where an address can be close by chance.
+            Source::Host(MemoryKind::Registered) | Source::Variable { .. } => distance <= self.bytes.max(64),
+            Source::GridCell => distance == 0,
+            Source::Host(_) | Source::Heap => distance < NEARBY_BYTES,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Allocations {
+    all: Vec<Allocation>,
+    /// Freed allocations stay here if their addresses will never be used again.
+    by_start: BTreeMap<Address, AllocationIndex>,
+}
+
+impl Allocations {
+    pub fn add(
+        &mut self,
+        detector: &mut Detector,
+        start: Address,
+        bytes: usize,
+        source: Source,
+        grain: Grain,
+    ) -> &mut Allocation {
+        let is_host_visible = matches!(source, Source::Host(kind) if kind != MemoryKind::Device);
+        let starts_written = !matches!(source, Source::Host(_) | Source::Heap);
+        let is_writable = !matches!(source, Source::Variable { is_writable: false, .. });
+        let index = AllocationIndex(self.all.len());
+        self.by_start.insert(start, index);
+        self.all.push(Allocation {
+            start,
+            reach: [bytes, if is_writable { bytes } else { 0 }],
+            is_one_way: false,
+            region: detector.create_region(bytes as u64, index.0 as u64),
+            written: if is_host_visible {
+                Written::always()
+            } else {
+                Written::initially(bytes, starts_written)
+            },
+            grain,
+            regrained: Vec::new(),
+            is_host_visible,
+            bytes,
+            source,
+            made: None,
+            freed: None,
+        });
+        &mut self[index]
+    }
+
+    pub fn declare(&mut self, range: Range<Address>, declaration: Declaration) {
+        let Some(index) = self.at(range.start) else { return };
+        let allocation = &mut self[index];
+        match declaration {
+            Declaration::Grain(grain) => {
+                allocation.regrained.retain(|(earlier, _)| *earlier != range);
+                allocation.regrained.push((range, grain));
+            }
+            Declaration::ReadOnly | Declaration::WriteOnly => {
+                allocation.reach[usize::from(declaration == Declaration::ReadOnly)] = 0;
+                allocation.is_one_way = true;
+            }
+        }
+    }
+
+    /// Ends the live allocation that starts here, if there is one.
+    pub fn remove(
+        &mut self,
+        detector: &mut Detector,
+        start: Address,
+        by: Option<SiteId>,
+    ) -> Option<&Allocation> {
+        let allocation = &mut self.all[self.by_start.get(&start)?.0];
+        if allocation.freed.is_some() {
+            return None;
+        }
+        detector.free_region(allocation.region);
+        (allocation.reach, allocation.written, allocation.freed) = ([0; 2], Written::always(), by);
+        if !matches!(
+            allocation.source,
+            Source::Heap | Source::Host(MemoryKind::Device | MemoryKind::Pinned | MemoryKind::Managed)
+        ) {
+            self.by_start.remove(&start);
+        }
+        Some(allocation)
+    }
+
+    #[inline(always)]
+    pub fn get(&self, index: AllocationIndex) -> Option<&Allocation> {
+        self.all.get(index.0)
+    }
+
+    #[inline(always)]
+    pub fn get_mut(&mut self, index: AllocationIndex) -> Option<&mut Allocation> {
+        self.all.get_mut(index.0)
+    }
+
+    /// The allocation, live or freed, that holds an address.
+    pub fn at(&self, address: Address) -> Option<AllocationIndex> {
+        let (_, &index) = self.by_start.range(..=address).next_back()?;
+        self[index].holds(address).then_some(index)
+    }
+
+    /// `None` unless a kernel may access all the bytes in that allocation.
+    #[inline(always)]
+    pub fn place(
+        &self,
+        index: AllocationIndex,
+        address: Address,
+        bytes: usize,
+        writes: bool,
+    ) -> Option<Place> {
+        let allocation = self.get(index)?;
+        let (offset, reach) = (address.wrapping_sub(allocation.start), allocation.reach(writes));
+        (offset < reach && bytes <= reach - offset).then_some(Place {
+            memory: Memory::Global(index),
+            offset,
+            bytes,
+        })
+    }
+
+    /// The allocation that an address is in or most likely strayed from, with its distance.
+    pub fn near(&self, address: Address) -> Option<(AllocationIndex, usize)> {
+        let address = address.min(usize::MAX - 1);
+        let around = [self.by_start.range(..=address).next_back(), self.by_start.range(address..).next()];
+        let distances =
+            around.into_iter().flatten().map(|(_, &index)| (index, self[index].distance(address)));
+        distances
+            .min_by_key(|(_, distance)| *distance)
+            .filter(|&(index, distance)| self[index].is_near(distance))
+    }
+}
+
+impl Index<AllocationIndex> for Allocations {
+    type Output = Allocation;
+
+    #[inline(always)]
+    fn index(&self, index: AllocationIndex) -> &Allocation {
+        &self.all[index.0]
+    }
+}
+
+impl IndexMut<AllocationIndex> for Allocations {
+    #[inline(always)]
+    fn index_mut(&mut self, index: AllocationIndex) -> &mut Allocation {
+        &mut self.all[index.0]
+    }
+}

@@ -1,0 +1,178 @@
+//! A bit for each byte of memory.
+
+use std::ptr::NonNull;
+
+/// The longest range that the one-word methods take.
+const WINDOW: usize = 56;
+
+#[derive(Clone, Default)]
+pub struct Bits(Vec<u8>);
+
+impl Bits {
+    pub fn new(length: usize, value: bool) -> Self {
+        // A word can be read at any bit.
+        Self(vec![if value { u8::MAX } else { 0 }; length / 8 + 8])
+    }
+
+    pub fn clear(&mut self) {
+        self.0.fill(0);
+    }
+
+    /// The word that holds a short range, and the range's mask in it.
+    #[inline]
+    fn window(&self, start: usize, length: usize) -> (u64, u64) {
+        let word = self.0[start / 8..].first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes));
+        (word, ((1 << length) - 1) << (start % 8))
+    }
+
+    fn windows(start: usize, length: usize) -> impl Iterator<Item = (usize, usize)> {
+        (0..length)
+            .step_by(WINDOW)
+            .map(move |offset| (offset, WINDOW.min(length - offset)))
+            .map(move |(offset, length)| (start + offset, length))
+    }
+
+    #[inline]
+    pub fn all(&self, start: usize, length: usize) -> bool {
+        let is_full = |(start, length)| {
+            let (word, mask) = self.window(start, length);
+            word & mask == mask
+        };
+        if length <= WINDOW { is_full((start, length)) } else { Self::windows(start, length).all(is_full) }
+    }
+
+    #[inline(always)]
+    pub fn first_byte(&self) -> NonNull<u8> {
+        NonNull::from(&self.0[..]).cast()
+    }
+
+    /// For at most 56 bits.
+    #[inline]
+    pub fn none(&self, start: usize, length: usize) -> bool {
+        let (word, mask) = self.window(start, length);
+        word & mask == 0
+    }
+
+    #[inline]
+    pub fn fill(&mut self, start: usize, length: usize, value: bool) {
+        let bits = if value { u64::MAX } else { 0 };
+        if length <= WINDOW {
+            self.put(start, length, bits);
+        } else {
+            Self::windows(start, length).for_each(|(start, length)| self.put(start, length, bits));
+        }
+    }
+
+    #[inline]
+    fn put(&mut self, start: usize, length: usize, bits: u64) {
+        let (word, mask) = self.window(start, length);
+        let new = word & !mask | bits << (start % 8) & mask;
+        if new != word {
+            self.0[start / 8..][..8].copy_from_slice(&new.to_le_bytes());
+        }
+    }
+
+    /// A copy of a range, or `None` if it is all set.
+    pub fn extract(&self, start: usize, length: usize) -> Option<Self> {
+        (!self.all(start, length)).then(|| {
+            let mut part = Self::new(length, false);
+            part.copy(0, self, start, length);
+            part
+        })
+    }
+
+    pub fn copy(&mut self, to: usize, source: &Self, from: usize, length: usize) {
+        for (offset, length) in Self::windows(0, length) {
+            let (word, _) = source.window(from + offset, length);
+            self.put(to + offset, length, word >> ((from + offset) % 8));
+        }
+    }
+}
+
+/// Which bytes of some memory have been written.
+#[derive(Default)]
+pub struct Written {
+    /// None while every byte is, which spares most accesses a look at it.
+    bits: Option<Bits>,
+    /// Zero if bytes cannot become unwritten: the host may write them unseen.
+    length: usize,
+}
+
+impl Written {
+    pub fn always() -> Self {
+        Self::default()
+    }
+
+    pub fn initially(length: usize, value: bool) -> Self {
+        Self { bits: (!value).then(|| Bits::new(length, false)), length }
+    }
+
+    pub fn forget_all(&mut self) {
+        match &mut self.bits {
+            Some(bits) => bits.clear(),
+            None => *self = Self::initially(self.length, false),
+        }
+    }
+
+    /// The bits, to be read and set in place. `None` if all are set.
+    #[inline(always)]
+    pub fn first_byte(&mut self) -> Option<NonNull<u8>> {
+        self.bits.as_mut().map(|bits| NonNull::from(&mut bits.0[..]).cast())
+    }
+
+    /// For at most 56 bytes.
+    #[inline]
+    pub fn none(&self, start: usize, length: usize) -> bool {
+        self.bits.as_ref().is_some_and(|bits| bits.none(start, length))
+    }
+
+    #[inline]
+    pub fn fill(&mut self, start: usize, length: usize, value: bool) {
+        match &mut self.bits {
+            Some(_) if value && length == self.length => self.bits = None,
+            Some(bits) => bits.fill(start, length, value),
+            None if value => {}
+            None => self.paste(start, length, Some(Bits::new(length, false))),
+        }
+    }
+
+    /// What [`Self::paste`] takes: `None` if the whole range is written.
+    pub fn extract(&self, start: usize, length: usize) -> Option<Bits> {
+        self.bits.as_ref()?.extract(start, length)
+    }
+
+    pub fn paste(&mut self, start: usize, length: usize, source: Option<Bits>) {
+        match source {
+            Some(source) if self.length > 0 => {
+                self.bits.get_or_insert_with(|| Bits::new(self.length, true)).copy(start, &source, 0, length);
+            }
+            Some(_) => {}
+            None => self.fill(start, length, true),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fills_and_copies_agree_with_a_list_of_flags() {
+        const LENGTH: usize = 300;
+        let (mut written, mut flags) = (Written::initially(LENGTH, false), [false; LENGTH]);
+        let mut random = crate::cpu::checked::scheduler::random::Random::new(7);
+        for step in 0..3000 {
+            let length = if step % 500 == 0 { LENGTH } else { 1 + random.next() as usize % 150 };
+            let [to, from] = [(); 2].map(|()| random.next() as usize % (LENGTH - length + 1));
+            if step % 2 == 0 {
+                let value = step % 500 == 0 || random.next().is_multiple_of(2);
+                written.fill(to, length, value);
+                flags[to..to + length].fill(value);
+            } else {
+                written.paste(to, length, written.extract(from, length));
+                flags.copy_within(from..from + length, to);
+            }
+            assert!((0..LENGTH).all(|byte| written.none(byte, 1) != flags[byte]), "step {step}");
+        }
+    }
+}

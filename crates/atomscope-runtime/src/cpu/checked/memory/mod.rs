@@ -1,0 +1,80 @@
+//! Device memory: where an address lands, which bytes have been written, and the values themselves.
+//!
+//! Values lie at the addresses that the program uses, so the host and copies reach them directly. This
+//! module knows nothing of order: it gives each allocation a region in the race detector, and no more.
+
+mod allocations;
+pub mod arena;
+pub mod bits;
+pub mod raw;
+mod shared;
+
+use std::collections::HashMap;
+
+use atomscope_checker::{Detector, SiteId};
+
+pub use allocations::{AllocationIndex, Allocations, Source};
+pub use shared::{SharedLayout, SharedMemory};
+
+use crate::{Address, Grain, MemoryKind};
+use arena::{Arena, HEAP_GAP_BYTES, HOST_GAP_BYTES};
+
+/// The most that one `malloc` in a kernel gets.
+const LARGEST_HEAP_BLOCK: usize = 1 << 30;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Memory {
+    /// The work-item's frame or stack, or the launch's arguments. Nobody else can reach it.
+    Private,
+    Shared,
+    Global(AllocationIndex),
+}
+
+/// Bytes that may be accessed. There are fewer than were asked for if the rest are padding.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub memory: Memory,
+    pub offset: usize,
+    pub bytes: usize,
+}
+
+/// All memory but a group's own, which is its [`SharedMemory`].
+pub struct DeviceMemory {
+    pub allocations: Allocations,
+    /// For kernels' `malloc`.
+    heap: Arena,
+    /// Where each site last read bytes that nothing had written. Checked code says later if it uses them.
+    pub unwritten_reads: HashMap<SiteId, Address>,
+    /// Just above the frames of a kernel that runs on the executor's own stack.
+    pub stack_top: Address,
+}
+
+impl DeviceMemory {
+    pub fn new(stack_top: Address) -> Self {
+        let heap = Arena::new(HEAP_GAP_BYTES);
+        Self { allocations: Allocations::default(), heap, unwritten_reads: HashMap::new(), stack_top }
+    }
+
+    pub fn allocate_on_heap(
+        &mut self,
+        detector: &mut Detector,
+        bytes: usize,
+        site: SiteId,
+    ) -> Option<Address> {
+        let address = (1..=LARGEST_HEAP_BLOCK).contains(&bytes).then(|| self.heap.allocate(bytes))??;
+        self.allocations.add(detector, address, bytes, Source::Heap, Grain::Coarse).made = Some(site);
+        Some(address)
+    }
+
+    /// Ends the host's or a kernel's allocation that starts here, if there is one, and gives back its pages.
+    pub fn free(&mut self, detector: &mut Detector, address: Address, site: SiteId) {
+        let Some(freed) = self.allocations.remove(detector, address, Some(site)) else { return };
+        let gap = match freed.source {
+            Source::Heap => HEAP_GAP_BYTES,
+            Source::Host(kind) if kind != MemoryKind::Registered => HOST_GAP_BYTES,
+            _ => return,
+        };
+        // SAFETY: an arena with this gap made it.
+        unsafe { arena::discard(address, freed.bytes, gap) };
+    }
+}

@@ -1,0 +1,114 @@
+//! The checked engine. `docs/checker.md` is the guide to it.
+//!
+//! The host's threads only post messages to the [`mailbox`]; this file is their side. One thread, the
+//! [`executor`], reads them and runs commands, so a run repeats exactly. Checked code leaves every access
+//! to the [`hooks`], which work on the [`machine`].
+
+mod ascend;
+mod barriers;
+mod executor;
+mod fast_path;
+mod group_state;
+mod hang;
+mod hooks;
+mod host_stack;
+mod host_threads;
+mod launch;
+mod machine;
+mod mailbox;
+mod memory;
+mod meter;
+mod recorder;
+mod scheduler;
+mod sites;
+mod transfers;
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use super::engine::{Activity, Engine, Task};
+use super::kernel::{Library, crash};
+use crate::sync::lock;
+use crate::{Address, Allocation, CheckSettings, Declaration, Grain, MemoryKind, Result};
+use host_stack::HostStack;
+use mailbox::{Mailbox, Message, NewAllocation};
+use memory::arena::{Arena, HOST_GAP_BYTES};
+
+pub struct Checked {
+    mailbox: Mailbox,
+    /// The host needs an address at once, so it takes one here and tells the executor afterwards.
+    arena: Mutex<Arena>,
+}
+
+impl Checked {
+    pub fn start(settings: CheckSettings) -> Result<&'static Self> {
+        let engine = Self { mailbox: Mailbox::default(), arena: Mutex::new(Arena::new(HOST_GAP_BYTES)) };
+        let engine = &*Box::leak(Box::new(engine));
+        crash::spawn("atomscope-check", || executor::run(&engine.mailbox, settings))?;
+        Ok(engine)
+    }
+
+    fn post_allocation(&self, address: Address, bytes: usize, kind: MemoryKind, grain: Grain) {
+        let stack = HostStack::capture();
+        self.mailbox.post(Message::Allocated(NewAllocation { address, bytes, kind, grain, stack }));
+    }
+}
+
+impl Engine for Checked {
+    fn allocate(&self, bytes: usize, kind: MemoryKind, grain: Grain) -> Option<Address> {
+        let address = lock(&self.arena).allocate(bytes)?;
+        self.post_allocation(address, bytes, kind, grain);
+        Some(address)
+    }
+
+    fn registered(&self, address: Address, bytes: usize, grain: Grain) {
+        self.post_allocation(address, bytes, MemoryKind::Registered, grain);
+    }
+
+    fn declared(&self, range: Range<Address>, declaration: Declaration) {
+        self.mailbox.post(Message::Declared(range, declaration));
+    }
+
+    fn release(&self, allocation: &Allocation) {
+        self.mailbox
+            .post_and_wake(Message::Released { address: allocation.address, stack: HostStack::capture() });
+    }
+
+    fn start(&self, task: &Arc<Task>) -> bool {
+        self.mailbox.post_ready(task.clone());
+        false
+    }
+
+    fn activity(&self) -> Activity {
+        self.mailbox.activity()
+    }
+
+    fn is_checked(&self) -> bool {
+        true
+    }
+
+    fn reserves(&self, address: Address) -> bool {
+        lock(&self.arena).reserves(address)
+    }
+
+    fn loaded(&self, library: &Arc<Library>) {
+        self.mailbox.post(Message::Loaded(library.clone()));
+    }
+
+    fn unloaded(&self, library: &Arc<Library>) {
+        self.mailbox.post_and_wake(Message::Unloaded(library.clone()));
+    }
+
+    fn submitted(&self, after: &[Arc<Task>], touches_memory: bool) {
+        let after = after.iter().map(|task| task.id).collect();
+        self.mailbox.post(Message::Submitted { after, stack: touches_memory.then(HostStack::capture) });
+    }
+
+    fn observed(&self, task: &Task) {
+        self.mailbox.post(Message::Observed(task.id));
+    }
+
+    fn set_exiting(&self, exiting: bool) {
+        self.mailbox.set_host_exiting(exiting);
+    }
+}

@@ -1,0 +1,145 @@
+//! Hands faults to the session as soon as they are first seen, and counts their repeats. It words nothing
+//! and folds nothing: `atomscope-report` does both.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use atomscope_atomics::Space;
+use atomscope_checker::{self as checker, Detector, Limit, RaceId, SiteId};
+use atomscope_image::Language;
+use atomscope_report::observation::{Command, Fault, Memory, Observation, Poll, Race, RacedAccess};
+use atomscope_report::session::{self, ObservationId};
+use atomscope_report::{Gap, Kind, Severity, WorkItem};
+use indexmap::IndexSet;
+
+use super::memory::{AllocationIndex, DeviceMemory, SharedLayout};
+use super::sites::Sites;
+use crate::Address;
+
+/// A fault at a site that has had one of this kind and severity is a repeat.
+pub type RepeatKey = (SiteId, (Kind, Severity));
+
+/// What a race's observation needs to know of a command, perhaps long after it has ended.
+#[derive(PartialEq, Eq, Hash)]
+pub struct CommandInfo {
+    pub command: Command,
+    pub language: Language,
+    pub shared_layout: SharedLayout,
+}
+
+#[derive(Default)]
+pub struct Recorder {
+    /// By the tag that the detector hands back. Launches that are alike share one.
+    commands: IndexSet<CommandInfo>,
+    /// With how many repeats have not been written yet.
+    faults: HashMap<RepeatKey, (ObservationId, u64)>,
+    races: HashMap<RaceId, ObservationId>,
+    limits: BTreeSet<Limit>,
+    /// Only while a hang is being confirmed: each site that reads memory, with one of its readers.
+    pub polls: Option<BTreeMap<SiteId, Poll>>,
+}
+
+impl Recorder {
+    /// The command's tag, for the detector.
+    pub fn tag(&mut self, info: CommandInfo) -> u64 {
+        self.commands.insert_full(info).0 as u64
+    }
+
+    /// Counts a fault that has been seen before, and returns whether it has. If not, [`Self::record`] it.
+    pub fn count_repeat(&mut self, key: RepeatKey) -> bool {
+        self.faults.get_mut(&key).map(|(_, repeats)| *repeats += 1).is_some()
+    }
+
+    /// For any fault but the detector's races. It is counted under this site.
+    pub fn record(&mut self, site: SiteId, observation: Observation) {
+        let key = (site, observation.fault.verdict());
+        self.faults.insert(key, (record_once(observation), 0));
+    }
+
+    /// Records the detector's new races, and how often races have been met since the last call.
+    pub fn record_races(&mut self, detector: &mut Detector, sites: &Sites, memory: &DeviceMemory) {
+        for race in detector.take_races() {
+            self.races.insert(race.id, session::observe(self.describe_race(&race, sites, memory)));
+        }
+        let count = |sighting: checker::Sighting| {
+            (sighting.races.iter().map(|race| self.races[race]).collect(), sighting.accesses)
+        };
+        session::count(detector.take_sightings().into_iter().map(count).collect());
+    }
+
+    pub fn record_repeats_and_limits(&mut self, detector: &Detector) {
+        let repeated = self.faults.values_mut().filter(|(_, repeats)| *repeats > 0);
+        session::count(repeated.map(|(id, repeats)| (vec![*id], std::mem::take(repeats))).collect());
+        for limit in detector.limits() {
+            if self.limits.insert(limit) {
+                session::incomplete(Gap::Detector(limit));
+            }
+        }
+    }
+
+    fn describe_race(&self, race: &checker::Race, sites: &Sites, memory: &DeviceMemory) -> Observation {
+        let info = |access: &checker::RacedAccess| &self.commands[access.command.tag as usize];
+        let describe = |access: &checker::RacedAccess| {
+            let (command, device) = (info(access).command.clone(), access.command.device);
+            let mut site = sites.describe(access.site);
+            if let Command::Kernel(name) = &command {
+                site = site.by(WorkItem {
+                    kernel: name.clone(),
+                    device,
+                    group: access.group,
+                    local: access.item,
+                });
+            }
+            RacedAccess { site, writes: access.writes, mode: access.mode, command, device }
+        };
+        let memory = if race.space == Space::Shared {
+            info(&race.later).shared_layout.describe(race.offset as i64)
+        } else {
+            let index = AllocationIndex(race.region_tag as usize);
+            Some(describe_allocation(
+                memory,
+                sites,
+                index,
+                memory.allocations[index].start + race.offset as usize,
+            ))
+        };
+        let fault = Fault::Race(Box::new(Race {
+            cause: race.cause,
+            earlier: describe(&race.earlier),
+            later: describe(&race.later),
+            distance: race.distance,
+            same_command: race.same_command,
+            space: race.space,
+            repairs: race.repairs.iter().map(|repair| (sites.describe(repair.site), repair.change)).collect(),
+            others: Vec::new(),
+        }));
+        let CommandInfo { command, language, .. } =
+            info(if race.later.command.launch.is_some() { &race.later } else { &race.earlier });
+        Observation { language: *language, command: command.clone(), fault, memory }
+    }
+}
+
+/// Records a fault with a count of one.
+pub fn record_once(observation: Observation) -> ObservationId {
+    let id = session::observe(observation);
+    session::count(vec![(vec![id], 1)]);
+    id
+}
+
+/// An allocation, and where an address lies against it.
+pub fn describe_allocation(
+    memory: &DeviceMemory,
+    sites: &Sites,
+    index: AllocationIndex,
+    address: Address,
+) -> Memory {
+    let allocation = &memory.allocations[index];
+    let frames = |site: Option<SiteId>| site.map(|site| sites.describe(site).host_frames).unwrap_or_default();
+    Memory {
+        what: allocation.name(),
+        allocation: Some(index.0),
+        bytes: allocation.bytes as u64,
+        offset: address.wrapping_sub(allocation.start) as i64,
+        made: frames(allocation.made),
+        freed: frames(allocation.freed),
+    }
+}

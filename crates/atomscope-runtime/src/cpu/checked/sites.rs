@@ -1,0 +1,213 @@
+//! Every site that the detector knows: those of loaded code, and the host's calls.
+
+use std::collections::HashMap;
+use std::ops::{Index, IndexMut};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use atomscope_atomics::{Arithmetic, Atomic, Scope, Space};
+use atomscope_checker::{self as checker, Detector, SiteId};
+use atomscope_image::{Key, Manifest, Site, SiteKind, SourceFile, WaveOp};
+use atomscope_report::observation::SourceSite;
+
+use super::host_stack::HostStack;
+use super::memory::AllocationIndex;
+use crate::cpu::kernel::Library;
+
+/// What the hooks need of a site at each access.
+#[derive(Clone, Copy, Default)]
+pub struct SiteInfo {
+    /// The allocation that it last accessed. It is only a guess at the next, and is always tested.
+    pub last_allocation: AllocationIndex,
+    /// The same for what was read ahead on its behalf.
+    pub last_peeked: AllocationIndex,
+    pub bytes: u32,
+    /// The bits that are clear in an aligned address.
+    pub misaligned: u32,
+    pub atomic: Option<AtomicSite>,
+}
+
+/// Each pair is for global memory, then shared.
+#[derive(Clone, Copy)]
+pub struct AtomicSite {
+    pub arithmetic: [Arithmetic; 2],
+    pub is_lacking: [bool; 2],
+    pub fails_on_fine_grain: bool,
+    pub result_is_used: bool,
+}
+
+impl AtomicSite {
+    /// Whether it is supported on every kind of memory.
+    pub fn always_works(&self) -> bool {
+        self.is_lacking == [false; 2] && !self.fails_on_fine_grain
+    }
+}
+
+/// What outlives a loaded library, for findings.
+pub struct Program {
+    pub manifest: Arc<Manifest>,
+    sites: Arc<[Site]>,
+    /// Each of the manifest's files' [`SourceSite::file_version`].
+    file_versions: Vec<u32>,
+    /// The ids of its sites count up from here.
+    pub first_site: u32,
+    pub narrowest_scope: Scope,
+    pub syncs_waves: bool,
+}
+
+enum Origin {
+    Code(Rc<Program>),
+    Host(HostStack),
+}
+
+#[derive(Default)]
+pub struct Sites {
+    /// By id, as is the next.
+    infos: Vec<SiteInfo>,
+    origins: Vec<Origin>,
+    /// By content, so that building one program again and again keeps nothing more.
+    programs: HashMap<Key, Rc<Program>>,
+    /// By [`Library::id`].
+    loaded: HashMap<u64, Rc<Program>>,
+    host_calls: HashMap<HostStack, SiteId>,
+    /// By path, a number for each different text.
+    file_versions: HashMap<String, HashMap<Key, u32>>,
+}
+
+impl Sites {
+    pub fn load(&mut self, detector: &mut Detector, library: &Library) {
+        let key = Key::of_value(&(&*library.manifest, &*library.sites));
+        let program = self.programs.get(&key).cloned().unwrap_or_else(|| self.add_program(detector, library));
+        self.programs.insert(key, program.clone());
+        self.loaded.insert(library.id, program);
+    }
+
+    pub fn unload(&mut self, library: &Library) {
+        self.loaded.remove(&library.id);
+    }
+
+    /// `None` unless the library is loaded.
+    pub fn program(&self, library: &Library) -> Option<Rc<Program>> {
+        self.loaded.get(&library.id).cloned()
+    }
+
+    fn add_program(
+        &mut self,
+        detector: &mut Detector,
+        Library { manifest, sites, .. }: &Library,
+    ) -> Rc<Program> {
+        let scope = |site: &Site| match site.kind {
+            SiteKind::Atomic(atomic) => atomic.scope.unwrap_or(Scope::Thread),
+            SiteKind::Fence { scope, .. } => scope.unwrap_or(Scope::Thread),
+            _ => Scope::System,
+        };
+        let program = Rc::new(Program {
+            manifest: manifest.clone(),
+            sites: sites.clone(),
+            file_versions: manifest.files.iter().map(|file| self.file_version(file)).collect(),
+            first_site: self.count() as u32,
+            narrowest_scope: sites.iter().map(scope).min().unwrap_or(Scope::System),
+            syncs_waves: sites
+                .iter()
+                .any(|site| matches!(site.kind, SiteKind::Wave { op: WaveOp::Sync, .. })),
+        });
+        for site in sites.iter() {
+            detector.add_site(checker::Site {
+                volatile: matches!(site.kind, SiteKind::Load(access) | SiteKind::Store(access) if access.volatile),
+                usage: checker::Usage {
+                    used: site.usage.used,
+                    decides_branch: site.usage.decides_branch,
+                    seeds_cas: site.usage.seeds_cas,
+                    guards_atomic: site.usage.guards_atomic.is_some(),
+                },
+            });
+            self.infos.push(site_info(manifest, site));
+            self.origins.push(Origin::Code(program.clone()));
+        }
+        program
+    }
+
+    fn file_version(&mut self, file: &SourceFile) -> u32 {
+        let versions = self.file_versions.entry(file.path.clone()).or_default();
+        let next = versions.len() as u32;
+        *versions.entry(Key::of(file.text.as_bytes())).or_insert(next)
+    }
+
+    /// Calls from one place share a site.
+    pub fn host_call(&mut self, detector: &mut Detector, stack: HostStack) -> SiteId {
+        *self.host_calls.entry(stack).or_insert_with_key(|stack| {
+            self.infos.push(SiteInfo::default());
+            self.origins.push(Origin::Host(stack.clone()));
+            detector.add_site(checker::Site::default())
+        })
+    }
+
+    pub fn count(&self) -> usize {
+        self.infos.len()
+    }
+
+    #[inline(always)]
+    pub fn get(&self, id: SiteId) -> Option<&SiteInfo> {
+        self.infos.get(id.0 as usize)
+    }
+
+    /// `None` for a host call.
+    pub fn in_code(&self, id: SiteId) -> Option<&Site> {
+        let Origin::Code(program) = self.origins.get(id.0 as usize)? else { return None };
+        Some(program.site(id))
+    }
+
+    pub fn describe(&self, id: SiteId) -> SourceSite {
+        match self.origins.get(id.0 as usize) {
+            Some(Origin::Code(program)) => {
+                let site = program.site(id);
+                let version = program.file_versions.get(site.location.file as usize).copied();
+                SourceSite::in_kernel(&program.manifest, site, version.unwrap_or_default())
+            }
+            Some(Origin::Host(stack)) => SourceSite::on_host(stack.frames()),
+            None => SourceSite::default(),
+        }
+    }
+}
+
+impl Program {
+    fn site(&self, id: SiteId) -> &Site {
+        &self.sites[(id.0 - self.first_site) as usize]
+    }
+}
+
+impl Index<SiteId> for Sites {
+    type Output = SiteInfo;
+
+    #[inline(always)]
+    fn index(&self, id: SiteId) -> &SiteInfo {
+        &self.infos[id.0 as usize]
+    }
+}
+
+impl IndexMut<SiteId> for Sites {
+    #[inline(always)]
+    fn index_mut(&mut self, id: SiteId) -> &mut SiteInfo {
+        &mut self.infos[id.0 as usize]
+    }
+}
+
+fn site_info(manifest: &Manifest, site: &Site) -> SiteInfo {
+    let (target, spaces) = (manifest.target, [Space::Global, Space::Shared]);
+    match site.kind {
+        SiteKind::Load(access) | SiteKind::Store(access) => {
+            SiteInfo { bytes: access.bytes, misaligned: access.align.max(1) - 1, ..SiteInfo::default() }
+        }
+        SiteKind::Atomic(atomic) => {
+            let bytes = atomic.operation.ty.bytes();
+            let facts = AtomicSite {
+                arithmetic: spaces.map(|space| target.arithmetic(atomic.operation, space)),
+                is_lacking: spaces.map(|space| !target.has(&Atomic { space, ..atomic })),
+                fails_on_fine_grain: !target.works_on_fine_grained_memory(atomic.operation),
+                result_is_used: site.usage.used,
+            };
+            SiteInfo { bytes, misaligned: bytes - 1, atomic: Some(facts), ..SiteInfo::default() }
+        }
+        _ => SiteInfo::default(),
+    }
+}

@@ -1,0 +1,170 @@
+//! The CPU's devices and streams, which turn commands into tasks for an engine.
+
+mod exit;
+mod properties;
+mod streams;
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use atomscope_image::{CodeKind, CpuLevel, Manifest};
+
+use super::engine::{DeviceState, Engine};
+use super::kernel::Library;
+use crate::driver::{Driver, Program, Queue};
+use crate::sync::lock;
+use crate::{
+    Address, Allocation, Declaration, Error, Grain, MemoryKind, Properties, Resources, Result, StreamKind,
+};
+use streams::{CpuQueue, Streams};
+
+pub struct Backend {
+    engine: &'static dyn Engine,
+    streams: Streams,
+    allocated_bytes: AtomicU64,
+    process: u32,
+    /// An exit handler has given up on its work.
+    is_abandoned: AtomicBool,
+}
+
+/// So many devices that share an engine.
+pub fn devices(engine: &'static dyn Engine, count: usize) -> Vec<Box<dyn Driver>> {
+    let backend = Backend {
+        engine,
+        streams: Streams::default(),
+        allocated_bytes: AtomicU64::new(0),
+        process: std::process::id(),
+        is_abandoned: AtomicBool::new(false),
+    };
+    let backend = &*Box::leak(Box::new(backend));
+    exit::drain_at_exit(backend);
+    let device = |ordinal| -> Box<dyn Driver> {
+        let state = Arc::new(DeviceState { ordinal, engine, fault: Mutex::new(None) });
+        Box::new(CpuDevice { backend, state, properties: properties::describe(ordinal, engine.is_checked()) })
+    };
+    (0..count).map(device).collect()
+}
+
+struct CpuDevice {
+    backend: &'static Backend,
+    state: Arc<DeviceState>,
+    properties: Properties,
+}
+
+impl Driver for CpuDevice {
+    fn properties(&self) -> &Properties {
+        &self.properties
+    }
+
+    fn code_kind(&self) -> CodeKind {
+        let level = CpuLevel::host();
+        if self.backend.engine.is_checked() { CodeKind::Checked(level) } else { CodeKind::Cpu(level) }
+    }
+
+    fn allocate(&self, bytes: usize, kind: MemoryKind, grain: Grain) -> Result<Address> {
+        if bytes as u64 > self.free_bytes()? {
+            return Err(Error::OutOfMemory);
+        }
+        let address = self.backend.engine.allocate(bytes, kind, grain).ok_or(Error::OutOfMemory)?;
+        self.backend.allocated_bytes.fetch_add(bytes as u64, Relaxed);
+        Ok(address)
+    }
+
+    fn declare(&self, range: Range<Address>, declaration: Declaration) {
+        self.backend.engine.declared(range, declaration);
+    }
+
+    fn register(&self, address: Address, bytes: usize, grain: Grain) -> Result<Address> {
+        self.backend.engine.registered(address, bytes, grain);
+        Ok(address)
+    }
+
+    fn release(&self, allocation: &Allocation) -> Result<()> {
+        if allocation.kind != MemoryKind::Registered {
+            self.backend.allocated_bytes.fetch_sub(allocation.bytes as u64, Relaxed);
+        }
+        self.backend.engine.release(allocation);
+        Ok(())
+    }
+
+    fn reserves(&self, address: Address) -> bool {
+        self.backend.engine.reserves(address)
+    }
+
+    fn free_bytes(&self) -> Result<u64> {
+        Ok(self.properties.memory_bytes.saturating_sub(self.backend.allocated_bytes.load(Relaxed)))
+    }
+
+    fn load(&self, manifest: &Arc<Manifest>, code: &atomscope_image::Code) -> Result<Box<dyn Program>> {
+        let (engine, library) = (self.backend.engine, Arc::new(Library::load(manifest, code)?));
+        engine.loaded(&library);
+        let resources = |kernel: &std::result::Result<atomscope_image::KernelCode, String>| Resources {
+            max_group_items: self.properties.max_group_items,
+            static_shared_bytes: kernel.as_ref().map_or(0, |kernel| kernel.static_shared_bytes()),
+            private_bytes: kernel.as_ref().map_or(0, |kernel| kernel.private_bytes),
+            registers: self.properties.registers_per_multiprocessor
+                / self.properties.max_items_per_multiprocessor,
+        };
+        let resources = code.kernels.iter().map(resources).collect();
+        Ok(Box::new(Code { engine, library, resources, limits: self.properties.clone() }))
+    }
+
+    fn queue(&self, kind: Option<StreamKind>) -> Result<Box<dyn Queue>> {
+        Ok(Box::new(CpuQueue::new(self.backend, self.state.clone(), kind)))
+    }
+
+    fn synchronize(&self, observed: bool) -> Result<()> {
+        let tasks = self.backend.streams.outstanding(Some(self.state.ordinal));
+        tasks.iter().for_each(|task| _ = task.wait());
+        if observed {
+            self.backend.streams.observe(&tasks);
+        }
+        self.status()
+    }
+
+    fn drain(&self) {
+        exit::drain(self.backend);
+    }
+
+    fn status(&self) -> Result<()> {
+        self.state.status()
+    }
+
+    fn clear_fault(&self) {
+        *lock(&self.state.fault) = None;
+    }
+}
+
+struct Code {
+    engine: &'static dyn Engine,
+    library: Arc<Library>,
+    resources: Vec<Resources>,
+    limits: Properties,
+}
+
+impl Program for Code {
+    fn variable(&self, index: usize) -> Option<Address> {
+        self.library.variables[index]
+    }
+
+    fn resources(&self, kernel: usize) -> Result<Resources> {
+        Ok(self.resources[kernel])
+    }
+
+    fn occupancy(&self, kernel: usize, group_items: u32, dynamic_shared_bytes: u32) -> Result<u32> {
+        let shared = self.resources[kernel].static_shared_bytes + u64::from(dynamic_shared_bytes);
+        if shared > self.limits.max_shared_bytes.into() {
+            return Ok(0);
+        }
+        let by_shared = self.limits.shared_bytes_per_multiprocessor / (shared as u32).max(1);
+        let by_items = self.limits.max_items_per_multiprocessor / group_items.next_multiple_of(32);
+        Ok(by_shared.min(by_items).min(self.limits.max_groups_per_multiprocessor))
+    }
+}
+
+impl Drop for Code {
+    fn drop(&mut self) {
+        self.engine.unloaded(&self.library);
+    }
+}

@@ -1,0 +1,265 @@
+//! Which earlier tasks a command follows.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+
+use super::{Backend, Code};
+use crate::cpu::engine::{DeviceState, Move, Task, Work};
+use crate::cpu::kernel::Dispatch;
+use crate::driver::{Completion, Queue};
+use crate::sync::lock;
+use crate::{Command, Error, Event, Result, StreamKind};
+
+const DEFAULT_STREAM: u64 = 0;
+
+/// The ends of a back end's streams. A stream whose work is all retired has no entry.
+#[derive(Default)]
+pub struct Streams(Mutex<Ends>);
+
+#[derive(Default)]
+struct Ends {
+    tasks_made: u64,
+    streams_made: u64,
+    /// By device and stream.
+    ends: BTreeMap<(usize, u64), End>,
+}
+
+#[derive(Default)]
+struct End {
+    is_blocking: bool,
+    /// What every later command follows.
+    last: Option<Arc<Task>>,
+    /// In an unordered stream, commands that no later one follows yet.
+    loose: Vec<Arc<Task>>,
+}
+
+impl End {
+    fn tasks(&self) -> impl Iterator<Item = Arc<Task>> {
+        self.last.iter().chain(&self.loose).cloned()
+    }
+}
+
+/// Whether nothing need be told to follow it any more.
+fn is_retired(task: &Task) -> bool {
+    task.is_finished() && (task.observed.load(Relaxed) || !task.device.engine.is_checked())
+}
+
+impl Ends {
+    fn of_device(&self, device: usize) -> impl Iterator<Item = &End> {
+        self.ends.range((device, 0)..=(device, u64::MAX)).map(|entry| entry.1)
+    }
+
+    fn prune(&mut self) {
+        self.ends.retain(|_, end| !end.last.iter().chain(&end.loose).all(|task| is_retired(task)));
+    }
+}
+
+impl Streams {
+    /// Tasks that between them follow all the work of one device, or of all.
+    pub fn outstanding(&self, device: Option<usize>) -> Vec<Arc<Task>> {
+        let mut ends = lock(&self.0);
+        ends.prune();
+        match device {
+            Some(device) => ends.of_device(device).flat_map(End::tasks).collect(),
+            None => ends.ends.values().flat_map(End::tasks).collect(),
+        }
+    }
+
+    /// The host has seen that these are finished.
+    pub fn observe(&self, tasks: &[Arc<Task>]) {
+        // The lock keeps this in order with submissions from other threads.
+        let _ends = lock(&self.0);
+        for task in tasks.iter().filter(|task| !task.observed.swap(true, Relaxed)) {
+            task.device.engine.observed(task);
+        }
+    }
+}
+
+pub struct CpuQueue {
+    backend: &'static Backend,
+    device: Arc<DeviceState>,
+    id: u64,
+    kind: Option<StreamKind>,
+}
+
+impl CpuQueue {
+    pub fn new(backend: &'static Backend, device: Arc<DeviceState>, kind: Option<StreamKind>) -> Self {
+        let mut ends = lock(&backend.streams.0);
+        ends.prune();
+        ends.streams_made += 1;
+        Self { backend, device, id: kind.map_or(DEFAULT_STREAM, |_| ends.streams_made), kind }
+    }
+
+    /// What a new command follows; with `everything`, also in an unordered stream.
+    fn predecessors(&self, ends: &Ends, everything: bool) -> Vec<Arc<Task>> {
+        let device = self.device.ordinal;
+        let mut tasks = Vec::new();
+        if let Some(own) = ends.ends.get(&(device, self.id)) {
+            tasks.extend(own.last.clone());
+            if everything {
+                tasks.extend_from_slice(&own.loose);
+            }
+        }
+        match self.kind {
+            None => tasks.extend(ends.of_device(device).filter(|end| end.is_blocking).flat_map(End::tasks)),
+            Some(StreamKind::Blocking) => {
+                tasks.extend(ends.ends.get(&(device, DEFAULT_STREAM)).into_iter().flat_map(End::tasks));
+            }
+            Some(StreamKind::NonBlocking | StreamKind::Unordered) => {}
+        }
+        tasks
+    }
+
+    fn enqueue(&self, work: Work, after: Vec<Arc<Task>>, role: Role) -> Arc<Task> {
+        let mut ends = lock(&self.backend.streams.0);
+        let mut predecessors = self.predecessors(&ends, role == Role::Join);
+        predecessors.extend(after);
+        let task = self.make_task(&mut ends, work, &predecessors);
+        let end = ends.ends.entry((self.device.ordinal, self.id)).or_default();
+        end.is_blocking = self.kind == Some(StreamKind::Blocking);
+        if self.kind != Some(StreamKind::Unordered) || role == Role::Gate {
+            end.last = Some(task.clone());
+        } else {
+            if role == Role::Join {
+                end.loose.clear();
+            } else if end.loose.len() == end.loose.capacity() {
+                end.loose.retain(|task| !is_retired(task));
+                end.loose.reserve(end.loose.len());
+            }
+            end.loose.push(task.clone());
+        }
+        drop(ends);
+        task.release();
+        task
+    }
+
+    fn make_task(&self, ends: &mut Ends, work: Work, after: &[Arc<Task>]) -> Arc<Task> {
+        let touches_memory = matches!(work, Work::Move(_) | Work::RangeEvent(_));
+        let task = Task::new(ends.tasks_made, self.device.clone(), work, after);
+        ends.tasks_made += 1;
+        self.device.engine.submitted(after, touches_memory);
+        task
+    }
+
+    /// Another back end's event becomes a task that waits for it.
+    fn task_of(&self, event: &Event) -> Arc<Task> {
+        let own = (&*event.0 as &dyn Any).downcast_ref::<CpuEvent>();
+        if let Some(own) = own.filter(|own| std::ptr::eq(own.backend, self.backend)) {
+            return own.task.clone();
+        }
+        let event = event.clone();
+        let wait = Work::Host(Box::new(move |_| event.wait_unobserved()));
+        let task = self.make_task(&mut lock(&self.backend.streams.0), wait, &[]);
+        task.release();
+        task
+    }
+
+    fn work(&self, command: Command) -> Result<Work> {
+        self.device.status()?;
+        Ok(match command {
+            Command::Launch(launch) => {
+                let code = (launch.kernel.program() as &dyn Any).downcast_ref::<Code>();
+                let library = code.ok_or(Error::InvalidValue("not a CPU kernel".into()))?.library.clone();
+                Work::Launch(Arc::new(Dispatch::new(launch, library)?))
+            }
+            // SAFETY: the submitter vouches for the source.
+            Command::Copy(copy) => Work::Move(unsafe { Move::copy(copy) }),
+            Command::Fill(fill) => Work::Move(Move::Fill(fill)),
+            Command::Host(callback) => Work::Host(Box::new(move |status| {
+                callback(status);
+                Ok(())
+            })),
+            Command::RangeEvent(event) => Work::RangeEvent(event),
+            Command::Marker => Work::Marker,
+        })
+    }
+
+    fn event(&self, task: Arc<Task>) -> Event {
+        Event(Arc::new(CpuEvent { backend: self.backend, task }))
+    }
+
+    fn outstanding(&self) -> Vec<Arc<Task>> {
+        let ends = lock(&self.backend.streams.0);
+        match self.kind {
+            None => self.predecessors(&ends, true),
+            Some(_) => {
+                ends.ends.get(&(self.device.ordinal, self.id)).into_iter().flat_map(End::tasks).collect()
+            }
+        }
+    }
+}
+
+/// A task's part in an unordered stream.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Loose,
+    /// It follows all earlier commands.
+    Join,
+    /// All later commands follow it.
+    Gate,
+}
+
+impl Queue for CpuQueue {
+    fn submit(&self, command: Command) -> Result<()> {
+        self.enqueue(self.work(command)?, Vec::new(), Role::Loose);
+        Ok(())
+    }
+
+    fn submit_after(&self, command: Command, after: &[Event]) -> Result<Event> {
+        let work = self.work(command)?;
+        let after = after.iter().map(|event| self.task_of(event)).collect();
+        Ok(self.event(self.enqueue(work, after, Role::Loose)))
+    }
+
+    fn record(&self) -> Result<Event> {
+        self.device.status()?;
+        Ok(self.event(self.enqueue(Work::Marker, Vec::new(), Role::Join)))
+    }
+
+    fn wait_event(&self, event: &Event) -> Result<()> {
+        self.enqueue(Work::Marker, vec![self.task_of(event)], Role::Gate);
+        self.device.status()
+    }
+
+    fn query(&self) -> Result<()> {
+        let tasks = self.outstanding();
+        if !tasks.iter().all(|task| task.is_finished()) {
+            return Err(Error::NotReady);
+        }
+        self.backend.streams.observe(&tasks);
+        self.device.status()
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        let tasks = self.outstanding();
+        tasks.iter().for_each(|task| _ = task.wait());
+        self.backend.streams.observe(&tasks);
+        self.device.status()
+    }
+}
+
+struct CpuEvent {
+    backend: &'static Backend,
+    task: Arc<Task>,
+}
+
+impl Completion for CpuEvent {
+    fn status(&self) -> Result<()> {
+        self.task.status()
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.task.wait()
+    }
+
+    fn observe(&self) {
+        self.backend.streams.observe(std::slice::from_ref(&self.task));
+    }
+
+    fn times(&self) -> Result<Range<u64>> {
+        self.task.times()
+    }
+}

@@ -1,0 +1,416 @@
+//! Runs the work-items of one group on one thread. Both engines share it.
+//!
+//! A *turn* runs every work-item until it finishes or waits, and releases barriers and wave calls
+//! as they fill. It ends when the group is done, or when only work-items that poll memory could go
+//! on: then the engine lets other groups run. Work-items that have exited count as arrived.
+
+mod frames;
+mod wave;
+
+use std::ffi::c_void;
+use std::hash::Hasher;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use atomscope_image::Execution;
+use atomscope_image::abi::{CheckHooks, Group, GroupEntry, Hooks, Item, OVERFLOWED, Sweep, Wait};
+
+pub use frames::{Digest, stack_top, suspend};
+
+use crate::cpu::kernel::{Dispatch, unflatten};
+use frames::{Buffer, Frames};
+use wave::{Wave, lanes};
+
+/// A loop that ends this soon, as most compare-exchange loops do, is never set aside.
+const FREE_POLLS: u32 = 4;
+/// How often a work-item whose state keeps changing may poll before others have a go.
+const BUSY_POLLS: u32 = 64;
+/// The most times that one turn resumes the work-items that poll.
+const PASSES: u32 = 16;
+
+/// How a turn ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Turn {
+    Done,
+    /// Some work-item finished, or polled in a new state.
+    Busy,
+    /// Every work-item that polled was in the same state as the time before.
+    Waiting,
+    /// A masked wave call waits for lanes that wait somewhere else.
+    Deadlock,
+}
+
+/// Is told of synchronisation.
+pub trait Observer {
+    fn exited(&mut self, _item: &Item) {}
+    fn arrived(&mut self, _item: &Item) {}
+    /// Every work-item is at a barrier or done.
+    fn barrier(&mut self, _items: &[Item]) {}
+    /// The item makes a masked wave call whose mask does not name it.
+    fn left_out_of_mask(&mut self, _item: &Item) {}
+    /// `item` is one of the lanes that meet at a [`atomscope_image::WaveOp::Sync`].
+    fn wave_synced(&mut self, _wave: u32, _lanes: u64, _item: &Item) {}
+}
+
+impl Observer for () {}
+
+/// The order in which waves, and the lanes of each, run.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Order {
+    pub reversed: bool,
+    pub first_wave: u32,
+    pub first_lane: u32,
+}
+
+/// What derived code's group pointer points to.
+#[repr(C)]
+pub struct Header {
+    pub group: Group,
+    /// The engine's own, for its hooks.
+    pub engine: *mut c_void,
+}
+
+/// Room for one live group of a launch, reused from group to group.
+pub struct Runner {
+    dispatch: Arc<Dispatch>,
+    /// Owned. Derived code keeps pointers to it while we borrow `self`.
+    header: NonNull<Header>,
+    shared: Buffer,
+    items: Vec<Item>,
+    waves: Vec<Wave>,
+    frames: Frames,
+    /// A digest of each work-item's state when it was last set aside.
+    polled_in: Vec<u64>,
+    order: Order,
+    predicates: u64,
+    busy: bool,
+    is_abandoned: bool,
+    /// How many more times in this turn a work-item that polls may be resumed at once.
+    spins_left: usize,
+}
+
+impl Runner {
+    pub fn new(dispatch: &Arc<Dispatch>, hooks: &'static Hooks, checks: Option<&'static CheckHooks>) -> Self {
+        let (launch, shared) = (&dispatch.launch, Buffer::new(dispatch.shared_bytes));
+        let group = Group {
+            hooks,
+            check_hooks: checks.map_or(std::ptr::null(), std::ptr::from_ref),
+            sweep: std::ptr::null(),
+            context: Arc::as_ptr(dispatch).cast_mut().cast(),
+            arguments: launch.arguments.as_ptr(),
+            shared: shared.start(),
+            id: [0; 3],
+            size: launch.group_size,
+            count: launch.group_count,
+            dynamic_shared_bytes: launch.dynamic_shared_bytes,
+            call_bytes: dispatch.call_bytes() as u64,
+            extras: dispatch.extras,
+        };
+        let header = NonNull::from(Box::leak(Box::new(Header { group, engine: std::ptr::null_mut() })));
+        let count = if dispatch.execution == Execution::Group { 0 } else { dispatch.group_items };
+        let item = |index| Item {
+            group: header.as_ptr().cast(),
+            frame: std::ptr::null_mut(),
+            id: unflatten(u64::from(index), launch.group_size),
+            index,
+            wait: Wait::Done,
+            site: 0,
+            mask: 0,
+            value: 0,
+            operand: 0,
+            taint: 0,
+            clock: 0,
+            stack_floor: 0,
+        };
+        Self {
+            dispatch: dispatch.clone(),
+            header,
+            shared,
+            items: (0..count).map(item).collect(),
+            waves: vec![Wave::default(); count.div_ceil(dispatch.wave_width) as usize],
+            frames: Frames::new(dispatch),
+            polled_in: vec![0; count as usize],
+            order: Order::default(),
+            predicates: 0,
+            busy: false,
+            is_abandoned: false,
+            spins_left: 0,
+        }
+    }
+
+    /// Starts a group. The one before, if any, is done.
+    pub fn begin(&mut self, id: [u32; 3], order: Order, engine: *mut c_void) {
+        // SAFETY: we own the header, and no work-item is live.
+        let header = unsafe { self.header.as_mut() };
+        (header.group.id, header.engine) = (id, engine);
+        let (width, mut left) = (self.dispatch.wave_width, self.items.len() as u32);
+        for wave in &mut self.waves {
+            *wave = Wave::new(left.min(width));
+            left = left.saturating_sub(width);
+        }
+        self.frames.rewind();
+        (self.order, self.predicates, self.is_abandoned) = (order, 0, false);
+    }
+
+    /// Straight after [`Self::begin`], in forward order and with no observer: runs work-items with no
+    /// bookkeeping until one waits. Most of those that might wait never do. Returns whether all are done.
+    pub fn run_ahead(&mut self) -> bool {
+        // SAFETY: the items are ours, and none has been started.
+        let done = unsafe { self.frames.start_until_one_waits(&mut self.items) };
+        if done == self.items.len() {
+            return true;
+        }
+        let width = self.dispatch.wave_width as usize;
+        self.waves[..done / width].fill(Wave::default());
+        let wave = &mut self.waves[done / width];
+        wave.live &= u64::MAX << (done % width);
+        wave.ready = wave.live;
+        false
+    }
+
+    pub fn id(&self) -> [u32; 3] {
+        // SAFETY: we own the header, and derived code only reads it.
+        unsafe { self.header.as_ref().group.id }
+    }
+
+    pub fn shared(&self) -> *mut u8 {
+        self.shared.start()
+    }
+
+    /// They never move.
+    pub fn items(&self) -> *const Item {
+        self.items.as_ptr()
+    }
+
+    /// Between turns, the work-items that have not finished.
+    pub fn waiting_items(&self) -> impl Iterator<Item = &Item> {
+        self.items.iter().filter(|item| item.wait != Wait::Done)
+    }
+
+    /// Between turns, a digest of everything that the work-items hold privately.
+    pub fn digest(&self) -> u64 {
+        let mut digest = Digest::default();
+        for item in self.waiting_items() {
+            digest.write_u64(self.frames.digest(item));
+            digest.write_u64(u64::from(item.index) << 32 | item.wait as u64);
+        }
+        self.waves.iter().for_each(|wave| digest.write_u64(wave.held_for.into()));
+        digest.finish()
+    }
+
+    /// Whether lanes wait at an unmasked wave call for lanes that poll.
+    pub fn holds_lanes_back(&self) -> bool {
+        self.waves.iter().any(|wave| wave.at_unmasked != 0)
+    }
+
+    /// After [`Turn::Deadlock`], lets each wave call go ahead with the lanes that it has.
+    pub fn break_deadlock(&mut self, observer: &mut impl Observer) {
+        for index in 0..self.waves.len() {
+            self.release_masked(index, true, observer);
+        }
+    }
+
+    /// Runs groups for as long as the sweep hands them out.
+    ///
+    /// # Safety
+    /// The entry is a [`GroupEntry`] of this launch's kernel, and the sweep is as it expects.
+    pub unsafe fn sweep(&mut self, entry: usize, sweep: *const Sweep) {
+        // SAFETY: we own the header; the caller vouches for the rest, and the submitter for the launch.
+        unsafe {
+            self.header.as_mut().group.sweep = sweep;
+            std::mem::transmute::<usize, GroupEntry>(entry)(self.header.as_ptr().cast());
+        }
+    }
+
+    pub fn turn(&mut self, observer: &mut impl Observer) -> Turn {
+        (self.busy, self.spins_left) = (false, self.items.len() * PASSES as usize);
+        for _ in 0..PASSES {
+            let before = self.pollers();
+            for wave in &mut self.waves {
+                wave.ready |= std::mem::take(&mut wave.polling);
+            }
+            self.run_until_blocked(observer);
+            match self.pollers() {
+                0 if self.waves.iter().all(|wave| wave.live == 0) => return Turn::Done,
+                0 => return Turn::Deadlock,
+                after if after == before => break,
+                _ => {}
+            }
+        }
+        if self.busy { Turn::Busy } else { Turn::Waiting }
+    }
+
+    fn pollers(&self) -> u32 {
+        self.waves.iter().map(|wave| wave.polling.count_ones()).sum()
+    }
+
+    fn run_until_blocked(&mut self, observer: &mut impl Observer) {
+        let count = self.waves.len();
+        let first = self.order.first_wave as usize % count;
+        loop {
+            let (mut live, mut missing) = (0, 0);
+            for step in (first..count).chain(0..first) {
+                let index = if self.order.reversed { count - 1 - step } else { step };
+                self.run_wave(index, observer);
+                let wave = &self.waves[index];
+                live |= wave.live;
+                missing |= wave.live & !wave.at_barrier;
+            }
+            if live == 0 || missing != 0 || self.is_abandoned {
+                return;
+            }
+            observer.barrier(&self.items);
+            let sum = std::mem::take(&mut self.predicates);
+            self.items.iter_mut().for_each(|item| item.value = sum);
+            self.waves.iter_mut().for_each(|wave| wave.ready = std::mem::take(&mut wave.at_barrier));
+        }
+    }
+
+    fn run_wave(&mut self, index: usize, observer: &mut impl Observer) {
+        loop {
+            self.run_ready_lanes(index, observer);
+            if !self.release_masked(index, false, observer) && !self.release_unmasked(index, observer) {
+                return;
+            }
+        }
+    }
+
+    #[inline]
+    fn run_ready_lanes(&mut self, index: usize, observer: &mut impl Observer) {
+        let (Order { reversed, first_lane, .. }, wave) = (self.order, &mut self.waves[index]);
+        let (ready, started) = (std::mem::take(&mut wave.ready), wave.started);
+        wave.started |= ready;
+        // The two commonest cases get loops of their own.
+        match (reversed, first_lane, ready & started) {
+            (false, 0, 0) => self.run_lanes(index, ready, lanes(ready), |_| true, observer),
+            (false, 0, resumed) if resumed == ready => {
+                self.run_lanes(index, ready, lanes(ready), |_| false, observer)
+            }
+            _ => {
+                let (rotated, flip) = (ready.rotate_right(first_lane), if reversed { 63 } else { 0 });
+                let steps = lanes(if reversed { rotated.reverse_bits() } else { rotated });
+                let order = steps.map(|step| ((step ^ flip) + first_lane as usize) % 64);
+                self.run_lanes(index, ready, order, |lane| started >> lane & 1 == 0, observer);
+            }
+        }
+    }
+
+    /// Runs each of a wave's `ready` lanes, which `order` lists, until it finishes or waits.
+    #[inline(never)]
+    fn run_lanes(
+        &mut self,
+        index: usize,
+        ready: u64,
+        order: impl Iterator<Item = usize>,
+        is_new: impl Fn(usize) -> bool,
+        observer: &mut impl Observer,
+    ) {
+        let items = self.items[index * self.dispatch.wave_width as usize..].as_mut_ptr();
+        let (mut done, mut elsewhere) = (0, 0);
+        for lane in order {
+            // SAFETY: a wave's lanes are items of ours, and `is_new` knows which have been started.
+            let item = unsafe {
+                let pointer = items.add(lane);
+                if is_new(lane) {
+                    self.frames.start(pointer);
+                } else {
+                    self.frames.resume(pointer);
+                }
+                if matches!((*pointer).wait, Wait::Poll | Wait::Preempted) {
+                    self.keep_polling(pointer, is_new(lane));
+                }
+                &*pointer
+            };
+            if item.wait == Wait::Barrier {
+                self.predicates += item.value;
+                observer.arrived(item);
+            } else if item.wait == Wait::Done {
+                if item.stack_floor == OVERFLOWED {
+                    return self.abandon();
+                }
+                done |= 1 << lane;
+                self.frames.retire(item);
+                observer.exited(item);
+            } else {
+                elsewhere |= 1 << lane;
+                self.set_aside(index, lane, item);
+            }
+        }
+        let wave = &mut self.waves[index];
+        wave.live &= !done;
+        wave.at_barrier |= ready & !(done | elsewhere);
+        self.busy |= done != 0;
+    }
+
+    /// For a lane that polls or is at a wave call.
+    #[inline(never)]
+    fn set_aside(&mut self, index: usize, lane: usize, item: &Item) {
+        let wave = &mut self.waves[index];
+        *match item.wait {
+            Wait::Wave if self.dispatch.wave_call(item.site).masked => &mut wave.at_masked,
+            Wait::Wave => &mut wave.at_unmasked,
+            _ => &mut wave.polling,
+        } |= 1 << lane;
+    }
+
+    /// Ends the group where it stands. The others would each fill the stack too, or miss the work-item
+    /// that did, and the launch has failed anyway.
+    #[cold]
+    fn abandon(&mut self) {
+        for item in &mut self.items {
+            item.wait = Wait::Done;
+            self.frames.retire(item);
+        }
+        self.waves.fill(Wave::default());
+        self.is_abandoned = true;
+    }
+
+    /// Resumes a work-item that has just polled for as long as it seems to be getting somewhere.
+    ///
+    /// # Safety
+    /// The item is one of ours, and suspended.
+    unsafe fn keep_polling(&mut self, item: *mut Item, is_new: bool) {
+        // SAFETY: the caller vouches for the item, which is resumed only while it polls.
+        unsafe {
+            let polls_on = |frames: &mut Frames, times: u32| {
+                for _ in 0..times {
+                    if (*item).wait != Wait::Poll {
+                        break;
+                    }
+                    frames.resume(item);
+                }
+                matches!((*item).wait, Wait::Poll | Wait::Preempted)
+            };
+            let last = &mut self.polled_in[(*item).index as usize];
+            if !is_new {
+                let state = self.frames.digest(&*item);
+                if state == std::mem::replace(last, state) {
+                    return;
+                }
+            }
+            // A loop with a barrier in it keeps coming back here, and must not keep the turn for ever.
+            let Some(left) = self.spins_left.checked_sub(1) else { return self.busy = true };
+            self.spins_left = left;
+            if !polls_on(&mut self.frames, FREE_POLLS) {
+                return;
+            }
+            *last = self.frames.digest(&*item);
+            if !polls_on(&mut self.frames, 1) {
+                return;
+            }
+            if self.frames.digest(&*item) != *last || (*item).wait == Wait::Preempted {
+                self.busy = true;
+                if polls_on(&mut self.frames, BUSY_POLLS) {
+                    *last = self.frames.digest(&*item);
+                }
+            }
+        }
+    }
+}
+
+impl Drop for Runner {
+    fn drop(&mut self) {
+        // SAFETY: `new` leaked this box, and no work-item runs again.
+        drop(unsafe { Box::from_raw(self.header.as_ptr()) });
+    }
+}

@@ -1,0 +1,244 @@
+//! One launch as its groups see it.
+
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use atomscope_image::abi::{Group, Item, LaunchExtras};
+use atomscope_image::{Execution, Language};
+use atomscope_report::{Vocabulary, session};
+
+use super::library::{Library, WaveCall};
+use super::printf;
+use crate::stderr::print_to_stderr;
+use crate::{Error, Launch, Result, combine};
+
+/// The most work-items, bytes of their state, and stacks that one launch keeps live at once.
+const RESIDENT_ITEMS: u64 = 1 << 20;
+const RESIDENT_BYTES: u64 = 2 << 30;
+const RESIDENT_STACKS: u64 = 1 << 14;
+
+/// A work-item has less private memory than this.
+const PRIVATE_LIMIT: usize = 32 << 20;
+/// For recursion, on an engine's thread and on a work-item's own stack.
+const RECURSION_BYTES: usize = 32 << 20;
+const OWN_RECURSION_BYTES: usize = 256 << 10;
+/// What the deepest call leaves for hooks.
+const HOOK_BYTES: usize = 256 << 10;
+/// Of an engine's threads: the largest [`Dispatch::stack_bytes`], and room for a sweep's saved values.
+pub const THREAD_STACK_BYTES: usize = RECURSION_BYTES + 2 * PRIVATE_LIMIT + (32 << 20);
+const MAX_FRAME_BYTES_PER_GROUP: usize = 1 << 30;
+
+/// A sweep that combines atomics.
+pub struct Variant {
+    pub entry: usize,
+    pub tables: Vec<TableShape>,
+}
+
+pub struct TableShape {
+    pub cells: u64,
+    pub cell_bytes: u32,
+}
+
+impl Variant {
+    fn of(launch: &Launch, library: &Library) -> Result<Option<Self>> {
+        Ok(combine::choose(launch)?.and_then(|choice| {
+            let sizes = choice.variant.deferred.iter().filter_map(|each| each.table_cell_bytes);
+            let shapes = choice.table_cells.into_iter().zip(sizes);
+            Some(Self {
+                entry: library.variants[launch.kernel.index()][choice.index]?,
+                tables: shapes.map(|(cells, cell_bytes)| TableShape { cells, cell_bytes }).collect(),
+            })
+        }))
+    }
+}
+
+pub struct Dispatch {
+    pub launch: Launch,
+    pub library: Arc<Library>,
+    pub execution: Execution,
+    pub entry: usize,
+    pub resume: usize,
+    pub variant: Option<Variant>,
+    pub extras: LaunchExtras,
+    pub groups: u64,
+    pub group_items: u32,
+    pub wave_width: u32,
+    pub shared_bytes: usize,
+    pub private_bytes: usize,
+    /// In a cooperative launch.
+    pub grid_cell: Option<Box<AtomicU64>>,
+    failure: OnceLock<Error>,
+    has_stopped_waiting_for_pollers: AtomicBool,
+    pub(super) printed: AtomicBool,
+    pub(super) traps: AtomicU32,
+}
+
+impl Dispatch {
+    pub fn new(launch: Launch, library: Arc<Library>) -> Result<Self> {
+        let code = launch.kernel.code()?;
+        let (entry, resume) = library.entries(launch.kernel.index())?;
+        let target = library.manifest.target;
+        let grid_cell = launch.cooperative.then(Box::<AtomicU64>::default);
+        let dispatch = Self {
+            execution: code.execution,
+            entry,
+            resume,
+            variant: Variant::of(&launch, &library)?,
+            extras: LaunchExtras {
+                global_offset: launch.global_offset,
+                dimensions: launch.dimensions.into(),
+                grid_cell: grid_cell.as_ref().map_or(0, |cell| cell.as_ptr() as u64),
+                looped_groups: 0,
+                ascend: launch.ascend,
+            },
+            groups: launch.group_count.map(u64::from).iter().product(),
+            group_items: launch.group_size.iter().product(),
+            wave_width: target.wave_width(),
+            shared_bytes: code.dynamic_shared_offset as usize + launch.dynamic_shared_bytes as usize,
+            private_bytes: code.private_bytes as usize,
+            grid_cell,
+            failure: OnceLock::new(),
+            has_stopped_waiting_for_pollers: AtomicBool::new(target.spec().schedules_lanes_independently),
+            printed: AtomicBool::new(false),
+            traps: AtomicU32::new(0),
+            launch,
+            library,
+        };
+        let frames = dispatch.frame_bytes() * dispatch.group_items as usize;
+        if dispatch.private_bytes >= PRIVATE_LIMIT || frames > MAX_FRAME_BYTES_PER_GROUP {
+            let (name, bytes) = (dispatch.name(), dispatch.private_bytes.max(dispatch.frame_bytes()));
+            let item = dispatch.words().item;
+            return Err(Error::OutOfResources(format!("`{name}` needs {bytes} private bytes a {item}")));
+        }
+        if dispatch.launch.cooperative && dispatch.groups > dispatch.resident_groups() {
+            return Err(Error::CooperativeLaunchTooLarge);
+        }
+        Ok(dispatch)
+    }
+
+    /// # Safety
+    /// The group is one that a [`crate::cpu::group::Runner`] made, and outlives the result.
+    pub unsafe fn of<'a>(group: *const Group) -> &'a Self {
+        // SAFETY: the runner put its dispatch there, and holds it.
+        unsafe { &*(*group).context.cast() }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.launch.kernel.signature().name
+    }
+
+    pub fn language(&self) -> Language {
+        self.library.manifest.language
+    }
+
+    /// For messages about it.
+    pub fn words(&self) -> &'static Vocabulary {
+        Vocabulary::of(self.language())
+    }
+
+    /// Whether each group is an Ascend core.
+    pub fn is_core(&self) -> bool {
+        self.launch.kernel.signature().ascend.is_some_and(|kernel| kernel.is_core)
+    }
+
+    pub fn frame_bytes(&self) -> usize {
+        if let Execution::Coroutine { frame_bytes } = self.execution { frame_bytes as usize } else { 0 }
+    }
+
+    pub(super) fn recursion_bytes(&self) -> usize {
+        if self.execution == Execution::Stack { OWN_RECURSION_BYTES } else { RECURSION_BYTES }
+    }
+
+    /// [`Group::call_bytes`]. Each function's first frame is private memory, and no recursion.
+    pub fn call_bytes(&self) -> usize {
+        self.recursion_bytes() + self.private_bytes
+    }
+
+    /// What a work-item may use: its calls, and the kernel's frame above and the last callees' below them.
+    pub fn stack_bytes(&self) -> usize {
+        self.call_bytes() + self.private_bytes + HOOK_BYTES
+    }
+
+    /// Whether a group can end a turn unfinished.
+    pub fn can_wait(&self) -> bool {
+        self.execution == Execution::Stack || self.frame_bytes() > 0
+    }
+
+    /// The residency limit.
+    pub fn resident_groups(&self) -> u64 {
+        let items = u64::from(self.group_items);
+        let bytes = self.shared_bytes as u64 + items * (self.frame_bytes() + size_of::<Item>()) as u64;
+        let most_items = if self.execution == Execution::Stack { RESIDENT_STACKS } else { RESIDENT_ITEMS };
+        (most_items / items).min(RESIDENT_BYTES / bytes).max(1)
+    }
+
+    pub fn residency_error(&self) -> Error {
+        Error::Refused(format!(
+            "the {} resident {}s of `{}` all wait, and no more of its {} can start: that is the residency limit",
+            self.resident_groups(),
+            self.words().group,
+            self.name(),
+            self.groups,
+        ))
+    }
+
+    #[inline]
+    pub fn wave_call(&self, site: u32) -> WaveCall {
+        self.library.wave_calls[site as usize]
+    }
+
+    /// Whether unmasked wave calls stop waiting for lanes that poll.
+    pub fn has_stopped_waiting_for_pollers(&self) -> bool {
+        self.has_stopped_waiting_for_pollers.load(Relaxed)
+    }
+
+    /// The lanes left behind might only have been slow, so the user is told.
+    pub fn stop_waiting_for_pollers(&self) {
+        if !self.has_stopped_waiting_for_pollers.swap(true, Relaxed) {
+            print_to_stderr(&format!(
+                "atomscope: warning: in `{}`, a {} call with no mask goes ahead without lanes that are still waiting in a loop",
+                self.name(),
+                self.words().wave,
+            ));
+        }
+    }
+
+    /// `path:line:column`
+    pub fn describe(&self, site: u32) -> String {
+        let site = self.library.sites.get(site as usize);
+        site.map_or_else(|| "an unknown place".into(), |site| self.library.manifest.describe(site.location))
+    }
+
+    /// Returns whether it is the launch's first failure. Groups stop at the end of their turns.
+    pub fn fail(&self, error: Error) -> bool {
+        self.failure.set(error).is_ok()
+    }
+
+    /// Fails the launch for a limit of ours.
+    pub fn refuse(&self, why: Error) {
+        if self.fail(Error::LaunchFailed(why.to_string())) {
+            session::refusal(why.to_string());
+        }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.failure.get().is_some()
+    }
+
+    /// Once no group runs any more.
+    pub fn conclude(&self) -> Result<()> {
+        if self.printed.load(Relaxed) {
+            printf::flush();
+        }
+        self.failure.get().cloned().map_or(Ok(()), Err)
+    }
+}
+
+/// A flat index as a position, x fastest.
+pub fn unflatten(index: u64, size: [u32; 3]) -> [u32; 3] {
+    let [x, y, _] = size.map(u64::from);
+    if index < x {
+        return [index as u32, 0, 0];
+    }
+    [index % x, index / x % y, index / x / y].map(|axis| axis as u32)
+}

@@ -61,6 +61,16 @@ impl Script {
         (command, items)
     }
 
+    /// Changes the promise of the launches so far.
+    pub fn promise_no_scope_below(&mut self, scope: Scope) -> &mut Self {
+        for step in &mut self.steps {
+            if let Step::Begin(_, Command { launch: Some(launch), .. }) = step {
+                launch.narrowest_scope = scope;
+            }
+        }
+        self
+    }
+
     pub fn then(&mut self, step: Step) -> &mut Self {
         self.steps.push(step);
         self

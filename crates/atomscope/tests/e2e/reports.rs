@@ -65,6 +65,24 @@ fn a_finding_has_both_work_items_and_the_allocation() {
 }
 
 #[test]
+fn a_race_between_two_copies_is_worded_in_their_api() {
+    let source = "#include <hip/hip_runtime.h>
+        __global__ void nothing() {}
+        int main() {
+            nothing<<<1, 1>>>();
+            int *p;
+            hipStream_t streams[2];
+            if (hipMalloc(&p, 4)) return 1;
+            for (int i = 0; i < 2; i++)
+                if (hipStreamCreate(streams + i) || hipMemsetAsync(p, i + 1, 4, streams[i])) return 1;
+            return hipDeviceSynchronize();
+        }";
+    Program::text("fills.hip", source).check().exits(FOUND_ERRORS).says("`hipStreamWaitEvent`");
+    let source = source.replace("hip/hip_", "cuda_").replace("hip", "cuda");
+    Program::text("fills.cu", &source).check().exits(FOUND_ERRORS).says("`cudaStreamWaitEvent`");
+}
+
+#[test]
 fn warnings_pass_unless_they_are_denied() {
     assert_eq!(check("", "benign").exits(0).findings()[0]["severity"], "warning");
     assert_eq!(check("--deny warnings", "benign").exits(FOUND_ERRORS).findings()[0]["severity"], "error");

@@ -6,17 +6,19 @@
 //!
 //! > Any future access that races with the dropped record also races with a record that is kept.
 //!
-//! There are three ways to know that, besides retirement and a store's replacing all before it.
+//! There are four ways to know that, besides retirement and a store's replacing all before it.
 //! `docs/checker.md` has a trace for each.
 //!
 //! - **Superseded.** The new access follows the record and conflicts with the same accesses. Whoever is
 //!   ordered after the new one is ordered after the record too. See [`Accessor::supersedes`].
+//! - **Chained.** The new access is an update whose value is used, and the record an earlier atomic of its
+//!   launch. Whoever is ordered after the new one has observed the record. It is in the same function.
 //! - **Awaits the barrier.** The record's work-item has stopped without releasing it. Only the group's
 //!   barrier can make it known, and that also makes known the group's other accesses so far.
 //! - **Ended unreleased.** The record's group has ended without releasing it. Only the end of the launch
 //!   can make it known, and that also makes known all the launch's other accesses.
 //!
-//! The ticket rule (`docs/memory-model.md`) restrains all three. It excuses an atomic write once a later
+//! The ticket rule (`docs/memory-model.md`) restrains all four. It excuses an atomic write once a later
 //! read has observed it, so a record that is such a read must stay as a *witness*, and a record that
 //! could be excused cannot stand in for one that could not.
 

@@ -22,6 +22,7 @@ mod report;
 pub mod session;
 mod summary;
 mod symbolize;
+mod verdict;
 mod wording;
 
 pub use collect::{Collector, RunningLaunch};
@@ -31,4 +32,5 @@ pub use kind::{Kind, Severity};
 pub use observation::Observation;
 pub use report::{Found, Report};
 pub use summary::Summary;
+pub use verdict::{Verdict, pipe_race_verdict};
 pub use wording::{Gap, Vocabulary, counted};

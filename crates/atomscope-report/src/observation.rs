@@ -6,7 +6,7 @@ use atomscope_checker::{Cause, Change, Mode};
 use atomscope_image::{Language, Manifest, SiteKind, ascend};
 use serde::{Deserialize, Serialize};
 
-use crate::{Frame, Kind, Place, Severity, WorkItem};
+use crate::{Frame, Place, WorkItem};
 
 /// The first time that a site showed a fault. Its repeats are only counted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -297,82 +297,4 @@ pub struct Poll {
     pub site: SourceSite,
     pub access: Access,
     pub memory: Option<Memory>,
-}
-
-impl Fault {
-    pub fn verdict(&self) -> (Kind, Severity) {
-        match self {
-            Self::Race(race) => race.verdict(),
-            Self::PipeRace { earlier, later } => pipe_race_verdict(earlier.touch, later.touch),
-            Self::At { problem, .. } => problem.verdict(),
-            Self::Divergence { .. } => usual(Kind::BarrierDivergence),
-            Self::Hang { .. } => usual(Kind::Hang),
-        }
-    }
-}
-
-impl Race {
-    pub fn verdict(&self) -> (Kind, Severity) {
-        let kind = match self.cause {
-            Cause::Unordered => Kind::DataRace,
-            Cause::NarrowScope => Kind::NarrowScope,
-            Cause::MissingRelease => Kind::MissingRelease,
-            Cause::MissingAcquire | Cause::MissingAcquireUncached => Kind::MissingAcquire,
-            Cause::SameValue => Kind::SameValueWrite,
-            Cause::GuardRead => Kind::GuardRead,
-            Cause::VolatileFlag => Kind::VolatileSync,
-            Cause::MixedCopyModes => Kind::DmaMode,
-        };
-        (kind, if self.cause.is_benign() { Severity::Warning } else { Severity::Error })
-    }
-}
-
-impl Problem {
-    pub fn verdict(&self) -> (Kind, Severity) {
-        match self {
-            Self::Access(_, BadAccess::Padding | BadAccess::AgainstFlags { .. }) => {
-                (Kind::OutOfBounds, Severity::Warning)
-            }
-            Self::AbsentLane => (Kind::UninitializedRead, Severity::Warning),
-            Self::Access(_, BadAccess::Freed) | Self::DoubleFree | Self::CommandUsesFreed => {
-                usual(Kind::UseAfterFree)
-            }
-            Self::Access(
-                _,
-                BadAccess::ReadOnly | BadAccess::Outside | BadAccess::Null | BadAccess::OutsideVariable,
-            )
-            | Self::ForeignFree => usual(Kind::OutOfBounds),
-            Self::Access(_, BadAccess::Misaligned { .. }) => usual(Kind::Misaligned),
-            Self::Access(_, BadAccess::Uninitialized) => usual(Kind::UninitializedRead),
-            Self::UnsupportedAtomic { .. } | Self::FailsOnFineGrain { .. } => usual(Kind::UnsupportedAtomic),
-            Self::Core(problem) => usual(problem.kind()),
-        }
-    }
-}
-
-impl CoreProblem {
-    fn kind(&self) -> Kind {
-        match self {
-            Self::Lacking { .. } => Kind::UnsupportedAtomic,
-            Self::CopyOfOtherType { .. } | Self::ModeLeftOn { .. } => Kind::DmaMode,
-            Self::ShortCopy { .. } => Kind::ShortCopy,
-            Self::UninitializedAtomicCopy { .. } => Kind::UninitializedRead,
-            Self::Misuse { fault, .. } => match fault {
-                ascend::Fault::Misaligned => Kind::Misaligned,
-                ascend::Fault::OutOfBounds => Kind::OutOfBounds,
-                ascend::Fault::Stalls => Kind::Hang,
-                ascend::Fault::NotHeld => Kind::UseAfterFree,
-                ascend::Fault::Mode => Kind::DmaMode,
-            },
-        }
-    }
-}
-
-pub fn pipe_race_verdict(earlier: Touch, later: Touch) -> (Kind, Severity) {
-    let are_modes = matches!((earlier, later), (Touch::AtomicCopy(..), Touch::AtomicCopy(..)));
-    usual(if are_modes { Kind::DmaMode } else { Kind::DataRace })
-}
-
-fn usual(kind: Kind) -> (Kind, Severity) {
-    (kind, kind.severity())
 }

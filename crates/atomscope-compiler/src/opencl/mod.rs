@@ -115,12 +115,12 @@ fn refuse_undefined(module: Module) -> Result<(), Error> {
         |name: String| name.starts_with("llvm.") || name.starts_with("atomscope.") || name == printf::LOWERED;
     let undefined = symbols(module)
         .filter(|symbol| symbol.is_declaration() && symbol.is_used() && !is_ours(symbol.name()));
-    let complain = |symbol: Value| {
+    let error_line = |symbol: Value| {
         let user = symbol.users().into_iter().find(|user| user.is_instruction());
         let place = user.map(|user| sites::describe(user) + ": ").unwrap_or_default();
         format!("{place}error: `{}` is not defined\n", readable(symbol))
     };
-    let log: String = undefined.map(complain).collect();
+    let log: String = undefined.map(error_line).collect();
     if log.is_empty() { Ok(()) } else { Err(Error::Source(log)) }
 }
 

@@ -8,7 +8,7 @@ use atomscope_checker::{self as checker, Detector, Limit, RaceId, SiteId};
 use atomscope_image::Language;
 use atomscope_report::observation::{Command, Fault, Memory, Observation, Poll, Race, RacedAccess};
 use atomscope_report::session::{self, ObservationId};
-use atomscope_report::{Gap, Kind, Severity, WorkItem};
+use atomscope_report::{Gap, Verdict, WorkItem};
 use indexmap::IndexSet;
 
 use super::memory::{AllocationIndex, DeviceMemory, SharedLayout};
@@ -16,7 +16,7 @@ use super::sites::Sites;
 use crate::Address;
 
 /// A fault at a site that has had one of this kind and severity is a repeat.
-pub type RepeatKey = (SiteId, (Kind, Severity));
+pub type RepeatKey = (SiteId, Verdict);
 
 /// What a race's observation needs to know of a command, perhaps long after it has ended.
 #[derive(PartialEq, Eq, Hash)]

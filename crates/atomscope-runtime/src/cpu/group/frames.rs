@@ -202,8 +202,9 @@ impl Stacks {
     unsafe fn start(&mut self, entry: ItemEntry, item: *mut Item) {
         let new = || DefaultStack::new(self.dispatch.stack_bytes()).ok();
         let Some(stack) = self.spare.pop().or_else(new) else {
-            let message = "the system has no room for another work-item's stack";
-            self.dispatch.refuse(Error::OutOfResources(message.into()));
+            let message =
+                format!("the system has no room for another {}'s stack", self.dispatch.words().item);
+            self.dispatch.refuse(Error::OutOfResources(message));
             // SAFETY: the caller vouches for the item.
             return unsafe { (*item).wait = Wait::Done };
         };

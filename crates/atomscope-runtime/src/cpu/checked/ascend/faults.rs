@@ -5,8 +5,9 @@ use atomscope_checker::pipes::{self, Race};
 use atomscope_image::Lack;
 use atomscope_image::ascend::Mode;
 use atomscope_report::observation::{
-    Access, BadAccess, CoreProblem, Fault, Operation, PipeAccess, Problem, Relation, pipe_race_verdict,
+    Access, BadAccess, CoreProblem, Fault, Operation, PipeAccess, Problem, Relation,
 };
+use atomscope_report::pipe_race_verdict;
 
 use crate::Address;
 use crate::cpu::checked::hooks::{Details, HookContext};

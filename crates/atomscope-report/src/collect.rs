@@ -3,19 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Instant;
 
-use atomscope_image::Language;
-
-use crate::fold::{Folded, Run, fold};
-use crate::observation::Fault;
 use crate::session::{ObservationId, Record};
 use crate::symbolize::Symbols;
-use crate::{Filter, Found, Gap, Observation, Report, Severity, Summary};
+use crate::{Dialect, Filter, Finding, Found, Gap, Report, Severity, Summary, fold};
 
 /// A checked launch that has not finished.
 #[derive(Debug)]
 pub struct RunningLaunch {
     pub kernel: String,
-    pub language: Language,
+    pub dialect: Dialect,
     pub groups: u64,
     pub groups_done: u64,
     pub since: Instant,
@@ -24,12 +20,10 @@ pub struct RunningLaunch {
 
 #[derive(Debug, Default)]
 pub struct Collector {
-    /// An observation's number is its place here.
-    observations: Vec<(Run, Observation)>,
-    numbers: HashMap<(Run, ObservationId), usize>,
-    /// How many accesses met each set of observations.
-    counts: HashMap<Vec<usize>, u64>,
-    /// By process, and that process's id for the launch.
+    /// In the order in which they were first seen.
+    findings: Vec<Found>,
+    /// Where this run's findings are, by process and that process's id for them, as is the next.
+    positions: HashMap<(usize, ObservationId), usize>,
     running: BTreeMap<(usize, u64), RunningLaunch>,
     unfinished_kernels: BTreeSet<String>,
     /// The schedules that have begun no checked launch.
@@ -46,33 +40,40 @@ impl Collector {
     }
 
     fn end_run(&mut self) {
+        self.positions.clear();
         self.unfinished_kernels
             .extend(std::mem::take(&mut self.running).into_values().map(|launch| launch.kernel));
     }
 
     pub fn take(&mut self, process: usize, record: Record) {
         let summary = &mut self.summary;
-        let run = Run { schedule: summary.seeds.len().saturating_sub(1), process };
+        let seed = summary.seeds.last().copied().unwrap_or_default();
         match record {
             Record::Observed { id, observation } => {
-                self.numbers.insert((run, id), self.observations.len());
-                self.observations.push((run, *observation));
+                let position = *self.positions.entry((process, id)).or_insert(self.findings.len());
+                let count = self.findings.get(position).map_or(0, |earlier| earlier.finding.count);
+                let finding = Finding { count, ..observation.finding() };
+                let found = Found { finding, seed, dialect: observation.dialect };
+                match self.findings.get_mut(position) {
+                    Some(earlier) => *earlier = found,
+                    None => self.findings.push(found),
+                }
             }
             Record::Counted(counts) => {
-                for (ids, count) in counts {
-                    let numbers = ids.into_iter().filter_map(|id| self.numbers.get(&(run, id)).copied());
-                    let total = self.counts.entry(numbers.collect()).or_default();
-                    *total = total.saturating_add(count);
+                for (id, more) in counts {
+                    let Some(&position) = self.positions.get(&(process, id)) else { continue };
+                    let count = &mut self.findings[position].finding.count;
+                    *count = count.saturating_add(more);
                 }
             }
             Record::Refusal(message) | Record::Stopped(message) => add_once(&mut summary.refusals, message),
             Record::Incomplete(message) => add_once(&mut summary.limits, message),
-            Record::Started { id, kernel, language, groups, items } => {
+            Record::Started { id, kernel, dialect, groups, items } => {
                 summary.kernels.insert(kernel.clone());
-                add_once(&mut summary.languages, language);
-                self.idle_seeds.retain(|seed| Some(seed) != summary.seeds.last());
+                add_once(&mut summary.dialects, dialect);
+                self.idle_seeds.remove(&seed);
                 let launch =
-                    RunningLaunch { kernel, language, groups, groups_done: 0, since: Instant::now(), items };
+                    RunningLaunch { kernel, dialect, groups, groups_done: 0, since: Instant::now(), items };
                 self.running.insert((process, id), launch);
             }
             Record::Progress { id, groups_done } => {
@@ -109,7 +110,7 @@ impl Collector {
     /// `failure` says why the command itself gave up, if it did.
     pub fn into_report(mut self, filter: &Filter, checking: bool, failure: Option<String>) -> Report {
         self.end_run();
-        let Self { observations, counts, mut summary, unfinished_kernels, idle_seeds, .. } = self;
+        let Self { mut findings, mut summary, unfinished_kernels, idle_seeds, .. } = self;
         (summary.checking, summary.failure) = (checking, failure);
         summary
             .limits
@@ -120,62 +121,23 @@ impl Collector {
             );
         }
 
-        let symbols =
-            Symbols::for_findings(observations.iter().map(|(_, observation)| observation.finding()));
-        let (suppressed, kept): (Vec<_>, Vec<_>) = fold_each_runs_races(observations, &symbols)
-            .into_iter()
-            .partition(|each| filter.suppresses(&each.finding));
-        summary.suppressed = fold(suppressed, &symbols).len();
-        let mut kept = fold(kept, &symbols);
-        Folded::sort(&mut kept);
-        count_accesses(&mut kept, &counts);
-
-        let found = |folded: Folded| {
-            let seed = summary.seeds.get(folded.run.schedule).copied().unwrap_or_default();
-            let (language, mut finding) = (folded.observation.language, folded.into_finding());
+        let symbols = Symbols::for_findings(findings.iter().map(|found| &found.finding));
+        for Found { finding, .. } in &mut findings {
+            finding.sites.iter_mut().for_each(|site| symbols.place(site));
+            // A process can die between writing a finding and writing its count.
+            finding.count = finding.count.max(1);
+        }
+        let (suppressed, kept) = findings.into_iter().partition(|found| filter.suppresses(&found.finding));
+        summary.suppressed = fold::by_lines(suppressed).len();
+        let mut findings = fold::by_lines(kept);
+        for Found { finding, .. } in &mut findings {
             if filter.denies_warnings && finding.severity == Severity::Warning {
                 finding.severity = Severity::Error;
                 finding.notes.push("this warning is an error because of `--deny warnings`".into());
             }
-            Found { finding, seed, language }
-        };
-        Report { findings: kept.into_iter().map(found).collect(), summary, symbols }
+        }
+        Report { findings, summary, symbols }
     }
-}
-
-/// What the user's filter is applied to. A run's races fold first, so that allowing one line of a finding
-/// drops all of it. Nothing else does, so that an allowed finding never takes another fault with it.
-fn fold_each_runs_races(observations: Vec<(Run, Observation)>, symbols: &Symbols) -> Vec<Folded> {
-    let (mut races, mut all) = (BTreeMap::<Run, Vec<Folded>>::new(), Vec::new());
-    for (number, (run, observation)) in observations.into_iter().enumerate() {
-        let list = if matches!(observation.fault, Fault::Race(_)) {
-            races.entry(run).or_default()
-        } else {
-            &mut all
-        };
-        list.push(Folded::new(number, run, observation, symbols));
-    }
-    all.extend(races.into_values().flat_map(|races| fold(races, symbols)).map(Folded::close));
-    // The first schedule to show a fault speaks for the rest.
-    all.sort_by_key(|each| each.members.iter().copied().min());
-    all
-}
-
-/// An access that met several observations of one finding counts once.
-fn count_accesses(findings: &mut [Folded], counts: &HashMap<Vec<usize>, u64>) {
-    let members = findings
-        .iter()
-        .enumerate()
-        .flat_map(|(index, each)| each.members.iter().map(move |&number| (number, index)));
-    let (finding_of, mut totals): (HashMap<usize, usize>, _) =
-        (members.collect(), vec![0u64; findings.len()]);
-    for (numbers, &count) in counts {
-        let met: BTreeSet<usize> =
-            numbers.iter().filter_map(|number| finding_of.get(number).copied()).collect();
-        met.into_iter().for_each(|index| totals[index] = totals[index].saturating_add(count));
-    }
-    // A process that crashes leaves its latest counts unwritten.
-    findings.iter_mut().zip(totals).for_each(|(each, total)| each.finding.count = total.max(1));
 }
 
 fn add_once<T: PartialEq>(list: &mut Vec<T>, new: T) {

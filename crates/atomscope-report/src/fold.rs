@@ -1,153 +1,66 @@
 //! The rule for when two findings are one, so that one mistake is reported once.
 //!
-//! Two findings fold if they are on the same lines, whatever their kind, process or schedule. Two races of
-//! one run of one process also fold if
+//! 1. **Races of one process** are one if they have one cause ([`by_cause`]):
+//!    - the lines of one are all among those of another that is at least as grave, or
+//!    - they are of one kind and need a repair on the same line, or
+//!    - they are of one kind, need no repair, are in one allocation and share a line.
 //!
-//! - the lines of one are all among those of another that is at least as grave, or
-//! - they are of one kind and need a repair on the same line, or
-//! - they are of one kind, need no repair, are in one allocation and share a line.
+//!    The first speaks for the rest. But an error takes over from a warning, and a race that no stronger
+//!    order would cure takes over from one that it would, whose diagnosis has turned out wrong.
+//! 2. **Any findings** are one if they are on the same lines, whatever their kind, process or schedule
+//!    ([`by_lines`]). The gravest speaks, then the kind that [`Kind`] lists first, then the first seen.
 //!
-//! An error speaks for a warning. Of two races of one run, the first speaks for the other, unless only the
-//! first could be cured by a stronger order: that diagnosis has then turned out wrong. Otherwise the kind
-//! that is listed first in [`Kind`] speaks, and a note names the other.
+//! The user's filter acts between the two. So allowing one line of a race drops the whole race, and never
+//! takes along another fault that only shares its lines.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::mem::discriminant;
 
 use atomscope_atomics::Space;
 
 use crate::observation::{Fault, Observation, Race, SourceSite};
-use crate::symbolize::Symbols;
-use crate::{Finding, Kind, Severity, Site};
+use crate::{Finding, Found, Kind, Site};
 
-/// One run of one process. Allocations and diagnoses can be compared only within one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Run {
-    pub schedule: usize,
-    pub process: usize,
+/// Folds a race into a process's earlier ones, or adds it to them. Returns the position of the one that now
+/// holds it, and whether that has changed.
+pub fn by_cause(kept: &mut Vec<Observation>, new: Observation) -> (usize, bool) {
+    let find = |test: fn(&Observation, &Observation) -> Option<bool>| {
+        kept.iter().position(|old| test(old, &new) == Some(true))
+    };
+    if let Some(position) = find(is_outranked) {
+        kept[position] = new;
+        return (position, true);
+    }
+    let Some(position) = find(absorbs) else {
+        kept.push(new);
+        return (kept.len() - 1, true);
+    };
+    let has_changed = match (&mut kept[position].fault, new.fault) {
+        (Fault::Race(old), Fault::Race(new)) => old.absorb(*new),
+        _ => false,
+    };
+    (position, has_changed)
 }
 
-/// One or more observations that have been folded.
-pub struct Folded {
-    /// The one that speaks for the rest.
-    pub observation: Observation,
-    pub finding: Finding,
-    pub run: Run,
-    /// Whether it may still fold as a race of its run.
-    is_open: bool,
-    /// The numbers of all its observations.
-    pub members: Vec<usize>,
-    /// The other kinds of its severity that its lines show.
-    other_kinds: BTreeSet<Kind>,
-    /// The lines of the accesses, and the lines of every site: what is blamed can vary with the schedule.
-    lines: [Lines; 2],
+fn race_of(observation: &Observation) -> Option<&Race> {
+    if let Fault::Race(race) = &observation.fault { Some(race) } else { None }
 }
 
-/// File, line and text: kernels built from different strings can share a name and a line number.
-type Lines = BTreeSet<(String, u32, String)>;
-
-/// How a new finding folds with a kept one. If it could fold with several, the first of these wins.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Match {
-    Outranks,
-    SameRace,
-    SameLines,
+fn is_outranked(old: &Observation, new: &Observation) -> Option<bool> {
+    let (old, new) = (race_of(old)?, race_of(new)?);
+    let rank = |race: &Race| (!race.cause.is_benign(), !race.cause.is_missing_order());
+    Some(!new.cause.is_benign() && rank(new) > rank(old) && new.has_lines_of(old))
 }
 
-/// Folds findings in the order given.
-pub fn fold(findings: impl IntoIterator<Item = Folded>, symbols: &Symbols) -> Vec<Folded> {
-    let mut kept: Vec<Folded> = Vec::new();
-    for mut new in findings {
-        let matches = kept.iter().enumerate().filter_map(|(index, old)| Some((old.matches(&new)?, index)));
-        let Some((how, index)) = matches.min() else {
-            kept.push(new);
-            continue;
-        };
-        let old = &mut kept[index];
-        if how == Match::Outranks || how == Match::SameLines && new.precedence() < old.precedence() {
-            std::mem::swap(old, &mut new);
-        }
-        old.absorb(new, how, symbols);
-    }
-    kept
-}
-
-impl Folded {
-    pub fn new(number: usize, run: Run, observation: Observation, symbols: &Symbols) -> Self {
-        let finding = symbols.locate(observation.finding());
-        let (lines, members, other_kinds) = (lines_of(&finding), vec![number], BTreeSet::new());
-        Self { observation, finding, run, is_open: true, members, other_kinds, lines }
-    }
-
-    /// Its run's races have all been folded, so from now on only its lines count.
-    pub fn close(self) -> Self {
-        Self { is_open: false, ..self }
-    }
-
-    /// Errors first, then by file and line.
-    pub fn sort(all: &mut [Self]) {
-        all.sort_by(|a, b| (b.finding.severity, &a.lines).cmp(&(a.finding.severity, &b.lines)));
-    }
-
-    pub fn into_finding(self) -> Finding {
-        let mut finding = self.finding;
-        finding
-            .notes
-            .extend(self.other_kinds.iter().map(|kind| format!("the same lines also show `{kind}`")));
-        finding
-    }
-
-    fn precedence(&self) -> (Reverse<Severity>, Kind) {
-        (Reverse(self.finding.severity), self.finding.kind)
-    }
-
-    fn open_race(&self) -> Option<&Race> {
-        match &self.observation.fault {
-            Fault::Race(race) if self.is_open => Some(race),
-            _ => None,
-        }
-    }
-
-    fn matches(&self, new: &Self) -> Option<Match> {
-        if let (Some(old_race), Some(new_race), true) =
-            (self.open_race(), new.open_race(), self.run == new.run)
-        {
-            if new_race.outranks(old_race) && new_race.has_lines_of(old_race) {
-                return Some(Match::Outranks);
-            }
-            let is_as_grave = self.finding.severity >= new.finding.severity;
-            if is_as_grave && old_race.has_lines_of(new_race)
-                || old_race.has_cause_of(new_race, self.has_memory_of(new, new_race.space))
-            {
-                return Some(Match::SameRace);
-            }
-        }
-        self.lines.iter().any(|lines| new.lines.contains(lines)).then_some(Match::SameLines)
-    }
-
-    /// All of a kernel's shared memory counts as one allocation.
-    fn has_memory_of(&self, other: &Self, space: Space) -> bool {
-        let allocation = |each: &Self| each.observation.memory.as_ref().and_then(|memory| memory.allocation);
-        allocation(self) == allocation(other)
-            && (space != Space::Shared || self.observation.command == other.observation.command)
-    }
-
-    fn absorb(&mut self, other: Self, how: Match, symbols: &Symbols) {
-        self.members.extend(other.members);
-        if other.finding.severity == self.finding.severity {
-            self.other_kinds.extend(other.other_kinds);
-            self.other_kinds.extend((how == Match::SameLines).then_some(other.finding.kind));
-            self.other_kinds.remove(&self.finding.kind);
-        }
-        if let (Match::SameRace, Fault::Race(own), Fault::Race(other)) =
-            (how, &mut self.observation.fault, other.observation.fault)
-        {
-            own.absorb(*other);
-            self.finding = symbols.locate(self.observation.finding());
-            self.lines = lines_of(&self.finding);
-        }
-    }
+fn absorbs(old: &Observation, new: &Observation) -> Option<bool> {
+    let (old_race, new_race) = (race_of(old)?, race_of(new)?);
+    let allocation = |each: &Observation| each.memory.as_ref().and_then(|memory| memory.allocation);
+    // All of a kernel's shared memory counts as one allocation.
+    let is_same_memory =
+        allocation(old) == allocation(new) && (new_race.space != Space::Shared || old.command == new.command);
+    let is_as_grave = old_race.cause.is_benign() <= new_race.cause.is_benign();
+    Some(is_as_grave && old_race.has_lines_of(new_race) || old_race.has_cause_of(new_race, is_same_memory))
 }
 
 impl Race {
@@ -163,11 +76,6 @@ impl Race {
         other.accesses().all(|site| self.has_line(site))
     }
 
-    fn outranks(&self, old: &Self) -> bool {
-        let rank = |race: &Self| (!race.cause.is_benign(), !race.cause.is_missing_order());
-        !self.cause.is_benign() && rank(self) > rank(old)
-    }
-
     fn has_cause_of(&self, other: &Self, is_same_memory: bool) -> bool {
         if self.cause != other.cause {
             return false;
@@ -178,15 +86,17 @@ impl Race {
         self.repairs.iter().any(|(own, _)| other.repairs.iter().any(|(site, _)| site.is_on_line_of(own)))
     }
 
-    /// Takes on the other's lines, and its repairs if it is of the same kind.
-    fn absorb(&mut self, other: Self) {
+    /// Takes on the other's lines, and its repairs if it is of the same kind. Returns whether any were new.
+    fn absorb(&mut self, other: Self) -> bool {
+        let mut has_changed = false;
         for site in other.accesses() {
             if !self.has_line(site) {
                 self.others.push(SourceSite { item: None, ..site.clone() });
+                has_changed = true;
             }
         }
         if self.verdict().0 != other.verdict().0 {
-            return;
+            return has_changed;
         }
         for (site, change) in other.repairs {
             let mut repairs = self.repairs.iter_mut();
@@ -194,13 +104,50 @@ impl Race {
                 .find(|(at, own)| at.is_on_line_of(&site) && discriminant(own) == discriminant(&change))
             {
                 Some(own) if own.1.needs() < change.needs() => *own = (site, change),
-                Some(_) => {}
+                Some(_) => continue,
                 None => self.repairs.push((site, change)),
             }
+            has_changed = true;
+        }
+        has_changed
+    }
+}
+
+/// Folds findings that are given in the order in which they were seen. Returns errors first, then by file
+/// and line.
+pub fn by_lines(mut findings: Vec<Found>) -> Vec<Found> {
+    // The sort is stable, so among equals the first seen speaks.
+    findings.sort_by_key(|found| (Reverse(found.finding.severity), found.finding.kind));
+    let mut folded: Vec<Found> = Vec::new();
+    let mut positions: HashMap<Lines, usize> = HashMap::new();
+    for found in findings {
+        let keys = lines_of(&found.finding);
+        match keys.iter().find_map(|key| positions.get(key)) {
+            Some(position) => folded[*position].finding.absorb(&found.finding),
+            None => {
+                positions.extend(keys.map(|key| (key, folded.len())));
+                folded.push(found);
+            }
+        }
+    }
+    folded.sort_by_cached_key(|Found { finding, .. }| (Reverse(finding.severity), lines_of(finding)));
+    folded
+}
+
+impl Finding {
+    fn absorb(&mut self, other: &Self) {
+        self.count = self.count.saturating_add(other.count);
+        let note = format!("the same lines also show `{}`", other.kind);
+        if other.kind != self.kind && other.severity == self.severity && !self.notes.contains(&note) {
+            self.notes.push(note);
         }
     }
 }
 
+/// File, line and text: kernels built from different strings can share a name and a line number.
+type Lines = BTreeSet<(String, u32, String)>;
+
+/// The lines of the accesses, and the lines of every site: what is blamed can vary with the schedule.
 fn lines_of(finding: &Finding) -> [Lines; 2] {
     let line = |Site { place, label, .. }: &Site| match place.line {
         0 => (finding.kernel.clone(), 0, label.clone()),

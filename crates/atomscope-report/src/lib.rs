@@ -1,8 +1,8 @@
 //! From what a checked program did wrong to what its user reads.
 //!
 //! ```text
-//! checked process                  | the command
-//! Observation --> session (a file) --> Collector --> wording --> fold, Filter --> Report --> text, JSON, SARIF
+//! a checked process:  Observation --> fold races by cause --> its session file
+//! the command:        Collector --> wording --> Filter --> fold by lines --> Report --> text, JSON, SARIF
 //! ```
 //!
 //! The runtime records an [`Observation`]: a fault as typed facts. Everything else happens here: the
@@ -33,4 +33,4 @@ pub use observation::Observation;
 pub use report::{Found, Report};
 pub use summary::Summary;
 pub use verdict::{Verdict, pipe_race_verdict};
-pub use wording::{Gap, Vocabulary, counted};
+pub use wording::{Dialect, Gap, Vocabulary, counted};

@@ -3,16 +3,16 @@
 use atomscope_atomics::{Atomic, Op, Scope, Space, Target, Type};
 use atomscope_checker::pipes::{Pipe, Touch};
 use atomscope_checker::{Cause, Change, Mode};
-use atomscope_image::{Language, Manifest, SiteKind, ascend};
+use atomscope_image::{Manifest, SiteKind, ascend};
 use serde::{Deserialize, Serialize};
 
-use crate::{Frame, Place, WorkItem};
+use crate::{Dialect, Frame, Place, WorkItem};
 
 /// The first time that a site showed a fault. Its repeats are only counted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Observation {
     /// Whose words the finding uses.
-    pub language: Language,
+    pub dialect: Dialect,
     /// Where it was seen. For a race, the later of its commands that is a kernel.
     pub command: Command,
     pub fault: Fault,

@@ -1,18 +1,17 @@
 //! The findings of a whole check, with its summary.
 
-use atomscope_image::Language;
 use serde_json::Value;
 
 use crate::render::{json, sarif, text};
 use crate::symbolize::Symbols;
-use crate::{Finding, Severity, Summary};
+use crate::{Dialect, Finding, Severity, Summary};
 
-/// A finding, with the schedule that showed it and the language whose words it uses.
+/// A finding, with the schedule that showed it and the dialect whose words it uses.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Found {
     pub finding: Finding,
     pub seed: u64,
-    pub language: Language,
+    pub dialect: Dialect,
 }
 
 pub struct Report {

@@ -2,9 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use atomscope_image::Language;
-
-use crate::{Vocabulary, counted};
+use crate::{Dialect, counted};
 
 /// Beyond the checker in every run.
 pub const NEVER_CHECKED: [&str; 2] = ["loads and stores by the host", "stale reads among relaxed atomics"];
@@ -16,7 +14,7 @@ pub struct Summary {
     pub seeds: Vec<u64>,
     pub kernels: BTreeSet<String>,
     /// Those of the checked kernels.
-    pub languages: Vec<Language>,
+    pub dialects: Vec<Dialect>,
     /// Those that `--kernel` left out.
     pub skipped_kernels: BTreeSet<String>,
     /// Finished ones. So are the work-items and accesses.
@@ -53,11 +51,13 @@ impl Summary {
         (self.checking && self.failure.is_none() && self.kernels.is_empty()).then_some(reason)
     }
 
-    /// If the kernels' languages disagree, it is OpenCL's word, which cannot be taken for a host thread.
+    /// If the kernels' dialects disagree, it is the widest of their words: a core is a thread, and a thread is
+    /// a work-item.
     fn word_for_item(&self) -> &'static str {
-        let words: BTreeSet<_> =
-            self.languages.iter().map(|language| Vocabulary::of(*language).item).collect();
-        words.first().filter(|_| words.len() == 1).unwrap_or(&Vocabulary::of(Language::OpenCl).item)
+        let words =
+            [Dialect::OpenCl, Dialect::Cuda, Dialect::AscendCores].map(|dialect| dialect.words().item);
+        let is_used = |word: &&str| self.dialects.iter().any(|dialect| dialect.words().item == *word);
+        words.into_iter().find(is_used).unwrap_or(words[0])
     }
 
     pub fn checked(&self) -> String {

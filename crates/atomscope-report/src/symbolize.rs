@@ -35,11 +35,11 @@ struct Line {
 }
 
 impl Symbols {
-    pub fn for_findings(findings: impl Iterator<Item = Finding>) -> Self {
+    pub fn for_findings<'a>(findings: impl Iterator<Item = &'a Finding>) -> Self {
         let mut frames = BTreeSet::new();
         for Finding { sites, allocation, .. } in findings {
-            frames.extend(sites.into_iter().flat_map(|site| site.host_frames));
-            frames.extend(allocation.into_iter().flat_map(|memory| [memory.made, memory.freed].concat()));
+            frames.extend(sites.iter().flat_map(|site| &site.host_frames));
+            frames.extend(allocation.iter().flat_map(|memory| memory.made.iter().chain(&memory.freed)));
         }
         frames.retain(|frame| !is_system(&frame.module));
         if frames.is_empty() {
@@ -53,7 +53,7 @@ impl Symbols {
                 serde_json::from_str::<Answer>(answer).map(|answer| answer.symbol).unwrap_or_default();
             lines.into_iter().filter(|line| line.line > 0 && !is_system(&line.file_name)).map(place).collect()
         };
-        Self(frames.into_iter().zip(answers.lines().map(places)).collect())
+        Self(frames.into_iter().cloned().zip(answers.lines().map(places)).collect())
     }
 
     /// The user's lines in a stack, innermost first.
@@ -71,13 +71,8 @@ impl Symbols {
         if places.is_empty() { raw() } else { Some(places.join(", from ")) }
     }
 
-    /// Gives each copy or fill among the finding's sites the line of its call.
-    pub fn locate(&self, mut finding: Finding) -> Finding {
-        finding.sites.iter_mut().for_each(|site| self.place(site));
-        finding
-    }
-
-    fn place(&self, site: &mut Site) {
+    /// Gives a copy or fill the line of its call.
+    pub fn place(&self, site: &mut Site) {
         if let [place, callers @ ..] = &self.places(&site.host_frames)[..] {
             (site.place, site.callers) = (place.clone(), callers.to_vec());
         } else if let Some(address) = self.describe(&site.host_frames) {

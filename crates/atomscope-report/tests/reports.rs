@@ -2,12 +2,11 @@
 
 use atomscope_atomics::{Scope, Space};
 use atomscope_checker::{Cause, Change, Mode};
-use atomscope_image::Language;
 use atomscope_report::observation::{
     Access, BadAccess, Command, Fault, Memory, MemoryName, Operation, Problem, Race, RacedAccess, SourceSite,
 };
-use atomscope_report::session::{ObservationId, Record};
-use atomscope_report::{Collector, Filter, Kind, Observation, Place, Report, WorkItem};
+use atomscope_report::session::{ObservationId, Races, Record};
+use atomscope_report::{Collector, Dialect, Filter, Kind, Observation, Place, Report, WorkItem};
 
 const RELEASE: Change = Change::Release { needs: Scope::Device };
 
@@ -23,12 +22,7 @@ const ALLOWED_LINE: u32 = 99;
 
 fn in_kernel(fault: Fault) -> Observation {
     let memory = Memory { allocation: Some(0), ..Memory::declared(MemoryName::Device, 4, 0) };
-    Observation {
-        language: Language::Cuda,
-        command: Command::Kernel("k".into()),
-        fault,
-        memory: Some(memory),
-    }
+    Observation { dialect: Dialect::Cuda, command: Command::Kernel("k".into()), fault, memory: Some(memory) }
 }
 
 /// Between writes on these lines by two groups.
@@ -67,20 +61,23 @@ fn uninitialized(at: u32) -> Observation {
 }
 
 /// Each inner list is one schedule's observations, which were each seen once.
-fn collect(runs: &[&[Observation]]) -> Collector {
+fn report(runs: &[&[Observation]]) -> Report {
     let mut collector = Collector::default();
     for (seed, &observations) in (0..).zip(runs) {
         collector.start_run(seed);
-        for (id, observation) in (0..).map(ObservationId).zip(observations) {
-            collector.take(0, Record::Observed { id, observation: Box::new(observation.clone()) });
-            collector.take(0, Record::Counted(vec![(vec![id], 1)]));
+        let mut races = Races::default();
+        for (index, observation) in (0..).zip(observations.iter().cloned()) {
+            let mut id = ObservationId(u64::MAX - index);
+            if matches!(observation.fault, Fault::Race(_)) {
+                id = races.add(observation);
+                races.take_records().for_each(|record| collector.take(0, record));
+            } else {
+                collector.take(0, Record::Observed { id, observation: Box::new(observation) });
+            }
+            collector.take(0, Record::Counted(vec![(id, 1)]));
         }
     }
-    collector
-}
-
-fn report(runs: &[&[Observation]]) -> Report {
-    collect(runs).into_report(&Filter::default(), true, None)
+    collector.into_report(&Filter::default(), true, None)
 }
 
 /// Each finding's kind, lines and count.
@@ -150,11 +147,12 @@ fn a_missing_order_is_the_cause_only_if_it_explains_its_whole_run() {
 }
 
 #[test]
-fn an_access_that_meets_two_races_of_one_finding_counts_once() {
-    let mut collector = collect(&[&[unordered([1, 2]), unordered([2, 2]), unordered([7, 8])]]);
-    collector.take(0, Record::Counted(vec![([0, 1, 2].map(ObservationId).into(), 10)]));
-    let report = collector.into_report(&Filter::default(), true, None);
-    assert_eq!(outline(&report), [(Kind::DataRace, vec![1, 2], 12), (Kind::DataRace, vec![7, 8], 11)]);
+fn a_race_that_adds_nothing_is_not_written_again() {
+    let mut races = Races::default();
+    let id = races.add(unordered([1, 2]));
+    assert_eq!(races.take_records().count(), 1);
+    assert_eq!((races.add(unordered([2, 1])), races.take_records().count()), (id, 0));
+    assert_eq!((races.add(unordered([2, 3])), races.take_records().count()), (id, 1));
 }
 
 #[test]
@@ -168,26 +166,27 @@ fn allowing_one_line_drops_its_whole_race_and_no_other_fault() {
 
 #[test]
 fn a_finding_names_its_shortfall_and_repair_in_the_programs_language() {
-    let in_language = |language| {
-        report(&[&[Observation { language, ..race(Cause::MissingRelease, [4, 9], &[(5, RELEASE)]) }]])
+    let in_dialect = |dialect| {
+        report(&[&[Observation { dialect, ..race(Cause::MissingRelease, [4, 9], &[(5, RELEASE)]) }]])
     };
-    let cuda = in_language(Language::Cuda);
+    let cuda = in_dialect(Dialect::Cuda);
     assert_eq!(
         cuda.findings[0].finding.message,
         "the write at line 9 by thread 0 of block 1 races with the write at line 4 by thread 0 of block 0 in global memory"
     );
     assert_eq!(
-        in_language(Language::OpenCl).findings[0].finding.help,
+        in_dialect(Dialect::OpenCl).findings[0].finding.help,
         "put `atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, memory_order_release, memory_scope_device)` just \
          before the atomic at line 5, or use an atomic with `memory_order_release` there"
     );
-    for (language, own, foreign) in [
-        (Language::Cuda, "(thread 0 of block 1)", ["work-item", "group"]),
-        (Language::Hip, "(thread 0 of block 1)", ["work-item", "cuda"]),
-        (Language::OpenCl, "(work-item 0 of work-group 1)", ["thread", "block"]),
-        (Language::Ascend, "(core 1)", ["work-item", "block"]),
+    for (dialect, own, foreign) in [
+        (Dialect::Cuda, "(thread 0 of block 1)", ["work-item", "group"]),
+        (Dialect::Hip, "(thread 0 of block 1)", ["work-item", "cuda"]),
+        (Dialect::OpenCl, "(work-item 0 of work-group 1)", ["thread", "block"]),
+        (Dialect::AscendCores, "(core 1)", ["work-item", "thread 0"]),
+        (Dialect::AscendThreads, "(thread 0 of core 1)", ["work-item", "block"]),
     ] {
-        let text = &in_language(language).text(false)[0];
+        let text = &in_dialect(dialect).text(false)[0];
         assert!(text.contains(own) && !foreign.iter().any(|word| text.contains(word)), "{text}");
     }
 }

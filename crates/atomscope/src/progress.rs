@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-use atomscope_report::{Collector, Vocabulary, counted};
+use atomscope_report::{Collector, counted};
 
 /// The program shares the terminal, so the line shows only while it is likely to be waiting.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -31,7 +31,7 @@ impl ProgressLine {
             collector.finished_launches() + 1,
             launch.kernel.replace(char::is_control, ""),
             launch.groups_done,
-            counted(launch.groups, Vocabulary::of(launch.language).group),
+            counted(launch.groups, launch.dialect.words().group),
             self.started.elapsed().as_secs(),
         );
         // Erase below; make room; save the cursor; write one line down with no wrapping; go back.

@@ -34,8 +34,8 @@ macro_rules! entry_points {
 /// Runs one API call, and records its error for `GetLastError`.
 pub fn enter(name: &str, body: impl FnOnce(Api) -> Result) -> Code {
     let api = if name.starts_with("cuda") { Api::Cuda } else { Api::Hip };
-    // Clang makes every language's `<<<>>>` into these two, so they say nothing of the program's language.
-    if !matches!(name, "__hipPushCallConfiguration" | "hipLaunchKernel") {
+    // Clang parses every language as HIP, so the calls that it generates say nothing of the program's.
+    if !name.starts_with("__hip") && name != "hipLaunchKernel" {
         session::note_host_language(api.rules().language);
     }
     let code = match refuse_on_panic(name, || body(api)) {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 
 use crate::symbolize::Symbols;
-use crate::{Allocation, Found, Place, Report, Severity, Site, Vocabulary, counted};
+use crate::{Allocation, Found, Place, Report, Severity, Site, counted};
 
 /// The findings, then what went wrong, then the summary.
 pub fn blocks(report: &Report, colored: bool) -> Vec<String> {
@@ -74,10 +74,10 @@ fn finding<'a>(found: &'a Found, symbols: &Symbols, checking: bool) -> Group<'a>
 }
 
 /// What happens at a site, and who does it.
-pub fn label(Found { finding, language, .. }: &Found, site: &Site) -> String {
+pub fn label(Found { finding, dialect, .. }: &Found, site: &Site) -> String {
     let Some(own) = &site.item else { return site.label.clone() };
     let items = || finding.sites.iter().filter_map(|site| site.item.as_ref());
-    let mut label = format!("{} ({}", site.label, Vocabulary::of(*language).who(own, items()));
+    let mut label = format!("{} ({}", site.label, dialect.words().who(own, items()));
     if items().any(|item| item.kernel != own.kernel) {
         label += &format!(" of `{}`", own.kernel);
     }
@@ -140,10 +140,8 @@ fn word_at(Place { text, column, .. }: &Place) -> Range<usize> {
 
 #[cfg(test)]
 mod tests {
-    use atomscope_image::Language;
-
     use super::*;
-    use crate::{Finding, Kind, WorkItem};
+    use crate::{Dialect, Finding, Kind, WorkItem};
 
     fn render(sites: Vec<Site>) -> String {
         let allocation = Some(Allocation { name: "device memory".into(), bytes: 4, ..Allocation::default() });
@@ -153,7 +151,7 @@ mod tests {
             ..Finding::new(Kind::NarrowScope, "count", "too narrow", "widen it")
         };
         Renderer::plain().render(&[super::finding(
-            &Found { finding, seed: 7, language: Language::Cuda },
+            &Found { finding, seed: 7, dialect: Dialect::Cuda },
             &Symbols::default(),
             true,
         )])

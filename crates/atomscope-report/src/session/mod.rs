@@ -4,6 +4,7 @@
 //! file of its own there as things happen, one JSON value a line, so a crash loses no finding. Both ends
 //! come from one build. Without a session, findings, refusals and gaps go to standard error.
 
+mod races;
 mod reader;
 mod writer;
 
@@ -14,9 +15,10 @@ use std::time::{Duration, Instant};
 use atomscope_image::Language;
 use serde::{Deserialize, Serialize};
 
+pub use races::Races;
 pub use reader::SessionReader;
 
-use crate::{Gap, Observation};
+use crate::{Dialect, Gap, Observation};
 use writer::write;
 
 /// Names the session directory.
@@ -28,39 +30,58 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Record {
-    Observed { id: ObservationId, observation: Box<Observation> },
+    /// One with an id that was used before replaces that one, and keeps its count.
+    Observed {
+        id: ObservationId,
+        observation: Box<Observation>,
+    },
     Counted(Vec<Count>),
     Refusal(String),
     Incomplete(String),
     Stopped(String),
-    Started { id: u64, kernel: String, language: Language, groups: u64, items: u64 },
-    Progress { id: u64, groups_done: u64 },
-    Finished { id: u64, accesses: u64 },
-    Unchecked { kernel: String },
+    Started {
+        id: u64,
+        kernel: String,
+        dialect: Dialect,
+        groups: u64,
+        items: u64,
+    },
+    Progress {
+        id: u64,
+        groups_done: u64,
+    },
+    Finished {
+        id: u64,
+        accesses: u64,
+    },
+    Unchecked {
+        kernel: String,
+    },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ObservationId(pub u64);
 
-/// So many more accesses each met all of these observations.
-pub type Count = (Vec<ObservationId>, u64);
+/// How many more times an observation has been seen.
+pub type Count = (ObservationId, u64);
 
 static HOST_LANGUAGE: OnceLock<Language> = OnceLock::new();
 
-/// The program calls this language's host API. The first that it calls is [`host_language`].
+/// The program calls this language's host API. The first that it calls gives [`host_dialect`].
 pub fn note_host_language(language: Language) {
     HOST_LANGUAGE.get_or_init(|| language);
 }
 
-/// The language for a finding that involves no kernel, such as a race between two copies.
-pub fn host_language() -> Language {
-    HOST_LANGUAGE.get().copied().unwrap_or(Language::Cuda)
+/// The words for a finding that involves no kernel, such as a race between two copies.
+pub fn host_dialect() -> Dialect {
+    Dialect::of(HOST_LANGUAGE.get().copied().unwrap_or(Language::Cuda), None)
 }
 
-/// Records a fault when it is first seen.
+/// Records a fault when it is first seen, and counts it once. The detector's races go through [`Races`].
 pub fn observe(observation: Observation) -> ObservationId {
     let id = ObservationId(next_id());
     write(&Record::Observed { id, observation: Box::new(observation) });
+    count(vec![(id, 1)]);
     id
 }
 
@@ -99,9 +120,9 @@ pub struct Launch {
 }
 
 impl Launch {
-    pub fn start(kernel: &str, language: Language, groups: u64, items: u64) -> Self {
+    pub fn start(kernel: &str, dialect: Dialect, groups: u64, items: u64) -> Self {
         let id = next_id();
-        write(&Record::Started { id, kernel: kernel.into(), language, groups, items });
+        write(&Record::Started { id, kernel: kernel.into(), dialect, groups, items });
         Self { id, last_progress: Instant::now() }
     }
 

@@ -10,7 +10,7 @@ mod vocabulary;
 mod waiting;
 
 pub use gaps::Gap;
-pub use vocabulary::Vocabulary;
+pub use vocabulary::{Dialect, Vocabulary};
 
 use crate::observation::{Command, Fault, Memory, Observation, SourceSite};
 use crate::{Finding, Site};
@@ -40,7 +40,7 @@ struct Context<'a> {
 impl Observation {
     /// The finding for this observation alone, as seen once.
     pub(crate) fn finding(&self) -> Finding {
-        let words = Vocabulary::of(self.language);
+        let words = self.dialect.words();
         let context = Context { words, command: &self.command, memory: self.memory.as_ref() };
         let Text { message, note, help, sites } = match &self.fault {
             Fault::Race(race) => races::text(words, race),

@@ -1,8 +1,8 @@
 //! What one site does wrong by itself, in words.
 
-use atomscope_atomics::{Atomic, Target};
+use atomscope_atomics::{Atomic, Scope, Target};
 
-use super::{Context, Text, ascend};
+use super::{Context, Text, Vocabulary, ascend};
 use crate::observation::{Access, BadAccess, Operation, Problem, Relation, SourceSite};
 
 const FREE_LATER: &str = "free it only after its last use has finished";
@@ -68,7 +68,7 @@ fn sentences(context: Context, problem: &Problem) -> Sentences {
             let (command, memory) = (context.command.name(), context.memory_name());
             Sentences::new(command, format!("{command} uses {memory} that has been freed"), FREE_LATER)
         }
-        Problem::UnsupportedAtomic { target, atomic } => unsupported_atomic(target, atomic),
+        Problem::UnsupportedAtomic { target, atomic } => unsupported_atomic(context.words, target, atomic),
         Problem::FailsOnFineGrain { target, atomic } => Sentences::new(
             access_of(atomic),
             format!("the hardware {} of {target} does nothing on fine-grained memory", name_of(atomic)),
@@ -139,10 +139,12 @@ fn bad_access(context: Context, access: Access, why: BadAccess) -> (String, Stri
     (predicate, help.into())
 }
 
-fn unsupported_atomic(target: Target, atomic: Atomic) -> Sentences {
+fn unsupported_atomic(words: &Vocabulary, target: Target, atomic: Atomic) -> Sentences {
     let others: Vec<&str> = target.alternatives(&atomic).map(Target::name).collect();
-    let scope = atomic.scope.map_or(String::new(), |scope| format!(" at {scope} scope"));
-    let what = format!("{} in {} memory{scope}", name_of(atomic), atomic.space);
+    // A cluster is otherwise one group to us, but here it may be the very thing that the target lacks.
+    let unit = |scope| if scope == Scope::Cluster { "cluster" } else { words.unit(scope) };
+    let scope = atomic.scope.map_or(String::new(), |scope| format!(" at {} scope", unit(scope)));
+    let what = format!("{} in {}{scope}", name_of(atomic), words.memory(atomic.space));
     if others.is_empty() {
         let help = "use a compare-exchange loop, or narrower atomics";
         return Sentences::new(access_of(atomic), format!("no target has {what}"), help);

@@ -2,10 +2,50 @@
 
 use atomscope_atomics::{Order, Scope, Space};
 use atomscope_image::Language;
+use atomscope_image::ascend::AscendKernel;
+use serde::{Deserialize, Serialize};
 
 use crate::WorkItem;
 
-/// One language's row.
+/// Whose words a report uses: a language's, and in Ascend C those of one of its ways to write a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Dialect {
+    Cuda,
+    Hip,
+    OpenCl,
+    /// Each group is a block of SIMT threads.
+    AscendThreads,
+    /// Each group is a core, and its only work-item runs the scalar code.
+    AscendCores,
+    /// The same, but the cores also make SIMT calls.
+    AscendCoresWithThreads,
+}
+
+impl Dialect {
+    pub fn of(language: Language, kernel: Option<AscendKernel>) -> Self {
+        match (language, kernel) {
+            (Language::Cuda, _) => Self::Cuda,
+            (Language::Hip, _) => Self::Hip,
+            (Language::OpenCl, _) => Self::OpenCl,
+            (Language::Ascend, Some(AscendKernel { is_core: false, .. })) => Self::AscendThreads,
+            (Language::Ascend, Some(AscendKernel { simt_threads: 1.., .. })) => Self::AscendCoresWithThreads,
+            (Language::Ascend, _) => Self::AscendCores,
+        }
+    }
+
+    pub fn words(self) -> &'static Vocabulary {
+        match self {
+            Self::Cuda => &CUDA,
+            Self::Hip => &HIP,
+            Self::OpenCl => &OPENCL,
+            Self::AscendThreads => &ASCEND_THREADS,
+            Self::AscendCores => &ASCEND_CORES,
+            Self::AscendCoresWithThreads => &ASCEND,
+        }
+    }
+}
+
+/// One dialect's row.
 #[derive(Debug)]
 pub struct Vocabulary {
     /// Each of these nouns takes an `s` in the plural.
@@ -17,9 +57,10 @@ pub struct Vocabulary {
     /// The part of it whose size the launch gives.
     pub(super) dynamic_shared_memory: &'static str,
     pub(super) stream: &'static str,
-    /// A group is a core that mostly runs as one, so its first work-item is named as the core, and cores
-    /// have a barrier and atomic copies of their own.
+    /// Its groups are cores, which have a barrier and atomic copies of their own.
     pub(super) has_cores: bool,
+    /// A group's first work-item runs the scalar code, and so is named as the group.
+    has_scalar_unit: bool,
     /// Its wave calls take a mask of lanes.
     pub(super) has_masks: bool,
     /// How to give an atomic wave, group, device and system scope.
@@ -47,6 +88,7 @@ const CUDA: Vocabulary = Vocabulary {
     dynamic_shared_memory: "dynamic shared memory",
     stream: "stream",
     has_cores: false,
+    has_scalar_unit: false,
     has_masks: true,
     atomic_scopes: [
         "the `_block` form, or `cuda::thread_scope_block`",
@@ -91,6 +133,7 @@ const OPENCL: Vocabulary = Vocabulary {
     dynamic_shared_memory: "dynamic local memory",
     stream: "in-order queue",
     has_cores: false,
+    has_scalar_unit: false,
     has_masks: false,
     atomic_scopes: [
         "`memory_scope_sub_group`",
@@ -104,7 +147,7 @@ const OPENCL: Vocabulary = Vocabulary {
     command_order: "an event in its wait list, or `clFinish` on the host",
     order: |order| format!("`memory_order_{order}`"),
     fence: |order, scope, space| {
-        let scope = Vocabulary::of(Language::OpenCl).atomic_scope(scope).trim_matches('`');
+        let scope = Dialect::OpenCl.words().atomic_scope(scope).trim_matches('`');
         format!("`atomic_work_item_fence({}, memory_order_{order}, {scope})`", fence_flag(space))
     },
     group_barrier: |space| format!("`barrier({})`", fence_flag(space)),
@@ -119,11 +162,12 @@ const ASCEND: Vocabulary = Vocabulary {
     dynamic_shared_memory: "local memory",
     stream: "stream",
     has_cores: true,
+    has_scalar_unit: true,
     has_masks: true,
     atomic_scopes: ["a target whose atomics reach another device"; 4],
     thread_scope_caution: "",
     atomic_access: "`asc_atomic_exch`, and `asc_atomic_add` of 0",
-    single_store: |item| format!("let one core or {item} store it"),
+    single_store: |_| "let one core or thread store it".into(),
     command_order: "`aclrtStreamWaitEvent`, or `aclrtSynchronizeStream` on the host",
     order: |order| format!("{order} order, as a scalar atomic has"),
     fence: |_, scope, _| {
@@ -133,16 +177,10 @@ const ASCEND: Vocabulary = Vocabulary {
     wave_barrier: None,
 };
 
-impl Vocabulary {
-    pub fn of(language: Language) -> &'static Self {
-        match language {
-            Language::Cuda => &CUDA,
-            Language::Hip => &HIP,
-            Language::OpenCl => &OPENCL,
-            Language::Ascend => &ASCEND,
-        }
-    }
+const ASCEND_THREADS: Vocabulary = Vocabulary { has_scalar_unit: false, ..ASCEND };
+const ASCEND_CORES: Vocabulary = Vocabulary { item: "core", ..ASCEND };
 
+impl Vocabulary {
     /// What a scope holds one of.
     pub(super) fn unit(&self, scope: Scope) -> &'static str {
         match scope {
@@ -178,7 +216,7 @@ impl Vocabulary {
         let group = format!("{} {}", self.group, coordinates(item.group));
         let is_in_group = |other: &&WorkItem| (&other.kernel, other.group) == (&item.kernel, item.group);
         let mut named_in_group = others.into_iter().filter(is_in_group).chain([item]);
-        if self.has_cores && named_in_group.all(|each| each.local == [0; 3]) {
+        if self.has_scalar_unit && named_in_group.all(|each| each.local == [0; 3]) {
             return group;
         }
         format!("{} {} of {group}", self.item, coordinates(item.local))

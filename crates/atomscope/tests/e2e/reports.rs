@@ -102,6 +102,25 @@ fn findings_can_be_allowed_by_flag_comment_and_file() {
 }
 
 #[test]
+fn a_suppressed_race_takes_no_other_on_its_lines_with_it() {
+    let source = "void clear(int *p, cudaStream_t stream) { if (cudaMemsetAsync(p, 0, 4, stream)) abort(); }
+        __device__ void set(int *p) { *p = 1; }
+        __global__ void reviewed(int *p) { set(p); }
+        __global__ void fresh(int *p) { set(p); }
+        int main() {
+            int *first, *second;
+            cudaStream_t fills, kernels;
+            cudaMalloc(&first, 4), cudaMalloc(&second, 4), cudaStreamCreate(&fills), cudaStreamCreate(&kernels);
+            clear(first, fills), reviewed<<<1, 1, 0, kernels>>>(first);
+            clear(second, fills), fresh<<<1, 1, 0, kernels>>>(second);
+            return cudaDeviceSynchronize();
+        }";
+    let project = Project::with(&[("helper.cu", source), ("known", "version 1\nkernel=reviewed\n")]);
+    let outcome = project.atomscope("check --suppressions known helper.cu").exits(FOUND_ERRORS);
+    outcome.says("in kernel `fresh`").says("1 suppressed");
+}
+
+#[test]
 fn kernels_outside_the_pattern_are_named_as_unchecked() {
     let outcome = check("--kernel ben*", "racy benign").exits(0).says("1 kernel outside --kernel (`racy`)");
     assert_eq!(outcome.kinds(), ["same-value-write"]);

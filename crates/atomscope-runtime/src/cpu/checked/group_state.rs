@@ -25,7 +25,7 @@ pub struct LaunchState {
 impl LaunchState {
     pub fn observation(&self, fault: Fault, memory: Option<Memory>) -> Observation {
         let command = Command::Kernel(self.dispatch.name().into());
-        Observation { language: self.dispatch.language(), command, fault, memory }
+        Observation { dialect: self.dispatch.dialect(), command, fault, memory }
     }
 }
 

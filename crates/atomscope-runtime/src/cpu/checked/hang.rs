@@ -10,12 +10,12 @@ use std::time::{Duration, Instant};
 
 use atomscope_image::abi::Wait;
 use atomscope_report::observation::{Fault, Waiting};
+use atomscope_report::session;
 
 use super::barriers::tally;
 use super::host_threads::{self, Sleepers};
 use super::launch::RunningLaunch;
 use super::machine::Machine;
-use super::recorder::record_once;
 use crate::Error;
 use crate::cpu::group::Digest;
 use crate::stderr::print_to_stderr;
@@ -115,7 +115,7 @@ fn conclude(machine: &mut Machine, launches: &[RunningLaunch]) {
     }
     if let Some(first) = launches.first() {
         let (polls, waiting) = (polls.into_values().collect(), waits.into_values().collect());
-        record_once(first.state.observation(Fault::Hang { stuck, polls, waiting }, None));
+        session::observe(first.state.observation(Fault::Hang { stuck, polls, waiting }, None));
     }
     for launch in launches {
         launch.state.dispatch.fail(Error::LaunchFailed(format!("`{}` hangs", launch.state.dispatch.name())));

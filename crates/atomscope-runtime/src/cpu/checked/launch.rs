@@ -74,9 +74,9 @@ pub struct RunningLaunch {
 impl RunningLaunch {
     pub fn begin(machine: &mut Machine, task: Arc<Task>, state: LaunchState, is_checked: bool) -> Self {
         let LaunchState { dispatch, program, device, shared_layout } = &state;
-        let (name, language) = (dispatch.name(), dispatch.language());
+        let (name, dialect) = (dispatch.name(), dispatch.dialect());
         let items = dispatch.groups.saturating_mul(dispatch.group_items.into());
-        let progress = is_checked.then(|| session::Launch::start(name, language, dispatch.groups, items));
+        let progress = is_checked.then(|| session::Launch::start(name, dialect, dispatch.groups, items));
         if !is_checked {
             session::unchecked(name);
         }
@@ -88,13 +88,13 @@ impl RunningLaunch {
         });
         let info = CommandInfo {
             command: Command::Kernel(name.into()),
-            language,
+            dialect,
             shared_layout: shared_layout.clone(),
         };
         let command = checker::Command {
             tag: machine.recorder.tag(info),
             device: *device,
-            orders_spaces_separately: language.rules().orders_spaces_separately,
+            orders_spaces_separately: dispatch.language().rules().orders_spaces_separately,
             launch,
         };
         machine.detector.begin_command(CommandId(task.id), command);

@@ -1,14 +1,13 @@
-//! Hands faults to the session as soon as they are first seen, and counts their repeats. It words nothing
-//! and folds nothing: `atomscope-report` does both.
+//! Hands faults to the session as soon as they are first seen, and counts their repeats. Their words, and
+//! the rule for folding them, are `atomscope-report`'s.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use atomscope_atomics::Space;
 use atomscope_checker::{self as checker, Detector, Limit, RaceId, SiteId};
-use atomscope_image::Language;
 use atomscope_report::observation::{Command, Fault, Memory, Observation, Poll, Race, RacedAccess};
 use atomscope_report::session::{self, ObservationId};
-use atomscope_report::{Gap, Verdict, WorkItem};
+use atomscope_report::{Dialect, Gap, Verdict, WorkItem};
 use indexmap::IndexSet;
 
 use super::memory::{AllocationIndex, DeviceMemory, SharedLayout};
@@ -22,7 +21,7 @@ pub type RepeatKey = (SiteId, Verdict);
 #[derive(PartialEq, Eq, Hash)]
 pub struct CommandInfo {
     pub command: Command,
-    pub language: Language,
+    pub dialect: Dialect,
     pub shared_layout: SharedLayout,
 }
 
@@ -32,7 +31,9 @@ pub struct Recorder {
     commands: IndexSet<CommandInfo>,
     /// With how many repeats have not been written yet.
     faults: HashMap<RepeatKey, (ObservationId, u64)>,
-    races: HashMap<RaceId, ObservationId>,
+    races: session::Races,
+    /// The observation that each of the detector's races has been folded into.
+    counted_in: HashMap<RaceId, ObservationId>,
     limits: BTreeSet<Limit>,
     /// Only while a hang is being confirmed: each site that reads memory, with one of its readers.
     pub polls: Option<BTreeMap<SiteId, Poll>>,
@@ -52,23 +53,29 @@ impl Recorder {
     /// For any fault but the detector's races. It is counted under this site.
     pub fn record(&mut self, site: SiteId, observation: Observation) {
         let key = (site, observation.fault.verdict());
-        self.faults.insert(key, (record_once(observation), 0));
+        self.faults.insert(key, (session::observe(observation), 0));
     }
 
     /// Records the detector's new races, and how often races have been met since the last call.
     pub fn record_races(&mut self, detector: &mut Detector, sites: &Sites, memory: &DeviceMemory) {
         for race in detector.take_races() {
-            self.races.insert(race.id, session::observe(self.describe_race(&race, sites, memory)));
+            let observation = self.describe_race(&race, sites, memory);
+            self.counted_in.insert(race.id, self.races.add(observation));
         }
-        let count = |sighting: checker::Sighting| {
-            (sighting.races.iter().map(|race| self.races[race]).collect(), sighting.accesses)
-        };
-        session::count(detector.take_sightings().into_iter().map(count).collect());
+        self.races.write();
+        let mut counts = BTreeMap::new();
+        for sighting in detector.take_sightings() {
+            // An access counts once in a finding, however many of its races it met.
+            let met: BTreeSet<ObservationId> =
+                sighting.races.iter().map(|race| self.counted_in[race]).collect();
+            met.into_iter().for_each(|id| *counts.entry(id).or_default() += sighting.accesses);
+        }
+        session::count(counts.into_iter().collect());
     }
 
     pub fn record_repeats_and_limits(&mut self, detector: &Detector) {
         let repeated = self.faults.values_mut().filter(|(_, repeats)| *repeats > 0);
-        session::count(repeated.map(|(id, repeats)| (vec![*id], std::mem::take(repeats))).collect());
+        session::count(repeated.map(|(id, repeats)| (*id, std::mem::take(repeats))).collect());
         for limit in detector.limits() {
             if self.limits.insert(limit) {
                 session::incomplete(Gap::Detector(limit));
@@ -112,17 +119,10 @@ impl Recorder {
             repairs: race.repairs.iter().map(|repair| (sites.describe(repair.site), repair.change)).collect(),
             others: Vec::new(),
         }));
-        let CommandInfo { command, language, .. } =
+        let CommandInfo { command, dialect, .. } =
             info(if race.later.command.launch.is_some() { &race.later } else { &race.earlier });
-        Observation { language: *language, command: command.clone(), fault, memory }
+        Observation { dialect: *dialect, command: command.clone(), fault, memory }
     }
-}
-
-/// Records a fault with a count of one.
-pub fn record_once(observation: Observation) -> ObservationId {
-    let id = session::observe(observation);
-    session::count(vec![(vec![id], 1)]);
-    id
 }
 
 /// An allocation, and where an address lies against it.

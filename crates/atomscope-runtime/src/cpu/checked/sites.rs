@@ -1,5 +1,6 @@
 //! Every site that the detector knows: those of loaded code, and the host's calls.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::ops::{Index, IndexMut};
 use std::rc::Rc;
@@ -62,9 +63,11 @@ enum Origin {
 
 #[derive(Default)]
 pub struct Sites {
-    /// By id, as is the next.
+    /// By id, as are the next two.
     infos: Vec<SiteInfo>,
     origins: Vec<Origin>,
+    /// Finding a site's line or frames is slow, and one site can be in thousands of races.
+    descriptions: Vec<OnceCell<Box<SourceSite>>>,
     /// By content, so that building one program again and again keeps nothing more.
     programs: HashMap<Key, Rc<Program>>,
     /// By [`Library::id`].
@@ -121,8 +124,7 @@ impl Sites {
                     guards_atomic: site.usage.guards_atomic.is_some(),
                 },
             });
-            self.infos.push(site_info(manifest, site));
-            self.origins.push(Origin::Code(program.clone()));
+            self.push(site_info(manifest, site), Origin::Code(program.clone()));
         }
         program
     }
@@ -135,11 +137,19 @@ impl Sites {
 
     /// Calls from one place share a site.
     pub fn host_call(&mut self, detector: &mut Detector, stack: HostStack) -> SiteId {
-        *self.host_calls.entry(stack).or_insert_with_key(|stack| {
-            self.infos.push(SiteInfo::default());
-            self.origins.push(Origin::Host(stack.clone()));
-            detector.add_site(checker::Site::default())
-        })
+        if let Some(&site) = self.host_calls.get(&stack) {
+            return site;
+        }
+        let site = detector.add_site(checker::Site::default());
+        self.push(SiteInfo::default(), Origin::Host(stack.clone()));
+        self.host_calls.insert(stack, site);
+        site
+    }
+
+    fn push(&mut self, info: SiteInfo, origin: Origin) {
+        self.infos.push(info);
+        self.origins.push(origin);
+        self.descriptions.push(OnceCell::new());
     }
 
     pub fn count(&self) -> usize {
@@ -158,15 +168,17 @@ impl Sites {
     }
 
     pub fn describe(&self, id: SiteId) -> SourceSite {
-        match self.origins.get(id.0 as usize) {
-            Some(Origin::Code(program)) => {
+        let index = id.0 as usize;
+        let Some(origin) = self.origins.get(index) else { return SourceSite::default() };
+        let describe = || match origin {
+            Origin::Code(program) => {
                 let site = program.site(id);
                 let version = program.file_versions.get(site.location.file as usize).copied();
                 SourceSite::in_kernel(&program.manifest, site, version.unwrap_or_default())
             }
-            Some(Origin::Host(stack)) => SourceSite::on_host(stack.frames()),
-            None => SourceSite::default(),
-        }
+            Origin::Host(stack) => SourceSite::on_host(stack.frames()),
+        };
+        SourceSite::clone(self.descriptions[index].get_or_init(|| describe().into()))
     }
 }
 

@@ -51,8 +51,8 @@ impl HostCommand {
     }
 
     fn act(self, machine: &mut Machine, command: Command, body: impl FnOnce(&mut Actor)) {
-        let (language, shared_layout) = (session::host_language(), SharedLayout::default());
-        let tag = machine.recorder.tag(CommandInfo { command: command.clone(), language, shared_layout });
+        let (dialect, shared_layout) = (session::host_dialect(), SharedLayout::default());
+        let tag = machine.recorder.tag(CommandInfo { command: command.clone(), dialect, shared_layout });
         machine
             .detector
             .begin_command(self.id, checker::Command { tag, device: self.device, ..Default::default() });
@@ -96,7 +96,7 @@ impl Actor<'_> {
         let problem = Problem::CommandUsesFreed;
         if !recorder.count_repeat((self.site, problem.verdict())) {
             let observation = Observation {
-                language: session::host_language(),
+                dialect: session::host_dialect(),
                 command: self.command.clone(),
                 fault: Fault::At { site: sites.describe(self.site), problem, related: Vec::new() },
                 memory: Some(describe_allocation(memory, sites, index, address)),

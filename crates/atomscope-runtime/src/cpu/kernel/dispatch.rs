@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use atomscope_image::abi::{Group, Item, LaunchExtras};
 use atomscope_image::{Execution, Language};
-use atomscope_report::{Vocabulary, session};
+use atomscope_report::{Dialect, Vocabulary, session};
 
 use super::library::{Library, WaveCall};
 use super::printf;
@@ -131,9 +131,13 @@ impl Dispatch {
         self.library.manifest.language
     }
 
+    pub fn dialect(&self) -> Dialect {
+        Dialect::of(self.language(), self.launch.kernel.signature().ascend)
+    }
+
     /// For messages about it.
     pub fn words(&self) -> &'static Vocabulary {
-        Vocabulary::of(self.language())
+        self.dialect().words()
     }
 
     /// Whether each group is an Ascend core.

@@ -57,8 +57,7 @@ fn recursion_past_the_stack_fails_its_launch() {
     ] {
         let endless = on_cpu("recursion.cu").args([kernel]);
         for outcome in [endless.run(), endless.check()] {
-            let message =
-                format!("`{kernel}` recurses too deeply: a work-item's stack is limited to {limit}");
+            let message = format!("`{kernel}` recurses too deeply: a thread's stack is limited to {limit}");
             let outcome = outcome.exits(COULD_NOT).says("recursion.cu:").says(&message);
             assert_eq!((outcome.stdout.as_str(), outcome.kinds()), ("went on\n", vec![]), "{outcome}");
         }

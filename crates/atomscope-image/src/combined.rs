@@ -31,6 +31,8 @@ pub struct Combined {
     /// On a GPU, each block runs every group along x that is a whole grid after its own, up to
     /// [`crate::abi::LaunchExtras::looped_groups`].
     pub loops_over_groups: bool,
+    /// It combines nothing, and only saves starting blocks.
+    pub only_loops: bool,
     /// As in [`crate::Execution::Gpu`].
     pub takes_extras: bool,
 }

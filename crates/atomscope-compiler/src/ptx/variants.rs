@@ -17,6 +17,8 @@ use crate::sites::Sites;
 
 /// The assembler refuses a whole module for one kernel with more.
 const MAX_STATIC_SHARED_BYTES: u64 = 48 << 10;
+/// Up to this many instructions, starting a block takes a good part of its time.
+const SHORT_KERNEL: usize = 200;
 
 /// `reached` is the kernel's function, then those that it can call.
 pub fn build(
@@ -29,6 +31,10 @@ pub fn build(
     let (kernel, obstacle) = (reached[0], obstacle(reached, shared_bytes, sites));
     let mut plan = Plan::new(manifest, index, reached, obstacle);
     let loops = Loops::new(kernel).loops;
+    let is_short = loops.is_empty()
+        && !cooperates(kernel)
+        && atomics_in(kernel).next().is_none()
+        && kernel.instructions().len() <= SHORT_KERNEL;
     let may_wait = reached.iter().any(|&function| has_wait_loop(function, &sites.sites));
 
     let mut variants = Vec::new();
@@ -54,7 +60,7 @@ pub fn build(
         let by_warp: Vec<Candidate> = plan.left_by(&deferral).filter(suits_warp).collect();
 
         let loops_over_groups =
-            obstacle.is_none() && (gathered.is_some() || !deferral.accumulators.is_empty());
+            obstacle.is_none() && (is_short || gathered.is_some() || !deferral.accumulators.is_empty());
         let function = match loops_over_groups.then(|| resident::build(kernel, gathered, sites)).flatten() {
             Some(resident) => {
                 defer::run(&resident, &deferral, &plan.candidates, sites);
@@ -77,6 +83,8 @@ pub fn build(
         }
         let mut variant = Variant::new(function, &deferral);
         variant.described.loops_over_groups = loops_over_groups;
+        variant.described.only_loops =
+            gathered.is_none() && by_warp.is_empty() && deferral.accumulators.is_empty();
         variants.push(variant);
     }
     (variants, plan.remarks())

@@ -173,7 +173,8 @@ impl Ptx {
             let residency = Residency { plain: resident(plain)?, variant: resident(function)? };
             match blocks_along_x(choice.variant, launch.group_count, items, residency) {
                 Ok(blocks) => return Ok((function, blocks, choice.variant.takes_extras)),
-                Err(why) => remark_on_launch(launch, why),
+                Err(why) if !choice.variant.only_loops => remark_on_launch(launch, why),
+                Err(_) => {}
             }
         }
         Ok((

@@ -4,6 +4,8 @@ use atomscope_image::Combined;
 
 /// Below this, setting up and flushing takes longer than the atomics would.
 const FEWEST_ITEMS: u64 = 1 << 12;
+/// A variant that only saves starting blocks needs this many for each that is resident.
+const FEWEST_WAVES: u64 = 8;
 /// Blocks differ in how long they take, so large launches get a few waves of them.
 const GROUPS_PER_BLOCK: u64 = 64;
 const MOST_WAVES: u64 = 4;
@@ -24,11 +26,13 @@ pub fn blocks_along_x(
 ) -> Result<u32, &'static str> {
     let [along_x, rows] = [u64::from(count[0]), u64::from(count[1]) * u64::from(count[2])];
     let (groups, resident) = (along_x * rows, u64::from(residency.variant));
-    if groups.saturating_mul(items.into()) < FEWEST_ITEMS {
+    if groups.saturating_mul(items.into()) < FEWEST_ITEMS
+        || variant.only_loops && groups < FEWEST_WAVES * resident
+    {
         return Err("it is small");
     }
     let wanted = u64::from(residency.plain).min(groups);
-    if resident == 0 || resident < wanted / 2 {
+    if resident == 0 || resident < wanted / 2 || variant.only_loops && resident < wanted {
         return Err("too few of its blocks would be resident");
     }
     if !variant.loops_over_groups {

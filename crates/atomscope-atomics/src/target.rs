@@ -77,6 +77,13 @@ pub struct ChipSpec {
     /// fine-grained memory. The compiler therefore uses some of them only when it is asked to.
     pub has_unsafe_float_atomics: bool,
 
+    /// How many multiprocessors, compute units or vector cores its largest form has.
+    pub multiprocessors: u32,
+    /// The work-items, groups and shared memory that one of them holds at once.
+    pub items_per_multiprocessor: u32,
+    pub groups_per_multiprocessor: u32,
+    pub shared_bytes_per_multiprocessor: u32,
+
     /// The most shared memory of a group, where the chip allows less than a back end may have.
     pub max_shared_bytes: Option<u32>,
     /// A kernel must ask before it uses more than the device's default amount of shared memory.
@@ -109,6 +116,11 @@ const GENERIC: ChipSpec = ChipSpec {
     has_sm90_atomics: false,
     flushes_global_f32_sums: false,
     has_unsafe_float_atomics: false,
+    // As many as the largest chip here has.
+    multiprocessors: 304,
+    items_per_multiprocessor: 2048,
+    groups_per_multiprocessor: 32,
+    shared_bytes_per_multiprocessor: 228 << 10,
     max_shared_bytes: None,
     needs_shared_memory_opt_in: true,
     max_group_depth: None,
@@ -126,22 +138,37 @@ const SM_70: ChipSpec = ChipSpec {
     clamps_shifts: true,
     has_cluster_scope: false,
     flushes_global_f32_sums: true,
+    multiprocessors: 84,
+    shared_bytes_per_multiprocessor: 96 << 10,
     max_group_depth: Some(64),
     device_macros: &["__CUDA_ARCH__=700"],
     ..GENERIC
 };
-const SM_80: ChipSpec =
-    ChipSpec { products: "A100", version: (8, 0), device_macros: &["__CUDA_ARCH__=800"], ..SM_70 };
+const SM_80: ChipSpec = ChipSpec {
+    products: "A100",
+    version: (8, 0),
+    multiprocessors: 128,
+    shared_bytes_per_multiprocessor: 164 << 10,
+    device_macros: &["__CUDA_ARCH__=800"],
+    ..SM_70
+};
 const SM_90: ChipSpec = ChipSpec {
     products: "H100, H200",
     version: (9, 0),
     has_cluster_scope: true,
     has_sm90_atomics: true,
+    multiprocessors: 144,
+    shared_bytes_per_multiprocessor: 228 << 10,
     device_macros: &["__CUDA_ARCH__=900"],
     ..SM_80
 };
-const SM_100: ChipSpec =
-    ChipSpec { products: "B200", version: (10, 0), device_macros: &["__CUDA_ARCH__=1000"], ..SM_90 };
+const SM_100: ChipSpec = ChipSpec {
+    products: "B200",
+    version: (10, 0),
+    multiprocessors: 160,
+    device_macros: &["__CUDA_ARCH__=1000"],
+    ..SM_90
+};
 
 /// The row of an AMD chip, whose macros repeat its name, its major version and its wave width.
 macro_rules! amd {
@@ -174,20 +201,27 @@ macro_rules! amd {
 
 const GFX908: ChipSpec = amd! {
     "gfx908", version: (9, 0), wave_width: 64, products: "MI100", gcn_arch: 908,
+    multiprocessors: 120, items_per_multiprocessor: 2560, groups_per_multiprocessor: 40,
+    shared_bytes_per_multiprocessor: 64 << 10,
     has_unsafe_float_atomics: true,
 };
 const GFX90A: ChipSpec = amd! {
     "gfx90a", version: (9, 0), wave_width: 64, products: "MI200 series", gcn_arch: 910,
+    multiprocessors: 110, shared_bytes_per_multiprocessor: 64 << 10,
     has_unsafe_float_atomics: true,
 };
 const GFX942: ChipSpec = amd! {
     "gfx942", version: (9, 4), wave_width: 64, products: "MI300 series", gcn_arch: 942,
+    multiprocessors: 304, shared_bytes_per_multiprocessor: 64 << 10,
 };
+// On these two a multiprocessor is a work-group processor, which is two compute units.
 const GFX1100: ChipSpec = amd! {
     "gfx1100", version: (11, 0), wave_width: 32, products: "Radeon RX 7900", gcn_arch: 1100,
+    multiprocessors: 48, groups_per_multiprocessor: 64, shared_bytes_per_multiprocessor: 128 << 10,
 };
 const GFX1201: ChipSpec = amd! {
     "gfx1201", version: (12, 0), wave_width: 32, products: "Radeon RX 9070", gcn_arch: 1201,
+    multiprocessors: 32, groups_per_multiprocessor: 64, shared_bytes_per_multiprocessor: 128 << 10,
 };
 
 /// The row of an Ascend chip. These follow Huawei's public documents, and none was measured on a chip.
@@ -197,6 +231,7 @@ const fn huawei(chip: ascend::Chip) -> ChipSpec {
         products: chip.products,
         version: (0, 0),
         ascend: Some(chip),
+        multiprocessors: chip.vector_cores,
         flavors: &[Flavor::Dma, Flavor::Scalar, Flavor::ScalarC, Flavor::Plain],
         device_macros: &[],
         takes_inline_ptx: false,

@@ -6,6 +6,7 @@ use atomscope_atomics::{Order, Scope, Spaces};
 
 use crate::diagnosis::Diagnoses;
 use crate::diagnosis::log::{Entry, Log, What};
+use crate::diagnosis::stale::StaleReads;
 use crate::event::{
     Access, Atomic, Barrier, Command, CommandId, Effect, Fence, GroupId, GroupShape, Item,
     MAX_ACTORS_PER_GROUP, RegionId, Site, SiteId,
@@ -34,6 +35,7 @@ pub struct Detector {
     pub(crate) groups: Residents,
     pub(crate) log: Log,
     pub(crate) diagnoses: Diagnoses,
+    pub(crate) stale_reads: StaleReads,
     /// Empty between accesses; here for their allocations.
     pub(crate) clashes: Vec<Clash>,
     pub(crate) spilled: Vec<(RegionId, u64)>,
@@ -56,6 +58,7 @@ impl Detector {
             groups: Residents::default(),
             log: Log::default(),
             diagnoses: Diagnoses::default(),
+            stale_reads: StaleReads::default(),
             clashes: Vec::new(),
             spilled: Vec::new(),
             joiner: Joiner::default(),
@@ -71,6 +74,13 @@ impl Detector {
     /// Ids are consecutive, so a program's sites can be registered in a row and found by adding.
     pub fn add_site(&mut self, site: Site) -> SiteId {
         self.kinds.add_site(site)
+    }
+
+    /// Registers the sites that another detector has beyond this one's, so that their ids agree.
+    pub fn copy_sites_from(&mut self, other: &Self) {
+        for id in self.kinds.site_count()..other.kinds.site_count() {
+            self.add_site(*other.kinds.site(SiteId(id)));
+        }
     }
 
     /// Global memory. `tag` is the engine's own, and comes back in races.
@@ -267,6 +277,11 @@ impl Detector {
     /// How often races have been met since the last call, their first times included.
     pub fn take_sightings(&mut self) -> Vec<Sighting> {
         self.diagnoses.take_sightings()
+    }
+
+    /// Gives the shadow's memory back. The host must have waited for every command.
+    pub fn release_shadow(&mut self) {
+        self.shadow.clear();
     }
 
     /// The bounds reached so far, for the closing summary.

@@ -41,8 +41,9 @@ mod check;
 // Why two accesses race, and what would repair it.
 mod diagnosis;
 
-pub use check::{AsyncActor, AsyncTicket, FastAccess, ShadowCursor};
+pub use check::{AsyncActor, AsyncTicket, FastAccess, ShadowCursor, Stale, WeakAtomic};
 pub use detector::Detector;
+pub use diagnosis::stale::{StaleRead, StaleReadId};
 pub use event::{
     Access, Atomic, Barrier, Command, CommandId, Effect, Fence, GroupId, GroupShape, Item, Launch,
     MAX_ACTORS_PER_GROUP, RegionId, Site, SiteId, Transfer, Usage,

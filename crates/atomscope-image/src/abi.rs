@@ -76,7 +76,7 @@ pub struct Table {
     pub mask: u64,
 }
 
-/// One running work-group. Only its id changes while derived code runs, and only between a sweep's groups.
+/// One running work-group. While derived code runs, only `pauses_at` changes, and the id between a sweep's groups.
 #[repr(C)]
 pub struct Group {
     pub hooks: *const Hooks,
@@ -92,6 +92,8 @@ pub struct Group {
     pub size: [u32; 3],
     pub count: [u32; 3],
     pub dynamic_shared_bytes: u32,
+    /// Checked code reports [`Wait::Step`] before each step that has one of these bits of [`Step`].
+    pub pauses_at: u32,
     /// How far below a kernel's own frame its recursion may go on.
     pub call_bytes: u64,
     pub extras: LaunchExtras,
@@ -113,6 +115,21 @@ pub enum Wait {
     Poll = 3,
     /// Checked code only: it has gone round other loops many times.
     Preempted = 4,
+    /// Checked code only: it is about to take a step. `mask` holds the cell's address, or 0 for a fence, and
+    /// `operand` the bits of [`Step`].
+    Step = 5,
+}
+
+/// The bits that describe a step: an atomic, a volatile access or a `seq_cst` fence.
+pub struct Step;
+
+impl Step {
+    /// It is no fence.
+    pub const ACCESS: u32 = 1;
+    /// It may be in global memory, on a cell through which work-items signal.
+    pub const PROTOCOL: u32 = 2;
+    pub const WRITES: u32 = 4;
+    pub const SEQ_CST: u32 = 8;
 }
 
 /// [`Item::taint`] after a shuffle whose source lane took no part.

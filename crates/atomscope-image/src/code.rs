@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Combined, Remark, Site};
+use crate::{Combined, Remark, Site, Timing};
 
 /// The x86-64 micro-architecture level that CPU code needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -64,6 +64,8 @@ pub struct KernelCode {
     /// Best first.
     pub variants: Vec<Combined>,
     pub remarks: Vec<Remark>,
+    /// Only checked code fills it in.
+    pub timing: Timing,
 }
 
 impl KernelCode {

@@ -20,6 +20,7 @@ pub mod relocatable;
 pub mod rtc;
 mod site;
 mod source_text;
+mod timing;
 mod toolchain;
 
 pub use bundle::{Bundle, FormatError, Image};
@@ -31,4 +32,5 @@ pub use language::{Language, LanguageRules, PrintfResult};
 pub use manifest::{Kernel, Manifest, Parameter, ParameterKind, SourceFile, Variable, VariableKind};
 pub use site::{Access, Location, Object, Site, SiteKind, Usage, WaveOp};
 pub use source_text::source_text;
+pub use timing::{Interplay, Timing};
 pub use toolchain::{CompileError, Toolchain};

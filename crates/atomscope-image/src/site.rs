@@ -43,7 +43,7 @@ pub enum SiteKind {
     },
     Load(Access),
     Store(Access),
-    /// A loop's back-edge, where a work-item may yield.
+    /// Where a work-item may yield: a loop's back-edge, or in checked code the place before a step.
     Loop,
     /// A trap, a failed assertion, a call of `malloc` or `free` or one that may recurse, or an event of an Ascend core.
     Call,

@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Instant;
 
+use crate::explored::Explored;
 use crate::session::{ObservationId, Record};
 use crate::symbolize::Symbols;
+use crate::wording::stale;
 use crate::{Dialect, Filter, Finding, Found, Gap, Report, Severity, Summary, fold};
 
 /// A checked launch that has not finished.
@@ -28,6 +30,12 @@ pub struct Collector {
     unfinished_kernels: BTreeSet<String>,
     /// The schedules that have begun no checked launch.
     idle_seeds: BTreeSet<u64>,
+    /// Those of this run.
+    stale_reads: Vec<String>,
+    /// Whether this run has the seed of the one before, and only keeps other outcomes.
+    is_repeat: bool,
+    /// The most that `--explore` has found for any launch under this seed.
+    most_outcomes: u64,
     summary: Summary,
 }
 
@@ -35,12 +43,47 @@ impl Collector {
     /// The records that follow come from a new session.
     pub fn start_run(&mut self, seed: u64) {
         self.end_run();
-        self.summary.seeds.push(seed);
-        self.idle_seeds.insert(seed);
+        self.is_repeat = self.summary.seeds.last() == Some(&seed);
+        if !self.is_repeat {
+            self.summary.seeds.push(seed);
+            self.idle_seeds.insert(seed);
+            self.most_outcomes = 0;
+        }
+    }
+
+    /// Before the first run.
+    pub fn expect_exploration(&mut self) {
+        self.summary.explored = Some(Explored::default());
+    }
+
+    pub fn most_outcomes(&self) -> u64 {
+        self.most_outcomes
+    }
+
+    /// Under `--explore`, the program was run for only `shown` of a launch's outcomes.
+    pub fn leave_outcomes(&mut self, shown: u64) {
+        self.summary
+            .explored
+            .iter_mut()
+            .for_each(|explored| explored.leave_outcomes(shown, self.most_outcomes));
+    }
+
+    /// The latest run has ended with a status other than 0.
+    pub fn program_failed(&mut self) {
+        for read in std::mem::take(&mut self.stale_reads) {
+            add_once(&mut self.summary.stale_reads_before_failure, read);
+        }
     }
 
     fn end_run(&mut self) {
         self.positions.clear();
+        // A launch that has not finished has failed, whatever the program made of that.
+        if !self.running.is_empty() {
+            self.program_failed();
+        }
+        for read in std::mem::take(&mut self.stale_reads) {
+            add_once(&mut self.summary.other_stale_reads, read);
+        }
         self.unfinished_kernels
             .extend(std::mem::take(&mut self.running).into_values().map(|launch| launch.kernel));
     }
@@ -79,11 +122,21 @@ impl Collector {
             Record::Progress { id, groups_done } => {
                 self.running.entry((process, id)).and_modify(|launch| launch.groups_done = groups_done);
             }
-            Record::Finished { id, accesses } => {
+            Record::Finished { id, accesses, trials } => {
                 if let Some(launch) = self.running.remove(&(process, id)) {
                     summary.launches += 1;
                     summary.work_items = summary.work_items.saturating_add(launch.items);
                     summary.accesses += accesses;
+                    summary.trials += trials;
+                }
+            }
+            Record::Stale { dialect, read } => {
+                add_once(&mut self.stale_reads, stale::summary(dialect.words(), &read))
+            }
+            Record::Explored(exploration) => {
+                self.most_outcomes = self.most_outcomes.max(exploration.outcomes);
+                if let Some(explored) = summary.explored.as_mut() {
+                    explored.add(exploration, self.is_repeat);
                 }
             }
             Record::Unchecked { kernel } => drop(summary.skipped_kernels.insert(kernel)),

@@ -12,6 +12,7 @@
 #![forbid(unsafe_code)]
 
 mod collect;
+mod explored;
 mod filter;
 mod finding;
 mod fold;

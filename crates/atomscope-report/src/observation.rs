@@ -17,6 +17,16 @@ pub struct Observation {
     pub command: Command,
     pub fault: Fault,
     pub memory: Option<Memory>,
+    /// The stale read that the fault came after, if any.
+    pub stale: Option<Box<StaleRead>>,
+}
+
+/// A [`atomscope_checker::StaleRead`], with sites and commands in place of their numbers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StaleRead {
+    /// The earlier is the write that the later, a load, missed.
+    pub accesses: Race,
+    pub mirror: Vec<SourceSite>,
 }
 
 /// Something that a stream runs.
@@ -58,6 +68,20 @@ pub enum Fault {
         polls: Vec<Poll>,
         waiting: Vec<Waiting>,
     },
+}
+
+impl Fault {
+    /// Those that its sites name, the likeliest to be at fault first.
+    pub fn work_items(&self) -> Vec<WorkItem> {
+        let sites: Vec<&SourceSite> = match self {
+            Self::Race(race) => vec![&race.later.site, &race.earlier.site],
+            Self::PipeRace { later, .. } => vec![&later.site],
+            Self::At { site, .. } => vec![site],
+            Self::Divergence { waiting, .. } => waiting.iter().map(|each| &each.site).collect(),
+            Self::Hang { polls, .. } => polls.iter().map(|poll| &poll.site).collect(),
+        };
+        sites.into_iter().filter_map(|site| site.item.clone()).collect()
+    }
 }
 
 /// A place in a kernel with the work-item that got there, or a call by the host.

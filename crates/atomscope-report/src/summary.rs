@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use crate::explored::Explored;
 use crate::{Dialect, counted};
 
 /// Beyond the checker in every run.
-pub const NEVER_CHECKED: [&str; 2] = ["loads and stores by the host", "stale reads among relaxed atomics"];
+pub const NEVER_CHECKED: [&str; 2] = ["loads and stores by the host", "loads that read a later store"];
 
 #[derive(Debug, Default)]
 pub struct Summary {
@@ -21,6 +22,13 @@ pub struct Summary {
     pub launches: u64,
     pub work_items: u64,
     pub accesses: u64,
+    /// Runs of single launches under other schedules, whose effects were thrown away.
+    pub trials: u64,
+    /// Only under `--explore`.
+    pub explored: Option<Explored>,
+    /// A sentence for each load that returned a stale value in a run that then failed, and in any other run.
+    pub stale_reads_before_failure: Vec<String>,
+    pub other_stale_reads: Vec<String>,
     pub suppressed: usize,
     /// What the runtime could not do.
     pub refusals: Vec<String>,
@@ -68,8 +76,12 @@ impl Summary {
             }
             [] => "no schedule".into(),
         };
+        let trials = match self.trials {
+            0 => String::new(),
+            count => format!(", and in {}", counted(count, "trial")),
+        };
         format!(
-            "{} of {} ({}, {}) under {seeds}",
+            "{} of {} ({}, {}) under {seeds}{trials}",
             counted(self.launches, "launch"),
             counted(self.kernels.len(), "kernel"),
             counted(self.work_items, self.word_for_item()),
@@ -91,7 +103,11 @@ impl Summary {
             ));
         }
         parts.extend(NEVER_CHECKED.map(String::from));
-        parts.push("other schedules (--schedules N)".into());
+        match &self.explored {
+            Some(explored) if explored.is_finished() => {}
+            Some(_) => parts.push("other schedules (--schedules N)".into()),
+            None => parts.push("other schedules (--schedules N, --explore)".into()),
+        }
         parts.join("; ")
     }
 }

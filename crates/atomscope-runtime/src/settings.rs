@@ -56,6 +56,9 @@ pub struct CheckSettings {
     pub memory_limit_bytes: u64,
     /// Off only in tests, which compare the fast path's findings with the full check's.
     pub fast_path: bool,
+    /// Try every schedule of each small launch. The number says which run is kept: 0 for the usual one, and N
+    /// for one that gives the launch's Nth outcome.
+    pub explore: Option<u64>,
 }
 
 impl Default for CheckSettings {
@@ -65,6 +68,7 @@ impl Default for CheckSettings {
             kernels: Vec::new(),
             memory_limit_bytes: 8 << 30,
             fast_path: true,
+            explore: None,
         }
     }
 }
@@ -92,6 +96,8 @@ pub struct Settings {
     pub backend: Backend,
     /// How many devices the CPU back end has.
     pub devices: usize,
+    /// How many multiprocessors a CPU device has, if the user has said.
+    pub multiprocessors: Option<u32>,
     /// The chip that the user named, for code compiled at run time.
     pub target: Option<Target>,
     pub check: Option<CheckSettings>,
@@ -103,6 +109,7 @@ impl Default for Settings {
         Self {
             backend: Backend::Auto,
             devices: 1,
+            multiprocessors: None,
             target: None,
             check: None,
             combining: Combining::default(),
@@ -114,11 +121,14 @@ impl Settings {
     /// `auto`, `cpu` or `nvidia`.
     pub const BACKEND: &str = "ATOMSCOPE_BACKEND";
     pub const DEVICES: &str = "ATOMSCOPE_DEVICES";
+    pub const MULTIPROCESSORS: &str = "ATOMSCOPE_MULTIPROCESSORS";
     pub const TARGET: &str = "ATOMSCOPE_TARGET";
     /// Anything but `0` turns checking on.
     pub const CHECK: &str = "ATOMSCOPE_CHECK";
     /// See [`Schedule::from_seed`].
     pub const SEED: &str = "ATOMSCOPE_SEED";
+    /// See [`CheckSettings::explore`].
+    pub const EXPLORE: &str = "ATOMSCOPE_EXPLORE";
     /// Patterns, one a line.
     pub const KERNEL: &str = "ATOMSCOPE_KERNEL";
     /// In MiB.
@@ -131,6 +141,7 @@ impl Settings {
     pub const REMARKS: &str = "ATOMSCOPE_REMARKS";
 
     pub const MAX_DEVICES: usize = 64;
+    pub const MAX_MULTIPROCESSORS: u32 = 4096;
 
     pub fn from_environment() -> Result<Self> {
         Self::from_variables(|name| std::env::var(name).ok())
@@ -149,9 +160,11 @@ impl Settings {
             };
         }
         if let Some(count) = text(Self::DEVICES) {
-            let wanted = format!("a number from 1 to {}", Self::MAX_DEVICES);
-            let parsed = count.parse().ok().filter(|count| (1..=Self::MAX_DEVICES).contains(count));
-            settings.devices = parsed.ok_or_else(|| bad(Self::DEVICES, &count, &wanted))?;
+            settings.devices = count_up_to(Self::MAX_DEVICES as u32, Self::DEVICES, &count)? as usize;
+        }
+        if let Some(count) = text(Self::MULTIPROCESSORS) {
+            settings.multiprocessors =
+                Some(count_up_to(Self::MAX_MULTIPROCESSORS, Self::MULTIPROCESSORS, &count)?);
         }
         if let Some(name) = text(Self::TARGET) {
             settings.target =
@@ -168,6 +181,7 @@ impl Settings {
             if let Some(seed) = text(Self::SEED) {
                 check.schedule = Schedule::from_seed(number(Self::SEED, &seed)?);
             }
+            check.explore = text(Self::EXPLORE).map(|kept| number(Self::EXPLORE, &kept)).transpose()?;
             if let Some(limit) = text(Self::MEMORY_LIMIT) {
                 check.memory_limit_bytes = number::<u64>(Self::MEMORY_LIMIT, &limit)?.saturating_mul(1 << 20);
             }
@@ -180,6 +194,11 @@ impl Settings {
 
 fn number<T: FromStr>(name: &str, text: &str) -> Result<T> {
     text.parse().map_err(|_| bad(name, text, "a whole number"))
+}
+
+fn count_up_to(most: u32, name: &str, text: &str) -> Result<u32> {
+    let parsed = text.parse().ok().filter(|count| (1..=most).contains(count));
+    parsed.ok_or_else(|| bad(name, text, &format!("a number from 1 to {most}")))
 }
 
 fn bad(name: &str, text: &str, wanted: &str) -> Error {
@@ -204,9 +223,12 @@ mod tests {
 
     #[test]
     fn a_bad_value_is_refused_by_name() {
-        for (name, value) in
-            [(Settings::BACKEND, "amd"), (Settings::DEVICES, "0"), (Settings::TARGET, "sm_1")]
-        {
+        for (name, value) in [
+            (Settings::BACKEND, "amd"),
+            (Settings::DEVICES, "0"),
+            (Settings::TARGET, "sm_1"),
+            (Settings::MULTIPROCESSORS, "0"),
+        ] {
             assert!(parse(&[(name, value)]).unwrap_err().to_string().contains(name));
         }
     }

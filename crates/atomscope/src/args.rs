@@ -85,6 +85,9 @@ pub struct ProgramArgs {
     /// Run on this many CPU devices
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=Settings::MAX_DEVICES as u64))]
     pub devices: Option<u64>,
+    /// How many multiprocessors a CPU device reports, and so how many groups it holds at once [default: it reports 16, and holds what the target's largest chip does]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(Settings::MAX_MULTIPROCESSORS)))]
+    pub multiprocessors: Option<u32>,
     /// Write the findings as JSON
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
@@ -160,6 +163,9 @@ pub struct CheckArgs {
     /// Run the program N times, with consecutive seeds, and merge the findings
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     pub schedules: Option<u64>,
+    /// Try every schedule and stale read of each small launch, up to a bound, and run the program once for each outcome
+    #[arg(long)]
+    pub explore: bool,
     /// Stop when checking needs more than this: MiB, or a number with M or G [default: 8G]
     #[arg(long, value_name = "SIZE", value_parser = mebibytes)]
     pub memory_limit: Option<u64>,

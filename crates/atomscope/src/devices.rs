@@ -32,6 +32,6 @@ fn details(device: &Device) -> String {
                 "{name} (sm_{major}{minor}), {units} multiprocessors, {memory:.1} GiB; runs targets of 32 lanes"
             )
         }
-        None => format!("{name}, {units} threads, {memory:.1} GiB; runs and checks every target"),
+        None => format!("{name}, {units} multiprocessors, {memory:.1} GiB; runs and checks every target"),
     }
 }

@@ -15,6 +15,11 @@ pub fn settings(args: &ProgramArgs, checking: bool) -> Result<Settings> {
     let mut settings = Settings::from_environment().map_err(|error| Failure::Usage(error.to_string()))?;
     settings.target = args.target.or(settings.target);
     settings.devices = args.devices.map_or(settings.devices, |count| count as usize);
+    settings.multiprocessors = args.multiprocessors.or(settings.multiprocessors);
+    let cpu_option =
+        [("--devices", args.devices.is_some()), ("--multiprocessors", args.multiprocessors.is_some())]
+            .into_iter()
+            .find_map(|(name, is_given)| is_given.then_some(name));
     settings.combining.enabled &= !args.no_combine;
     settings.combining.fast_floats |= args.fast_float_atomics;
     settings.combining.remarks |= args.remarks;
@@ -22,11 +27,15 @@ pub fn settings(args: &ProgramArgs, checking: bool) -> Result<Settings> {
         Some(BackendArg::Nvidia) if checking => {
             return Err(Failure::Usage("`check` executes on the CPU: leave out --backend nvidia".into()));
         }
-        Some(BackendArg::Nvidia) if args.devices.is_some() => {
-            return Err(Failure::Usage("--devices is for the CPU back end, not for --backend nvidia".into()));
-        }
-        Some(BackendArg::Nvidia) => Backend::Nvidia,
-        _ if checking || args.devices.is_some() => Backend::Cpu,
+        Some(BackendArg::Nvidia) => match cpu_option {
+            Some(name) => {
+                return Err(Failure::Usage(format!(
+                    "{name} is for the CPU back end, not for --backend nvidia"
+                )));
+            }
+            None => Backend::Nvidia,
+        },
+        _ if checking || cpu_option.is_some() => Backend::Cpu,
         Some(BackendArg::Cpu) => Backend::Cpu,
         Some(BackendArg::Auto) => Backend::Auto,
         None => settings.backend,

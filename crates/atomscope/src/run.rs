@@ -23,6 +23,8 @@ use crate::report_files::Outputs;
 use crate::{child, compile, prepare};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// `--explore` runs the program for at most this many outcomes of a launch.
+const MOST_OUTCOMES: u64 = 32;
 
 pub fn run(args: &ProgramArgs, check: Option<&CheckArgs>) -> Result<u8> {
     let settings = prepare::settings(args, check.is_some())?;
@@ -106,33 +108,73 @@ fn execute(
 
     let (first_seed, schedules) =
         check.map_or((0, 1), |check| (first_seed(check), check.schedules.unwrap_or(1)));
-    let mut first_failure = 0;
-    let mut input = seekable_input();
+    let explores = check.is_some_and(|check| check.explore);
+    if explores {
+        collector.expect_exploration();
+    }
+    let mut runs =
+        Runs { command, scratch: scratch.path(), input: seekable_input(), count: 0, first_failure: 0 };
     for round in 0..schedules {
-        if let Some((file, start)) = input.as_mut().filter(|_| round > 0) {
+        let seed = first_seed.wrapping_add(round);
+        // The first run under `--explore` finds how many outcomes there are, and each further run keeps one.
+        for outcome in 0.. {
+            runs.command.env(Settings::EXPLORE, if explores { outcome.to_string() } else { String::new() });
+            runs.next(collector, seed, (round, schedules))?;
+            if collector.most_outcomes() <= outcome.max(1) {
+                break;
+            } else if outcome == MOST_OUTCOMES || must_stop(collector) {
+                collector.leave_outcomes(outcome);
+                break;
+            }
+        }
+        let left = schedules - round - 1;
+        if left > 0 && must_stop(collector) {
+            collector.cut_short(format!("{left} of {schedules} schedules were not tried"));
+            return Ok(child::interruption().map_or(runs.first_failure, child::signal_code));
+        }
+    }
+    Ok(runs.first_failure)
+}
+
+fn must_stop(collector: &Collector) -> bool {
+    child::interruption().is_some() || collector.has_refusals()
+}
+
+/// The runs of one program.
+struct Runs<'a> {
+    command: Command,
+    scratch: &'a Path,
+    input: Option<(File, u64)>,
+    count: u64,
+    /// The first status that is not 0.
+    first_failure: u8,
+}
+
+impl Runs<'_> {
+    /// `round` is the number of the schedule, and how many there are.
+    fn next(&mut self, collector: &mut Collector, seed: u64, round: (u64, u64)) -> Result<()> {
+        if let Some((file, start)) = self.input.as_mut().filter(|_| self.count > 0) {
             file.seek(SeekFrom::Start(*start)).or_cannot("rewind standard input")?;
         }
-        let seed = first_seed.wrapping_add(round);
-        let session = scratch.path().join(round.to_string());
+        let session = self.scratch.join(self.count.to_string());
+        self.count += 1;
         fs::create_dir(&session).or_cannot("make a temporary directory")?;
-        command.env(SESSION_VARIABLE, &session).env(Settings::SEED, seed.to_string());
+        self.command.env(SESSION_VARIABLE, &session).env(Settings::SEED, seed.to_string());
         collector.start_run(seed);
-        let status = supervise(&mut command, &session, collector, (round, schedules))?;
-        if first_failure == 0 {
-            first_failure = child::exit_code(status);
+        let status = supervise(&mut self.command, &session, collector, round)?;
+        if self.first_failure == 0 {
+            self.first_failure = child::exit_code(status);
+        }
+        if !status.success() {
+            collector.program_failed();
         }
         if let Some(signal) = status.signal() {
             collector.cut_short(format!("the program was ended by {}", child::describe_signal(signal)));
         } else if child::interruption().is_some() {
             collector.cut_short("the program was interrupted".into());
         }
-        let left = schedules - round - 1;
-        if left > 0 && (child::interruption().is_some() || collector.has_refusals()) {
-            collector.cut_short(format!("{left} of {schedules} schedules were not tried"));
-            return Ok(child::interruption().map_or(first_failure, child::signal_code));
-        }
+        Ok(())
     }
-    Ok(first_failure)
 }
 
 /// Standard input and its position, if it is a file that each schedule can read again.
@@ -183,6 +225,7 @@ fn pass_settings(
         .env(Settings::NO_COMBINE, flag(!settings.combining.enabled))
         .env(Settings::FAST_FLOAT_ATOMICS, flag(settings.combining.fast_floats))
         .env(Settings::REMARKS, flag(settings.combining.remarks))
+        .envs(settings.multiprocessors.map(|count| (Settings::MULTIPROCESSORS, count.to_string())))
         .envs(settings.target.map(|target| (Settings::TARGET, target.name())))
         .envs(check.map(|check| (Settings::KERNEL, check.kernels.join("\n"))))
         .envs(check.and_then(|check| Some((Settings::MEMORY_LIMIT, check.memory_limit?.to_string()))));

@@ -49,7 +49,7 @@ impl Detector {
     }
 
     /// Where spaces are ordered separately, an atomic orders its own space, and both only if it is sequentially consistent.
-    fn sync(&self, Atomic { order, scope, .. }: Atomic, shared: bool) -> Sync {
+    pub(super) fn sync(&self, Atomic { order, scope, .. }: Atomic, shared: bool) -> Sync {
         let domains = |spaces| self.groups.current.domains(spaces);
         let domains = match order {
             Order::Relaxed => Domains::default(),
@@ -66,6 +66,8 @@ impl Detector {
         self.shadow.split_at(access.region, access.offset);
         let cell = self.shadow.cell(access.region, access.offset);
         let Some(history) = cell.and_then(|(cell, spills)| spills.get(Cell::load(cell))) else { return };
+        // An access that the cell's older values do not hear of could make them unreadable.
+        history.values = None;
         let Some(sequence) = history.sequence.as_ref().filter(|sequence| sequence.began >= retired_before)
         else {
             return;

@@ -22,7 +22,7 @@ const WHOLE_PAGE_BYTES: u64 = 64;
 pub type Unchanged<'a> = &'a dyn Fn(Range<u64>) -> bool;
 
 #[inline(always)]
-fn accessor<'a>(
+pub(super) fn accessor<'a>(
     timeline: &'a Timeline,
     kinds: &'a AccessKinds,
     group: &'a Group,

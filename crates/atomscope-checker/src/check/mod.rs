@@ -1,12 +1,15 @@
 //! Checks a new access against the shadow of its bytes, and records it there.
 //!
 //! [`fast_path`] takes an access that plainly has no race, and [`full`] takes any. [`atomics`] adds what
-//! an atomic does to the order, and [`async_accesses`] is for those that a work-item only issues.
+//! an atomic does to the order, and [`async_accesses`] is for those that a work-item only issues. [`weak`]
+//! lets an atomic load read an older value than the latest.
 
 mod async_accesses;
 mod atomics;
 mod fast_path;
 mod full;
+mod weak;
 
 pub use async_accesses::{AsyncActor, AsyncTicket};
 pub use fast_path::{FastAccess, ShadowCursor};
+pub use weak::{Stale, WeakAtomic};

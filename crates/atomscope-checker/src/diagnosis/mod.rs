@@ -6,6 +6,7 @@
 mod cause;
 pub mod log;
 mod repair_search;
+pub mod stale;
 
 use std::collections::{BTreeMap, BTreeSet};
 

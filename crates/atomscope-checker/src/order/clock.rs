@@ -38,11 +38,14 @@ fn child_index(slot: Slot, height: u32) -> usize {
 pub struct Clock {
     root: Option<Rc<Node>>,
     height: u32,
+    /// The accesses that `seq_cst` fences have made visible to atomic loads, without ordering them: see
+    /// [`super::total_order`]. It travels with the clock, and has no such part of its own.
+    pub visible: Option<Rc<Clock>>,
 }
 
 impl Clock {
     pub fn is_empty(&self) -> bool {
-        self.root.is_none()
+        self.root.is_none() && self.visible.is_none()
     }
 
     fn holds(&self, slot: Slot) -> bool {
@@ -113,14 +116,28 @@ const COSTLY_VISITS: u64 = 16;
 impl Joiner {
     #[inline]
     pub fn join(&mut self, into: &mut Clock, from: &Clock) {
+        if let Some(theirs) = &from.visible {
+            self.join_visible(into, theirs);
+        }
         let Some(theirs) = &from.root else { return };
-        let Some(ours) = &into.root else { return *into = from.clone() };
+        let Some(ours) = &into.root else {
+            return (into.root, into.height) = (from.root.clone(), from.height);
+        };
         let root = if into.height >= from.height {
             self.merge_lower(ours, theirs, into.height - from.height)
         } else {
             self.merge_lower(theirs, ours, from.height - into.height)
         };
-        *into = Clock { root: Some(root), height: into.height.max(from.height) };
+        (into.root, into.height) = (Some(root), into.height.max(from.height));
+    }
+
+    #[cold]
+    fn join_visible(&mut self, into: &mut Clock, theirs: &Rc<Clock>) {
+        match &mut into.visible {
+            Some(ours) if Rc::ptr_eq(ours, theirs) => {}
+            Some(ours) => self.join(Rc::make_mut(ours), theirs),
+            None => into.visible = Some(theirs.clone()),
+        }
     }
 
     /// Merges `low` into the first descendant of `high` that lies `depth` levels down.
@@ -131,7 +148,7 @@ impl Joiner {
             Some(first) if depth == 1 => self.merge(low, first),
             Some(first) => self.merge_lower(first, low, depth - 1),
             None => {
-                let mut lifted = Clock { root: Some(low.clone()), height: 0 };
+                let mut lifted = Clock { root: Some(low.clone()), ..Clock::default() };
                 (1..depth).for_each(|_| lifted.grow());
                 lifted.root.unwrap_or_else(|| low.clone())
             }

@@ -12,3 +12,4 @@ pub mod residents;
 pub mod thread_clocks;
 pub mod tick;
 pub mod timeline;
+pub mod total_order;

@@ -25,7 +25,7 @@ impl ScopeInstance {
         }
     }
 
-    fn can_have_readers(self, timeline: &Timeline) -> bool {
+    pub fn can_have_readers(self, timeline: &Timeline) -> bool {
         match self {
             Self::Wave(group, _) | Self::Group(group) => timeline.group(group).live,
             Self::Device(_) | Self::System => true,
@@ -34,7 +34,8 @@ impl ScopeInstance {
 }
 
 /// The snapshots that were published in a cell since its last store, joined for each scope instance.
-/// Every read takes the latest value, so no earlier state of the sequence is kept.
+/// A cell whose loads may be stale keeps a copy with each of its older values.
+#[derive(Clone)]
 pub struct ReleaseSequence {
     pub began: Tick,
     /// The one work-item that has published here, whose own stores do not end the sequence.

@@ -7,6 +7,7 @@ use atomscope_atomics::Scope;
 
 use super::clock::{Clock, Joiner, Slot};
 use super::tick::Tick;
+use super::total_order::{RESERVED_SLOTS, TotalOrder};
 use crate::event::{Command, CommandId};
 
 const BLOCK_TICKS: u32 = 16;
@@ -62,10 +63,13 @@ pub struct CommandState {
     pub passed_on: Clock,
     /// Every tick below this is ordered before the command, by streams, events and the host's waits.
     pub stream_ordered_before: Tick,
+    /// Its atomic loads may read older values, so its `seq_cst` fences have more to do.
+    pub has_stale_reads: bool,
     /// How many of its groups are live, or have released something.
     live_or_releasing_groups: u32,
     after: Vec<CommandIndex>,
-    first_tick: Tick,
+    /// Every tick below this was taken before the command began.
+    pub first_tick: Tick,
     /// How many commands, in the order in which they began, all precede this one.
     preceding: usize,
 }
@@ -110,6 +114,7 @@ pub struct Timeline {
     pub retired_before: Tick,
     /// Ticks or slots ran out, so order is unknown until the host next waits for everything.
     pub exhausted: bool,
+    pub total_order: TotalOrder,
     groups: Vec<GroupState>,
     commands: Vec<CommandState>,
     blocks: Vec<Block>,
@@ -127,12 +132,13 @@ impl Default for Timeline {
         Self {
             retired_before: START_OF_TIME,
             exhausted: false,
+            total_order: TotalOrder::default(),
             groups: Vec::new(),
             commands: Vec::new(),
             blocks: Vec::new(),
             begun: Vec::new(),
             first_command: 0,
-            slots: 0,
+            slots: RESERVED_SLOTS,
             host: Clock::default(),
             waited: 0,
         }
@@ -152,6 +158,7 @@ impl Timeline {
             known: self.host.clone(),
             passed_on: Clock::default(),
             stream_ordered_before: self.retired_before,
+            has_stale_reads: false,
             live_or_releasing_groups: 0,
             after: after.iter().filter_map(|&id| self.index_of(id)).collect(),
             first_tick: Tick::ZERO,
@@ -233,6 +240,7 @@ impl Timeline {
     }
 
     pub fn end_group(&mut self, group: GroupIndex) {
+        self.total_order.end_group(group);
         let group = self.group_mut(group);
         group.live = false;
         let (command, released_nothing) = (group.command, group.released_before == Tick::ZERO);

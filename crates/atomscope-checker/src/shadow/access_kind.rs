@@ -237,6 +237,10 @@ impl AccessKinds {
         &self.sites[site.0 as usize]
     }
 
+    pub fn site_count(&self) -> u32 {
+        self.sites.len() as u32
+    }
+
     pub fn site_of(&self, record: Record) -> SiteId {
         self.sites_of_kinds[record.kind().0 as usize]
     }

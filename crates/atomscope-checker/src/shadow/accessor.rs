@@ -93,14 +93,7 @@ impl Accessor<'_> {
         if command.is_known_to(&self.timeline.command_of(self.group.index).known) {
             return Known::ToCommand;
         }
-        let state = self.timeline.group(actor.group);
-        let holds = |clock: &Clock| {
-            let by_slots = |slots: GroupSlots| {
-                clock.get(slots.item(actor.item)).max(clock.get(slots.whole())) > record.tick()
-            };
-            state.slots.is_some_and(by_slots)
-                || state.command != self.group.command && command.is_known_to(clock)
-        };
+        let holds = |clock: &Clock| self.is_held_by(clock, record, actor);
         if holds(self.group.common_clock(self.domain)) {
             Known::ToGroup
         } else if self.group.own_clock(self.new.item(), self.domain).is_some_and(holds) {
@@ -108,6 +101,17 @@ impl Accessor<'_> {
         } else {
             Known::No
         }
+    }
+
+    /// Whether a clock holds the record, which this actor made.
+    #[inline(always)]
+    pub fn is_held_by(&self, clock: &Clock, record: Record, actor: Actor) -> bool {
+        let state = self.timeline.group(actor.group);
+        let by_slots = |slots: GroupSlots| {
+            clock.get(slots.item(actor.item)).max(clock.get(slots.whole())) > record.tick()
+        };
+        state.slots.is_some_and(by_slots)
+            || state.command != self.group.command && self.timeline.command(state.command).is_known_to(clock)
     }
 
     /// Whether the record shows that this item has seen the atomic writes before it. The end of a

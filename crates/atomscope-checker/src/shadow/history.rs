@@ -7,6 +7,7 @@ use super::access_kind::{AccessKinds, Class, Conflict};
 use super::accessor::{Accessor, Known};
 use super::forget::{self, Pruner};
 use super::record::Record;
+use super::values::Values;
 use crate::order::group::Group;
 use crate::order::release_sequence::ReleaseSequence;
 use crate::order::tick::Tick;
@@ -72,6 +73,8 @@ pub struct History {
     /// From the oldest to the newest.
     pub records: Vec<Record>,
     pub sequence: Option<Box<ReleaseSequence>>,
+    /// Only while loads may read older values than the latest.
+    pub values: Option<Box<Values>>,
     index: Option<Box<Index>>,
 }
 
@@ -176,7 +179,7 @@ impl History {
     pub fn clear(&mut self) {
         self.records.clear();
         self.records.shrink_to(SHORT);
-        (self.sequence, self.index) = (None, None);
+        (self.sequence, self.values, self.index) = (None, None, None);
     }
 
     fn is_short(&self) -> bool {
@@ -193,6 +196,7 @@ impl History {
             None => self.records.retain(|&record| !accessor.is_retired(record)),
         }
         self.sequence.take_if(|sequence| sequence.began < sequences_retired_before);
+        self.values.take_if(|values| values.are_settled_for(accessor));
     }
 
     /// Finds races with the access: all of them in a short history, and one of each class in a long one.

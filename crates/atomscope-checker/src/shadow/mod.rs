@@ -10,6 +10,7 @@ pub mod arena;
 mod forget;
 pub mod history;
 pub mod record;
+pub mod values;
 
 use crate::event::RegionId;
 use crate::order::tick::Tick;
@@ -131,7 +132,11 @@ impl Spills {
 
     /// Moves the cell's records back into it, if they fit.
     pub fn close(&mut self, cell: &mut Cell) {
-        let Some(history) = self.get(*cell).filter(|history| history.sequence.is_none()) else { return };
+        let Some(history) =
+            self.get(*cell).filter(|history| history.sequence.is_none() && history.values.is_none())
+        else {
+            return;
+        };
         let records = match history.records[..] {
             [] => Default::default(),
             [only] => [Record::default(), only],

@@ -2,6 +2,7 @@
 
 pub mod calls;
 pub mod flow;
+pub mod interplay;
 pub mod loops;
 pub mod pointers;
 pub mod recomputable;

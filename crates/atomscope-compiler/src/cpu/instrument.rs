@@ -10,6 +10,7 @@ use atomscope_image::{Access, SiteKind, Usage, WaveOp};
 use super::bounds::{Bounds, Guard};
 use super::context::{call_check_hook as hook, item_field, set_item_field};
 use super::private_taint::PrivateTaints;
+use super::steps::Steps;
 use super::taint::{self, Taints};
 use crate::analysis::flow::{is_pure, reverse_post_order};
 use crate::analysis::pointers::{origins, space_of};
@@ -22,7 +23,7 @@ use crate::sites::Sites;
 /// Names the device library's own scratch variables, whose synchronisation the program must not inherit.
 pub const UNCHECKED_PREFIX: &str = "__atomscope_unchecked";
 
-pub fn run(function: Value, target: Target, sites: &mut Sites) {
+pub fn run(function: Value, target: Target, steps: &mut Steps, sites: &mut Sites) {
     let module = function.module();
     let instructions: Vec<Value> =
         reverse_post_order(function).into_iter().flat_map(|block| block.instructions()).collect();
@@ -42,7 +43,10 @@ pub fn run(function: Value, target: Target, sites: &mut Sites) {
         taints: Taints::default(),
         private: PrivateTaints::new(function),
     };
-    instructions.into_iter().for_each(|instruction| instrumenter.visit(instruction));
+    for instruction in instructions {
+        steps.insert_before(instruction, instrumenter.sites);
+        instrumenter.visit(instruction);
+    }
     instrumenter.taints.finish();
 }
 

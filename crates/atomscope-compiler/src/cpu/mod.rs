@@ -13,6 +13,7 @@ mod lower;
 mod place_shared;
 mod prefetch;
 mod private_taint;
+mod steps;
 mod sweep;
 mod taint;
 mod variants;
@@ -39,6 +40,7 @@ pub fn compile(mut unit: Unit, kind: CodeKind, level: CpuLevel) -> Result<Code, 
     let sweeps: HashSet<Value> = forms.iter().flat_map(variants::KernelForms::functions).collect();
     forms.resize_with(unit.kernels.len(), Default::default);
 
+    let mut steps = if checked { steps::Steps::find(&unit) } else { Default::default() };
     if checked {
         unit.kernels.iter().flatten().for_each(|&kernel| prefetch::insert_checked(kernel));
     }
@@ -60,7 +62,7 @@ pub fn compile(mut unit: Unit, kind: CodeKind, level: CpuLevel) -> Result<Code, 
             yields::Plan::new(function, checked, callees_poll, &unit.sites.sites)
         };
         if checked {
-            instrument::run(function, target, &mut unit.sites);
+            instrument::run(function, target, &mut steps, &mut unit.sites);
             prefetch::call_hooks(function);
         }
         plan.insert(&mut unit.sites);
@@ -103,6 +105,7 @@ pub fn compile(mut unit: Unit, kind: CodeKind, level: CpuLevel) -> Result<Code, 
                 private_bytes,
                 variants: forms.variants.into_iter().map(|variant| variant.described).collect(),
                 remarks: forms.remarks,
+                timing: steps.timing(index),
             }
         }));
     }

@@ -64,6 +64,7 @@ pub fn compile(mut unit: Unit) -> Result<Code, Error> {
             ..combined
         };
         Ok(KernelCode {
+            timing: Default::default(),
             execution: Execution::Gpu {
                 takes_extras: build(function, abi::entry_symbol(index, &described.name)),
             },

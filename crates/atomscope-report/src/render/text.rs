@@ -8,6 +8,9 @@ use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snip
 use crate::symbolize::Symbols;
 use crate::{Allocation, Found, Place, Report, Severity, Site, counted};
 
+/// The JSON report has all.
+const MOST_STALE_READS: usize = 5;
+
 /// The findings, then what went wrong, then the summary.
 pub fn blocks(report: &Report, colored: bool) -> Vec<String> {
     let renderer = if colored { Renderer::styled() } else { Renderer::plain() };
@@ -20,11 +23,25 @@ pub fn blocks(report: &Report, colored: bool) -> Vec<String> {
         (Level::ERROR.with_name("atomscope: error"), Level::WARNING.with_name("atomscope: warning"));
     blocks.extend(summary.refusals.iter().map(|refusal| titled(error.clone(), refusal.clone())));
     blocks.extend(summary.limits.iter().map(|limit| titled(warning.clone(), limit.clone())));
+    let note = Level::NOTE.with_name("atomscope: note");
+    let before_failure = summary.stale_reads_before_failure.iter().take(MOST_STALE_READS);
+    blocks.extend(
+        before_failure.map(|read| titled(note.clone(), format!("before the program failed, {read}"))),
+    );
     if let Some(reason) = summary.why_nothing_was_checked() {
         blocks.push(titled(warning, format!("NOTHING WAS CHECKED: {reason}")));
     } else if summary.checking && !summary.kernels.is_empty() {
         blocks.push(titled(Level::NOTE.with_name("atomscope"), verdict(report)));
-        blocks.push(format!("  checked: {}\n  not checked: {}", summary.checked(), summary.not_checked()));
+        let mut lines = vec![format!("  checked: {}", summary.checked())];
+        lines.extend(summary.explored.iter().map(|explored| format!("  explored: {explored}")));
+        if !summary.other_stale_reads.is_empty() {
+            let loads = counted(summary.other_stale_reads.len(), "atomic load");
+            lines.push(format!(
+                "  stale values: {loads} returned one, as the memory model allows (--report lists them)"
+            ));
+        }
+        lines.push(format!("  not checked: {}", summary.not_checked()));
+        blocks.push(lines.join("\n"));
     }
     blocks
 }

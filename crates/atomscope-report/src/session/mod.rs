@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 pub use races::Races;
 pub use reader::SessionReader;
 
+use crate::observation::StaleRead;
 use crate::{Dialect, Gap, Observation};
 use writer::write;
 
@@ -53,9 +54,42 @@ pub enum Record {
     Finished {
         id: u64,
         accesses: u64,
+        trials: u64,
     },
+    /// A load that returned a stale value in a run whose effects were kept.
+    Stale {
+        dialect: Dialect,
+        read: Box<StaleRead>,
+    },
+    Explored(Exploration),
     Unchecked {
         kernel: String,
+    },
+}
+
+/// What `--explore` did with launches that ran together.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Exploration {
+    pub kernels: Vec<String>,
+    pub schedules: u64,
+    /// How many different results those schedules had.
+    pub outcomes: u64,
+    pub end: ExplorationEnd,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum ExplorationEnd {
+    Finished,
+    /// More schedules were left after so many.
+    Bound {
+        schedules: u64,
+    },
+    /// Some schedule went on for too long to be varied to its end.
+    TooLong {
+        most_choices: usize,
+    },
+    TooLarge {
+        most_items: u64,
     },
 }
 
@@ -77,11 +111,11 @@ pub fn host_dialect() -> Dialect {
     Dialect::of(HOST_LANGUAGE.get().copied().unwrap_or(Language::Cuda), None)
 }
 
-/// Records a fault when it is first seen, and counts it once. The detector's races go through [`Races`].
+/// Records a fault when it is first seen. Until it is [counted](count), it stands as seen once. The detector's
+/// races go through [`Races`].
 pub fn observe(observation: Observation) -> ObservationId {
     let id = ObservationId(next_id());
     write(&Record::Observed { id, observation: Box::new(observation) });
-    count(vec![(id, 1)]);
     id
 }
 
@@ -90,6 +124,14 @@ pub fn count(counts: Vec<Count>) {
     if !counts.is_empty() {
         write(&Record::Counted(counts));
     }
+}
+
+pub fn stale_read(dialect: Dialect, read: StaleRead) {
+    write(&Record::Stale { dialect, read: Box::new(read) });
+}
+
+pub fn explored(exploration: Exploration) {
+    write(&Record::Explored(exploration));
 }
 
 /// The program asked for something that we lack, and got an error. The command exits with 125.
@@ -134,9 +176,10 @@ impl Launch {
         }
     }
 
-    /// `accesses` counts the loads, stores and atomics that were checked.
-    pub fn finish(self, accesses: u64) {
-        write(&Record::Finished { id: self.id, accesses });
+    /// `accesses` counts the loads, stores and atomics that were checked, and `trials` the runs of the launch
+    /// under other schedules.
+    pub fn finish(self, accesses: u64, trials: u64) {
+        write(&Record::Finished { id: self.id, accesses, trials });
     }
 }
 

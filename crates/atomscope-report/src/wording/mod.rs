@@ -6,6 +6,7 @@ mod gaps;
 mod memory;
 mod problems;
 mod races;
+pub(crate) mod stale;
 mod vocabulary;
 mod waiting;
 
@@ -52,12 +53,16 @@ impl Observation {
             Fault::Hang { stuck, polls, waiting } => waiting::hang(words, *stuck, polls, waiting),
         };
         let (kind, severity) = self.fault.verdict();
-        Finding {
+        let finding = Finding {
             severity,
             notes: note.into_iter().collect(),
             sites,
             allocation: self.memory.as_ref().map(|memory| memory.allocation(words)),
             ..Finding::new(kind, self.command.name(), message, help)
+        };
+        match &self.stale {
+            Some(read) => stale::follow(finding, words, &self.fault, read),
+            None => finding,
         }
     }
 }

@@ -26,5 +26,5 @@ pub fn start(settings: &Settings) -> Result<Vec<Box<dyn Driver>>> {
         Some(check) => checked::Checked::start(check.clone())?,
         None => unchecked::Pool::start()?,
     };
-    Ok(device::devices(engine, settings.devices))
+    Ok(device::devices(engine, settings))
 }

@@ -1,6 +1,8 @@
 //! Releases and acquires, by fences and by atomics: the four steps of [`crate::order::thread_clocks`].
 
-use atomscope_atomics::Spaces;
+use std::rc::Rc;
+
+use atomscope_atomics::{Order, Spaces};
 
 use super::Group;
 use crate::order::clock::Joiner;
@@ -39,6 +41,9 @@ impl Group {
                     joiner.join(&mut own.known, &self.common[domain].staged[level]);
                 }
             }
+            if sync.order == Order::SeqCst && timeline.command(self.command).has_stale_reads {
+                self.take_place_in_total_order(item, domain, levels, timeline, joiner);
+            }
             if sync.order.releases() {
                 let snapshot = self.snapshot(item, domain, timeline, joiner);
                 let item = &mut self.items[item as usize];
@@ -49,6 +54,22 @@ impl Group {
         if sync.order.releases() {
             self.advance(item, timeline);
         }
+    }
+
+    /// What a `seq_cst` fence does between its acquire and its release.
+    fn take_place_in_total_order(
+        &mut self,
+        item: u32,
+        domain: Domain,
+        levels: &[Level],
+        timeline: &mut Timeline,
+        joiner: &mut Joiner,
+    ) {
+        let snapshot = self.snapshot(item, domain, timeline, joiner);
+        let around = |&level: &Level| ScopeInstance::around(self.actor(item), level, timeline);
+        let instances: Vec<ScopeInstance> = levels.iter().map(around).collect();
+        let visible = timeline.total_order.fence(snapshot, &instances, domain, joiner);
+        self.items[item as usize].clocks_mut()[domain].known.visible = Some(Rc::new(visible));
     }
 
     /// The read of an atomic or of a volatile flag.

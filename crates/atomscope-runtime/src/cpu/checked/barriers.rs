@@ -12,6 +12,7 @@ use super::fast_path::MachineHandle;
 use super::group_state::GroupState;
 use super::hooks::scope_numbered;
 use super::machine::Machine;
+use super::scheduler::{StepAhead, Who};
 use crate::cpu::group::Observer;
 
 /// It holds a pointer, because the hooks borrow the same state between its calls.
@@ -49,6 +50,16 @@ impl BarrierObserver {
 }
 
 impl Observer for BarrierObserver {
+    fn holds(&mut self, item: &Item, state: impl FnOnce() -> u64) -> bool {
+        // SAFETY: the group is live, and no hook runs while the runner calls its observer.
+        let group = unsafe { &mut *self.state.cast_mut() };
+        let who = Who { group: group.pace.serial, item: item.index };
+        let step =
+            StepAhead { who, site: group.site(item.site).0, address: item.mask as usize, bits: item.operand };
+        let is_shared = group.shared.holds(step.address);
+        self.machine.scheduler(|scheduler| scheduler.holds(step, is_shared, &mut group.pace, state))
+    }
+
     #[inline]
     fn exited(&mut self, item: &Item) {
         if let Some(group) = self.group {

@@ -5,15 +5,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use atomscope_checker::{self as checker, CommandId, SiteId};
+use atomscope_image::Interplay;
+use atomscope_report::session;
 use wildmatch::WildMatch;
 
+use super::batch::Batch;
 use super::fast_path::MachineHandle;
-use super::group_state::LaunchState;
+use super::gathering::Gathering;
+use super::group_state::{LaunchState, Weakness};
 use super::hang::HangDetector;
-use super::launch::RunningLaunch;
+use super::launch::{Purpose, RunningLaunch};
 use super::machine::Machine;
-use super::mailbox::{Mail, Mailbox, Message, ReadyTasks};
+use super::mailbox::{Mail, Mailbox, Message, Patience};
 use super::memory::SharedLayout;
+use super::running::Running;
+use super::search::{Choice, Search};
 use super::transfers::HostCommand;
 use crate::cpu::engine::{Activity, Task, Work, callbacks};
 use crate::cpu::kernel::Dispatch;
@@ -31,7 +37,9 @@ pub fn run(mailbox: &'static Mailbox, settings: CheckSettings) {
         checked_kernels: settings.kernels.iter().map(|pattern| WildMatch::new(pattern)).collect(),
         submitted: 0,
         host_sites: HashMap::new(),
-        running: Vec::new(),
+        gathering: Gathering::default(),
+        search: Search::new(settings.explore),
+        running: Running::default(),
     };
     executor.serve();
 }
@@ -45,7 +53,9 @@ struct Executor {
     submitted: u64,
     /// Where the host asked for each copy or fill that has not started.
     host_sites: HashMap<u64, SiteId>,
-    running: Vec<RunningLaunch>,
+    gathering: Gathering,
+    search: Search,
+    running: Running,
 }
 
 impl Executor {
@@ -55,14 +65,16 @@ impl Executor {
         let mut standstill = None;
         loop {
             if self.running.is_empty() {
-                self.start_next_task(true);
+                self.start_next(Patience::Endless);
                 continue;
             }
-            let changes = self.machine.with(|machine| machine.scheduler.changes);
-            let is_stuck = self.round();
+            let changes = self.machine.scheduler(|scheduler| scheduler.changes);
+            let standing = self.running.round(self.machine);
+            let has_started = standing.is_stalled && self.start_next(Patience::None);
+            self.mailbox.publish(if has_started { Activity::Working } else { standing.activity });
             self.machine.with(|machine| {
-                if is_stuck && machine.scheduler.changes == changes {
-                    standstill.get_or_insert_with(HangDetector::new).step(machine, &self.running);
+                if standing.is_stuck && !has_started && machine.scheduler.changes == changes {
+                    standstill.get_or_insert_with(HangDetector::new).step(machine, &self.running.launches);
                 } else {
                     (standstill, machine.recorder.polls) = (None, None);
                 }
@@ -70,58 +82,52 @@ impl Executor {
         }
     }
 
-    /// Gives each running launch a round, and then ends or starts what it can. Returns whether all are
-    /// stalled, with nothing more to start.
-    fn round(&mut self) -> bool {
-        let mut activity = Activity::Waiting;
-        for position in self.machine.with(|machine| machine.scheduler.turn_order(self.running.len())) {
-            activity = activity.max(self.running[position].round(self.machine));
-            self.running[position].show_progress();
-        }
-        let mut has_moved = false;
-        for launch in self.running.extract_if(.., |launch| launch.is_over()) {
-            self.machine.with(|machine| launch.end(machine));
-            has_moved = true;
-        }
-        let schedules = self.running.iter().map(|launch| &launch.schedule);
-        let may_overlap = !has_moved && self.machine.with(|machine| machine.scheduler.may_overlap(schedules));
-        for launch in &mut self.running {
-            has_moved |= launch.add_groups(self.machine);
-        }
-        if may_overlap {
-            has_moved |= self.start_next_task(false);
-        }
-        self.mailbox.publish(if has_moved { Activity::Working } else { activity });
-        !has_moved && self.running.iter().all(|launch| launch.schedule.is_stalled())
-    }
-
-    /// Starts a task, reading no further in the host's messages than that takes. Returns whether there was one.
-    fn start_next_task(&mut self, may_wait: bool) -> bool {
+    /// Starts a task or a batch, reading no further in the host's messages than that takes. Returns whether there
+    /// was one.
+    fn start_next(&mut self, patience: Patience) -> bool {
         loop {
+            let patience = self.gathering.patience().unwrap_or(patience);
             // The detector must have heard of a task's submission before the task starts.
-            let choose = |ready: &ReadyTasks| {
-                let known = ready.range(..self.submitted).map(|(id, _)| *id);
-                self.machine.with(|machine| machine.scheduler.next_command(known))
-            };
-            match self.mailbox.next(may_wait, choose) {
+            let known = if self.gathering.is_full() { 0 } else { self.submitted };
+            match self.mailbox.next(known, patience, |message| self.gathering.may_read(message)) {
                 Some(Mail::Message(message)) => self.read(message),
                 Some(Mail::Task(task)) => {
                     self.mailbox.publish(Activity::Working);
-                    self.start(task);
-                    return true;
+                    if self.start(task) {
+                        return true;
+                    }
                 }
-                None => return false,
+                None => return self.gathering.end().map(|batch| self.start_batch(&batch)).is_some(),
             }
         }
     }
 
+    fn start_batch(&mut self, batch: &Batch) {
+        let mut announced = batch.states().map(LaunchState::announce).collect::<Vec<_>>().into_iter();
+        let Choice { policy, mut trials } = self.search.choose(self.machine, batch);
+        self.machine.with(|machine| {
+            batch.start(machine, &policy, &mut self.running, |_, task, state| {
+                let progress = announced.next().expect("each launch was announced");
+                (
+                    state.clone(),
+                    Purpose::Checked { task: task.clone(), progress, trials: std::mem::take(&mut trials) },
+                )
+            });
+        });
+    }
+
     fn read(&mut self, message: Message) {
+        self.gathering.note(&message);
         self.machine.with(|machine| match message {
             Message::Allocated(new) => machine.allocate(new),
             Message::Declared(range, declaration) => machine.memory.allocations.declare(range, declaration),
             Message::Released { address, stack } => machine.release(address, stack),
             Message::Loaded(library) => machine.load(&library),
-            Message::Unloaded(library) => machine.unload(&library),
+            Message::Unloaded(library) => {
+                self.search.unload(library.id);
+                machine.unload(&library);
+            }
+            Message::Awaited(_) => {}
             Message::Submitted { after, stack } => {
                 let site = stack.map(|stack| machine.sites.host_call(&mut machine.detector, stack));
                 self.host_sites.extend(site.map(|site| (self.submitted, site)));
@@ -133,7 +139,9 @@ impl Executor {
         });
     }
 
-    fn start(&mut self, task: Arc<Task>) {
+    /// Returns false for a launch that joins the batch instead.
+    fn start(&mut self, task: Arc<Task>) -> bool {
+        let gathered = self.gathering.len();
         let (id, device) = (CommandId(task.id), task.device.ordinal as u32);
         // A command that touches no memory still passes order on, from those before it to those after.
         let pass_order_on = |machine: &mut Machine| {
@@ -147,7 +155,17 @@ impl Executor {
                     let patterns = &self.checked_kernels;
                     let is_checked =
                         patterns.is_empty() || patterns.iter().any(|each| each.matches(dispatch.name()));
-                    self.running.push(RunningLaunch::begin(machine, task, state, is_checked));
+                    if is_checked && dispatch.timing().interplay != Interplay::None {
+                        return self.gathering.add(task, state);
+                    }
+                    let purpose = if is_checked {
+                        Purpose::Checked { task, progress: state.announce(), trials: 0 }
+                    } else {
+                        session::unchecked(dispatch.name());
+                        Purpose::Unchecked(task)
+                    };
+                    let order = machine.scheduler.schedule;
+                    self.running.launches.push(RunningLaunch::begin(machine, state, order, purpose));
                 }
                 None => {
                     pass_order_on(machine);
@@ -168,6 +186,7 @@ impl Executor {
                 task.finish(Ok(()));
             }
         });
+        self.gathering.len() == gathered
     }
 }
 
@@ -175,5 +194,12 @@ impl Executor {
 fn launch_state(machine: &Machine, dispatch: &Arc<Dispatch>, device: u32) -> Option<LaunchState> {
     let program = machine.sites.program(&dispatch.library)?;
     let shared_layout = SharedLayout::of(dispatch.launch.kernel.code().ok()?, &dispatch.launch);
-    Some(LaunchState { dispatch: dispatch.clone(), program, device, shared_layout })
+    Some(LaunchState {
+        dispatch: dispatch.clone(),
+        program,
+        device,
+        shared_layout,
+        is_paced: false,
+        weak: Weakness::default(),
+    })
 }

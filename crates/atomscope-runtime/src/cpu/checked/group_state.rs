@@ -5,27 +5,60 @@ use std::sync::Arc;
 
 use atomscope_checker::{GroupId, RegionId, SiteId};
 use atomscope_image::abi::Item;
-use atomscope_report::WorkItem;
 use atomscope_report::observation::{Command, Fault, Memory, Observation, SourceSite};
+use atomscope_report::{WorkItem, session};
 
 use super::ascend::Core;
 use super::fast_path::MachineHandle;
 use super::memory::{SharedLayout, SharedMemory};
+use super::scheduler::GroupPace;
 use super::sites::{Program, Sites};
 use crate::cpu::kernel::{Dispatch, unflatten};
 
+/// Which of a run's atomics may read stale values.
+#[derive(Clone, Copy, Default)]
+pub struct Weakness {
+    /// In global memory, then in shared.
+    pub in_space: [bool; 2],
+    /// Besides loads, updates that change nothing, such as `atomicAdd(cell, 0)`.
+    pub updates_can_be_loads: bool,
+}
+
 /// What all the groups of a launch have in common.
+#[derive(Clone)]
 pub struct LaunchState {
     pub dispatch: Arc<Dispatch>,
     pub program: Rc<Program>,
     pub device: u32,
     pub shared_layout: SharedLayout,
+    /// Whether the scheduler may hold its work-items.
+    pub is_paced: bool,
+    pub weak: Weakness,
 }
 
 impl LaunchState {
+    pub fn items(&self) -> u64 {
+        self.dispatch.groups.saturating_mul(self.dispatch.group_items.into())
+    }
+
+    /// Tells the command that the launch is being checked.
+    pub fn announce(&self) -> session::Launch {
+        session::Launch::start(
+            self.dispatch.name(),
+            self.dispatch.dialect(),
+            self.dispatch.groups,
+            self.items(),
+        )
+    }
+
+    /// How many groups may be live at once.
+    pub fn room(&self) -> u64 {
+        self.dispatch.chip_capacity().min(self.dispatch.resident_groups())
+    }
+
     pub fn observation(&self, fault: Fault, memory: Option<Memory>) -> Observation {
         let command = Command::Kernel(self.dispatch.name().into());
-        Observation { dialect: self.dispatch.dialect(), command, fault, memory }
+        Observation { dialect: self.dispatch.dialect(), command, fault, memory, stale: None }
     }
 }
 
@@ -49,6 +82,9 @@ pub struct GroupState {
     pub items: *const Item,
     /// If the group is an Ascend core.
     pub core: Option<Box<Core>>,
+    pub pace: GroupPace,
+    /// Whether the recorder has a stale read of one of its work-items.
+    pub has_read_stale: bool,
 }
 
 impl GroupState {

@@ -28,12 +28,34 @@ const EXPLAIN_AFTER: Duration = Duration::from_secs(10);
 /// The same, in rounds, if the lanes that poll never repeat a state.
 const STOP_WAITING_AT_ROUND: u64 = 1 << 14;
 
+/// Finds that the work-items have come back to an earlier state, by Brent's search.
+#[derive(Default)]
+pub struct CycleFinder {
+    rounds: u64,
+    /// The state at the last round whose number was a power of two.
+    landmark: Option<u64>,
+}
+
+impl CycleFinder {
+    /// After a round in which no memory changed. Once it has said yes, it looks for the next cycle.
+    pub fn repeats(&mut self, launches: &[RunningLaunch]) -> bool {
+        let mut digest = Digest::default();
+        for resident in launches.iter().flat_map(|launch| &launch.residents) {
+            digest.write_u64(resident.runner.digest());
+        }
+        let repeats = self.landmark == Some(digest.finish());
+        self.rounds = if repeats { 0 } else { self.rounds + 1 };
+        if self.rounds.is_power_of_two() {
+            self.landmark = Some(digest.finish());
+        }
+        repeats
+    }
+}
+
 /// Looks at a standstill round by round. A new one is needed once anything changes.
 pub struct HangDetector {
     since: Instant,
-    rounds: u64,
-    /// Brent's search: the state at the last round whose number was a power of two.
-    landmark: Option<u64>,
+    cycle: CycleFinder,
     /// The host as it was when the confirming cycle began; `Some(None)` if it was exiting.
     suspicion: Option<Option<Sleepers>>,
     has_explained: bool,
@@ -41,35 +63,25 @@ pub struct HangDetector {
 
 impl HangDetector {
     pub fn new() -> Self {
-        Self { since: Instant::now(), rounds: 0, landmark: None, suspicion: None, has_explained: false }
+        Self { since: Instant::now(), cycle: CycleFinder::default(), suspicion: None, has_explained: false }
     }
 
     /// After a round in which no memory changed, and nothing could be started.
     pub fn step(&mut self, machine: &mut Machine, launches: &[RunningLaunch]) {
-        let mut digest = Digest::default();
-        for resident in launches.iter().flat_map(|launch| &launch.residents) {
-            digest.write_u64(resident.runner.digest());
-        }
-        self.rounds += 1;
-        let repeats = self.landmark == Some(digest.finish());
-        if self.rounds.is_power_of_two() || repeats {
-            self.landmark = Some(digest.finish());
-        }
-        if repeats {
+        if self.cycle.repeats(launches) {
             self.after_cycle(machine, launches);
-        } else if self.rounds == STOP_WAITING_AT_ROUND {
+        } else if self.cycle.rounds == STOP_WAITING_AT_ROUND {
             stop_waiting_for_pollers(launches);
         }
     }
 
     fn after_cycle(&mut self, machine: &mut Machine, launches: &[RunningLaunch]) {
-        self.rounds = 0;
         let is_exiting = machine.mailbox.is_host_exiting();
         let stuck_host = if is_exiting { Some(None) } else { host_threads::sleepers().map(Some) };
         // The host may have submitted something just before it went to sleep.
         let is_confirmed = stuck_host.is_some() && stuck_host == self.suspicion && machine.mailbox.is_empty();
         if (is_confirmed || self.since.elapsed() > STOP_WAITING_AFTER) && stop_waiting_for_pollers(launches) {
-            (self.suspicion, self.landmark) = (None, None);
+            (self.suspicion, self.cycle) = Default::default();
         } else if is_confirmed {
             conclude(machine, launches);
         } else {

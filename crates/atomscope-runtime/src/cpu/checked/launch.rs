@@ -1,85 +1,71 @@
-//! A running launch: it starts groups and gives them turns, as the scheduler says.
+//! One run of a launch: it starts groups and gives them turns, as the scheduler says.
 
 use std::rc::Rc;
 use std::sync::Arc;
 
-use atomscope_checker::{self as checker, CommandId, GroupShape};
+use atomscope_checker::{self as checker, CommandId};
 use atomscope_image::abi::{GRID_CELL_BYTES, Wait};
 use atomscope_report::observation::Command;
 use atomscope_report::session;
+use foldhash::HashMap;
 
-use super::ascend;
-use super::barriers::BarrierObserver;
 use super::fast_path::MachineHandle;
-use super::group_state::{DetectorIds, GroupState, LaunchState};
-use super::hooks::{CHECK_HOOKS, FULL_CHECK_HOOKS, HOOKS};
+use super::group_state::LaunchState;
 use super::machine::Machine;
-use super::memory::bits::{Bits, Written};
-use super::memory::{SharedMemory, Source};
+use super::memory::Source;
+use super::memory::bits::Bits;
 use super::recorder::CommandInfo;
-use super::scheduler::{LaunchSchedule, Round};
+use super::resident::Resident;
+use super::scheduler::{GroupSerial, LaunchSchedule, Round, Who};
 use crate::cpu::engine::{Activity, Task};
-use crate::cpu::group::{Runner, Turn};
-use crate::cpu::kernel::{crash, unflatten};
-use crate::{Address, Grain};
+use crate::cpu::group::Turn;
+use crate::{Address, Grain, Schedule};
 
-/// Room for one live group, reused from group to group.
-pub struct Resident {
-    pub runner: Runner,
-    /// Owned. The runner's header points to it too.
-    state: *mut GroupState,
+/// A turn takes about as long as this many accesses, besides those that it makes.
+const COST_OF_TURN: u64 = 16;
+
+/// What a run of a launch is for.
+pub enum Purpose {
+    /// Its effects are kept. So many trials came before it.
+    Checked { task: Arc<Task>, progress: session::Launch, trials: u64 },
+    /// The same, for a kernel that the user left out.
+    Unchecked(Arc<Task>),
+    /// Its effects are thrown away.
+    Trial(CommandId),
 }
 
-impl Resident {
-    /// Between turns.
-    pub fn state(&self) -> &GroupState {
-        // SAFETY: only hooks change it, and none is running.
-        unsafe { &*self.state }
-    }
-
-    fn turn(&mut self) -> Turn {
-        // SAFETY: we own the group, and the observer ends with this turn.
-        let mut observer = unsafe { BarrierObserver::new(self.state) };
-        loop {
-            match self.runner.turn(&mut observer) {
-                Turn::Deadlock => {
-                    observer.deadlocked(self.runner.waiting_items());
-                    self.runner.break_deadlock(&mut observer);
-                }
-                turn => return turn,
-            }
-        }
-    }
-}
-
-impl Drop for Resident {
-    fn drop(&mut self) {
-        // SAFETY: it came from a box, and no work-item runs again.
-        drop(unsafe { Box::from_raw(self.state) });
-    }
+/// A group that can do nothing until a hold ends.
+struct Dormant {
+    resident: Resident,
+    is_parked: bool,
 }
 
 pub struct RunningLaunch {
-    task: Arc<Task>,
+    purpose: Purpose,
+    command: CommandId,
     pub state: Rc<LaunchState>,
     valid_shared_bytes: Rc<Bits>,
-    /// `None` for a kernel that the user left out.
-    progress: Option<session::Launch>,
     pub schedule: LaunchSchedule,
+    /// The live groups that take turns, in the order in which they started.
     pub residents: Vec<Resident>,
+    dormant: HashMap<GroupSerial, Dormant>,
+    parked_groups: u64,
+    /// How many groups may be live: the fewer of what the chip holds and what we do.
+    room: u64,
     spare: Option<Resident>,
     accesses: u64,
+    /// What the run has cost so far, in accesses or their like.
+    pub work: u64,
 }
 
 impl RunningLaunch {
-    pub fn begin(machine: &mut Machine, task: Arc<Task>, state: LaunchState, is_checked: bool) -> Self {
-        let LaunchState { dispatch, program, device, shared_layout } = &state;
+    pub fn begin(machine: &mut Machine, state: LaunchState, order: Schedule, purpose: Purpose) -> Self {
+        let LaunchState { dispatch, program, device, shared_layout, .. } = &state;
         let (name, dialect) = (dispatch.name(), dispatch.dialect());
-        let items = dispatch.groups.saturating_mul(dispatch.group_items.into());
-        let progress = is_checked.then(|| session::Launch::start(name, dialect, dispatch.groups, items));
-        if !is_checked {
-            session::unchecked(name);
-        }
+        let command = match &purpose {
+            Purpose::Checked { task, .. } | Purpose::Unchecked(task) => CommandId(task.id),
+            Purpose::Trial(command) => *command,
+        };
         let launch = Some(checker::Launch {
             group_size: dispatch.launch.group_size,
             wave_width: dispatch.wave_width,
@@ -91,153 +77,182 @@ impl RunningLaunch {
             dialect,
             shared_layout: shared_layout.clone(),
         };
-        let command = checker::Command {
+        let described = checker::Command {
             tag: machine.recorder.tag(info),
             device: *device,
             orders_spaces_separately: dispatch.language().rules().orders_spaces_separately,
             launch,
         };
-        machine.detector.begin_command(CommandId(task.id), command);
+        machine.detector.begin_command(command, described);
+        if state.weak.in_space != [false; 2] {
+            machine.detector.expect_stale_reads(command);
+        }
         if let Some(cell) = &dispatch.grid_cell {
             let (allocations, cell) = (&mut machine.memory.allocations, cell.as_ptr() as Address);
             allocations.add(&mut machine.detector, cell, GRID_CELL_BYTES, Source::GridCell, Grain::Coarse);
         }
         Self {
-            task,
+            purpose,
+            command,
             valid_shared_bytes: Rc::new(shared_layout.valid_bytes(dispatch.shared_bytes)),
-            progress,
-            schedule: machine.scheduler.begin_launch(dispatch.groups),
+            schedule: machine.scheduler.begin_launch(dispatch.groups, order),
+            room: state.room(),
             state: Rc::new(state),
             residents: Vec::new(),
+            dormant: HashMap::default(),
+            parked_groups: 0,
             spare: None,
             accesses: 0,
+            work: 0,
         }
+    }
+
+    fn live(&self) -> u64 {
+        (self.residents.len() + self.dormant.len()) as u64
+    }
+
+    pub fn groups_done(&self) -> u64 {
+        self.schedule.groups.started() - self.live()
     }
 
     pub fn is_over(&self) -> bool {
-        self.state.dispatch.has_failed() || self.residents.is_empty() && !self.schedule.has_unstarted_groups()
+        self.state.dispatch.has_failed() || self.live() == 0 && !self.schedule.has_unstarted_groups()
     }
 
-    /// Gives each live group a turn. With none, it runs a new one.
-    pub fn round(&mut self, machine: MachineHandle) -> Activity {
-        if self.residents.is_empty() {
-            self.start_group(machine);
-            return Activity::Working;
+    /// Whether it gets nowhere until a parked work-item goes on, or something else starts.
+    pub fn is_blocked(&self) -> bool {
+        self.schedule.is_stalled() || self.residents.is_empty() && !self.can_start_group()
+    }
+
+    fn can_start_group(&self) -> bool {
+        self.schedule.has_unstarted_groups() && self.live() < self.room && !self.state.dispatch.has_failed()
+    }
+
+    /// Ends the holds of those of its work-items that are `due`, gives each group that can go on a turn, and starts
+    /// new ones if too few run.
+    pub fn round(&mut self, machine: MachineHandle, due: &[Who]) -> Activity {
+        self.wake(due);
+        let mut activity =
+            if self.residents.is_empty() { Activity::Waiting } else { self.give_turns(machine, due) };
+        // Groups that finish at once leave the window as it was, so their number is limited too.
+        for started in 0.. {
+            let window = machine.scheduler(|scheduler| scheduler.window(self.state.dispatch.group_items));
+            let window = if self.state.is_paced { window } else { 1 };
+            if !self.can_start_group() || started.max(self.live() - self.parked_groups) >= window {
+                break;
+            }
+            self.start_group(machine, false);
+            self.schedule.clear_stall();
+            activity = Activity::Working;
         }
-        let mut live: Vec<Option<Resident>> = self.residents.drain(..).map(Some).collect();
-        let (changes_before, order) =
-            machine.with(|machine| (machine.scheduler.changes, machine.scheduler.turn_order(live.len())));
+        let groups_done = self.groups_done();
+        if let Purpose::Checked { progress, .. } = &mut self.purpose {
+            progress.progress(groups_done);
+        }
+        activity
+    }
+
+    fn wake(&mut self, due: &[Who]) {
+        let before = self.residents.len();
+        for Dormant { resident, is_parked } in due.iter().filter_map(|who| self.dormant.remove(&who.group)) {
+            self.parked_groups -= u64::from(is_parked);
+            self.residents.push(resident);
+        }
+        if self.residents.len() > before {
+            self.residents.sort_unstable_by_key(Resident::serial);
+        }
+    }
+
+    fn give_turns(&mut self, machine: MachineHandle, due: &[Who]) -> Activity {
+        let changes_before = machine.scheduler(|scheduler| scheduler.changes);
         let mut round =
             Round { changes_before, any_group_finished: false, any_busy: false, any_polls: false };
-        for position in order {
-            let Some(resident) = &mut live[position] else { continue };
-            match self.turn(machine, resident) {
-                Turn::Done => (round.any_group_finished, self.spare) = (true, live[position].take()),
-                turn => {
-                    round.any_busy |= turn == Turn::Busy;
-                    round.any_polls = round.any_polls
-                        || resident.runner.waiting_items().any(|item| item.wait == Wait::Poll);
-                }
-            }
+        for mut resident in std::mem::take(&mut self.residents) {
+            let serial = resident.serial();
+            let own = due[due.partition_point(|who| who.group < serial)..].iter();
+            own.take_while(|who| who.group == serial).for_each(|who| resident.runner.let_go(who.item));
+            let turn = self.turn(machine, resident);
+            round.any_group_finished |= turn == Turn::Done;
+            round.any_busy |= matches!(turn, Turn::Busy | Turn::Held);
+            let polls =
+                |resident: &Resident| resident.runner.waiting_items().any(|item| item.wait == Wait::Poll);
+            round.any_polls = round.any_polls || self.residents.last().is_some_and(polls);
         }
-        self.residents.extend(live.into_iter().flatten());
-        machine.with(|machine| machine.scheduler.end_round(&mut self.schedule, round))
+        self.schedule.end_round(round, machine.scheduler(|scheduler| scheduler.changes))
     }
 
-    /// Starts as many more groups as the scheduler wants. Returns whether that is any.
-    pub fn add_groups(&mut self, machine: MachineHandle) -> bool {
-        let (live, most) = (self.residents.len() as u64, self.state.dispatch.resident_groups());
-        let count = machine.with(|machine| machine.scheduler.groups_to_add(&mut self.schedule, live, most));
-        (0..count).for_each(|_| self.start_group(machine));
-        count > 0
-    }
-
-    fn start_group(&mut self, machine: MachineHandle) {
-        let mut resident = self.spare.take().unwrap_or_else(|| self.new_resident(machine));
-        let dispatch = &self.state.dispatch;
-        machine.with(|Machine { scheduler, detector, .. }| {
-            // SAFETY: the resident's last group, if any, is done.
-            let state = unsafe { &mut *resident.state };
-            let (index, order) = scheduler.next_group(&mut self.schedule);
-            state.position = unflatten(index, dispatch.launch.group_count);
-            state.shared.written.forget_all();
-            state.core = dispatch.is_core().then(Box::default);
-            let shape = GroupShape {
-                position: state.position,
-                items: dispatch.group_items,
-                async_actors: if dispatch.is_core() { ascend::ASYNC_ACTORS } else { 0 },
-                shared_bytes: dispatch.shared_bytes as u64,
-            };
-            state.ids = self.progress.is_some().then(|| {
-                let group = detector.begin_group(CommandId(self.task.id), shape);
-                DetectorIds { group, shared: detector.shared_region(group) }
-            });
-            resident.runner.begin(state.position, order, resident.state.cast());
-        });
-        if self.turn(machine, &mut resident) != Turn::Done {
-            return self.residents.push(resident);
+    /// If the launch is stalled, starts groups that its live ones may be waiting for. Returns whether it did.
+    pub fn relieve_stall(&mut self, machine: MachineHandle) -> bool {
+        if !self.schedule.is_stalled() || !self.schedule.has_unstarted_groups() {
+            return false;
         }
-        self.spare = Some(resident);
-    }
-
-    fn new_resident(&self, machine: MachineHandle) -> Resident {
-        let dispatch = &self.state.dispatch;
-        // The pipes of an Ascend core must hear of every access, so none of them takes the fast path.
-        let check_hooks = if dispatch.is_core() { &FULL_CHECK_HOOKS } else { &CHECK_HOOKS };
-        let runner = Runner::new(dispatch, &HOOKS, Some(check_hooks));
-        let state = GroupState {
-            machine,
-            launch: self.state.clone(),
-            ids: None,
-            position: [0; 3],
-            first_site: self.state.program.first_site,
-            shared: SharedMemory {
-                start: runner.shared() as Address,
-                bytes: dispatch.shared_bytes,
-                written: Written::initially(dispatch.shared_bytes, false),
-                valid: self.valid_shared_bytes.clone(),
-            },
-            items: runner.items(),
-            core: None,
-        };
-        Resident { runner, state: Box::into_raw(Box::new(state)) }
-    }
-
-    fn turn(&mut self, machine: MachineHandle, resident: &mut Resident) -> Turn {
-        machine.prepare_turn();
-        let before = machine.with(|machine| machine.meter.accesses);
-        let turn = crash::in_kernel(self.state.dispatch.name(), true, || resident.turn());
-        machine.with(|machine| {
-            self.accesses += machine.meter.accesses - before;
-            if let (Turn::Done, Some(ids)) = (turn, resident.state().ids) {
-                machine.detector.end_group(ids.group);
+        // A chip would not have started these yet, so they take none of its room.
+        let ahead =
+            self.residents.iter().filter(|resident| self.schedule.groups.is_ahead(resident.index)).count();
+        let (live, dispatch) = (self.live(), self.state.dispatch.clone());
+        let most_live =
+            (dispatch.chip_capacity() + ahead as u64).min(dispatch.resident_groups()).min(2 * live);
+        if live >= most_live {
+            return false;
+        }
+        for _ in 0..self.schedule.relieve_stall(live) {
+            if self.live() >= most_live || !self.schedule.has_unstarted_groups() || dispatch.has_failed() {
+                break;
             }
-            machine.record_new_races();
-            machine.enforce_memory_limit(1);
-        });
+            self.start_group(machine, true);
+        }
+        true
+    }
+
+    fn start_group(&mut self, machine: MachineHandle, lowest: bool) {
+        let new = || Resident::new(machine, &self.state, &self.valid_shared_bytes);
+        let mut resident = self.spare.take().unwrap_or_else(new);
+        let command = (!matches!(self.purpose, Purpose::Unchecked(_))).then_some(self.command);
+        machine.with(|machine| resident.begin(machine, &mut self.schedule, command, lowest));
+        self.work += u64::from(self.state.dispatch.group_items);
+        self.turn(machine, resident);
+    }
+
+    /// Gives the group a turn, and keeps it wherever it then belongs.
+    fn turn(&mut self, machine: MachineHandle, mut resident: Resident) -> Turn {
+        let (turn, accesses) = resident.turn();
+        self.accesses += accesses;
+        self.work += accesses + COST_OF_TURN;
+        match turn {
+            Turn::Done => self.spare = Some(resident),
+            Turn::Held => {
+                let is_parked = machine.scheduler(|scheduler| scheduler.is_parked(resident.serial()));
+                self.parked_groups += u64::from(is_parked);
+                self.dormant.insert(resident.serial(), Dormant { resident, is_parked });
+            }
+            _ => self.residents.push(resident),
+        }
         turn
     }
 
-    pub fn show_progress(&mut self) {
-        if let Some(progress) = &mut self.progress {
-            progress.progress(self.schedule.started() - self.residents.len() as u64);
-        }
-    }
-
-    /// Once it [`Self::is_over`]. One that failed is reported as not finished.
-    pub fn end(self, machine: &mut Machine) {
+    /// Once it [`Self::is_over`], or a trial is given up. One that failed is reported as not finished.
+    pub fn end(mut self, machine: &mut Machine) {
         let dispatch = &self.state.dispatch;
+        self.residents.extend(self.dormant.into_values().map(|dormant| dormant.resident));
+        self.residents.sort_unstable_by_key(Resident::serial);
         for ids in self.residents.iter().filter_map(|resident| resident.state().ids) {
             machine.detector.end_group(ids.group);
         }
         if let Some(cell) = &dispatch.grid_cell {
             machine.memory.allocations.remove(&mut machine.detector, cell.as_ptr() as Address, None);
         }
-        machine.detector.end_command(CommandId(self.task.id));
+        machine.detector.end_command(self.command);
         machine.record_everything();
-        if let Some(progress) = self.progress.filter(|_| !dispatch.has_failed()) {
-            progress.finish(self.accesses);
+        match self.purpose {
+            Purpose::Checked { task, progress, trials } => {
+                machine.recorder.stale.write_summary(dispatch.name(), dispatch.dialect());
+                if !dispatch.has_failed() {
+                    progress.finish(self.accesses, trials);
+                }
+                task.finish_launch(dispatch);
+            }
+            Purpose::Unchecked(task) => task.finish_launch(dispatch),
+            Purpose::Trial(command) => machine.detector.host_waited(command),
         }
-        self.task.finish_launch(dispatch);
     }
 }

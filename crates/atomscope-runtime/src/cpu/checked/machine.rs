@@ -1,16 +1,18 @@
 //! The simulated device: its parts, and the few operations that involve several of them.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
-use atomscope_checker::Detector;
+use atomscope_checker::{Detector, StaleReadId};
 use atomscope_image::VariableKind;
+use atomscope_report::observation::StaleRead;
 use atomscope_report::{Gap, session};
 
 use super::host_stack::HostStack;
 use super::mailbox::{Mailbox, NewAllocation};
 use super::memory::{DeviceMemory, Source};
 use super::meter::Meter;
-use super::recorder::Recorder;
+use super::recorder::{Mode, Recorder};
 use super::scheduler::Scheduler;
 use super::sites::Sites;
 use crate::cpu::kernel::Library;
@@ -19,10 +21,16 @@ use crate::{Address, CheckSettings, Grain, MemoryKind};
 /// The status for "atomscope could not do the job".
 const COULD_NOT: i32 = 125;
 
+/// After trials that cost more than this each, their shadow's memory is given back.
+const MOST_WORK_TO_KEEP_SHADOW: u64 = 1 << 16;
+
 pub struct Machine {
     pub scheduler: Scheduler,
     pub memory: DeviceMemory,
+    /// During trials it is theirs, which knows nothing of other commands.
     pub detector: Detector,
+    /// Whichever of the two is not in use.
+    other_detector: Detector,
     pub recorder: Recorder,
     pub sites: Sites,
     pub meter: Meter,
@@ -32,10 +40,12 @@ pub struct Machine {
 impl Machine {
     /// `stack_top` lies just above the frames of the kernels that will run on this thread.
     pub fn new(mailbox: &'static Mailbox, settings: &CheckSettings, stack_top: Address) -> Self {
+        let detector = || if settings.fast_path { Detector::new() } else { Detector::without_fast_path() };
         Self {
             scheduler: Scheduler::new(settings.schedule),
             memory: DeviceMemory::new(stack_top),
-            detector: if settings.fast_path { Detector::new() } else { Detector::without_fast_path() },
+            detector: detector(),
+            other_detector: detector(),
             recorder: Recorder::default(),
             sites: Sites::default(),
             meter: Meter::new(settings.memory_limit_bytes),
@@ -57,6 +67,12 @@ impl Machine {
     /// Takes on an allocation that the host has made since the running commands were submitted: it may have
     /// passed the address through memory. Returns whether there was one.
     pub fn catch_up_on_allocations(&mut self) -> bool {
+        if self.recorder.mode != Mode::Kept {
+            if self.mailbox.has_allocation() {
+                self.give_up_trial();
+            }
+            return false;
+        }
         // Registered ranges can come round again, so they must wait for earlier releases.
         let is_fresh = |new: &NewAllocation| {
             new.kind != MemoryKind::Registered || self.memory.allocations.at(new.address).is_none()
@@ -85,6 +101,42 @@ impl Machine {
         for address in library.variables.iter().flatten() {
             self.memory.allocations.remove(&mut self.detector, *address, None);
         }
+    }
+
+    /// From here on, kernels work on mirrors of memory, until [`Self::end_trials`].
+    pub fn begin_trial(&mut self) {
+        if std::mem::replace(&mut self.recorder.mode, Mode::Trial) == Mode::Kept {
+            self.other_detector.copy_sites_from(&self.detector);
+            std::mem::swap(&mut self.detector, &mut self.other_detector);
+        }
+        self.memory.free_trial_blocks(&mut self.detector);
+        self.memory.allocations.begin_trial();
+    }
+
+    /// The trial has done something that only a kept run can do. Nothing more that it finds counts.
+    pub fn give_up_trial(&mut self) {
+        self.recorder.mode = Mode::GivenUp;
+    }
+
+    pub fn has_given_up_trial(&self) -> bool {
+        self.recorder.mode == Mode::GivenUp
+    }
+
+    /// `work` is what one of them cost.
+    pub fn end_trials(&mut self, work: u64) {
+        if std::mem::take(&mut self.recorder.mode) == Mode::Kept {
+            return;
+        }
+        self.memory.free_trial_blocks(&mut self.detector);
+        self.memory.allocations.drop_mirrors(&mut self.detector);
+        if work > MOST_WORK_TO_KEEP_SHADOW {
+            self.detector.release_shadow();
+        }
+        std::mem::swap(&mut self.detector, &mut self.other_detector);
+    }
+
+    pub fn describe_stale_read(&mut self, id: StaleReadId) -> Rc<StaleRead> {
+        self.recorder.describe_stale_read(id, &self.detector, &self.sites, &self.memory)
     }
 
     /// Cheap when there is nothing new.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::Instant;
 
 use super::host_stack::HostStack;
 use crate::cpu::engine::{Activity, Task};
@@ -26,6 +27,8 @@ pub enum Message {
         after: Vec<u64>,
         stack: Option<HostStack>,
     },
+    /// The host waits for the task, or has asked whether it is finished.
+    Awaited(Arc<Task>),
     /// The host has seen that the task with this id is complete.
     Observed(u64),
 }
@@ -38,8 +41,13 @@ pub struct NewAllocation {
     pub stack: HostStack,
 }
 
-/// By id, the tasks that follow nothing unfinished.
-pub type ReadyTasks = BTreeMap<u64, Arc<Task>>;
+/// How long the executor waits for mail.
+#[derive(Clone, Copy)]
+pub enum Patience {
+    None,
+    Until(Instant),
+    Endless,
+}
 
 pub enum Mail {
     Task(Arc<Task>),
@@ -49,7 +57,8 @@ pub enum Mail {
 #[derive(Default)]
 struct Inbox {
     messages: VecDeque<Message>,
-    ready: ReadyTasks,
+    /// By id, the tasks that follow nothing unfinished.
+    ready: BTreeMap<u64, Arc<Task>>,
     is_awaited: bool,
 }
 
@@ -69,7 +78,7 @@ impl Mailbox {
         lock(&self.inbox).messages.push_back(message);
     }
 
-    /// For a message that frees something, which should not wait for a task that may never come.
+    /// For a message that should not wait for a task that may never come.
     pub fn post_and_wake(&self, message: Message) {
         self.wake(|inbox| inbox.messages.push_back(message));
     }
@@ -97,22 +106,42 @@ impl Mailbox {
 
 /// The executor's side.
 impl Mailbox {
-    /// The task that `choose` names, or else the next message. With neither, it waits if it may.
-    pub fn next(&self, may_wait: bool, mut choose: impl FnMut(&ReadyTasks) -> Option<u64>) -> Option<Mail> {
+    /// The earliest task that is ready, of those with ids below `submitted`; or else the next message, if it
+    /// `is_wanted`. With neither, it waits as `patience` says.
+    pub fn next(
+        &self,
+        submitted: u64,
+        patience: Patience,
+        is_wanted: impl Fn(&Message) -> bool,
+    ) -> Option<Mail> {
         let mut inbox = lock(&self.inbox);
         loop {
-            if let Some(task) = choose(&inbox.ready).and_then(|id| inbox.ready.remove(&id)) {
-                return Some(Mail::Task(task));
-            } else if let Some(message) = inbox.messages.pop_front() {
-                return Some(Mail::Message(message));
-            } else if !may_wait {
-                return None;
+            if let Some(earliest) = inbox.ready.first_entry().filter(|entry| *entry.key() < submitted) {
+                return Some(Mail::Task(earliest.remove()));
+            } else if !inbox.messages.is_empty() {
+                return inbox.messages.pop_front_if(|message| is_wanted(message)).map(Mail::Message);
             }
-            self.publish(Activity::Waiting);
             inbox.is_awaited = true;
-            inbox = self.delivered.wait(inbox).unwrap_or_else(PoisonError::into_inner);
+            inbox = match patience {
+                Patience::Endless => {
+                    self.publish(Activity::Waiting);
+                    self.delivered.wait(inbox).unwrap_or_else(PoisonError::into_inner)
+                }
+                Patience::Until(deadline) if Instant::now() < deadline => {
+                    let left = deadline.saturating_duration_since(Instant::now());
+                    self.delivered.wait_timeout(inbox, left).unwrap_or_else(PoisonError::into_inner).0
+                }
+                Patience::Until(_) | Patience::None => {
+                    inbox.is_awaited = false;
+                    return None;
+                }
+            };
             inbox.is_awaited = false;
         }
+    }
+
+    pub fn has_allocation(&self) -> bool {
+        lock(&self.inbox).messages.iter().any(|message| matches!(message, Message::Allocated(_)))
     }
 
     /// Takes the first allocation that is wanted, ahead of the messages before it.

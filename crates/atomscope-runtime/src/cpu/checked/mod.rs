@@ -6,8 +6,10 @@
 
 mod ascend;
 mod barriers;
+mod batch;
 mod executor;
 mod fast_path;
+mod gathering;
 mod group_state;
 mod hang;
 mod hooks;
@@ -19,8 +21,12 @@ mod mailbox;
 mod memory;
 mod meter;
 mod recorder;
+mod resident;
+mod running;
 mod scheduler;
+mod search;
 mod sites;
+mod stale;
 mod transfers;
 
 use std::ops::Range;
@@ -102,6 +108,10 @@ impl Engine for Checked {
     fn submitted(&self, after: &[Arc<Task>], touches_memory: bool) {
         let after = after.iter().map(|task| task.id).collect();
         self.mailbox.post(Message::Submitted { after, stack: touches_memory.then(HostStack::capture) });
+    }
+
+    fn awaited(&self, task: &Arc<Task>) {
+        self.mailbox.post_and_wake(Message::Awaited(task.clone()));
     }
 
     fn observed(&self, task: &Task) {

@@ -2,16 +2,20 @@
 //! the rule for folding them, are `atomscope-report`'s.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
 
 use atomscope_atomics::Space;
-use atomscope_checker::{self as checker, Detector, Limit, RaceId, SiteId};
-use atomscope_report::observation::{Command, Fault, Memory, Observation, Poll, Race, RacedAccess};
+use atomscope_checker::{self as checker, Detector, Limit, RaceId, SiteId, StaleReadId};
+use atomscope_report::observation::{
+    Command, Fault, Memory, Observation, Poll, Race, RacedAccess, StaleRead,
+};
 use atomscope_report::session::{self, ObservationId};
 use atomscope_report::{Dialect, Gap, Verdict, WorkItem};
 use indexmap::IndexSet;
 
 use super::memory::{AllocationIndex, DeviceMemory, SharedLayout};
 use super::sites::Sites;
+use super::stale::StaleReads;
 use crate::Address;
 
 /// A fault at a site that has had one of this kind and severity is a repeat.
@@ -25,8 +29,21 @@ pub struct CommandInfo {
     pub shared_layout: SharedLayout,
 }
 
+/// What kind of run the faults come from.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Mode {
+    #[default]
+    Kept,
+    /// A new fault is recorded, but repeats are not counted: a count is of what the program's run did.
+    Trial,
+    /// A trial that can no longer be trusted.
+    GivenUp,
+}
+
 #[derive(Default)]
 pub struct Recorder {
+    pub mode: Mode,
+    pub stale: StaleReads,
     /// By the tag that the detector hands back. Launches that are alike share one.
     commands: IndexSet<CommandInfo>,
     /// With how many repeats have not been written yet.
@@ -47,22 +64,33 @@ impl Recorder {
 
     /// Counts a fault that has been seen before, and returns whether it has. If not, [`Self::record`] it.
     pub fn count_repeat(&mut self, key: RepeatKey) -> bool {
-        self.faults.get_mut(&key).map(|(_, repeats)| *repeats += 1).is_some()
+        let counts = u64::from(self.mode == Mode::Kept);
+        self.mode == Mode::GivenUp
+            || self.faults.get_mut(&key).map(|(_, repeats)| *repeats += counts).is_some()
     }
 
     /// For any fault but the detector's races. It is counted under this site.
-    pub fn record(&mut self, site: SiteId, observation: Observation) {
+    pub fn record(&mut self, site: SiteId, mut observation: Observation) {
         let key = (site, observation.fault.verdict());
-        self.faults.insert(key, (session::observe(observation), 0));
+        self.stale.attach(&mut observation);
+        self.faults.insert(key, (session::observe(observation), (self.mode == Mode::Kept).into()));
     }
 
     /// Records the detector's new races, and how often races have been met since the last call.
     pub fn record_races(&mut self, detector: &mut Detector, sites: &Sites, memory: &DeviceMemory) {
         for race in detector.take_races() {
-            let observation = self.describe_race(&race, sites, memory);
-            self.counted_in.insert(race.id, self.races.add(observation));
+            let mut observation = self.describe_race(&race, sites, memory);
+            self.stale.attach(&mut observation);
+            match self.mode {
+                Mode::Kept => _ = self.counted_in.insert(race.id, self.races.add(observation)),
+                Mode::Trial => _ = self.races.add(observation),
+                Mode::GivenUp => {}
+            }
         }
         self.races.write();
+        if self.mode != Mode::Kept {
+            return drop(detector.take_sightings());
+        }
         let mut counts = BTreeMap::new();
         for sighting in detector.take_sightings() {
             // An access counts once in a finding, however many of its races it met.
@@ -81,6 +109,25 @@ impl Recorder {
                 session::incomplete(Gap::Detector(limit));
             }
         }
+    }
+
+    pub fn describe_stale_read(
+        &mut self,
+        id: StaleReadId,
+        detector: &Detector,
+        sites: &Sites,
+        memory: &DeviceMemory,
+    ) -> Rc<StaleRead> {
+        let key = (self.mode != Mode::Kept, id);
+        if let Some(described) = self.stale.described.get(&key) {
+            return described.clone();
+        }
+        let read = detector.stale_read(id);
+        let Fault::Race(accesses) = self.describe_race(&read.accesses, sites, memory).fault else {
+            unreachable!("a race is described as one")
+        };
+        let mirror = read.mirror.iter().map(|site| sites.describe(*site)).collect();
+        self.stale.described.entry(key).or_insert(Rc::new(StaleRead { accesses: *accesses, mirror })).clone()
     }
 
     fn describe_race(&self, race: &checker::Race, sites: &Sites, memory: &DeviceMemory) -> Observation {
@@ -121,7 +168,7 @@ impl Recorder {
         }));
         let CommandInfo { command, dialect, .. } =
             info(if race.later.command.launch.is_some() { &race.later } else { &race.earlier });
-        Observation { dialect: *dialect, command: command.clone(), fault, memory }
+        Observation { dialect: *dialect, command: command.clone(), fault, memory, stale: None }
     }
 }
 

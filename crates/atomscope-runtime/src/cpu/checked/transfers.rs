@@ -100,6 +100,7 @@ impl Actor<'_> {
                 command: self.command.clone(),
                 fault: Fault::At { site: sites.describe(self.site), problem, related: Vec::new() },
                 memory: Some(describe_allocation(memory, sites, index, address)),
+                stale: None,
             };
             recorder.record(self.site, observation);
         }

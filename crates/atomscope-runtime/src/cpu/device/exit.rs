@@ -48,6 +48,7 @@ pub fn drain(backend: &Backend) {
 fn wait_while_work_goes_on(backend: &Backend) -> bool {
     let (mut worked, mut moved) = (Instant::now(), Instant::now());
     for task in backend.streams.outstanding(None) {
+        task.note_awaited();
         while !task.wait_at_most(SAMPLE) {
             match backend.engine.activity() {
                 Activity::Working => (worked, moved) = (Instant::now(), Instant::now()),

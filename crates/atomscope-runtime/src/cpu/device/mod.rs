@@ -11,11 +11,12 @@ use std::sync::{Arc, Mutex};
 use atomscope_image::{CodeKind, CpuLevel, Manifest};
 
 use super::engine::{DeviceState, Engine};
-use super::kernel::Library;
+use super::kernel::{Library, occupancy};
 use crate::driver::{Driver, Program, Queue};
 use crate::sync::lock;
 use crate::{
-    Address, Allocation, Declaration, Error, Grain, MemoryKind, Properties, Resources, Result, StreamKind,
+    Address, Allocation, Declaration, Error, Grain, MemoryKind, Properties, Resources, Result, Settings,
+    StreamKind,
 };
 use streams::{CpuQueue, Streams};
 
@@ -23,17 +24,19 @@ pub struct Backend {
     engine: &'static dyn Engine,
     streams: Streams,
     allocated_bytes: AtomicU64,
+    multiprocessors: Option<u32>,
     process: u32,
     /// An exit handler has given up on its work.
     is_abandoned: AtomicBool,
 }
 
-/// So many devices that share an engine.
-pub fn devices(engine: &'static dyn Engine, count: usize) -> Vec<Box<dyn Driver>> {
+/// The devices share an engine.
+pub fn devices(engine: &'static dyn Engine, settings: &Settings) -> Vec<Box<dyn Driver>> {
     let backend = Backend {
         engine,
         streams: Streams::default(),
         allocated_bytes: AtomicU64::new(0),
+        multiprocessors: settings.multiprocessors,
         process: std::process::id(),
         is_abandoned: AtomicBool::new(false),
     };
@@ -41,9 +44,13 @@ pub fn devices(engine: &'static dyn Engine, count: usize) -> Vec<Box<dyn Driver>
     exit::drain_at_exit(backend);
     let device = |ordinal| -> Box<dyn Driver> {
         let state = Arc::new(DeviceState { ordinal, engine, fault: Mutex::new(None) });
-        Box::new(CpuDevice { backend, state, properties: properties::describe(ordinal, engine.is_checked()) })
+        Box::new(CpuDevice {
+            backend,
+            state,
+            properties: properties::describe(ordinal, settings.multiprocessors),
+        })
     };
-    (0..count).map(device).collect()
+    (0..settings.devices).map(device).collect()
 }
 
 struct CpuDevice {
@@ -157,9 +164,7 @@ impl Program for Code {
         if shared > self.limits.max_shared_bytes.into() {
             return Ok(0);
         }
-        let by_shared = self.limits.shared_bytes_per_multiprocessor / (shared as u32).max(1);
-        let by_items = self.limits.max_items_per_multiprocessor / group_items.next_multiple_of(32);
-        Ok(by_shared.min(by_items).min(self.limits.max_groups_per_multiprocessor))
+        Ok(occupancy(self.library.manifest.target.spec(), group_items, shared))
     }
 }
 

@@ -3,12 +3,13 @@
 use atomscope_image::abi::MAX_GROUP_ITEMS;
 
 use crate::Properties;
-use crate::cpu::host::{page_bytes, system_value, threads};
+use crate::cpu::host::{page_bytes, system_value};
 
-/// Programs size their grids by this, and a checked run must not depend on the machine.
-const CHECKED_MULTIPROCESSORS: u32 = 4;
+/// Programs size their grids by this. It is the same on every machine, under `run` and `check`, so that what is
+/// checked is what runs.
+const DEFAULT_MULTIPROCESSORS: u32 = 16;
 
-pub fn describe(ordinal: usize, checked: bool) -> Properties {
+pub fn describe(ordinal: usize, multiprocessors: Option<u32>) -> Properties {
     let mut uuid = *b"atomscope cpu \0\0";
     uuid[15] = ordinal as u8;
     Properties {
@@ -17,7 +18,7 @@ pub fn describe(ordinal: usize, checked: bool) -> Properties {
         uuid,
         compute_capability: None,
         wave_width: None,
-        multiprocessors: if checked { CHECKED_MULTIPROCESSORS } else { threads() as u32 },
+        multiprocessors: multiprocessors.unwrap_or(DEFAULT_MULTIPROCESSORS),
         clock_khz: 1_000_000,
         memory_clock_khz: 1_000_000,
         memory_bus_bits: 128,

@@ -163,7 +163,7 @@ impl CpuQueue {
             Command::Launch(launch) => {
                 let code = (launch.kernel.program() as &dyn Any).downcast_ref::<Code>();
                 let library = code.ok_or(Error::InvalidValue("not a CPU kernel".into()))?.library.clone();
-                Work::Launch(Arc::new(Dispatch::new(launch, library)?))
+                Work::Launch(Arc::new(Dispatch::new(launch, library, self.backend.multiprocessors)?))
             }
             // SAFETY: the submitter vouches for the source.
             Command::Copy(copy) => Work::Move(unsafe { Move::copy(copy) }),
@@ -226,7 +226,8 @@ impl Queue for CpuQueue {
 
     fn query(&self) -> Result<()> {
         let tasks = self.outstanding();
-        if !tasks.iter().all(|task| task.is_finished()) {
+        if let Some(unfinished) = tasks.iter().find(|task| !task.is_finished()) {
+            unfinished.note_awaited();
             return Err(Error::NotReady);
         }
         self.backend.streams.observe(&tasks);
@@ -248,6 +249,7 @@ struct CpuEvent {
 
 impl Completion for CpuEvent {
     fn status(&self) -> Result<()> {
+        self.task.note_awaited();
         self.task.status()
     }
 

@@ -51,6 +51,8 @@ pub trait Engine: Send + Sync {
     fn unloaded(&self, _library: &Arc<Library>) {}
     /// Called for each task by rising id. Calls of this and `observed` come in the host's own order.
     fn submitted(&self, _after: &[Arc<Task>], _touches_memory: bool) {}
+    /// The host wants an unfinished task finished, and so may submit nothing more until it is.
+    fn awaited(&self, _task: &Arc<Task>) {}
     fn observed(&self, _task: &Task) {}
     /// Whether the host is waiting to exit, and so will do nothing more for a kernel.
     fn set_exiting(&self, _exiting: bool) {}

@@ -41,6 +41,7 @@ pub struct Task {
     pub device: Arc<DeviceState>,
     /// Whether everything submitted from now on is known to follow it.
     pub observed: AtomicBool,
+    is_awaited: AtomicBool,
     work: Mutex<Option<Work>>,
     /// Unfinished tasks that it follows, and one more until it is released.
     blockers: AtomicUsize,
@@ -63,6 +64,7 @@ impl Task {
             id,
             device,
             observed: AtomicBool::new(false),
+            is_awaited: AtomicBool::new(false),
             work: Mutex::new(Some(work)),
             blockers: AtomicUsize::new(1),
             started: AtomicU64::new(0),
@@ -130,7 +132,15 @@ impl Task {
         Ok(self.started.load(Ordering::Relaxed)..*ended)
     }
 
-    pub fn wait(&self) -> Result<()> {
+    /// The host waits for it, or asks whether it has finished.
+    pub fn note_awaited(self: &Arc<Self>) {
+        if !self.is_finished() && !self.is_awaited.swap(true, Ordering::Relaxed) {
+            self.device.engine.awaited(self);
+        }
+    }
+
+    pub fn wait(self: &Arc<Self>) -> Result<()> {
+        self.note_awaited();
         let start = Instant::now();
         while !self.is_finished() && start.elapsed() < SPIN {
             std::hint::spin_loop();

@@ -2,7 +2,8 @@
 //!
 //! A *turn* runs every work-item until it finishes or waits, and releases barriers and wave calls
 //! as they fill. It ends when the group is done, or when only work-items that poll memory could go
-//! on: then the engine lets other groups run. Work-items that have exited count as arrived.
+//! on: then the engine lets other groups run. Work-items that have exited count as arrived. The checked
+//! engine can also *hold* a work-item before a step, such as an atomic, until it releases it again.
 
 mod frames;
 mod wave;
@@ -36,12 +37,18 @@ pub enum Turn {
     Busy,
     /// Every work-item that polled was in the same state as the time before.
     Waiting,
+    /// Only work-items that are held could go on.
+    Held,
     /// A masked wave call waits for lanes that wait somewhere else.
     Deadlock,
 }
 
 /// Is told of synchronisation.
 pub trait Observer {
+    /// Whether to hold the item before its step. `state` gives a digest of all that it holds privately.
+    fn holds(&mut self, _item: &Item, _state: impl FnOnce() -> u64) -> bool {
+        false
+    }
     fn exited(&mut self, _item: &Item) {}
     fn arrived(&mut self, _item: &Item) {}
     /// Every work-item is at a barrier or done.
@@ -103,6 +110,7 @@ impl Runner {
             size: launch.group_size,
             count: launch.group_count,
             dynamic_shared_bytes: launch.dynamic_shared_bytes,
+            pauses_at: 0,
             call_bytes: dispatch.call_bytes() as u64,
             extras: dispatch.extras,
         };
@@ -173,6 +181,20 @@ impl Runner {
         unsafe { self.header.as_ref().group.id }
     }
 
+    /// Between turns. See [`Group::pauses_at`].
+    pub fn pause_at(&mut self, steps: u32) {
+        // SAFETY: we own the header, and no work-item is running.
+        unsafe { self.header.as_mut().group.pauses_at = steps };
+    }
+
+    /// Lets a work-item that is held take its step in the next turn.
+    pub fn let_go(&mut self, item: u32) {
+        let width = self.dispatch.wave_width;
+        let (wave, lane) = (&mut self.waves[(item / width) as usize], 1 << (item % width));
+        wave.ready |= wave.held & lane;
+        wave.held &= !lane;
+    }
+
     pub fn shared(&self) -> *mut u8 {
         self.shared.start()
     }
@@ -232,6 +254,7 @@ impl Runner {
             self.run_until_blocked(observer);
             match self.pollers() {
                 0 if self.waves.iter().all(|wave| wave.live == 0) => return Turn::Done,
+                0 if self.waves.iter().any(|wave| wave.held != 0) => return Turn::Held,
                 0 => return Turn::Deadlock,
                 after if after == before => break,
                 _ => {}
@@ -316,8 +339,8 @@ impl Runner {
                 } else {
                     self.frames.resume(pointer);
                 }
-                if matches!((*pointer).wait, Wait::Poll | Wait::Preempted) {
-                    self.keep_polling(pointer, is_new(lane));
+                if matches!((*pointer).wait, Wait::Poll | Wait::Preempted | Wait::Step) {
+                    self.keep_going(pointer, is_new(lane), observer);
                 }
                 &*pointer
             };
@@ -342,13 +365,14 @@ impl Runner {
         self.busy |= done != 0;
     }
 
-    /// For a lane that polls or is at a wave call.
+    /// For a lane that polls, is held or is at a wave call.
     #[inline(never)]
     fn set_aside(&mut self, index: usize, lane: usize, item: &Item) {
         let wave = &mut self.waves[index];
         *match item.wait {
             Wait::Wave if self.dispatch.wave_call(item.site).masked => &mut wave.at_masked,
             Wait::Wave => &mut wave.at_unmasked,
+            Wait::Step => &mut wave.held,
             _ => &mut wave.polling,
         } |= 1 << lane;
     }
@@ -365,19 +389,30 @@ impl Runner {
         self.is_abandoned = true;
     }
 
-    /// Resumes a work-item that has just polled for as long as it seems to be getting somewhere.
+    /// Resumes a work-item past the steps at which it is not held, and past its polls for as long as it seems to
+    /// be getting somewhere.
     ///
     /// # Safety
     /// The item is one of ours, and suspended.
-    unsafe fn keep_polling(&mut self, item: *mut Item, is_new: bool) {
-        // SAFETY: the caller vouches for the item, which is resumed only while it polls.
+    unsafe fn keep_going(&mut self, item: *mut Item, is_new: bool, observer: &mut impl Observer) {
+        // SAFETY: the caller vouches for the item, which is resumed only while it polls or is at a step.
         unsafe {
-            let polls_on = |frames: &mut Frames, times: u32| {
+            let mut take_steps = |frames: &mut Frames| {
+                while (*item).wait == Wait::Step && !observer.holds(&*item, || frames.digest(&*item)) {
+                    frames.resume(item);
+                }
+            };
+            take_steps(&mut self.frames);
+            if !matches!((*item).wait, Wait::Poll | Wait::Preempted) {
+                return;
+            }
+            let mut polls_on = |frames: &mut Frames, times: u32| {
                 for _ in 0..times {
                     if (*item).wait != Wait::Poll {
                         break;
                     }
                     frames.resume(item);
+                    take_steps(frames);
                 }
                 matches!((*item).wait, Wait::Poll | Wait::Preempted)
             };

@@ -16,6 +16,8 @@ pub struct Wave {
     pub started: u64,
     pub ready: u64,
     pub polling: u64,
+    /// By the checked engine, before a step.
+    pub held: u64,
     pub at_barrier: u64,
     pub at_masked: u64,
     pub at_unmasked: u64,
@@ -78,6 +80,9 @@ impl Runner {
         let items = &self.items[base..];
         let place = |lane: usize| (items[lane].mask, items[lane].site);
         let Some(lowest) = lanes(wave.at_unmasked).map(place).min() else { return false };
+        if wave.held != 0 {
+            return false;
+        }
         if wave.polling != 0 && wave.held_for < PATIENCE {
             wave.held_for += u32::from(self.dispatch.has_stopped_waiting_for_pollers());
             return false;

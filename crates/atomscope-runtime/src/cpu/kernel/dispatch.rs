@@ -3,19 +3,14 @@
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use atomscope_image::abi::{Group, Item, LaunchExtras};
-use atomscope_image::{Execution, Language};
+use atomscope_image::abi::{Group, LaunchExtras};
+use atomscope_image::{Execution, Language, Timing};
 use atomscope_report::{Dialect, Vocabulary, session};
 
 use super::library::{Library, WaveCall};
 use super::printf;
 use crate::stderr::print_to_stderr;
 use crate::{Error, Launch, Result, combine};
-
-/// The most work-items, bytes of their state, and stacks that one launch keeps live at once.
-const RESIDENT_ITEMS: u64 = 1 << 20;
-const RESIDENT_BYTES: u64 = 2 << 30;
-const RESIDENT_STACKS: u64 = 1 << 14;
 
 /// A work-item has less private memory than this.
 const PRIVATE_LIMIT: usize = 32 << 20;
@@ -67,6 +62,10 @@ pub struct Dispatch {
     pub private_bytes: usize,
     /// In a cooperative launch.
     pub grid_cell: Option<Box<AtomicU64>>,
+    /// Stands in for the chip's own number.
+    pub(super) multiprocessors: Option<u32>,
+    /// Only in a trial, which prints nothing: a sum of hashes of what it would have printed.
+    pub unprinted: Option<AtomicU64>,
     failure: OnceLock<Error>,
     has_stopped_waiting_for_pollers: AtomicBool,
     pub(super) printed: AtomicBool,
@@ -74,7 +73,7 @@ pub struct Dispatch {
 }
 
 impl Dispatch {
-    pub fn new(launch: Launch, library: Arc<Library>) -> Result<Self> {
+    pub fn new(launch: Launch, library: Arc<Library>, multiprocessors: Option<u32>) -> Result<Self> {
         let code = launch.kernel.code()?;
         let (entry, resume) = library.entries(launch.kernel.index())?;
         let target = library.manifest.target;
@@ -97,6 +96,8 @@ impl Dispatch {
             shared_bytes: code.dynamic_shared_offset as usize + launch.dynamic_shared_bytes as usize,
             private_bytes: code.private_bytes as usize,
             grid_cell,
+            multiprocessors,
+            unprinted: None,
             failure: OnceLock::new(),
             has_stopped_waiting_for_pollers: AtomicBool::new(target.spec().schedules_lanes_independently),
             printed: AtomicBool::new(false),
@@ -110,10 +111,26 @@ impl Dispatch {
             let item = dispatch.words().item;
             return Err(Error::OutOfResources(format!("`{name}` needs {bytes} private bytes a {item}")));
         }
-        if dispatch.launch.cooperative && dispatch.groups > dispatch.resident_groups() {
+        // Ascend has no cooperative launch to reject: too many cores start, and hang at `SyncAll`.
+        let fits_chip = || dispatch.is_core() || dispatch.groups <= dispatch.chip_capacity();
+        if dispatch.launch.cooperative && (dispatch.groups > dispatch.resident_groups() || !fits_chip()) {
             return Err(Error::CooperativeLaunchTooLarge);
         }
         Ok(dispatch)
+    }
+
+    /// The same launch, for a run whose effects are thrown away. It says nothing, even if it fails.
+    pub fn for_trial(&self) -> Self {
+        let dispatch = Self::new(self.launch.clone(), self.library.clone(), self.multiprocessors);
+        Self { unprinted: Some(AtomicU64::new(0)), ..dispatch.expect("the launch was accepted before") }
+    }
+
+    pub fn is_trial(&self) -> bool {
+        self.unprinted.is_some()
+    }
+
+    pub fn timing(&self) -> Timing {
+        self.launch.kernel.code().map(|code| code.timing).unwrap_or_default()
     }
 
     /// # Safety
@@ -168,24 +185,6 @@ impl Dispatch {
         self.execution == Execution::Stack || self.frame_bytes() > 0
     }
 
-    /// The residency limit.
-    pub fn resident_groups(&self) -> u64 {
-        let items = u64::from(self.group_items);
-        let bytes = self.shared_bytes as u64 + items * (self.frame_bytes() + size_of::<Item>()) as u64;
-        let most_items = if self.execution == Execution::Stack { RESIDENT_STACKS } else { RESIDENT_ITEMS };
-        (most_items / items).min(RESIDENT_BYTES / bytes).max(1)
-    }
-
-    pub fn residency_error(&self) -> Error {
-        Error::Refused(format!(
-            "the {} resident {}s of `{}` all wait, and no more of its {} can start: that is the residency limit",
-            self.resident_groups(),
-            self.words().group,
-            self.name(),
-            self.groups,
-        ))
-    }
-
     #[inline]
     pub fn wave_call(&self, site: u32) -> WaveCall {
         self.library.wave_calls[site as usize]
@@ -220,7 +219,7 @@ impl Dispatch {
 
     /// Fails the launch for a limit of ours.
     pub fn refuse(&self, why: Error) {
-        if self.fail(Error::LaunchFailed(why.to_string())) {
+        if self.fail(Error::LaunchFailed(why.to_string())) && !self.is_trial() {
             session::refusal(why.to_string());
         }
     }

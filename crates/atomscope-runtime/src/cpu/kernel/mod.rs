@@ -4,7 +4,9 @@ pub mod crash;
 mod dispatch;
 mod library;
 mod printf;
+mod residency;
 pub mod services;
 
 pub use dispatch::{Dispatch, unflatten};
 pub use library::Library;
+pub use residency::occupancy;

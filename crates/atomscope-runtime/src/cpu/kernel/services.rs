@@ -1,6 +1,7 @@
 //! The hooks that are the same under both engines: `printf`, traps and stack overflows.
 
 use std::ffi::{CStr, c_char};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::atomic::Ordering::Relaxed;
 
 use atomscope_image::abi::Group;
@@ -20,8 +21,12 @@ pub unsafe extern "C" fn print(group: *const Group, format: *const c_char, argum
     // SAFETY: derived code passes its group, a string, and the values that the string asks for.
     let (dispatch, printed) =
         unsafe { (Dispatch::of(group), printf::format(CStr::from_ptr(format), arguments)) };
-    dispatch.printed.store(true, Relaxed);
-    printf::write(&printed.text);
+    if let Some(unprinted) = &dispatch.unprinted {
+        unprinted.fetch_add(BuildHasherDefault::<DefaultHasher>::new().hash_one(&printed.text), Relaxed);
+    } else {
+        dispatch.printed.store(true, Relaxed);
+        printf::write(&printed.text);
+    }
     match dispatch.language().rules().printf_returns {
         PrintfResult::ArgumentCount => printed.arguments as i32,
         PrintfResult::ByteCount => printed.text.len() as i32,
@@ -55,7 +60,7 @@ pub unsafe extern "C" fn trap(group: *const Group, item: u32, site: u32, asserti
     dispatch.fail(
         assertion.map_or_else(|| Error::LaunchFailed(format!("a trap at {place}")), |_| Error::Assertion),
     );
-    if dispatch.traps.fetch_add(1, Relaxed) < MAX_TRAP_MESSAGES {
+    if !dispatch.is_trial() && dispatch.traps.fetch_add(1, Relaxed) < MAX_TRAP_MESSAGES {
         let triple = |[x, y, z]: [u32; 3]| format!("[{x},{y},{z}]");
         let (block, thread) = (triple(group.id), triple(unflatten(item.into(), group.size)));
         print_to_stderr(&format!("{place}: {name}: block: {block}, thread: {thread} {what}"));

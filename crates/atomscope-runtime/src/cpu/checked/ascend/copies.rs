@@ -28,6 +28,10 @@ pub struct Operand {
 impl HookContext<'_> {
     /// The part of a range that may be accessed, from its start. The rest is reported.
     fn reach(&mut self, address: Address, bytes: usize, writes: bool) -> Option<Place> {
+        self.reach_original(address, bytes, writes).map(|place| self.in_this_run(place))
+    }
+
+    fn reach_original(&mut self, address: Address, bytes: usize, writes: bool) -> Option<Place> {
         if let Some(place) = self.in_shared_or_global(address, bytes, writes) {
             return Some(place);
         }
@@ -68,7 +72,9 @@ impl HookContext<'_> {
         if let Some((item, access)) = self.for_detector(place).filter(|_| place.memory != Memory::Shared) {
             let unchanged = |range: std::ops::Range<u64>| {
                 // SAFETY: `reach` vouches for both sides.
-                from.is_some_and(|from| unsafe { bytes_at(address, range.clone()) == bytes_at(from, range) })
+                from.is_some_and(|from| unsafe {
+                    bytes_at(place.address, range.clone()) == bytes_at(from, range)
+                })
             };
             let (issuer, actor) = (Item { index: SCALAR_UNIT, ..item }, actor_for(transfer));
             let ticket = self.machine.detector.issue_async(issuer, actor, access, transfer, unchanged);
@@ -96,12 +102,14 @@ impl HookContext<'_> {
             self.state_of(source)
         });
         let moved = source.map_or(0, |source| source.bytes.min(target.bytes));
+        let source_bytes = source.map_or(from, |source| source.address);
         if let Some(mode) = mode {
             target.bytes = moved;
             self.announce(issued, target, to, Transfer::Update(mode.op, mode.ty), None);
-            return self.accumulate(mode, target, to, from, state.is_some());
+            return self.accumulate(mode, target, [to, from], source_bytes, state.is_some());
         }
-        self.announce(issued, target, to, Transfer::Write, (moved == target.bytes).then_some(from));
+        self.announce(issued, target, to, Transfer::Write, (moved == target.bytes).then_some(source_bytes));
+        let (to, from) = (target.address, source_bytes);
         // SAFETY: `reach` vouches for both sides.
         unsafe {
             self.machine
@@ -118,7 +126,15 @@ impl HookContext<'_> {
         }
     }
 
-    fn accumulate(&mut self, mode: Mode, target: Place, to: Address, from: Address, has_junk: bool) {
+    /// `to` and `from` are the program's addresses, and `source_bytes` is where the latter's bytes are in this run.
+    fn accumulate(
+        &mut self,
+        mode: Mode,
+        target: Place,
+        [to, from]: [Address; 2],
+        source_bytes: Address,
+        has_junk: bool,
+    ) {
         if has_junk || self.state_of(target).is_some() {
             let problem = Problem::Core(CoreProblem::UninitializedAtomicCopy { in_source: has_junk });
             self.report_at(if has_junk { from } else { to }, problem);
@@ -132,9 +148,10 @@ impl HookContext<'_> {
         for offset in (0..target.bytes / width).map(|index| index * width) {
             // SAFETY: `reach` vouches for both sides.
             unsafe {
-                let old = read_bits(to + offset, width);
-                let new = arithmetic.apply(old.into(), read_bits(from + offset, width).into(), 0) as u64;
-                write_bits(to + offset, width, new);
+                let old = read_bits(target.address + offset, width);
+                let new =
+                    arithmetic.apply(old.into(), read_bits(source_bytes + offset, width).into(), 0) as u64;
+                write_bits(target.address + offset, width, new);
                 self.machine.scheduler.changes.word(to + offset, old, new);
             }
         }
@@ -184,6 +201,11 @@ impl HookContext<'_> {
         else {
             return false;
         };
+        // The code would write to the memory itself, and not to a trial's mirror of it.
+        if target.address != address {
+            self.machine.give_up_trial();
+            return false;
+        }
         self.announce(issued, target, address, Transfer::Write, None);
         if let Some(written) = self.written(target.memory) {
             written.paste(target.offset, target.bytes, state);

@@ -10,6 +10,7 @@ use super::{CachedMachine, FastContext};
 use crate::Address;
 use crate::cpu::checked::hooks::scope_numbered;
 use crate::cpu::checked::machine::Machine;
+use crate::cpu::checked::memory::mirror::PAGE_BYTES;
 use crate::cpu::checked::memory::raw::{low_bytes, read_bits, write_bits};
 
 /// How much a hook takes on. With less, it keeps everything in registers.
@@ -19,6 +20,8 @@ pub enum Tier {
     Cached,
     /// Any other too, for which it refills the cache.
     Refilling,
+    /// The same in a trial, on the pages that a mirror has copied.
+    Mirrored,
 }
 
 const RELAXED_IN_DEVICE: Modes = Modes {
@@ -34,9 +37,15 @@ fn access(cursor: &mut ShadowCursor, offset: usize, bytes: usize, item: u32) -> 
 }
 
 impl FastContext<'_> {
-    /// The offset of an access of the site's size in the site's cache, which is then valid.
+    /// The offset of an access of the site's size in the site's cache, which is then valid, and where its bytes are.
     #[inline(always)]
-    fn lookup(&mut self, address: Address, bytes: usize, writes: bool, tier: Tier) -> Option<usize> {
+    fn lookup(
+        &mut self,
+        address: Address,
+        bytes: usize,
+        writes: bool,
+        tier: Tier,
+    ) -> Option<(usize, Address)> {
         let hit = |cached: &CachedMachine| {
             let cache = cached.caches.get(self.site.0 as usize)?;
             let offset = address.wrapping_sub(cache.start);
@@ -44,9 +53,16 @@ impl FastContext<'_> {
             (offset < cache.starts && cache.generation == cached.generation && is_aligned).then_some(offset)
         };
         if tier == Tier::Cached {
-            return hit(self.cached);
+            return Some((hit(self.cached)?, address));
         }
-        hit(self.cached).or_else(|| self.refill(address, bytes, writes))
+        let offset = hit(self.cached).or_else(|| self.refill(address, bytes, writes))?;
+        match self.cached.caches.get(self.site.0 as usize)?.mirror.filter(|_| tier == Tier::Mirrored) {
+            // SAFETY: the mirror has a flag for each page, and only a borrow of the machine moves or drops them.
+            Some((start, copied)) => {
+                unsafe { copied.add(offset / PAGE_BYTES).read() }.then_some((offset, start + offset))
+            }
+            None => Some((offset, address)),
+        }
     }
 
     /// Fills the cache for the group's shared memory, or for the allocation that the site last accessed.
@@ -55,10 +71,19 @@ impl FastContext<'_> {
         let CachedMachine { machine, caches, generation, .. } = &mut *self.cached;
         let (ids, info, shared) = (self.group.ids?, machine.sites.get(self.site)?, &mut self.group.shared);
         let is_shared = shared.holds(address);
+        if info.atomic.is_some() && self.group.launch.weak.in_space[usize::from(is_shared)] {
+            return None;
+        }
+        let mut mirror = None;
         let (region, start, reach, written) = if is_shared {
             (ids.shared, shared.start, shared.bytes, &mut shared.written)
         } else {
+            let needs_mirror = machine.memory.allocations.needs_mirror(info.last_allocation);
             let allocation = machine.memory.allocations.get_mut(info.last_allocation)?;
+            if needs_mirror {
+                mirror =
+                    Some(allocation.mirror.as_mut().map(|mirror| (mirror.start(), mirror.copied_flags()))?);
+            }
             // The host may be using the cell too, which takes the processor's own atomics.
             if info.atomic.is_some() && allocation.is_host_visible {
                 return None;
@@ -81,6 +106,7 @@ impl FastContext<'_> {
             cursor: machine.detector.cursor(ids.group, self.site, region)?,
             arithmetic: atomic.map(|atomic| atomic.arithmetic[usize::from(is_shared)]),
             written: written.first_byte(),
+            mirror,
             valid: is_shared.then(|| shared.valid.first_byte()),
         };
         Some(offset)
@@ -88,7 +114,7 @@ impl FastContext<'_> {
 
     #[inline(always)]
     pub fn try_load(&mut self, address: Address, bytes: usize, tier: Tier) -> Option<Loaded> {
-        let (offset, item) = (self.lookup(address, bytes, false, tier)?, self.item);
+        let ((offset, at), item) = (self.lookup(address, bytes, false, tier)?, self.item);
         let CachedMachine { machine: Machine { detector, meter, .. }, caches, .. } = &mut *self.cached;
         let cache = caches.get_mut(self.site.0 as usize)?;
         // SAFETY: `lookup` vouches for the cache and the bytes. Only a variable's bytes are ever written.
@@ -99,14 +125,14 @@ impl FastContext<'_> {
                 return None;
             }
             meter.accesses += 1;
-            Some(Loaded { bits: read_bits(address, bytes), flag: 0 })
+            Some(Loaded { bits: read_bits(at, bytes), flag: 0 })
         }
     }
 
     /// For bits that are initialised.
     #[inline(always)]
     pub fn try_store(&mut self, address: Address, bytes: usize, bits: u64, tier: Tier) -> Option<()> {
-        let (offset, item) = (self.lookup(address, bytes, true, tier)?, self.item);
+        let ((offset, at), item) = (self.lookup(address, bytes, true, tier)?, self.item);
         let CachedMachine { machine: Machine { detector, meter, scheduler, .. }, caches, .. } =
             &mut *self.cached;
         let cache = caches.get_mut(self.site.0 as usize)?;
@@ -118,9 +144,9 @@ impl FastContext<'_> {
                 return None;
             }
             cache.mark_written(offset, bytes);
-            scheduler.changes.word(address, read_bits(address, bytes), low_bytes(bits, bytes));
+            scheduler.changes.word(address, read_bits(at, bytes), low_bytes(bits, bytes));
             meter.accesses += 1;
-            write_bits(address, bytes, bits);
+            write_bits(at, bytes, bits);
         }
         Some(())
     }
@@ -137,16 +163,16 @@ impl FastContext<'_> {
     ) -> Option<Loaded> {
         let scope = match tier {
             Tier::Cached => (modes == RELAXED_IN_DEVICE).then_some(Scope::Device)?,
-            Tier::Refilling => (modes.order | modes.failure_order == Order::Relaxed as u8)
+            Tier::Refilling | Tier::Mirrored => (modes.order | modes.failure_order == Order::Relaxed as u8)
                 .then(|| scope_numbered(modes.scope.into()))?,
         };
-        let (offset, item) = (self.lookup(address, 4, true, tier)?, self.item);
+        let ((offset, at), item) = (self.lookup(address, 4, true, tier)?, self.item);
         let CachedMachine { machine: Machine { detector, meter, scheduler, .. }, caches, .. } =
             &mut *self.cached;
         let cache = caches.get_mut(self.site.0 as usize)?;
         let arithmetic = cache.arithmetic.as_ref()?;
         // SAFETY: `lookup` vouches for the cache and the cell, which is aligned and out of the host's reach.
-        let read = || unsafe { (address as *const u32).read() };
+        let read = || unsafe { (at as *const u32).read() };
         // SAFETY: as above.
         if !unsafe { SiteCache::all(cache.written, offset, 4) } {
             return None;
@@ -176,7 +202,7 @@ impl FastContext<'_> {
             _ => apply(*arithmetic),
         };
         // SAFETY: as above.
-        unsafe { (address as *mut u32).write(new) };
+        unsafe { (at as *mut u32).write(new) };
         scheduler.changes.word(address, old.into(), new.into());
         meter.accesses += 1;
         Some(Loaded { bits: old.into(), flag: exchanged.into() })

@@ -3,8 +3,8 @@
 //! A [`SiteCache`] holds bounds, pointers into the bits for written bytes, and a cursor into the detector's
 //! shadow. Almost any change to the machine can outdate one, so the rule is blunt, and the types keep it:
 //! **whoever borrows the machine outdates every cache.** Only this module can reach the machine without
-//! doing so, and it does only what leaves caches valid: accesses through a cache, arrivals, exits and
-//! prefetches.
+//! doing so, and it does only what leaves caches valid: accesses through a cache, arrivals, exits, prefetches
+//! and the scheduler's choices.
 //!
 //! `ATOMSCOPE_NO_FAST_PATH=1` makes every lookup miss, and the tests compare the reports.
 
@@ -20,6 +20,7 @@ pub use accesses::Tier;
 
 use super::group_state::GroupState;
 use super::machine::Machine;
+use super::scheduler::Scheduler;
 use prefault::Prefault;
 use prefetch::Expected;
 use site_cache::SiteCache;
@@ -81,6 +82,12 @@ impl MachineHandle {
             caches.resize(machine.sites.count(), SiteCache::default());
             machine.detector.coming_shadow().into_iter().for_each(|unused| prefault.look_ahead(unused));
         });
+    }
+
+    /// Borrows only the scheduler, of which caches hold nothing.
+    #[inline(always)]
+    pub fn scheduler<T>(self, body: impl FnOnce(&mut Scheduler) -> T) -> T {
+        self.with_caches(|cached| body(&mut cached.machine.scheduler))
     }
 
     /// [`atomscope_checker::Detector::arrive`], which leaves caches valid.

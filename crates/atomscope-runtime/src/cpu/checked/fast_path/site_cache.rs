@@ -25,6 +25,8 @@ pub struct SiteCache {
     /// if all do.
     pub written: Option<NonNull<u8>>,
     pub valid: Option<NonNull<u8>>,
+    /// In a trial, the start of the memory's mirror, and its flags for the pages that it has copied.
+    pub mirror: Option<(Address, NonNull<bool>)>,
 }
 
 /// The bits of an aligned access of at most eight bytes, in their byte.

@@ -55,7 +55,7 @@ impl HookContext<'_> {
             self.remember_unwritten(address);
         }
         // SAFETY: `locate` vouches for the bytes.
-        Loaded { bits: unsafe { read_bits(address, bytes) }, flag: is_unwritten.into() }
+        Loaded { bits: unsafe { read_bits(place.address, bytes) }, flag: is_unwritten.into() }
     }
 
     #[cold]
@@ -68,7 +68,7 @@ impl HookContext<'_> {
         let bytes = self.machine.sites[self.site].bytes as usize;
         let Some(place) = self.locate(address, bytes, true) else { return };
         // SAFETY: `locate` vouches for the bytes.
-        let (old, new) = (unsafe { read_bits(address, bytes) }, low_bytes(bits, bytes));
+        let (old, new) = (unsafe { read_bits(place.address, bytes) }, low_bytes(bits, bytes));
         let is_same = |byte: u64| (old ^ new) >> (8 * byte) & 0xff == 0;
         self.note_write(place, |mut range| range.all(is_same));
         self.note_word_change(place, address, old, new);
@@ -76,7 +76,7 @@ impl HookContext<'_> {
             written.fill(place.offset, bytes, is_initialized);
         }
         // SAFETY: as above.
-        unsafe { write_bits(address, bytes, bits) };
+        unsafe { write_bits(place.address, bytes, bits) };
     }
 
     pub(super) fn copy(&mut self, store_site: SiteId, to: Address, from: Address, bytes: usize) {
@@ -89,10 +89,9 @@ impl HookContext<'_> {
             self.written(source.memory)?.extract(source.offset, bytes)
         });
         self.site = store_site;
-        if source.is_none() {
-            return self.fill(to, 0, bytes);
-        }
+        let Some(source) = source else { return self.fill(to, 0, bytes) };
         let Some(place) = self.locate(to, bytes, true) else { return };
+        let (to, from) = (place.address, source.address);
         // SAFETY: `locate` vouches for both sides.
         let unchanged = |range: Range<u64>| unsafe { bytes_at(to, range.clone()) == bytes_at(from, range) };
         self.note_write(place, unchanged);
@@ -106,6 +105,7 @@ impl HookContext<'_> {
 
     pub(super) fn fill(&mut self, to: Address, byte: u8, bytes: usize) {
         let Some(place) = (bytes > 0).then(|| self.locate(to, bytes, true)).flatten() else { return };
+        let to = place.address;
         // SAFETY: `locate` vouches for the bytes.
         let unchanged = |range: Range<u64>| unsafe { bytes_at(to, range) }.iter().all(|old| *old == byte);
         self.note_write(place, unchanged);
@@ -135,8 +135,12 @@ impl HookContext<'_> {
         };
         // Every use must be ordered before the block's end, as before a write.
         let bytes = allocations[index].bytes;
-        self.note_write(Place { memory: Memory::Global(index), offset: 0, bytes }, |_| false);
+        let place = self.in_this_run(Place { memory: Memory::Global(index), offset: 0, bytes, address });
+        self.note_write(place, |_| false);
         self.machine.record_new_races();
-        self.machine.memory.free(&mut self.machine.detector, address, self.site);
+        // A trial leaves an older block to the kept run.
+        if !self.machine.memory.allocations.needs_mirror(index) {
+            self.machine.memory.free(&mut self.machine.detector, address, self.site);
+        }
     }
 }

@@ -6,6 +6,7 @@ use atomscope_checker::{self as checker, Effect};
 use atomscope_image::abi::Modes;
 
 use super::HookContext;
+use super::weak::Performed;
 use crate::Address;
 use crate::cpu::checked::memory::Memory;
 use crate::cpu::checked::memory::raw::{read_bits, write_bits};
@@ -18,7 +19,7 @@ pub fn scope_numbered(number: u32) -> Scope {
     Scope::from_number(number).unwrap_or(Scope::System)
 }
 
-/// Gives an atomic its value, which is always the cell's latest, and stores its result. Returns both.
+/// Gives an atomic the cell's latest value, and stores its result. Returns both.
 ///
 /// # Safety
 /// The cell is valid, and only the host can be using it too, if it `is_host_visible`.
@@ -81,9 +82,11 @@ impl HookContext<'_> {
             arithmetic.op = Op::Load;
         }
         // SAFETY: `locate` vouches for the cell, and no other work-item is running.
-        let (old, new) = unsafe { perform(arithmetic, address, bytes, [operand, expected], is_host_visible) };
-        let matched = op.is_cas() && old == expected & u128::MAX >> (128 - 8 * bytes);
-        let exchanged = matched && !fails_spuriously;
+        let (mut old, new) =
+            unsafe { perform(arithmetic, place.address, bytes, [operand, expected], is_host_visible) };
+        let matches = |old| op.is_cas() && old == expected & u128::MAX >> (128 - 8 * bytes);
+        let matched = matches(old);
+        let mut exchanged = matched && !fails_spuriously;
         self.note_word_change(place, address, old as u64, new as u64);
         // A loop that failed only spuriously will get further next time, so it must not pass for a hang.
         self.note_change(place, (old ^ new) >> 64 != 0 || matched && fails_spuriously);
@@ -99,7 +102,12 @@ impl HookContext<'_> {
         self.note_in_core(place, Touch::Atomic);
         if let Some((item, access)) = self.for_detector(place) {
             let atomic = checker::Atomic { effect, order, scope: scope_numbered(modes.scope.into()) };
-            self.machine.detector.atomic(item, access, atomic);
+            let performed = Performed { atomic, op, operand, expected, old, new };
+            if !self.group.launch.weak.in_space[space] {
+                self.machine.detector.atomic(item, access, atomic);
+            } else if let Some(stale) = self.check_weakly((item, access), address, performed) {
+                (old, exchanged) = (stale, matches(stale));
+            }
         }
         if let Some(written) = self.written(place.memory) {
             let was_unwritten = written.none(place.offset, place.bytes);

@@ -23,6 +23,23 @@ impl HookContext<'_> {
     /// Whatever this returns is valid for the access. With `None`, the access has been reported.
     #[inline(always)]
     pub(super) fn locate(&mut self, address: Address, bytes: usize, writes: bool) -> Option<Place> {
+        self.locate_original(address, bytes, writes).map(|place| self.in_this_run(place))
+    }
+
+    /// In a trial, the same place in a mirror of its memory.
+    #[inline(always)]
+    pub fn in_this_run(&mut self, place: Place) -> Place {
+        let Machine { memory, detector, .. } = &mut *self.machine;
+        match place.memory {
+            Memory::Global(index) if memory.allocations.needs_mirror(index) => {
+                memory.allocations.mirror(detector, index, place)
+            }
+            _ => place,
+        }
+    }
+
+    #[inline(always)]
+    fn locate_original(&mut self, address: Address, bytes: usize, writes: bool) -> Option<Place> {
         let info = &self.machine.sites[self.site];
         if address & info.misaligned as usize == 0 {
             if let Some(place) = self.group.shared.place(address, bytes) {
@@ -40,7 +57,7 @@ impl HookContext<'_> {
     #[inline(never)]
     fn locate_slowly(&mut self, address: Address, bytes: usize, writes: bool) -> Option<Place> {
         let place = if self.is_private(address, bytes) {
-            Place { memory: Memory::Private, offset: 0, bytes }
+            Place { memory: Memory::Private, offset: 0, bytes, address }
         } else if let Some(place) = self.in_shared_or_global(address, bytes, writes) {
             place
         } else {

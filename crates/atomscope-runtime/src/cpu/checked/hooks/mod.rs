@@ -1,12 +1,14 @@
 //! The entry points that checked code calls.
 //!
 //! A load, a store or a four-byte atomic tries three hooks in turn, each a tail call from the last: the
-//! fast path with the site's cache as it is, the fast path after refilling that cache, and the full check.
+//! fast path with the site's cache as it is, the fast path after refilling that cache, and the full check. In a
+//! trial one hook does the first two, on mirrors of memory.
 
 mod accesses;
 mod atomics;
 mod context;
 mod faults;
+mod weak;
 
 use atomscope_image::abi::{CheckHooks, Group, Hooks, Loaded, Modes, WordAtomic};
 use atomscope_image::ascend::EncodedEvent;
@@ -34,6 +36,13 @@ pub static CHECK_HOOKS: CheckHooks = CheckHooks {
     load: [load::<1>, load::<2>, load::<4>, load::<8>],
     store: [store::<1>, store::<2>, store::<4>, store::<8>],
     word_atomic: [word_atomic::<0>, word_atomic::<1>, word_atomic::<2>, word_atomic::<3>],
+    ..FULL_CHECK_HOOKS
+};
+
+pub static TRIAL_HOOKS: CheckHooks = CheckHooks {
+    load: [trial_load::<1>, trial_load::<2>, trial_load::<4>, trial_load::<8>],
+    store: [trial_store::<1>, trial_store::<2>, trial_store::<4>, trial_store::<8>],
+    word_atomic: [trial_atomic::<0>, trial_atomic::<1>, trial_atomic::<2>, trial_atomic::<3>],
     ..FULL_CHECK_HOOKS
 };
 
@@ -128,6 +137,7 @@ macro_rules! tier {
 
 tier!(Tier::Cached; load else load_refilling::<BYTES>, store else store_refilling::<BYTES>, word_atomic else word_atomic_refilling::<KIND>);
 tier!(Tier::Refilling; load_refilling else load_in_full, store_refilling else store_in_full, word_atomic_refilling else word_atomic_in_full);
+tier!(Tier::Mirrored; trial_load else load_in_full, trial_store else store_in_full, trial_atomic else word_atomic_in_full);
 
 fast_hooks! {
     fn peek(context, address: *const u8, bytes: u32) -> u64 {

@@ -9,6 +9,7 @@ use atomscope_checker::{Detector, RegionId, SiteId};
 use atomscope_report::observation::MemoryName;
 
 use super::bits::Written;
+use super::mirror::Mirror;
 use super::{Memory, Place};
 use crate::{Address, Declaration, Grain, MemoryKind};
 
@@ -48,6 +49,8 @@ pub struct Allocation {
     pub source: Source,
     pub made: Option<SiteId>,
     pub freed: Option<SiteId>,
+    /// During trials that touch it. `region` and `written` are then the mirror's.
+    pub mirror: Option<Box<Mirror>>,
 }
 
 impl Allocation {
@@ -100,6 +103,10 @@ pub struct Allocations {
     all: Vec<Allocation>,
     /// Freed allocations stay here if their addresses will never be used again.
     by_start: BTreeMap<Address, AllocationIndex>,
+    /// During a trial, how many allocations there were before it. Those that it makes are its own, and need no
+    /// mirror.
+    before_trial: Option<usize>,
+    mirrored: Vec<AllocationIndex>,
 }
 
 impl Allocations {
@@ -133,6 +140,7 @@ impl Allocations {
             source,
             made: None,
             freed: None,
+            mirror: None,
         });
         &mut self[index]
     }
@@ -205,6 +213,7 @@ impl Allocations {
             memory: Memory::Global(index),
             offset,
             bytes,
+            address,
         })
     }
 
@@ -217,6 +226,61 @@ impl Allocations {
         distances
             .min_by_key(|(_, distance)| *distance)
             .filter(|&(index, distance)| self[index].is_near(distance))
+    }
+}
+
+/// Trials.
+impl Allocations {
+    pub fn begin_trial(&mut self) {
+        self.before_trial = Some(self.all.len());
+        for index in &self.mirrored {
+            self.all[index.0].mirror.iter_mut().for_each(|mirror| mirror.rewind());
+        }
+    }
+
+    /// Whether a trial is running that must leave the allocation as it is.
+    #[inline(always)]
+    pub fn needs_mirror(&self, index: AllocationIndex) -> bool {
+        self.before_trial.is_some_and(|count| index.0 < count)
+    }
+
+    /// The same place in the allocation's mirror. The detector is the trial's.
+    pub fn mirror(&mut self, detector: &mut Detector, index: AllocationIndex, place: Place) -> Place {
+        let Allocation { start, bytes, region, written, mirror, .. } = &mut self.all[index.0];
+        let mirror = mirror.get_or_insert_with(|| {
+            self.mirrored.push(index);
+            let own_region = std::mem::replace(region, detector.create_region(*bytes as u64, index.0 as u64));
+            let own_bits = std::mem::replace(written, written.for_copy());
+            Box::new(Mirror::new(*start, *bytes, own_region, own_bits))
+        });
+        // SAFETY: a place lies in a live allocation.
+        Place { address: unsafe { mirror.copy_of(place.offset, place.bytes, written) }, ..place }
+    }
+
+    /// What the latest trial has changed.
+    pub fn changed_words(&self) -> BTreeMap<Address, u32> {
+        let mirrors = self.mirrored.iter().filter_map(|index| self[*index].mirror.as_ref());
+        // SAFETY: nothing that has a mirror is freed until the trials have ended.
+        mirrors.flat_map(|mirror| unsafe { mirror.changed_words() }).collect()
+    }
+
+    /// The live blocks that the latest trial allocated, each with the site that did.
+    pub(super) fn take_trial_blocks(&mut self) -> Vec<(Address, SiteId)> {
+        let own = &self.all[self.before_trial.take().unwrap_or(self.all.len())..];
+        own.iter()
+            .filter(|block| block.freed.is_none())
+            .filter_map(|block| Some((block.start, block.made?)))
+            .collect()
+    }
+
+    /// The detector is the trials'.
+    pub fn drop_mirrors(&mut self, detector: &mut Detector) {
+        for index in std::mem::take(&mut self.mirrored) {
+            let allocation = &mut self[index];
+            let Some(mirror) = allocation.mirror.take() else { continue };
+            detector.free_region(std::mem::replace(&mut allocation.region, mirror.region));
+            allocation.written = mirror.written;
+        }
     }
 }
 

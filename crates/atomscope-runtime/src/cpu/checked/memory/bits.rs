@@ -107,6 +107,11 @@ impl Written {
         Self { bits: (!value).then(|| Bits::new(length, false)), length }
     }
 
+    /// For a copy of the memory, whose bits are pasted in as its bytes are.
+    pub fn for_copy(&self) -> Self {
+        Self { bits: self.bits.as_ref().map(|_| Bits::new(self.length, false)), length: self.length }
+    }
+
     pub fn forget_all(&mut self) {
         match &mut self.bits {
             Some(bits) => bits.clear(),

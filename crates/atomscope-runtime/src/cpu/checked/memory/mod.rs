@@ -1,11 +1,12 @@
 //! Device memory: where an address lands, which bytes have been written, and the values themselves.
 //!
-//! Values lie at the addresses that the program uses, so the host and copies reach them directly. This
-//! module knows nothing of order: it gives each allocation a region in the race detector, and no more.
+//! Values lie at the addresses that the program uses, so the host and copies reach them directly; only a trial
+//! works on a [`mirror`]. This module knows nothing of order: it gives each allocation a region in the race detector, and no more.
 
 mod allocations;
 pub mod arena;
 pub mod bits;
+pub mod mirror;
 pub mod raw;
 mod shared;
 
@@ -36,6 +37,8 @@ pub struct Place {
     pub memory: Memory,
     pub offset: usize,
     pub bytes: usize,
+    /// Where they are: at the program's address, except in a trial.
+    pub address: Address,
 }
 
 /// All memory but a group's own, which is its [`SharedMemory`].
@@ -64,6 +67,13 @@ impl DeviceMemory {
         let address = (1..=LARGEST_HEAP_BLOCK).contains(&bytes).then(|| self.heap.allocate(bytes))??;
         self.allocations.add(detector, address, bytes, Source::Heap, Grain::Coarse).made = Some(site);
         Some(address)
+    }
+
+    /// Ends the blocks that a trial's kernels allocated and did not free.
+    pub fn free_trial_blocks(&mut self, detector: &mut Detector) {
+        for (address, site) in self.allocations.take_trial_blocks() {
+            self.free(detector, address, site);
+        }
     }
 
     /// Ends the host's or a kernel's allocation that starts here, if there is one, and gives back its pages.

@@ -75,6 +75,6 @@ impl SharedMemory {
     pub fn place(&self, address: Address, bytes: usize) -> Option<Place> {
         let offset = address.wrapping_sub(self.start);
         let fits = offset < self.bytes && bytes <= self.bytes - offset && self.valid.all(offset, bytes);
-        fits.then_some(Place { memory: Memory::Shared, offset, bytes })
+        fits.then_some(Place { memory: Memory::Shared, offset, bytes, address })
     }
 }

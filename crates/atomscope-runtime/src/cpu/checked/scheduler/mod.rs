@@ -2,201 +2,258 @@
 //!
 //! | Choice | Method |
 //! |---|---|
-//! | which command starts next, and whether beside running ones | [`Scheduler::next_command`], [`Scheduler::may_overlap`] |
 //! | which group starts next, and the order of its waves and lanes | [`Scheduler::next_group`] |
-//! | how many groups are live at once | [`Scheduler::groups_to_add`] |
-//! | the order in which live launches, and live groups, take turns | [`Scheduler::turn_order`] |
+//! | how many groups are live at once | [`Scheduler::window`], [`LaunchSchedule::relieve_stall`] |
+//! | whether a work-item is held before a step, and for how long | [`Scheduler::holds`], [`Scheduler::due`] |
+//! | which value a load reads | [`Scheduler::age_of_read`] |
 //! | whether a weak compare-exchange fails spuriously | [`Scheduler::fails_spuriously`] |
 //!
-//! Groups run one at a time. When none of a launch's live groups has finished for some rounds, the launch is
-//! *stalled*: they may be waiting for others, so more groups and more commands start. A choice depends only
-//! on the seed and on what the program has done, never on time, so a run repeats.
+//! A choice depends only on the [`Policy`] and on what the program has done, never on time, so a run repeats.
 
 mod changes;
+mod contention;
+pub mod exhaustive;
+mod pacing;
+mod policy;
 pub mod random;
+mod staleness;
+mod stall;
+mod start_order;
 
-use std::ops::Range;
+use atomscope_image::abi::Step;
 
 pub use changes::Changes;
+pub use policy::{Pace, Policy, Reads};
+pub use stall::{LaunchSchedule, Round};
 
-use crate::Schedule;
-use crate::cpu::engine::Activity;
 use crate::cpu::group::Order;
+use crate::{Address, Schedule};
+use exhaustive::Exhaustive;
+use pacing::{ItemPace, Pacer};
 use random::Random;
+use staleness::Staleness;
+use start_order::StartOrder;
 
 /// One weak compare-exchange in this many fails although it could succeed.
 const SPURIOUS_FAILURE_ODDS: u64 = 4;
 
-/// A launch is stalled once its rounds add up to this. One in which work-items only repeat themselves
-/// counts in full. Less, in turn, goes to one in which they poll and put back all that they change (idle
-/// workers that look into locked queues), to one in which they poll in new states, and to real work.
-const STALLED: u32 = 256;
-const WEIGHT_OF_UNDOING: u32 = 128;
-const WEIGHT_OF_BUSY: u32 = 16;
-const WEIGHT_OF_WORKING: u32 = 1;
+/// While work-items are held, groups start until so many work-items run side by side, within these numbers of
+/// groups.
+const WINDOW_ITEMS: u64 = 1 << 10;
+const WINDOW_GROUPS: (u64, u64) = (3, 32);
+
+/// Numbers the groups of all launches as they start.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct GroupSerial(u64);
+
+/// A live work-item.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Who {
+    pub group: GroupSerial,
+    pub item: u32,
+}
+
+/// A step that a work-item is about to take.
+#[derive(Clone, Copy)]
+pub struct StepAhead {
+    pub who: Who,
+    pub site: u32,
+    pub address: Address,
+    /// Those of [`Step`].
+    pub bits: u32,
+}
+
+/// A live group's part of the scheduler's state.
+#[derive(Default)]
+pub struct GroupPace {
+    pub serial: GroupSerial,
+    /// By work-item, with whether it has made an atomic. It grows as they take their first steps.
+    items: Vec<(ItemPace, bool)>,
+}
+
+impl GroupPace {
+    fn item(&mut self, item: u32) -> &mut (ItemPace, bool) {
+        if item as usize >= self.items.len() {
+            self.items.resize(item as usize + 1, Default::default());
+        }
+        &mut self.items[item as usize]
+    }
+
+    /// Returns whether it is the work-item's first.
+    pub fn note_atomic(&mut self, item: u32) -> bool {
+        !std::mem::replace(&mut self.item(item).1, true)
+    }
+}
 
 pub struct Scheduler {
-    schedule: Schedule,
+    /// The user's. Launches that cannot depend on timing follow it, whatever the policy.
+    pub schedule: Schedule,
+    /// That of the latest batch.
+    policy: Policy,
     random: Random,
     /// What has been written so far. It tells work-items that wait from those that work.
     pub changes: Changes,
-}
-
-/// The scheduler's state for one launch.
-pub struct LaunchSchedule {
-    groups: u64,
-    started: u64,
-    /// Groups start from `next` on, by a stride that shares no factor with their number.
-    next: u64,
-    stride: u64,
-    stall: u32,
-}
-
-/// What came of giving each live group of a launch a turn.
-pub struct Round {
-    /// [`Scheduler::changes`] when it began.
-    pub changes_before: Changes,
-    pub any_group_finished: bool,
-    /// Some work-item finished, or polled in a new state.
-    pub any_busy: bool,
-    /// Some work-item is in a loop that reads an atomic or volatile cell.
-    pub any_polls: bool,
-}
-
-impl LaunchSchedule {
-    pub fn started(&self) -> u64 {
-        self.started
-    }
-
-    pub fn has_unstarted_groups(&self) -> bool {
-        self.started < self.groups
-    }
-
-    pub fn is_stalled(&self) -> bool {
-        self.stall >= STALLED
-    }
+    groups_started: u64,
+    /// Whether this run only finds out which cells are contended.
+    is_surveying: bool,
+    pacer: Pacer,
+    staleness: Staleness,
+    pub exhaustive: Option<Exhaustive>,
 }
 
 impl Scheduler {
     pub fn new(schedule: Schedule) -> Self {
-        Self { schedule, random: Random::new(schedule.seed()), changes: Changes::default() }
+        Self {
+            schedule,
+            policy: Policy::serial(schedule),
+            random: Random::new(schedule.seed()),
+            changes: Changes::default(),
+            groups_started: 0,
+            is_surveying: false,
+            pacer: Pacer::default(),
+            staleness: Staleness::default(),
+            exhaustive: None,
+        }
     }
 
-    /// One of so many alternatives. Every choice that the seed decides is made here.
-    fn choose(&mut self, alternatives: u64) -> u64 {
-        self.random.next() % alternatives
+    /// Before a batch's first run. If that is serial, it shows which cells are contended.
+    pub fn begin_batch(&mut self) {
+        (self.pacer, self.is_surveying) = (Pacer::default(), true);
     }
 
-    /// Of the ids of the commands that could start, in rising order: the earliest.
-    pub fn next_command(&mut self, mut ready: impl Iterator<Item = u64>) -> Option<u64> {
-        ready.next()
-    }
-
-    /// Whether another command may start while these launches are still running.
-    pub fn may_overlap<'a>(&mut self, mut running: impl Iterator<Item = &'a LaunchSchedule>) -> bool {
-        running.all(LaunchSchedule::is_stalled)
-    }
-
-    /// The positions of so many live launches or groups, in the order of their turns: the oldest first.
-    pub fn turn_order(&mut self, live: usize) -> Range<usize> {
-        0..live
-    }
-
-    pub fn begin_launch(&mut self, groups: u64) -> LaunchSchedule {
-        let (next, stride) = match self.schedule {
-            Schedule::Forward => (0, 1),
-            Schedule::Reverse => (groups - 1, groups - 1),
-            Schedule::Shuffled(_) => {
-                let (first, mut stride) = (self.choose(groups), self.choose(groups));
-                while common_factor(stride, groups) != 1 {
-                    stride += 1;
-                }
-                (first, stride)
-            }
+    /// Nobody may be held. `room` is how many of the batch's groups fit at once.
+    pub fn begin_run(&mut self, policy: Policy, room: u64) {
+        self.is_surveying &= policy.pace == Pace::Serial && self.pacer.contention.is_empty();
+        self.pacer.begin_run(room);
+        (self.random, self.staleness) = (Random::new(policy.seed), Staleness::default());
+        self.exhaustive = match &policy.pace {
+            Pace::Exhaustive(choices) => Some(Exhaustive::new(choices.clone())),
+            _ => None,
         };
-        LaunchSchedule { groups, started: 0, next, stride, stall: 0 }
+        self.policy = policy;
     }
 
-    /// Starts a group: its flat index, and the order of its work-items.
-    pub fn next_group(&mut self, launch: &mut LaunchSchedule) -> (u64, Order) {
-        let index = launch.next;
-        (launch.next, launch.started) = ((index + launch.stride) % launch.groups, launch.started + 1);
+    pub fn begin_launch(&mut self, groups: u64, order: Schedule) -> LaunchSchedule {
+        LaunchSchedule::new(order, StartOrder::new(groups, order, &mut self.random))
+    }
+
+    /// Starts a group, the lowest that is left if others wait for it. Returns its flat index, and the order of
+    /// its work-items.
+    pub fn next_group(
+        &mut self,
+        launch: &mut LaunchSchedule,
+        pace: &mut GroupPace,
+        lowest: bool,
+    ) -> (u64, Order) {
+        self.groups_started += 1;
+        pace.serial = GroupSerial(self.groups_started);
+        pace.items.clear();
         self.changes.other(true);
-        let order = match self.schedule {
+        let order = match launch.order {
             Schedule::Forward => Order::default(),
             Schedule::Reverse => Order { reversed: true, ..Order::default() },
             Schedule::Shuffled(_) => {
-                let [reversed, wave, lane, ..] = self.choose(1 << 24).to_le_bytes().map(u32::from);
+                let [reversed, wave, lane, ..] = self.random.below(1 << 24).to_le_bytes().map(u32::from);
                 Order { reversed: reversed % 2 == 1, first_wave: wave, first_lane: lane % 64 }
             }
         };
-        (index, order)
+        (if lowest { launch.groups.next_lowest() } else { launch.groups.next() }, order)
     }
 
-    /// Weighs a round towards a stall, and says how the launch is getting on.
-    pub fn end_round(&mut self, launch: &mut LaunchSchedule, round: Round) -> Activity {
-        if round.any_group_finished {
-            launch.stall = 0;
-            return Activity::Working;
+    /// How many groups of this size should run side by side now, besides those that are parked.
+    pub fn window(&self, group_items: u32) -> u64 {
+        match self.exhaustive {
+            Some(_) => u64::MAX,
+            None if self.pacer.holds_any() => {
+                (WINDOW_ITEMS / u64::from(group_items)).clamp(WINDOW_GROUPS.0, WINDOW_GROUPS.1)
+            }
+            None => 1,
         }
-        let (activity, weight) = if self.changes != round.changes_before {
-            let is_undoing = round.any_polls && self.changes.are_undone_since(round.changes_before);
-            (Activity::Working, if is_undoing { WEIGHT_OF_UNDOING } else { WEIGHT_OF_WORKING })
-        } else if round.any_busy {
-            (Activity::Busy, if round.any_polls { WEIGHT_OF_BUSY } else { WEIGHT_OF_WORKING })
+    }
+
+    /// Before which steps work-items must ask [`Self::holds`].
+    pub fn steps_wanted(&self) -> u32 {
+        match self.policy.pace {
+            Pace::Serial if self.is_surveying => Step::PROTOCOL,
+            Pace::Serial => 0,
+            Pace::Abreast | Pace::Random => self.pacer.steps_wanted(&self.policy),
+            Pace::Exhaustive(_) => Step::ACCESS | Step::SEQ_CST,
+        }
+    }
+
+    /// `state` gives a digest of all that the work-item holds privately.
+    pub fn holds(
+        &mut self,
+        step: StepAhead,
+        is_shared: bool,
+        pace: &mut GroupPace,
+        state: impl FnOnce() -> u64,
+    ) -> bool {
+        if let Some(exhaustive) = &mut self.exhaustive {
+            exhaustive.holds(step, state())
+        } else if self.policy.pace == Pace::Serial {
+            // One group's shared memory lies where an earlier group's did, but is not contended for that.
+            if !is_shared {
+                self.pacer.contention.note(step.address, step.who.group);
+            }
+            false
         } else {
-            (Activity::Waiting, STALLED)
+            self.pacer.holds(&step, &mut pace.item(step.who.item).0, &self.policy, &mut self.random)
+        }
+    }
+
+    /// The work-items whose holds end as a round begins, in order.
+    pub fn due(&mut self) -> Vec<Who> {
+        let mut due = match &mut self.exhaustive {
+            Some(exhaustive) => exhaustive.due(self.changes),
+            None => self.pacer.due(),
         };
-        launch.stall = launch.stall.saturating_add(weight);
-        activity
+        due.sort_unstable();
+        due
     }
 
-    /// How many groups to start beside the `live` ones, when at most `most` fit. A stall doubles their
-    /// number, which keeps the polling linear in the number of groups that must be live together.
-    pub fn groups_to_add(&mut self, launch: &mut LaunchSchedule, live: u64, most: u64) -> u64 {
-        let room = most.saturating_sub(live).min(launch.groups - launch.started);
-        if !launch.is_stalled() || room == 0 {
-            return 0;
+    pub fn holds_any(&self) -> bool {
+        self.has_timed_holds() || self.pacer.has_parked()
+    }
+
+    /// Whether some hold will end by itself.
+    pub fn has_timed_holds(&self) -> bool {
+        self.pacer.has_timed() || self.exhaustive.as_ref().is_some_and(Exhaustive::holds_any)
+    }
+
+    /// For a group that can do nothing until a hold ends: whether that will take another group's coming.
+    pub fn is_parked(&self, group: GroupSerial) -> bool {
+        self.exhaustive.is_none() && !self.pacer.has_timed_in(group)
+    }
+
+    /// When the groups that parked work-items wait for cannot come. Returns whether there were any.
+    pub fn unpark_all(&mut self) -> bool {
+        let had_any = self.pacer.has_parked();
+        self.pacer.unpark_all();
+        had_any
+    }
+
+    /// A turn has made so many accesses, which pay for more holds and stale reads.
+    pub fn earn(&mut self, accesses: u64) {
+        self.pacer.earn(accesses);
+        self.staleness.earn(accesses);
+    }
+
+    /// Whether a write should leave its cell's older value readable.
+    pub fn keeps_older_values(&mut self, address: Address) -> bool {
+        self.pacer.contention.has(address) || self.staleness.keeps_older_values()
+    }
+
+    /// How many writes back a load goes, of at most `oldest`. `is_first` is from [`GroupPace::note_atomic`].
+    pub fn age_of_read(&mut self, site: u32, oldest: usize, is_first: bool) -> usize {
+        match &mut self.exhaustive {
+            Some(exhaustive) => exhaustive.choose(oldest + 1),
+            None => self.staleness.age(self.policy.reads, site, oldest, is_first, &mut self.random),
         }
-        launch.stall = 0;
-        room.min(live)
     }
 
+    /// An exhaustive search leaves these failures out, since a retry loop could fail for ever.
     pub fn fails_spuriously(&mut self) -> bool {
-        self.choose(SPURIOUS_FAILURE_ODDS) == 0
-    }
-}
-
-fn common_factor(left: u64, right: u64) -> u64 {
-    if right == 0 { left } else { common_factor(right, left % right) }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_schedule_gives_each_group_once() {
-        for (seed, groups) in (0..20).flat_map(|seed| [1, 2, 12, 97].map(|groups| (seed, groups))) {
-            let mut scheduler = Scheduler::new(Schedule::from_seed(seed));
-            let mut launch = scheduler.begin_launch(groups);
-            let mut taken: Vec<u64> = (0..groups).map(|_| scheduler.next_group(&mut launch).0).collect();
-            taken.sort();
-            assert_eq!(taken, Vec::from_iter(0..groups), "seed {seed}");
-            assert!(!launch.has_unstarted_groups());
-        }
-    }
-
-    #[test]
-    fn only_a_stall_adds_groups_and_it_doubles_them_while_they_fit() {
-        let mut scheduler = Scheduler::new(Schedule::Forward);
-        let mut launch = scheduler.begin_launch(100);
-        assert_eq!(scheduler.groups_to_add(&mut launch, 4, 10), 0);
-        for (live, added) in [(4, 4), (8, 2), (10, 0)] {
-            let changes_before = scheduler.changes;
-            let idle = Round { changes_before, any_group_finished: false, any_busy: false, any_polls: true };
-            assert_eq!(scheduler.end_round(&mut launch, idle), Activity::Waiting);
-            assert_eq!(scheduler.groups_to_add(&mut launch, live, 10), added);
-        }
+        self.exhaustive.is_none() && self.random.below(SPURIOUS_FAILURE_ODDS) == 0
     }
 }

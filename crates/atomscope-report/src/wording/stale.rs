@@ -1,0 +1,63 @@
+//! A load that returned a stale value, in words: which it was, and what would forbid that.
+
+use atomscope_atomics::Order;
+
+use super::{Vocabulary, races};
+use crate::Finding;
+use crate::observation::{Fault, SourceSite, StaleRead};
+
+/// Adds the stale read to a finding that came after it.
+pub(super) fn follow(mut finding: Finding, words: &Vocabulary, fault: &Fault, read: &StaleRead) -> Finding {
+    finding.notes.push(format!("this came after a stale read: {}", event(words, read)));
+    finding.sites.push(read.accesses.later.site.labelled("returned a stale value"));
+    // A race that has a repair of its own would remain if the load had been fresh.
+    if matches!(fault, Fault::Race(race) if !race.repairs.is_empty() || race.cause.is_benign()) {
+        finding.notes.push(format!("to forbid the stale read, {}", remedy(words, read)));
+    } else {
+        let usual = &finding.help;
+        finding.help = format!(
+            "{}. If the program does not rely on that load being fresh, {usual}",
+            remedy(words, read)
+        );
+    }
+    finding
+}
+
+/// For the summary, where there is no finding to go with it.
+pub(crate) fn summary(words: &Vocabulary, read: &StaleRead) -> String {
+    format!("{}; to forbid that, {}", event(words, read), remedy(words, read))
+}
+
+fn at(site: &SourceSite) -> String {
+    format!("{}:{}", site.place.file.rsplit('/').next().unwrap_or_default(), site.place.line)
+}
+
+fn event(words: &Vocabulary, StaleRead { accesses, .. }: &StaleRead) -> String {
+    let (write, load) = (&accesses.earlier, &accesses.later);
+    format!(
+        "the atomic load at {} in `{}` returned a stale value, from before another {}'s write at {}",
+        at(&load.site),
+        load.command.name(),
+        words.item,
+        at(&write.site),
+    )
+}
+
+fn remedy(words: &Vocabulary, StaleRead { accesses, mirror }: &StaleRead) -> String {
+    if !accesses.repairs.is_empty() {
+        return races::text(words, accesses).help;
+    }
+    let mut sites: Vec<&SourceSite> =
+        [&accesses.earlier.site, &accesses.later.site].into_iter().chain(mirror).collect();
+    sites.sort_by_key(|site| (&site.place.file, site.place.line));
+    sites.dedup_by(|site, other| site.is_on_line_of(other));
+    let (scope, item) = (accesses.distance, words.item);
+    let (order, fence) = ((words.order)(Order::SeqCst), (words.fence)(Order::SeqCst, scope, accesses.space));
+    let lines = sites.into_iter().map(at).collect::<Vec<_>>().join(" and ");
+    let atomics = format!("give the atomics at {lines} {order} and at least {} scope", words.unit(scope));
+    if mirror.is_empty() {
+        format!("{atomics}, as well as those that tell the {item} that the write has been made")
+    } else {
+        format!("{atomics}, or put a seq_cst fence, {fence}, between each {item}'s write and its load")
+    }
+}

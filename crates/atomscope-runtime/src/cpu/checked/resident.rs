@@ -1,0 +1,136 @@
+//! Room for one live group of a launch, reused from group to group.
+
+use std::rc::Rc;
+
+use atomscope_checker::{CommandId, GroupShape};
+
+use super::ascend;
+use super::barriers::BarrierObserver;
+use super::fast_path::MachineHandle;
+use super::group_state::{DetectorIds, GroupState, LaunchState};
+use super::hooks::{CHECK_HOOKS, FULL_CHECK_HOOKS, HOOKS, TRIAL_HOOKS};
+use super::machine::Machine;
+use super::memory::SharedMemory;
+use super::memory::bits::{Bits, Written};
+use super::scheduler::{GroupSerial, LaunchSchedule};
+use crate::Address;
+use crate::cpu::group::{Runner, Turn};
+use crate::cpu::kernel::{crash, unflatten};
+
+pub struct Resident {
+    pub runner: Runner,
+    /// The group's flat index in its launch.
+    pub index: u64,
+    /// Owned. The runner's header points to it too.
+    state: *mut GroupState,
+}
+
+impl Resident {
+    pub fn new(machine: MachineHandle, launch: &Rc<LaunchState>, valid_shared_bytes: &Rc<Bits>) -> Self {
+        let dispatch = &launch.dispatch;
+        let check_hooks = match () {
+            // The pipes of an Ascend core must hear of every access, so none of them takes the fast path.
+            _ if dispatch.is_core() => &FULL_CHECK_HOOKS,
+            _ if dispatch.is_trial() => &TRIAL_HOOKS,
+            _ => &CHECK_HOOKS,
+        };
+        let runner = Runner::new(dispatch, &HOOKS, Some(check_hooks));
+        let state = GroupState {
+            machine,
+            launch: launch.clone(),
+            ids: None,
+            position: [0; 3],
+            first_site: launch.program.first_site,
+            shared: SharedMemory {
+                start: runner.shared() as Address,
+                bytes: dispatch.shared_bytes,
+                written: Written::initially(dispatch.shared_bytes, false),
+                valid: valid_shared_bytes.clone(),
+            },
+            items: runner.items(),
+            core: None,
+            pace: Default::default(),
+            has_read_stale: false,
+        };
+        Self { runner, index: 0, state: Box::into_raw(Box::new(state)) }
+    }
+
+    /// Between turns.
+    pub fn state(&self) -> &GroupState {
+        // SAFETY: only hooks change it, and none is running.
+        unsafe { &*self.state }
+    }
+
+    pub fn serial(&self) -> GroupSerial {
+        self.state().pace.serial
+    }
+
+    /// Takes on the launch's next group. `command` is `None` in a kernel that the user left out.
+    pub fn begin(
+        &mut self,
+        Machine { scheduler, detector, .. }: &mut Machine,
+        schedule: &mut LaunchSchedule,
+        command: Option<CommandId>,
+        lowest: bool,
+    ) {
+        // SAFETY: the last group, if any, is done.
+        let state = unsafe { &mut *self.state };
+        let dispatch = &state.launch.dispatch;
+        let (index, order) = scheduler.next_group(schedule, &mut state.pace, lowest);
+        (self.index, state.position) = (index, unflatten(index, dispatch.launch.group_count));
+        state.shared.written.forget_all();
+        (state.core, state.has_read_stale) = (dispatch.is_core().then(Box::default), false);
+        let shape = GroupShape {
+            position: state.position,
+            items: dispatch.group_items,
+            async_actors: if dispatch.is_core() { ascend::ASYNC_ACTORS } else { 0 },
+            shared_bytes: dispatch.shared_bytes as u64,
+        };
+        state.ids = command.map(|command| {
+            let group = detector.begin_group(command, shape);
+            DetectorIds { group, shared: detector.shared_region(group) }
+        });
+        self.runner.begin(state.position, order, self.state.cast());
+    }
+
+    /// Returns how it ended, and how many accesses were checked.
+    pub fn turn(&mut self) -> (Turn, u64) {
+        let (machine, launch) = (self.state().machine, self.state().launch.clone());
+        machine.prepare_turn();
+        let (before, steps) =
+            machine.with(|machine| (machine.meter.accesses, machine.scheduler.steps_wanted()));
+        self.runner.pause_at(if launch.is_paced { steps } else { 0 });
+        let turn = crash::in_kernel(launch.dispatch.name(), true, || self.run());
+        machine.with(|machine| {
+            if let (Turn::Done, Some(ids)) = (turn, self.state().ids) {
+                machine.detector.end_group(ids.group);
+            }
+            machine.record_new_races();
+            machine.enforce_memory_limit(1);
+            let accesses = machine.meter.accesses - before;
+            machine.scheduler.earn(accesses);
+            (turn, accesses)
+        })
+    }
+
+    fn run(&mut self) -> Turn {
+        // SAFETY: we own the group, and the observer ends with this turn.
+        let mut observer = unsafe { BarrierObserver::new(self.state) };
+        loop {
+            match self.runner.turn(&mut observer) {
+                Turn::Deadlock => {
+                    observer.deadlocked(self.runner.waiting_items());
+                    self.runner.break_deadlock(&mut observer);
+                }
+                turn => return turn,
+            }
+        }
+    }
+}
+
+impl Drop for Resident {
+    fn drop(&mut self) {
+        // SAFETY: it came from a box, and no work-item runs again.
+        drop(unsafe { Box::from_raw(self.state) });
+    }
+}

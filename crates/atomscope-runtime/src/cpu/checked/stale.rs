@@ -1,0 +1,77 @@
+//! Remembers which loads returned stale values, so that a fault which follows one can say so.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::rc::Rc;
+
+use atomscope_checker::StaleReadId;
+use atomscope_report::observation::{Observation, StaleRead};
+use atomscope_report::{Dialect, WorkItem, session};
+
+use crate::Address;
+
+/// A group that reads more stale values keeps the latest of them.
+const MOST_PER_GROUP: usize = 8;
+
+/// A kernel's name, its device and a group's position.
+pub type GroupName = (String, u32, [u32; 3]);
+
+struct Taken {
+    local: [u32; 3],
+    address: Address,
+    read: Rc<StaleRead>,
+}
+
+#[derive(Default)]
+pub struct StaleReads {
+    /// By whether a trial's detector gave the id.
+    pub described: HashMap<(bool, StaleReadId), Rc<StaleRead>>,
+    /// In the present run. A read is dropped once its work-item reads the cell again, as a spin loop does.
+    taken: BTreeMap<GroupName, Vec<Taken>>,
+    /// The addresses of those descriptions that the summary has.
+    summarised: HashSet<*const StaleRead>,
+}
+
+impl StaleReads {
+    pub fn begin_run(&mut self) {
+        self.taken.clear();
+    }
+
+    /// The work-item has read the cell, and got a stale value if `read` says so. Returns whether its group still
+    /// has any.
+    pub fn note(
+        &mut self,
+        group: GroupName,
+        local: [u32; 3],
+        address: Address,
+        read: Option<Rc<StaleRead>>,
+    ) -> bool {
+        let taken = self.taken.entry(group).or_default();
+        taken.retain(|each| (each.local, each.address) != (local, address));
+        taken.extend(read.map(|read| Taken { local, address, read }));
+        taken.drain(..taken.len().saturating_sub(MOST_PER_GROUP));
+        !taken.is_empty()
+    }
+
+    /// Gives the observation the latest stale read of one of its work-items, or else of one of their groups.
+    pub fn attach(&self, observation: &mut Observation) {
+        if self.taken.is_empty() {
+            return;
+        }
+        let of_group = |item: &WorkItem| self.taken.get(&(item.kernel.clone(), item.device, item.group));
+        let items = observation.fault.work_items();
+        let own = items.iter().find_map(|item| of_group(item)?.iter().rfind(|each| each.local == item.local));
+        let found = own.or_else(|| items.iter().find_map(|item| of_group(item)?.last()));
+        observation.stale = found.map(|taken| Box::new(StaleRead::clone(&taken.read)));
+    }
+
+    /// At the end of a kept run: the program may yet fail because of these.
+    pub fn write_summary(&mut self, kernel: &str, dialect: Dialect) {
+        for (_, taken) in self.taken.extract_if(.., |(name, ..), _| name == kernel) {
+            for Taken { read, .. } in taken {
+                if self.summarised.insert(Rc::as_ptr(&read)) {
+                    session::stale_read(dialect, StaleRead::clone(&read));
+                }
+            }
+        }
+    }
+}

@@ -110,16 +110,19 @@ impl Values {
     pub fn oldest_readable(&self, accessor: &Accessor, is_seq_cst: bool) -> usize {
         let binds = |value: &Value| value.sightings.iter().any(|each| each.binds(accessor, is_seq_cst));
         let age = self.values.iter().rev().position(binds).unwrap_or(self.values.len() - 1);
-        let is_tired = |each: &Sighting| each.stale_reads >= MOST_REPEATS && each.is_by(accessor);
-        age.saturating_sub(self.aged(age).sightings.iter().any(is_tired).into())
+        let own = self.aged(age).sightings.iter().filter(|each| each.is_by(accessor));
+        let repeats: u8 = own.map(|each| each.stale_reads).sum();
+        age.saturating_sub((repeats >= MOST_REPEATS).into())
     }
 
     /// The accessor has read the value of this age, or has written it again unchanged.
     pub fn note_read(&mut self, age: usize, accessor: &Accessor, place: Option<Place>) {
         let index = self.values.len() - 1 - age;
         let sightings = &mut self.values[index].sightings;
+        let is_as_wide =
+            |each: &Sighting| accessor.kinds.class(each.record).scope() >= accessor.class.scope();
         let mut own = sightings.iter_mut().filter(|each| each.is_by(accessor));
-        if let Some(own) = own.find(|own| own.place.is_some() || place.is_none()) {
+        if let Some(own) = own.find(|own| place.is_none() || own.place.is_some() && is_as_wide(own)) {
             own.stale_reads = own.stale_reads.saturating_add((age > 0).into());
             return;
         }

@@ -7,4 +7,5 @@ mod plain;
 mod properties;
 mod scale;
 mod script;
+mod stale_reads;
 mod trace;

@@ -1,8 +1,9 @@
 //! The faulty programs in `tests/cases`, each with its repaired form under `-DFIXED`.
 //!
-//! A case's header gives `// expect: KIND...` (or `clean`), optional `// flags:` and, for OpenCL,
-//! `// launch:` with `cl_host`'s arguments. The faulty form must give findings of those kinds
-//! alone, and name every line marked `// <-`. Both forms' whole reports are pinned in
+//! A case's header gives `// expect: KIND...`, optional `// flags:` and, for OpenCL, `// launch:` with
+//! `cl_host`'s arguments. The faulty form must give findings of those kinds alone, and name every line marked
+//! `// <-`; its report must have the word after `// says:`. With `expect: fails` the program's own test must
+//! fail instead, and with `expect: clean` there is no faulty form. Both forms' whole reports are pinned in
 //! `tests/snapshots/cases`, and must be the same without the checker's fast path.
 
 use std::collections::BTreeSet;
@@ -48,6 +49,18 @@ impl Case {
     }
 }
 
+/// All the text in a part of a report, but for the source that it quotes.
+fn words(value: &Value) -> String {
+    match value {
+        Value::String(text) => format!("{text}\n"),
+        Value::Array(items) => items.iter().map(words).collect(),
+        Value::Object(fields) => {
+            fields.iter().filter(|(key, _)| *key != "text").map(|(_, field)| words(field)).collect()
+        }
+        _ => String::new(),
+    }
+}
+
 fn score(name: &str) {
     let path = format!("cases/{name}");
     let case = Case { text: fs::read_to_string(harness::path(&path)).unwrap(), path };
@@ -58,6 +71,12 @@ fn score(name: &str) {
     }
 
     let outcome = case.check(&[]);
+    let said = [&outcome.report["findings"], &outcome.report["summary"]["stale_reads"]].map(words).concat();
+    assert!(case.header("says").iter().all(|word| said.contains(word)), "{outcome}");
+    if expected == ["fails"] {
+        assert!(outcome.findings().is_empty(), "{outcome}");
+        return assert_snapshot(&case.path, &(transcript("faulty", &outcome.exits(1)) + &repaired));
+    }
     let (findings, kinds) = (outcome.findings(), outcome.kinds());
     assert!(!kinds.is_empty() && kinds.iter().all(|kind| expected.contains(kind)), "{outcome}");
     for (finding, kind) in findings.iter().zip(&kinds) {
@@ -97,50 +116,79 @@ macro_rules! cases {
 
 cases! {
     advised_coarse_grain.hip
+    arrival_before_block_is_done.cu
+    barrier_counter_reset_early.cu
+    barrier_reused_too_soon.cu
     bin_past_the_end.cu
     block_scope_counter.cu
     block_scope_lock.cu
     block_semaphore.cu
     cas_loop_idiom.cu
     changed_flag.cu
+    classic_payload_unfenced.cu
     clear_overtakes_add.asc
     copy_by_one.cl
     copy_not_awaited.cl
     cores_overwrite.asc
+    cores_try_lock_once.asc
     correct_idioms.cu
+    counter_hides_race.cu
+    crossed_locks.cu
+    devices_store_buffering.hip
     divergent_barrier.cu
     early_return.cu
     event_too_early.cu
     fine_grained_float.hip
+    flag_not_tested.cu
     flag_without_release.cu
     foreign_scope_constant.hip
     free_async_early.cu
     freed_by_last_owner.cu
     freed_under_kernel.asc
+    grid_barrier_too_large.cu
     guarded_maximum.cu
+    hidden_by_lock_order.cu
+    highest_block_is_not_last.cu
     int32_add_on_310p.asc
     laid_out_for_32_lanes.hip
     last_block_sum.cu
     legacy_counter.cl
     local_barrier_global_data.cl
+    lock_never_waits.cu
     lock_with_block_fence.cu
     look_back_scan.cu
+    lost_atomic_update.cu
     mask_without_caller.cu
     mem_fence_between_groups.cl
     mode_left_on.asc
     mode_of_another_type.asc
     nan_retry_loop.cu
+    next_round_overwrites.cu
     odd_address.cu
+    one_block_never_waits.cu
     one_race_in_a_million.cu
+    peterson_lock.cl
     plain_counter.cu
     relaxed_poll.hip
     ring_buffer.cu
+    sequence_lock_reader.cu
     shared_counter_init.cu
+    shared_lock_in_two_steps.cu
     shared_without_barrier.cu
     shuffled_garbage.cu
+    spin_lock_in_one_wave.hip
+    stack_pops_stale_link.cu
+    stale_atomic_payload.cu
+    store_buffering.cu
+    streams_share_a_lock.cu
+    sum_in_lockstep.hip
+    test_then_set_lock.cu
+    ticket_drawn_in_two_steps.cl
     ticket_lock_volatile.cu
     two_devices.hip
+    two_of_thousands.cu
     two_streams.cu
+    unfenced_aggregate.cu
     used_before_allocated.cu
     volatile_flag.cu
     warp_lockstep.cu

@@ -111,14 +111,16 @@ fn exit_waits_for_kernels_unless_they_only_poll() {
 
 #[test]
 fn the_residency_limit_is_no_hang() {
-    let outcome = fault("too_many_must_be_resident").check().exits(COULD_NOT).says("residency limit");
+    let on_huge_chip = fault("too_many_must_be_resident").flags(["--multiprocessors", "4096"]);
+    let outcome = on_huge_chip.check().exits(COULD_NOT).says("residency limit");
     assert!(outcome.findings().is_empty(), "{outcome}");
 }
 
 #[test]
-fn another_schedule_finds_a_race_that_forward_hides() {
-    fault("race_in_one_order").check().clean();
-    assert_eq!(fault("race_in_one_order").flags(["--seed", "1"]).check().kinds(), ["data-race"]);
+fn a_race_that_one_order_hides_is_found_under_either() {
+    for seed in ["0", "1"] {
+        assert_eq!(fault("race_in_one_order").flags(["--seed", seed]).check().kinds(), ["data-race"]);
+    }
 }
 
 #[test]

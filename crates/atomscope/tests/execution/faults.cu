@@ -87,10 +87,11 @@ void nobody_signals() {
 void exit_while_polling() { wait_for_nobody<<<1, 1>>>(zeros(1)); }
 
 __global__ void meet(int *arrived) {
-    __shared__ char ballast[40 << 10];
+    char ballast[40 << 10];
     ((volatile char *)ballast)[0] = 0;
     atomicAdd(arrived, 1);
     while (atomicAdd(arrived, 0) != gridDim.x) {}
+    ((volatile char *)ballast)[*arrived % 2] = 0;
 }
 
 void too_many_must_be_resident() {

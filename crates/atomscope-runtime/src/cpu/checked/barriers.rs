@@ -54,8 +54,13 @@ impl Observer for BarrierObserver {
         // SAFETY: the group is live, and no hook runs while the runner calls its observer.
         let group = unsafe { &mut *self.state.cast_mut() };
         let who = Who { group: group.pace.serial, item: item.index };
-        let step =
-            StepAhead { who, site: group.site(item.site).0, address: item.mask as usize, bits: item.operand };
+        let step = StepAhead {
+            who,
+            site: group.site(item.site).0,
+            address: item.mask as usize,
+            bits: item.operand,
+            is_admitted: group.pace.is_admitted,
+        };
         let is_shared = group.shared.holds(step.address);
         self.machine.scheduler(|scheduler| scheduler.holds(step, is_shared, &mut group.pace, state))
     }

@@ -97,8 +97,8 @@ impl Resident {
     pub fn turn(&mut self) -> (Turn, u64) {
         let (machine, launch) = (self.state().machine, self.state().launch.clone());
         machine.prepare_turn();
-        let (before, steps) =
-            machine.with(|machine| (machine.meter.accesses, machine.scheduler.steps_wanted()));
+        let (before, steps) = machine
+            .with(|machine| (machine.meter.accesses, machine.scheduler.steps_wanted(&self.state().pace)));
         self.runner.pause_at(if launch.is_paced { steps } else { 0 });
         let turn = crash::in_kernel(launch.dispatch.name(), true, || self.run());
         machine.with(|machine| {

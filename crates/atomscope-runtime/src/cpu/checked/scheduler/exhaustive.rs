@@ -150,7 +150,10 @@ mod tests {
             let hold_next = |run: &mut Exhaustive, item: u32, done: usize| {
                 let who = Who { group: GroupSerial(0), item };
                 let Some(&address) = programs[item as usize].get(done) else { return };
-                run.holds(StepAhead { who, site: 0, address, bits: Step::WRITES }, done as u64);
+                run.holds(
+                    StepAhead { who, site: 0, address, bits: Step::WRITES, is_admitted: true },
+                    done as u64,
+                );
             };
             (0..programs.len() as u32).for_each(|item| hold_next(&mut run, item, 0));
             while let (&[Who { item, .. }], Progress::Choosing) =

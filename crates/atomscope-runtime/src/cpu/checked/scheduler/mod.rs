@@ -38,7 +38,7 @@ use start_order::StartOrder;
 const SPURIOUS_FAILURE_ODDS: u64 = 4;
 
 /// While work-items are held, groups start until so many work-items run side by side, within these numbers of
-/// groups.
+/// groups. They are fewer if the policy's holds would not last them eight steps each.
 const WINDOW_ITEMS: u64 = 1 << 10;
 const WINDOW_GROUPS: (u64, u64) = (3, 32);
 
@@ -61,12 +61,15 @@ pub struct StepAhead {
     pub address: Address,
     /// Those of [`Step`].
     pub bits: u32,
+    /// See [`Pacer::admits_group`].
+    pub is_admitted: bool,
 }
 
 /// A live group's part of the scheduler's state.
 #[derive(Default)]
 pub struct GroupPace {
     pub serial: GroupSerial,
+    pub is_admitted: bool,
     /// By work-item, with whether it has made an atomic. It grows as they take their first steps.
     items: Vec<(ItemPace, bool)>,
 }
@@ -147,6 +150,7 @@ impl Scheduler {
     ) -> (u64, Order) {
         self.groups_started += 1;
         pace.serial = GroupSerial(self.groups_started);
+        pace.is_admitted = self.pacer.admits_group(&self.policy);
         pace.items.clear();
         self.changes.other(true);
         let order = match launch.order {
@@ -164,19 +168,19 @@ impl Scheduler {
     pub fn window(&self, group_items: u32) -> u64 {
         match self.exhaustive {
             Some(_) => u64::MAX,
-            None if self.pacer.holds_any() => {
-                (WINDOW_ITEMS / u64::from(group_items)).clamp(WINDOW_GROUPS.0, WINDOW_GROUPS.1)
-            }
+            None if self.pacer.holds_any() => (WINDOW_ITEMS.min(self.policy.holds / 8)
+                / u64::from(group_items))
+            .clamp(WINDOW_GROUPS.0, WINDOW_GROUPS.1),
             None => 1,
         }
     }
 
     /// Before which steps work-items must ask [`Self::holds`].
-    pub fn steps_wanted(&self) -> u32 {
+    pub fn steps_wanted(&self, group: &GroupPace) -> u32 {
         match self.policy.pace {
             Pace::Serial if self.is_surveying => Step::PROTOCOL,
             Pace::Serial => 0,
-            Pace::Abreast | Pace::Random => self.pacer.steps_wanted(&self.policy),
+            Pace::Abreast | Pace::Random => self.pacer.steps_wanted(&self.policy, group.is_admitted),
             Pace::Exhaustive(_) => Step::ACCESS | Step::SEQ_CST,
         }
     }

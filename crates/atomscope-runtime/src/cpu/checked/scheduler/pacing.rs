@@ -16,7 +16,7 @@ use atomscope_image::abi::Step;
 use foldhash::HashMap;
 
 use super::contention::Contention;
-use super::policy::{Pace, Policy};
+use super::policy::{Pace, Policy, Reads};
 use super::random::Random;
 use super::{GroupSerial, StepAhead, Who};
 use crate::Address;
@@ -35,6 +35,8 @@ const MEETING_BUDGET: u64 = 1 << 19;
 const ACCESSES_PER_UNIT: u64 = 8;
 /// Each site may park this many work-items whatever is left, so that a rare path is not crowded out.
 const FREE_PARKINGS_PER_SITE: u32 = 8;
+/// After so many, some of a site's work-items are not parked, where loads can be stale.
+const SURE_PARKINGS_PER_SITE: u32 = 32;
 /// The most work-items that are parked at once.
 const MOST_PARKED: u64 = 1 << 13;
 
@@ -80,9 +82,15 @@ impl Pacer {
         self.meeting_budget += accesses.div_ceil(ACCESSES_PER_UNIT);
     }
 
-    /// Which steps it wants to hear of.
-    pub fn steps_wanted(&self, policy: &Policy) -> u32 {
-        match self.holds_everyone(policy) {
+    /// Whether all the work-items of a group that starts now are held. Most of the budget is left for the groups
+    /// that already are, since a protocol shows nothing unless it is followed to its end.
+    pub fn admits_group(&self, policy: &Policy) -> bool {
+        self.spent < policy.holds * COST_OF_HOLD / 4
+    }
+
+    /// Which of a group's steps it wants to hear of.
+    pub fn steps_wanted(&self, policy: &Policy, is_admitted: bool) -> u32 {
+        match is_admitted && self.holds_everyone(policy) {
             true => Step::ACCESS,
             false if self.contention.is_empty() => 0,
             false => Step::PROTOCOL,
@@ -128,9 +136,14 @@ impl Pacer {
             own.abreast = STEPS_AFTER_MEETING;
             return false;
         }
-        if may_hold && own.abreast == 0 && last.is_some_and(|(site, cell)| self.park(step.who, site, cell)) {
+        if may_hold
+            && own.abreast == 0
+            && last.is_some_and(|(site, cell)| self.park(step.who, site, cell, policy, random))
+        {
             own.abreast = STEPS_AFTER_MEETING;
-        } else if !may_hold || own.repeats > MOST_REPEATS || own.abreast == 0 && !self.holds_everyone(policy)
+        } else if !may_hold
+            || own.repeats > MOST_REPEATS
+            || own.abreast == 0 && !(step.is_admitted && self.holds_everyone(policy))
         {
             return false;
         } else {
@@ -148,11 +161,15 @@ impl Pacer {
     }
 
     /// `site` and `cell` are those of the step that the work-item took last.
-    fn park(&mut self, who: Who, site: u32, cell: Address) -> bool {
+    fn park(&mut self, who: Who, site: u32, cell: Address, policy: &Policy, random: &mut Random) -> bool {
         if self.parked.len() as u64 >= self.room || !self.contention.has(cell) {
             return false;
         }
         let parkings = self.parkings.entry(site).or_default();
+        // A reader needs a writer to have finished, if it is to see the new flag beside the old data.
+        if policy.reads != Reads::Latest && *parkings > SURE_PARKINGS_PER_SITE && random.below(8) == 0 {
+            return false;
+        }
         let is_affordable = self.spent < self.meeting_budget || *parkings < FREE_PARKINGS_PER_SITE;
         let is_parked = is_affordable && self.contention.wait(cell, who);
         if is_parked {
@@ -198,7 +215,13 @@ mod tests {
 
     impl Run {
         fn holds(&mut self, group: u64, site: u32, address: Address) -> bool {
-            let step = StepAhead { who: Who { group: GroupSerial(group), item: 0 }, site, address, bits: 0 };
+            let step = StepAhead {
+                who: Who { group: GroupSerial(group), item: 0 },
+                site,
+                address,
+                bits: 0,
+                is_admitted: false,
+            };
             let policy = Policy { pace: Pace::Abreast, ..Policy::serial(Schedule::Forward) };
             self.pacer.holds(&step, self.items.entry(group).or_default(), &policy, &mut Random::new(0))
         }

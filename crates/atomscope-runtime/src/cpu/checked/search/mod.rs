@@ -84,5 +84,5 @@ fn sample(plan: &Plan, trials: &mut Trials) -> Policy {
             Ending::GivenUp => break,
         }
     }
-    outcome::most_surprising(outcomes).unwrap_or_else(|| plan.usual.clone())
+    outcome::least_expected(&outcomes).unwrap_or_else(|| plan.usual.clone())
 }

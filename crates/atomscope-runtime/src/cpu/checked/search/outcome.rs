@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::Address;
-use crate::cpu::checked::scheduler::Policy;
+use crate::cpu::checked::scheduler::{Policy, Reads};
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Outcome {
@@ -13,11 +13,23 @@ pub struct Outcome {
     pub printed: u64,
 }
 
-/// The first two outcomes are of serial runs in opposite orders. A word on which they agree, such as a total,
-/// is probably meant not to depend on timing, unlike a ticket. Returns the first policy that gave the most such
-/// words another value, if any did.
-pub fn most_surprising(outcomes: Vec<(Policy, Outcome)>) -> Option<Policy> {
-    let [(_, first), (_, second), others @ ..] = &outcomes[..] else { return None };
+/// The first two outcomes are of serial runs in opposite orders.
+pub fn least_expected(outcomes: &[(Policy, Outcome)]) -> Option<Policy> {
+    most_surprising(outcomes).or_else(|| only_with_stale_reads(outcomes)).cloned()
+}
+
+/// The first policy with stale reads whose outcome no policy without them gave.
+fn only_with_stale_reads(outcomes: &[(Policy, Outcome)]) -> Option<&Policy> {
+    let (fresh, stale): (Vec<_>, Vec<_>) =
+        outcomes.iter().partition(|(policy, _)| policy.reads == Reads::Latest);
+    let is_new = |outcome: &Outcome| fresh.iter().all(|(_, other)| other != outcome);
+    stale.into_iter().find(|(_, outcome)| is_new(outcome)).map(|(policy, _)| policy)
+}
+
+/// A word on which both serial runs agree, such as a total, is probably meant not to depend on timing, unlike a
+/// ticket. Returns the first policy that gave the most such words another value, if any did.
+fn most_surprising(outcomes: &[(Policy, Outcome)]) -> Option<&Policy> {
+    let [(_, first), (_, second), others @ ..] = outcomes else { return None };
     let surprises = |outcome: &Outcome| {
         let only_here = outcome.words.keys().filter(|address| !first.words.contains_key(address));
         let is_surprising = |address: &&Address| {
@@ -28,7 +40,7 @@ pub fn most_surprising(outcomes: Vec<(Policy, Outcome)>) -> Option<Policy> {
             + usize::from(first.printed == second.printed && first.printed != outcome.printed)
     };
     let counted = others.iter().rev().map(|(policy, outcome)| (surprises(outcome), policy));
-    counted.filter(|(count, _)| *count > 0).max_by_key(|(count, _)| *count).map(|(_, policy)| policy.clone())
+    counted.filter(|(count, _)| *count > 0).max_by_key(|(count, _)| *count).map(|(_, policy)| policy)
 }
 
 #[cfg(test)]
@@ -42,7 +54,7 @@ mod tests {
             let words = BTreeMap::from([(0, ticket), (4, total)]);
             (Policy::serial(Schedule::from_seed(seed)), Outcome { words, printed: 0 })
         };
-        most_surprising((0..).zip(runs).map(outcome).collect()).map(|policy| policy.seed)
+        least_expected(&Vec::from_iter((0..).zip(runs).map(outcome))).map(|policy| policy.seed)
     }
 
     #[test]

@@ -11,8 +11,10 @@ const PROTOCOL_ALLOWANCE: u64 = 1 << 20;
 const LOCAL_ALLOWANCE: u64 = 1 << 16;
 /// A work-item costs about this much, with its accesses, in the simplest kernels that have steps.
 const WORK_PER_ITEM: u64 = 4;
-/// A run may hold work-items once for each so much of the allowance, and at least so many times.
+/// A run may hold work-items once for each so much of the allowance, or so often for each work-item of a group
+/// if that is more, and at least so many times.
 const WORK_PER_HOLD: u64 = 32;
+const HOLDS_PER_GROUP_ITEM: u64 = 18;
 const FEWEST_HOLDS: u64 = 1 << 8;
 const MOST_TRIALS: usize = 64;
 
@@ -24,23 +26,25 @@ pub struct Plan {
     pub allowance: u64,
     /// A guess at what a trial costs, before any has run.
     pub least_work: u64,
-    has_loads: bool,
 }
 
 impl Plan {
     /// `launches` counts this one and the earlier ones of its kernel.
     pub fn new(batch: &Batch, order: Schedule, launches: u64) -> Self {
         let allowance = if batch.has_protocol() { PROTOCOL_ALLOWANCE } else { LOCAL_ALLOWANCE } / launches;
-        let holds = (allowance / WORK_PER_HOLD).max(FEWEST_HOLDS);
+        let group_items =
+            batch.states().map(|state| u64::from(state.dispatch.group_items)).max().unwrap_or(0);
+        let holds =
+            (allowance / WORK_PER_HOLD).max(HOLDS_PER_GROUP_ITEM * group_items / launches).max(FEWEST_HOLDS);
         // Each launch of a kernel makes other random choices, so that a loop of them tries ever more.
         let seed = Random::new(order.seed()).next().wrapping_add(launches << 32);
+        let reads = if batch.has_loads() { Reads::Stale } else { Reads::Latest };
         Self {
-            usual: Policy { order, pace: Pace::Abreast, reads: Reads::Stale, seed, holds },
+            usual: Policy { order, pace: Pace::Abreast, reads, seed, holds },
             // The kept run takes locks in the user's order, but only within each launch.
             required: if batch.has_protocol() { batch.launches.len().min(2) } else { 0 },
             allowance,
             least_work: batch.items().saturating_mul(WORK_PER_ITEM),
-            has_loads: batch.has_loads(),
         }
     }
 
@@ -48,6 +52,7 @@ impl Plan {
     /// that a fault which needs none is not put down to one.
     pub fn trials(&self) -> impl Iterator<Item = Policy> {
         let (own, seed) = (self.usual.order, self.usual.seed);
+        let has_loads = self.usual.reads != Reads::Latest;
         let opposite = if own == Schedule::Reverse { Schedule::Forward } else { Schedule::Reverse };
         let policy = move |order, pace, reads| Policy { order, pace, reads, ..self.usual.clone() };
         let in_turn = move |reads| {
@@ -55,11 +60,11 @@ impl Plan {
                 .map(|(order, pace)| policy(order, pace, reads))
         };
         let random = move |number: u64| {
-            let reads = if self.has_loads && number % 4 != 0 { Reads::Random } else { Reads::Latest };
+            let reads = if has_loads && number % 4 != 0 { Reads::Random } else { Reads::Latest };
             let seed = seed.wrapping_add(1 + number);
             Policy { seed, ..policy(Schedule::Shuffled(seed), Pace::Random, reads) }
         };
-        let stale = self.has_loads.then(|| in_turn(Reads::Stale)).into_iter().flatten();
+        let stale = has_loads.then(|| in_turn(Reads::Stale)).into_iter().flatten();
         in_turn(Reads::Latest).into_iter().chain(stale).chain((0..).map(random)).take(MOST_TRIALS)
     }
 }

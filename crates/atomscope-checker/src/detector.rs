@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use atomscope_atomics::{Order, Scope, Spaces};
 
-use crate::diagnosis::Diagnoses;
 use crate::diagnosis::log::{Entry, Log, What};
 use crate::diagnosis::stale::StaleReads;
+use crate::diagnosis::{Diagnoses, SiteFlow};
 use crate::event::{
     Access, Atomic, Barrier, Command, CommandId, Effect, Fence, GroupId, GroupShape, Item,
     MAX_ACTORS_PER_GROUP, RegionId, Site, SiteId,
@@ -79,8 +79,14 @@ impl Detector {
     /// Registers the sites that another detector has beyond this one's, so that their ids agree.
     pub fn copy_sites_from(&mut self, other: &Self) {
         for id in self.kinds.site_count()..other.kinds.site_count() {
-            self.add_site(*other.kinds.site(SiteId(id)));
+            let site = self.add_site(*other.kinds.site(SiteId(id)));
+            other.diagnoses.flows.get(site).into_iter().for_each(|flow| self.set_flow(site, flow));
         }
+    }
+
+    /// Says more of a site, which makes the repairs of its races more exact. It changes no verdict.
+    pub fn set_flow(&mut self, site: SiteId, flow: SiteFlow) {
+        self.diagnoses.flows.set(site, flow);
     }
 
     /// Global memory. `tag` is the engine's own, and comes back in races.
@@ -110,6 +116,7 @@ impl Detector {
     pub fn end_command(&mut self, id: CommandId) {
         if let Some(index) = self.timeline.index_of(id) {
             self.timeline.end_command(index);
+            self.diagnoses.review(index, &self.timeline, &self.log);
         }
     }
 

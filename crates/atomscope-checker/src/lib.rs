@@ -44,8 +44,11 @@ mod diagnosis;
 pub use check::{AsyncActor, AsyncTicket, FastAccess, ShadowCursor, Stale, WeakAtomic};
 pub use detector::Detector;
 pub use diagnosis::stale::{StaleRead, StaleReadId};
+pub use diagnosis::{Purpose, SiteFlow};
 pub use event::{
     Access, Atomic, Barrier, Command, CommandId, Effect, Fence, GroupId, GroupShape, Item, Launch,
     MAX_ACTORS_PER_GROUP, RegionId, Site, SiteId, Transfer, Usage,
 };
-pub use race::{Cause, Change, Limit, Mode, Race, RaceId, RacedAccess, Repair, Sighting};
+pub use race::{
+    Cause, Change, LastWrite, Limit, LockFlaw, Mode, Race, RaceId, RacedAccess, Repair, Sighting,
+};

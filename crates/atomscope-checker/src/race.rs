@@ -3,10 +3,12 @@
 use atomscope_atomics::{Op, Scope, Space, Type};
 use serde::{Deserialize, Serialize};
 
-use crate::event::{Command, SiteId};
+use crate::event::{Command, Item, SiteId};
 
 /// Two conflicting accesses that nothing orders. It stands for every race between the same two sites in
-/// the same roles, unless a later one has a graver [`Cause`]: that is given out as another `Race`.
+/// the same roles, unless a later one has a graver [`Cause`] or work-items that lie further apart: that is
+/// given out as another `Race`. When a command ends, a race is given out again, with the same id, if the rest
+/// of the run has shown more about it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Race {
@@ -26,6 +28,14 @@ pub struct Race {
     pub offset: u64,
     /// Together, these would have ordered the accesses.
     pub repairs: Vec<Repair>,
+    /// An atomic that must release or acquire is in the other space than the accesses, and the command orders
+    /// its spaces separately.
+    pub signals_across_spaces: bool,
+    /// The barrier or wave sync that both work-items had passed last, each as often as the other. Only for
+    /// [`Cause::Unordered`].
+    pub last_barrier: Option<SiteId>,
+    /// One command waits for a write that the other may make, so neither can be made to follow the other.
+    pub commands_communicate: bool,
 }
 
 /// Counts up from 0, in the order in which races are found.
@@ -69,6 +79,11 @@ impl Cause {
     /// Whether such a race is known to do no harm on today's hardware.
     pub fn is_benign(self) -> bool {
         matches!(self, Self::MissingAcquireUncached | Self::SameValue | Self::GuardRead | Self::VolatileFlag)
+    }
+
+    /// Whether the repair has a scope, which depends on how far apart the work-items are.
+    pub(crate) fn has_scoped_repair(self) -> bool {
+        self == Self::NarrowScope || self.is_missing_order()
     }
 
     /// Whether a stronger order on an atomic is the repair.
@@ -130,6 +145,31 @@ pub enum Change {
     },
     /// This barrier lies between the accesses, but its flags leave out their space.
     OrderSpace,
+    /// This fence or atomic releases for its group, but one access is by another work-item of the group, and
+    /// no barrier lies between them.
+    BarrierBefore,
+    /// The same for a fence or an atomic that acquires for its group.
+    BarrierAfter,
+    /// This atomic reads the signal, and nothing depends on its value.
+    AwaitSignal,
+    /// This atomic belongs to a lock that does not keep the two accesses apart.
+    Lock(LockFlaw),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum LockFlaw {
+    /// Nothing depends on whether the atomic took the lock.
+    Untested,
+    /// The atomic sets the lock, which another has only read.
+    TwoSteps,
+    /// Both work-items tested the atomic's value, and both went on.
+    AdmitsBoth,
+    /// The atomic gives the lock up before the access.
+    ReleasedEarly,
+    /// The two work-items take different locks there.
+    Different,
+    /// Only one of the work-items takes it.
+    TakenByOne,
 }
 
 impl Change {
@@ -140,9 +180,27 @@ impl Change {
             | Self::WidenFence { needs, .. }
             | Self::Release { needs }
             | Self::Acquire { needs } => Some(needs),
-            Self::OrderSpace => None,
+            Self::OrderSpace
+            | Self::BarrierBefore
+            | Self::BarrierAfter
+            | Self::AwaitSignal
+            | Self::Lock(_) => None,
         }
     }
+}
+
+/// The write that gave a polled cell its value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LastWrite {
+    pub site: SiteId,
+    pub command: Command,
+    /// The group's position in its launch.
+    pub group: [u32; 3],
+    /// The work-item's position in its group.
+    pub item: [u32; 3],
+    /// The writer, if its group is one of those that poll.
+    pub in_polling_group: Option<Item>,
 }
 
 /// A bound that was reached, so that the races given out are not the whole story.

@@ -70,7 +70,7 @@ impl Sites {
         let location = locations.next().unwrap_or_default();
         let mut callers: Vec<Location> = locations.collect();
         callers.dedup_by_key(|caller| (caller.file, caller.line));
-        self.sites.push(Site { kind, location, callers, usage: Usage::default(), object: None });
+        self.sites.push(Site { kind, location, callers, usage: Usage::default(), object: None, flow: None });
         self.sites.len() as u32 - 1
     }
 }

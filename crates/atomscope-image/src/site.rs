@@ -24,6 +24,48 @@ pub struct Site {
     /// The variable accessed, where checked code knows it.
     #[serde(default)]
     pub object: Option<Object>,
+    /// Only checked code fills it in, for accesses, fences and barriers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub flow: Option<Flow>,
+}
+
+/// Where a site lies in its function, and the part that it plays there. It shapes the advice in a
+/// finding, and never decides whether there is one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Flow {
+    /// Tells the program's functions apart. Most code is inlined, so this is mostly a kernel.
+    pub function: u32,
+    /// Rises in the order in which the function runs, but for the jumps that repeat a loop.
+    pub step: u32,
+    /// The loops around the site, outermost first.
+    pub loops: Vec<EnclosingLoop>,
+    pub role: Role,
+    /// It is an atomic that writes back what it read, such as an add of 0.
+    pub changes_nothing: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EnclosingLoop {
+    /// Tells the function's loops apart.
+    pub index: u32,
+    pub location: Location,
+    /// Whether its body has a barrier for the group or for a wave.
+    pub has_barrier: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    #[default]
+    Other,
+    /// The plain load or the plain store of an update such as `x += 1`, with the store's step.
+    Update(u32),
+    /// A read that a loop repeats until the cell's value changes.
+    Poll,
+    /// An atomic whose value only goes into stores, as in `out[atomicAdd(count, 1)] = x`.
+    FeedsStores,
+    /// A plain store of zero.
+    Clear,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

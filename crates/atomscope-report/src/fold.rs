@@ -6,7 +6,8 @@
 //!    - they are of one kind, need no repair, are in one allocation and share a line.
 //!
 //!    The first speaks for the rest. But an error takes over from a warning, and a race that no stronger
-//!    order would cure takes over from one that it would, whose diagnosis has turned out wrong.
+//!    order would cure takes over from one that it would, whose diagnosis has turned out wrong. The
+//!    accesses that are shown are those whose work-items lie furthest apart, and the repairs are those of all.
 //! 2. **Any findings** are one if they are on the same lines, whatever their kind, process or schedule
 //!    ([`by_lines`]). The gravest speaks, then the kind that [`Kind`] lists first, then the first seen.
 //!
@@ -18,29 +19,29 @@ use std::collections::{BTreeSet, HashMap};
 use std::mem::discriminant;
 
 use atomscope_atomics::Space;
+use atomscope_checker::Cause;
 
-use crate::observation::{Fault, Observation, Race, SourceSite};
+use crate::observation::{Fault, Observation, Race, RacingPair, SourceSite};
 use crate::{Finding, Found, Kind, Site};
 
 /// Folds a race into a process's earlier ones, or adds it to them. Returns the position of the one that now
 /// holds it, and whether that has changed.
-pub fn by_cause(kept: &mut Vec<Observation>, new: Observation) -> (usize, bool) {
+pub fn by_cause(kept: &mut Vec<Observation>, mut new: Observation) -> (usize, bool) {
     let find = |test: fn(&Observation, &Observation) -> Option<bool>| {
         kept.iter().position(|old| test(old, &new) == Some(true))
     };
     if let Some(position) = find(is_outranked) {
-        kept[position] = new;
+        std::mem::swap(&mut kept[position], &mut new);
+        if race_of(&new).is_some_and(|old| !old.cause.is_benign()) {
+            kept[position].absorb(new);
+        }
         return (position, true);
     }
-    let Some(position) = find(absorbs) else {
+    let Some(position) = find(covers).or_else(|| find(has_same_cause)) else {
         kept.push(new);
         return (kept.len() - 1, true);
     };
-    let has_changed = match (&mut kept[position].fault, new.fault) {
-        (Fault::Race(old), Fault::Race(new)) => old.absorb(*new),
-        _ => false,
-    };
-    (position, has_changed)
+    (position, kept[position].absorb(new))
 }
 
 fn race_of(observation: &Observation) -> Option<&Race> {
@@ -53,14 +54,33 @@ fn is_outranked(old: &Observation, new: &Observation) -> Option<bool> {
     Some(!new.cause.is_benign() && rank(new) > rank(old) && new.has_lines_of(old))
 }
 
-fn absorbs(old: &Observation, new: &Observation) -> Option<bool> {
+fn covers(old: &Observation, new: &Observation) -> Option<bool> {
+    let (old, new) = (race_of(old)?, race_of(new)?);
+    Some(old.cause.is_benign() <= new.cause.is_benign() && old.has_lines_of(new))
+}
+
+fn has_same_cause(old: &Observation, new: &Observation) -> Option<bool> {
     let (old_race, new_race) = (race_of(old)?, race_of(new)?);
     let allocation = |each: &Observation| each.memory.as_ref().and_then(|memory| memory.allocation);
     // All of a kernel's shared memory counts as one allocation.
     let is_same_memory =
         allocation(old) == allocation(new) && (new_race.space != Space::Shared || old.command == new.command);
-    let is_as_grave = old_race.cause.is_benign() <= new_race.cause.is_benign();
-    Some(is_as_grave && old_race.has_lines_of(new_race) || old_race.has_cause_of(new_race, is_same_memory))
+    Some(old_race.has_cause_of(new_race, is_same_memory))
+}
+
+impl Observation {
+    /// For two races. Returns whether the other has added anything.
+    fn absorb(&mut self, other: Self) -> bool {
+        let (Fault::Race(own), Fault::Race(new)) = (&mut self.fault, other.fault) else { return false };
+        let is_further = new.distance > own.distance && new.cause.is_benign() == own.cause.is_benign();
+        let speaks = is_further && (!own.cause.is_benign() || !own.repairs.is_empty());
+        let has_changed = own.absorb(&new);
+        if speaks {
+            own.show_accesses_of(*new);
+            (self.dialect, self.command, self.memory) = (other.dialect, other.command, other.memory);
+        }
+        has_changed || speaks
+    }
 }
 
 impl Race {
@@ -86,30 +106,60 @@ impl Race {
         self.repairs.iter().any(|(own, _)| other.repairs.iter().any(|(site, _)| site.is_on_line_of(own)))
     }
 
-    /// Takes on the other's lines, and its repairs if it is of the same kind. Returns whether any were new.
-    fn absorb(&mut self, other: Self) -> bool {
-        let mut has_changed = false;
-        for site in other.accesses() {
-            if !self.has_line(site) {
-                self.others.push(SourceSite { item: None, ..site.clone() });
-                has_changed = true;
+    /// Whether a wider scope or a stronger order is the repair of this error.
+    fn needs_scope_or_order(&self) -> bool {
+        matches!(self.cause, Cause::NarrowScope | Cause::MissingRelease | Cause::MissingAcquire)
+    }
+
+    /// Takes on the other's lines, and its repairs unless its kind is wrong. Returns whether any were new.
+    fn absorb(&mut self, other: &Self) -> bool {
+        let mut has_changed = self.add_lines(other.accesses());
+        let keeps_repairs = self.verdict().0 == other.verdict().0
+            || self.needs_scope_or_order() && other.needs_scope_or_order();
+        if self.cause.is_benign() == other.cause.is_benign() {
+            let (own, new) = (&mut self.circumstances, &other.circumstances);
+            for pair in new.pairs.iter().filter(|_| keeps_repairs || self.cause == Cause::Unordered) {
+                let pair = RacingPair { is_repaired: pair.is_repaired && keeps_repairs, ..pair.clone() };
+                has_changed |= pair.add_to(&mut own.pairs);
             }
+            has_changed |= new.commands_communicate && !own.commands_communicate;
+            own.commands_communicate |= new.commands_communicate;
         }
-        if self.verdict().0 != other.verdict().0 {
-            return has_changed;
-        }
-        for (site, change) in other.repairs {
+        for (site, change) in other.repairs.iter().filter(|_| keeps_repairs) {
             let mut repairs = self.repairs.iter_mut();
             match repairs
-                .find(|(at, own)| at.is_on_line_of(&site) && discriminant(own) == discriminant(&change))
+                .find(|(at, own)| at.is_on_line_of(site) && discriminant(own) == discriminant(change))
             {
-                Some(own) if own.1.needs() < change.needs() => *own = (site, change),
+                Some(own) if own.1.needs() < change.needs() => *own = (site.clone(), *change),
                 Some(_) => continue,
-                None => self.repairs.push((site, change)),
+                None => self.repairs.push((site.clone(), *change)),
             }
+            self.circumstances.signals_across_spaces |= other.circumstances.signals_across_spaces;
             has_changed = true;
         }
         has_changed
+    }
+
+    /// Returns whether any was new.
+    fn add_lines<'a>(&mut self, sites: impl Iterator<Item = &'a SourceSite>) -> bool {
+        let count = self.others.len();
+        for site in sites {
+            if !self.has_line(site) {
+                self.others.push(SourceSite { item: None, ..site.clone() });
+            }
+        }
+        self.others.len() > count
+    }
+
+    /// Makes the other's two accesses the ones that the finding shows. Its own join the other lines.
+    fn show_accesses_of(&mut self, other: Self) {
+        let lines: Vec<SourceSite> = self.accesses().cloned().collect();
+        if self.needs_scope_or_order() && other.needs_scope_or_order() {
+            self.cause = other.cause;
+        }
+        (self.earlier, self.later, self.others) = (other.earlier, other.later, Vec::new());
+        (self.distance, self.same_command, self.space) = (other.distance, other.same_command, other.space);
+        self.add_lines(lines.iter());
     }
 }
 

@@ -18,6 +18,7 @@ mod finding;
 mod fold;
 mod kind;
 pub mod observation;
+mod racing_pair;
 mod render;
 mod report;
 pub mod session;

@@ -6,6 +6,7 @@ use atomscope_checker::{Cause, Change, Mode};
 use atomscope_image::{Manifest, SiteKind, ascend};
 use serde::{Deserialize, Serialize};
 
+pub use crate::racing_pair::{Pattern, RacingPair};
 use crate::{Dialect, Frame, Place, WorkItem};
 
 /// The first time that a site showed a fault. Its repeats are only counted.
@@ -65,6 +66,7 @@ pub enum Fault {
     /// `stuck` work-items can never go on.
     Hang {
         stuck: u64,
+        cause: HangCause,
         polls: Vec<Poll>,
         waiting: Vec<Waiting>,
     },
@@ -176,6 +178,17 @@ pub struct Race {
     pub repairs: Vec<(SourceSite, Change)>,
     /// Accesses on other lines that have been folded into this race.
     pub others: Vec<SourceSite>,
+    pub circumstances: Circumstances,
+}
+
+/// What the advice for a race depends on, besides its cause and its repairs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Circumstances {
+    /// The race's own lines, and those that have been folded into it.
+    pub pairs: Vec<RacingPair>,
+    /// See [`atomscope_checker::Race`] for this and the next.
+    pub signals_across_spaces: bool,
+    pub commands_communicate: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -321,4 +334,28 @@ pub struct Poll {
     pub site: SourceSite,
     pub access: Access,
     pub memory: Option<Memory>,
+    /// The write that left the cell as it is, if this launch or a concurrent one made it.
+    pub last_write: Option<SourceSite>,
+}
+
+/// Why work-items wait for ever.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum HangCause {
+    /// Nothing is known beyond the polls and their last writes.
+    Unknown,
+    /// A work-item polls a lock that it has taken itself.
+    OwnLock,
+    /// A work-item has taken the polled lock, and finished.
+    AbandonedLock,
+    /// Each of some work-items polls a cell that the next of them wrote last.
+    Cycle,
+    /// The target runs a wave in lockstep. Lanes poll a cell that a lane of their wave wrote last, and that
+    /// lane cannot go on until they do.
+    OwnWave,
+    /// The target runs a wave in lockstep, and lanes that poll hold up others of their wave. Whether they wait
+    /// for those lanes is not known.
+    PerhapsOwnWave,
+    /// The launch has `groups` groups, and the target holds at most `capacity` of them at once. Those that it
+    /// holds wait for the others.
+    Residency { groups: u64, capacity: u64 },
 }

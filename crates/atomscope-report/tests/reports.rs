@@ -48,6 +48,7 @@ fn race(cause: Cause, lines: [u32; 2], repairs: &[(u32, Change)]) -> Observation
         space: Space::Global,
         repairs: repairs.iter().map(|&(at, change)| (line(at), change)).collect(),
         others: Vec::new(),
+        circumstances: Default::default(),
     })))
 }
 

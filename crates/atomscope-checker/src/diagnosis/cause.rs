@@ -15,7 +15,7 @@ const NOTHING: AllowedRepairs =
     AllowedRepairs { widen: false, acquire: false, release: false, order_space: false };
 const WIDEN: AllowedRepairs = AllowedRepairs { widen: true, ..NOTHING };
 const ACQUIRE: AllowedRepairs = AllowedRepairs { acquire: true, ..NOTHING };
-const ANYTHING: AllowedRepairs =
+pub const ANYTHING: AllowedRepairs =
     AllowedRepairs { widen: true, acquire: true, release: true, order_space: true };
 
 /// Wider scopes first, then stronger orders, then the flags of barriers.

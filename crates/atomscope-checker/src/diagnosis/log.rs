@@ -5,7 +5,7 @@ use std::ops::Add;
 use crate::event::{Effect, RegionId, SiteId};
 use crate::order::thread_clocks::Sync;
 use crate::order::tick::Tick;
-use crate::order::timeline::GroupIndex;
+use crate::order::timeline::{Actor, GroupIndex, Timeline};
 
 /// 24 MB.
 const CAPACITY: usize = 1 << 20;
@@ -28,6 +28,20 @@ impl Entry {
     /// For a signal.
     pub fn cell(&self) -> CellKey {
         CellKey(self.subject)
+    }
+
+    /// For a wave sync or a barrier, the actor stands only for its group.
+    pub fn actor(&self, timeline: &Timeline) -> Actor {
+        Actor { group: timeline.group_at(self.tick), item: self.item.into() }
+    }
+
+    /// Whether the actor's later accesses have a later tick.
+    pub fn advances_tick(&self) -> bool {
+        match self.what {
+            What::Signal { effect, .. } => effect != Effect::Load,
+            What::Fence => self.sync.order.releases(),
+            What::Barrier | What::WaveSync => true,
+        }
     }
 
     /// For a wave sync, the items that met.
@@ -59,6 +73,10 @@ impl CellKey {
             Some(group) => 1 << 63 | u64::from(group.number()) << 32 | offset,
             None => (u64::from(region.0) << 40 | offset) & !(1 << 63),
         })
+    }
+
+    pub fn is_shared(self) -> bool {
+        self.0 >> 63 != 0
     }
 }
 

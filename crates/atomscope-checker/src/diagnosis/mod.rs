@@ -1,26 +1,42 @@
 //! The cold path: from two records that race to a [`Race`], with its cause and its repair.
 //!
 //! A racy kernel repeats one race millions of times, and finding a cause means searching the [`log`]. So
-//! each pair of access kinds is diagnosed once and after that mostly counted.
+//! each pair of access kinds is diagnosed when it first races, and again each time that it races between
+//! work-items that lie further apart, since a repair must reach them all. Other repeats are mostly counted.
+//! What only the rest of the run can show is left to the [`review`] at the command's end.
 
 mod cause;
+mod describe;
+mod flow;
+mod last_write;
 pub mod log;
+mod missing_barrier;
+mod protocols;
 mod repair_search;
+mod review;
+mod run;
 pub mod stale;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use atomscope_atomics::Space;
+use atomscope_atomics::Scope;
+
+pub use flow::{Purpose, SiteFlow};
 
 use crate::event::RegionId;
-use crate::race::{Cause, Limit, Mode, Race, RaceId, RacedAccess, Sighting};
+use crate::order::timeline::{CommandIndex, Timeline};
+use crate::race::{Cause, Limit, Race, RaceId, Sighting};
 use crate::shadow::access_kind::{AccessKindId, Conflict};
 use crate::shadow::accessor::Accessor;
 use crate::shadow::history::Clash;
 use crate::shadow::record::Record;
 use cause::Diagnosis;
+use describe::{describe, last_barrier, signals_across_spaces};
+use flow::Flows;
 use log::{CellKey, Log};
 use repair_search::RaceQuery;
+use review::{Review, Sample};
+use run::{Run, Side};
 
 /// Repeats of a pair of sites may be examined for this many log entries, and this many more for each
 /// entry logged, so that a racy program slows down by no more than a constant factor.
@@ -40,16 +56,28 @@ pub struct Spot {
     pub start: u64,
 }
 
-/// The earlier kind, the later kind, and whether they are stores of one value.
-type Pair = (AccessKindId, AccessKindId, bool);
+/// The earlier kind, the later kind, whether they are stores of one value, and whether they are in one command.
+type Pair = (AccessKindId, AccessKindId, bool, bool);
+
+/// What is known of a pair's races so far.
+#[derive(Clone, Copy)]
+struct Seen {
+    /// The latest race that was given out, with its cause.
+    id: RaceId,
+    cause: Cause,
+    /// The widest at which the pair has been diagnosed with this cause.
+    distance: Scope,
+    repeats: u64,
+}
 
 #[derive(Default)]
 pub struct Diagnoses {
     /// Those that the caller has not taken yet.
     pub new_races: Vec<Race>,
     pub limits: BTreeSet<Limit>,
-    /// The latest race of each pair.
-    seen: BTreeMap<Pair, (RaceId, Cause)>,
+    pub flows: Flows,
+    seen: BTreeMap<Pair, Seen>,
+    review: Review,
     races_found: usize,
     /// How much of the budget for examining repeats is gone.
     spent: u64,
@@ -60,46 +88,79 @@ pub struct Diagnoses {
 
 impl Diagnoses {
     pub fn is_reported(&self, earlier: Record, later: Record) -> bool {
-        self.seen.contains_key(&(earlier.kind(), later.kind(), false))
+        let (earlier, later) = (earlier.kind(), later.kind());
+        self.seen.range((earlier, later, false, false)..=(earlier, later, false, true)).next().is_some()
     }
 
     pub fn report(&mut self, accessor: &Accessor, log: &Log, clash: Clash, same_value: bool, spot: Spot) {
         if accessor.timeline.exhausted || accessor.kinds.exhausted {
             return;
         }
+        let sides = [clash.earlier, accessor.new].map(|record| Side::of(accessor, record));
+        let pair =
+            (clash.earlier.kind(), accessor.new.kind(), same_value, accessor.is_in_my_command(clash.earlier));
+        let (before, distance) = (self.seen.get(&pair).copied(), accessor.distance(clash.earlier));
+        let writes = accessor.class.writes();
+        let may_guard = |site| self.flows.may_guard(site, sides.map(|side| side.site), writes);
         let query = RaceQuery {
             timeline: accessor.timeline,
             log,
-            earlier: accessor.actor(clash.earlier),
-            earlier_tick: clash.earlier.tick(),
-            later: accessor.me(),
+            earlier: sides[0].actor,
+            earlier_tick: sides[0].tick,
+            later: sides[1].actor,
             domain: accessor.domain,
             cell: CellKey::new(spot.region, spot.shared.then_some(accessor.group.index), spot.offset),
+            may_guard: &may_guard,
         };
-        let pair = (clash.earlier.kind(), accessor.new.kind(), same_value);
-        let seen = self.seen.get(&pair).copied();
-        let id = match seen {
-            Some((id, cause)) if !self.reexamines(cause, &query) => id,
-            _ => {
-                let diagnosis = diagnose(accessor, &query, clash, same_value);
-                match seen {
-                    Some((id, cause)) if !diagnosis.is_graver_than(cause) => id,
-                    _ => {
-                        if diagnosis.cause == Cause::Unordered && query.is_truncated() {
-                            self.limits.insert(Limit::History);
-                        }
-                        let id = RaceId(self.races_found);
-                        self.races_found += 1;
-                        self.seen.insert(pair, (id, diagnosis.cause));
-                        self.new_races.push(describe(id, accessor, clash, diagnosis, spot));
-                        id
-                    }
-                }
+        let diagnose = || diagnose(accessor, &query, clash, same_value);
+        let news = match before {
+            None => Some(diagnose()),
+            // An order or a scope that would cure only the distant races of a pair is not the cause.
+            Some(seen) if distance > seen.distance && seen.cause == Cause::Unordered => {
+                Some(diagnose()).filter(|new| new.cause == Cause::Unordered).or(Some(Cause::Unordered.into()))
             }
+            Some(seen) if distance > seen.distance && seen.cause.has_scoped_repair() => Some(diagnose()),
+            Some(seen) => reexamines(seen.cause, &query, &mut self.spent, &mut self.limits)
+                .then(diagnose)
+                .filter(|diagnosis| diagnosis.is_graver_than(seen.cause)),
         };
-        if !self.met.contains(&id) {
-            self.met.push(id);
+        let seen = match (news, before) {
+            (Some(diagnosis), _) => {
+                if diagnosis.cause == Cause::Unordered && query.is_truncated() {
+                    self.limits.insert(Limit::History);
+                }
+                let (id, cause) = (RaceId(self.races_found), diagnosis.cause);
+                self.races_found += 1;
+                let mut race = describe(id, accessor, clash, diagnosis, spot);
+                race.last_barrier =
+                    (cause == Cause::Unordered).then(|| last_barrier(&query, sides)).flatten();
+                race.signals_across_spaces = signals_across_spaces(&query, &race);
+                self.new_races.push(race);
+                Seen { id, cause, distance, repeats: 0 }
+            }
+            (None, Some(seen)) => Seen { repeats: seen.repeats + 1, ..seen },
+            (None, None) => unreachable!("a pair's first race is always diagnosed"),
+        };
+        self.seen.insert(pair, seen);
+        // Repeats may be by work-items with other parts to play, so a few of them are reviewed too.
+        if seen.cause == Cause::Unordered && (seen.repeats == 0 || seen.repeats.is_power_of_two()) {
+            let race = match self.new_races.last().filter(|_| seen.repeats == 0) {
+                Some(race) => race.clone(),
+                None => describe(seen.id, accessor, clash, Cause::Unordered.into(), spot),
+            };
+            self.review.add(Sample { race, sides, domain: query.domain, cell: query.cell });
         }
+        if !self.met.contains(&seen.id) {
+            self.met.push(seen.id);
+        }
+    }
+
+    /// A command has ended. Gives out again those of its races that the whole log explains better.
+    pub fn review(&mut self, ended: CommandIndex, timeline: &Timeline, log: &Log) {
+        if !timeline.exhausted {
+            self.new_races.extend(self.review.conclude(ended, Run { timeline, log, flows: &self.flows }));
+        }
+        self.review.forget(timeline);
     }
 
     /// Counts the access that has just been checked, if it met any race.
@@ -119,24 +180,24 @@ impl Diagnoses {
         let sightings = std::mem::take(&mut self.sightings).into_iter();
         sightings.map(|(races, accesses)| Sighting { races, accesses }).collect()
     }
+}
 
-    /// A missing order is the cause only if it explains every repeat, so some repeats are examined too.
-    fn reexamines(&mut self, cause: Cause, query: &RaceQuery) -> bool {
-        if !cause.is_missing_order() {
-            return false;
-        }
-        let budget = INITIAL_BUDGET + BUDGET_PER_ENTRY * query.log.end();
-        let spent = self.spent + SEARCH_OVERHEAD + query.cost();
-        // The second half of the budget is kept for benign races, which may turn out to be harmful.
-        let allowed = if cause.is_benign() { budget } else { budget / 2 };
-        let affordable = spent <= allowed && !query.is_truncated();
-        if affordable {
-            self.spent = spent;
-        } else if cause.is_benign() {
-            self.limits.insert(Limit::Repeats);
-        }
-        affordable
+/// A missing order is the cause only if it explains every repeat, so some repeats are examined too.
+fn reexamines(cause: Cause, query: &RaceQuery, spent: &mut u64, limits: &mut BTreeSet<Limit>) -> bool {
+    if !cause.is_missing_order() {
+        return false;
     }
+    let budget = INITIAL_BUDGET + BUDGET_PER_ENTRY * query.log.end();
+    let total = *spent + SEARCH_OVERHEAD + query.cost();
+    // The second half of the budget is kept for benign races, which may turn out to be harmful.
+    let allowed = if cause.is_benign() { budget } else { budget / 2 };
+    let affordable = total <= allowed && !query.is_truncated();
+    if affordable {
+        *spent = total;
+    } else if cause.is_benign() {
+        limits.insert(Limit::Repeats);
+    }
+    affordable
 }
 
 fn diagnose(accessor: &Accessor, query: &RaceQuery, clash: Clash, same_value: bool) -> Diagnosis {
@@ -153,42 +214,5 @@ fn diagnose(accessor: &Accessor, query: &RaceQuery, clash: Clash, same_value: bo
         Conflict::Plain | Conflict::Stores => {
             Diagnosis::of_accesses(query, kinds.site(kinds.site_of(accessor.new)).volatile)
         }
-    }
-}
-
-fn raced_access(accessor: &Accessor, record: Record) -> RacedAccess {
-    let (actor, class) = (accessor.actor(record), accessor.kinds.class(record));
-    let (site, command) = (accessor.kinds.site_of(record), accessor.timeline.command_of(actor.group).info);
-    let [width, height, _] =
-        command.launch.map_or([u32::MAX, 1, 1], |launch| launch.group_size).map(|size| size.max(1));
-    let mode = match accessor.kinds.site(site).volatile {
-        _ if class.is_copy() => class.copy_mode().map_or(Mode::Copy, |(op, ty)| Mode::AtomicCopy(op, ty)),
-        _ if class.is_atomic() => Mode::Atomic(class.scope()),
-        true => Mode::Volatile,
-        false => Mode::Plain,
-    };
-    let item = if class.is_copy() { 0 } else { actor.item };
-    RacedAccess {
-        site,
-        writes: class.writes(),
-        mode,
-        command,
-        group: accessor.timeline.group(actor.group).position,
-        item: [item % width, item / width % height, item / width / height],
-    }
-}
-
-fn describe(id: RaceId, accessor: &Accessor, clash: Clash, diagnosis: Diagnosis, spot: Spot) -> Race {
-    Race {
-        id,
-        cause: diagnosis.cause,
-        earlier: raced_access(accessor, clash.earlier),
-        later: raced_access(accessor, accessor.new),
-        distance: accessor.distance(clash.earlier),
-        same_command: accessor.is_in_my_command(clash.earlier),
-        space: if spot.shared { Space::Shared } else { Space::Global },
-        region_tag: spot.tag,
-        offset: spot.offset,
-        repairs: diagnosis.repairs,
     }
 }

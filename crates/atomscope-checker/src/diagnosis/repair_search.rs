@@ -37,11 +37,11 @@ impl Path {
         &self.0
     }
 
-    fn cost(&self) -> usize {
+    pub fn cost(&self) -> usize {
         self.0.len()
     }
 
-    fn with(&self, site: SiteId, change: Change) -> Self {
+    pub fn with(&self, site: SiteId, change: Change) -> Self {
         if self.0.contains(&Repair { site, change }) {
             return self.clone();
         }
@@ -92,7 +92,7 @@ impl Holding {
     }
 
     fn is_empty(&self) -> bool {
-        self.knows.is_none() && self.staged.is_empty()
+        self.knows.is_none() && self.staged.is_empty() && self.released.is_empty()
     }
 
     fn fence(&mut self, entry: &Entry, allowed: AllowedRepairs) {
@@ -162,6 +162,9 @@ pub struct RaceQuery<'a> {
     pub domain: Domain,
     /// The order of an atomic on the raced cell itself is never to blame.
     pub cell: CellKey,
+    /// Whether the atomic read at a site can hold the later access back. If not, a stronger order there
+    /// would hide this race and leave the fault.
+    pub may_guard: &'a dyn Fn(SiteId) -> bool,
 }
 
 impl RaceQuery<'_> {
@@ -180,24 +183,13 @@ impl RaceQuery<'_> {
     }
 
     pub fn search(&self, allowed: AllowedRepairs) -> Option<Path> {
-        let mut search = Search {
-            query: *self,
-            allowed,
-            started: false,
-            groups: HashMap::new(),
-            writes: HashMap::new(),
-            passed_on: BTreeMap::from([(
-                self.timeline.group(self.earlier.group).command,
-                Some(Path::default()),
-            )]),
-            inherited: BTreeMap::new(),
-        };
-        self.log.since(self.log_start()).for_each(|entry| search.step(entry));
-        search.holding(self.later).knows
+        let mut search = Search::new(*self, allowed);
+        self.log.since(self.log_start()).for_each(|entry| search.step(entry, None));
+        search.path_to(self.later)
     }
 }
 
-struct Search<'a> {
+pub struct Search<'a> {
     query: RaceQuery<'a>,
     allowed: AllowedRepairs,
     /// Whether the log has passed the earlier access.
@@ -209,22 +201,45 @@ struct Search<'a> {
     inherited: BTreeMap<CommandIndex, Option<Path>>,
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    pub fn new(query: RaceQuery<'a>, allowed: AllowedRepairs) -> Self {
+        let command = query.timeline.group(query.earlier.group).command;
+        Self {
+            query,
+            allowed,
+            started: false,
+            groups: HashMap::new(),
+            writes: HashMap::new(),
+            passed_on: BTreeMap::from([(command, Some(Path::default()))]),
+            inherited: BTreeMap::new(),
+        }
+    }
+
+    /// The cheapest way by which the actor knows of the earlier access, after the steps so far.
+    pub fn path_to(&mut self, actor: Actor) -> Option<Path> {
+        self.holding(actor).knows
+    }
+
     fn group_of(&self, entry: &Entry) -> GroupIndex {
         self.query.timeline.group_at(entry.tick)
     }
 
-    fn step(&mut self, entry: &Entry) {
-        let actor = Actor { group: self.group_of(entry), item: entry.item.into() };
+    /// `assumed` is a further way by which the entry's actor knows of the earlier access, for this entry alone.
+    pub fn step(&mut self, entry: &Entry, assumed: Option<Path>) {
+        let actor = entry.actor(self.query.timeline);
         if !self.started && self.follows_earlier(entry) {
             self.started = true;
             self.keep(self.query.earlier, Holding { knows: Some(Path::default()), ..Holding::default() });
         }
         match entry.what {
-            What::Signal { effect, used } => self.signal(entry, actor, effect, used),
+            What::Signal { effect, used } => self.signal(entry, actor, effect, used, assumed),
             What::Fence if entry.sync.domains.contains(self.query.domain) => {
                 let mut holding = self.holding(actor);
                 holding.fence(entry, self.allowed);
+                if let Some(path) = assumed.filter(|_| entry.sync.order.releases()) {
+                    let pending = Pending { path, scope: entry.sync.scope, site: entry.site };
+                    add_pending(&mut holding.released, pending);
+                }
                 self.keep(actor, holding);
             }
             What::Fence => {}
@@ -314,15 +329,16 @@ impl Search<'_> {
         }
     }
 
-    fn signal(&mut self, entry: &Entry, actor: Actor, effect: Effect, used: bool) {
+    fn signal(&mut self, entry: &Entry, actor: Actor, effect: Effect, used: bool, assumed: Option<Path>) {
         let mut holding = self.holding(actor);
         let blamable = entry.cell() != self.query.cell;
         if effect == Effect::Store {
             self.writes.remove(&entry.cell());
         } else if self.writes.contains_key(&entry.cell()) {
-            self.receive(entry, actor, used && blamable, &mut holding);
+            self.receive(entry, actor, used && blamable && (self.query.may_guard)(entry.site), &mut holding);
             self.keep(actor, holding.clone());
         }
+        assumed.iter().for_each(|path| improve(&mut holding.knows, path));
         let Some(path) = holding.knows.filter(|_| effect != Effect::Load) else { return };
         if entry.sync.order.releases() && entry.sync.domains.contains(self.query.domain) {
             self.add_write(entry, actor, path.clone(), Release::Own);
@@ -351,7 +367,7 @@ impl Search<'_> {
         }
     }
 
-    /// An order may be blamed only if the reader used the value.
+    /// An order may be blamed only if the reader used the value, and could have waited for it.
     fn receive(&self, entry: &Entry, reader: Actor, blamable: bool, holding: &mut Holding) {
         for write in self.writes.get(&entry.cell()).into_iter().flatten() {
             let needs = self.query.timeline.distance(write.writer, reader);

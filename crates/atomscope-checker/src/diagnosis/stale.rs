@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use atomscope_atomics::Scope;
 
+use super::Spot;
 use super::cause::Diagnosis;
+use super::describe::{describe, signals_across_spaces};
 use super::log::{CellKey, Entry, Log, What};
 use super::repair_search::RaceQuery;
-use super::{Spot, describe};
 use crate::event::{Effect, SiteId};
 use crate::order::timeline::Actor;
 use crate::race::{Race, RaceId};
@@ -54,9 +55,11 @@ impl StaleReads {
                 later: accessor.me(),
                 domain: accessor.domain,
                 cell: CellKey::new(spot.region, spot.shared.then_some(accessor.group.index), spot.offset),
+                may_guard: &|_| true,
             };
             let (clash, id) = (Clash { earlier: missed, conflict: Conflict::Plain }, RaceId(self.all.len()));
-            let accesses = describe(id, accessor, clash, Diagnosis::of_accesses(&query, false), spot);
+            let mut accesses = describe(id, accessor, clash, Diagnosis::of_accesses(&query, false), spot);
+            accesses.signals_across_spaces = signals_across_spaces(&query, &accesses);
             self.all.push(StaleRead { accesses, mirror: mirror(&query) });
             StaleReadId(self.all.len() - 1)
         })

@@ -154,6 +154,14 @@ impl ClassList {
         }
         None
     }
+
+    /// The position of the most distant such record, if it is further away than the one at `newest`.
+    fn further_unordered(&self, newest: usize, records: &[Record], accessor: &Accessor) -> Option<usize> {
+        let distance = |&position: &usize| accessor.distance(records[position]);
+        let positions = self.positions.iter().map(|&position| position as usize);
+        let further = positions.filter(|position| distance(position) > distance(&newest));
+        further.filter(|&position| accessor.knows(records[position]) == Known::No).max_by_key(distance)
+    }
 }
 
 /// The ticket rule: whether the item has seen, by one of the `later` records, that an access is over.
@@ -225,7 +233,13 @@ impl History {
                 .for_each(consider),
             Some(index) => {
                 for list in index.lists.iter_mut().filter(|list| list.may_conflict(accessor)) {
-                    list.newest_unordered(records, accessor).into_iter().for_each(&mut consider);
+                    let Some(newest) = list.newest_unordered(records, accessor) else { continue };
+                    consider(newest);
+                    // A store is about to replace the history, so this is the last chance to see how far
+                    // the race reaches.
+                    if accessor.class.is_store() {
+                        list.further_unordered(newest, records, accessor).into_iter().for_each(&mut consider);
+                    }
                 }
             }
         }

@@ -6,6 +6,7 @@ pub mod interplay;
 pub mod loops;
 pub mod pointers;
 pub mod recomputable;
+pub mod site_flow;
 pub mod uniform;
 pub mod usage;
 pub mod waits;

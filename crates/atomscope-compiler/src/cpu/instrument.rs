@@ -14,7 +14,7 @@ use super::steps::Steps;
 use super::taint::{self, Taints};
 use crate::analysis::flow::{is_pure, reverse_post_order};
 use crate::analysis::pointers::{origins, space_of};
-use crate::analysis::usage;
+use crate::analysis::{site_flow, usage};
 use crate::ascend;
 use crate::form::{AtomicCall, Marker, WaveCall, atomics_in};
 use crate::ir::{Builder, Module, Opcode, Type, Value};
@@ -34,6 +34,7 @@ pub fn run(function: Value, target: Target, steps: &mut Steps, sites: &mut Sites
     let loads =
         instructions.iter().filter(|each| each.is_op(Opcode::LLVMLoad) && is_watched(each.operand(0)));
     let usages = loads.map(|&load| (load, usage::of_load(module, load, &atomics, &sites.sites))).collect();
+    let mut flows = site_flow::of_function(function, sites);
 
     let mut instrumenter = Instrumenter {
         module,
@@ -45,7 +46,13 @@ pub fn run(function: Value, target: Target, steps: &mut Steps, sites: &mut Sites
     };
     for instruction in instructions {
         steps.insert_before(instruction, instrumenter.sites);
+        let (flow, marked) = (flows.remove(&instruction), site_flow::marked_site(instruction));
+        let first_new = instrumenter.sites.sites.len();
         instrumenter.visit(instruction);
+        let sites = &mut instrumenter.sites.sites;
+        for site in (first_new..sites.len()).chain(marked.map(|site| site as usize)) {
+            sites[site].flow.clone_from(&flow);
+        }
     }
     instrumenter.taints.finish();
 }

@@ -3,10 +3,13 @@
 
 mod ascend;
 mod gaps;
+mod hangs;
 mod memory;
 mod problems;
 mod races;
+mod repairs;
 pub(crate) mod stale;
+mod unordered;
 mod vocabulary;
 mod waiting;
 
@@ -50,7 +53,9 @@ impl Observation {
             Fault::Divergence { how, waiting, group_items } => {
                 waiting::divergence(words, *how, waiting, *group_items)
             }
-            Fault::Hang { stuck, polls, waiting } => waiting::hang(words, *stuck, polls, waiting),
+            Fault::Hang { stuck, cause, polls, waiting } => {
+                hangs::text(words, *stuck, *cause, polls, waiting)
+            }
         };
         let (kind, severity) = self.fault.verdict();
         let finding = Finding {

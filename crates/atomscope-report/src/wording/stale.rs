@@ -52,7 +52,8 @@ fn remedy(words: &Vocabulary, StaleRead { accesses, mirror }: &StaleRead) -> Str
     sites.sort_by_key(|site| (&site.place.file, site.place.line));
     sites.dedup_by(|site, other| site.is_on_line_of(other));
     let (scope, item) = (accesses.distance, words.item);
-    let (order, fence) = ((words.order)(Order::SeqCst), (words.fence)(Order::SeqCst, scope, accesses.space));
+    let (order, fence) =
+        ((words.order)(Order::SeqCst), (words.fence)(Order::SeqCst, scope, &[accesses.space]));
     let lines = sites.into_iter().map(at).collect::<Vec<_>>().join(" and ");
     let atomics = format!("give the atomics at {lines} {order} and at least {} scope", words.unit(scope));
     if mirror.is_empty() {

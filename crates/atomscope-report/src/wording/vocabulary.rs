@@ -57,24 +57,32 @@ pub struct Vocabulary {
     /// The part of it whose size the launch gives.
     pub(super) dynamic_shared_memory: &'static str,
     pub(super) stream: &'static str,
-    /// Its groups are cores, which have a barrier and atomic copies of their own.
+    /// Its kernels run on whole cores, which have a barrier among them and atomic copies.
     pub(super) has_cores: bool,
     /// A group's first work-item runs the scalar code, and so is named as the group.
     has_scalar_unit: bool,
     /// Its wave calls take a mask of lanes.
     pub(super) has_masks: bool,
+    /// Every target schedules a wave's lanes independently.
+    pub(super) has_independent_lanes: bool,
+    /// An atomic takes a memory order, so a fence is not the only way to release or acquire.
+    pub(super) has_ordered_atomics: bool,
     /// How to give an atomic wave, group, device and system scope.
     atomic_scopes: [&'static str; 4],
     /// What to add when an atomic has thread scope, which nobody means to give it.
     pub(super) thread_scope_caution: &'static str,
     /// How to make a plain load or store atomic.
     pub(super) atomic_access: &'static str,
+    /// An atomic that replaces `x += 1`.
+    pub(super) atomic_add: &'static str,
+    /// How to launch no more groups than a device holds at once.
+    pub(super) resident_launch: &'static str,
     /// How to avoid a race between stores of one value, given the word for a work-item.
     pub(super) single_store: fn(&str) -> String,
     /// How to make one command wait for another.
     pub(super) command_order: &'static str,
     pub(super) order: fn(Order) -> String,
-    pub(super) fence: fn(Order, Scope, Space) -> String,
+    pub(super) fence: fn(Order, Scope, &[Space]) -> String,
     pub(super) group_barrier: fn(Space) -> String,
     /// A barrier for one wave, where advice offers it beside the group's.
     pub(super) wave_barrier: Option<&'static str>,
@@ -90,6 +98,8 @@ const CUDA: Vocabulary = Vocabulary {
     has_cores: false,
     has_scalar_unit: false,
     has_masks: true,
+    has_independent_lanes: true,
+    has_ordered_atomics: true,
     atomic_scopes: [
         "the `_block` form, or `cuda::thread_scope_block`",
         "the `_block` form, or `cuda::thread_scope_block`",
@@ -98,6 +108,9 @@ const CUDA: Vocabulary = Vocabulary {
     ],
     thread_scope_caution: "",
     atomic_access: "`cuda::atomic_ref`",
+    atomic_add: "`atomicAdd`",
+    resident_launch: "`cudaOccupancyMaxActiveBlocksPerMultiprocessor` times the multiprocessor count, which \
+                      `cudaLaunchCooperativeKernel` also checks",
     single_store: |item| format!("let one {item} store it, or use an atomic store or exchange"),
     command_order: "`cudaStreamWaitEvent`, or `cudaStreamSynchronize` on the host",
     order: |order| format!("`cuda::memory_order_{order}`"),
@@ -112,6 +125,9 @@ const CUDA: Vocabulary = Vocabulary {
 
 const HIP: Vocabulary = Vocabulary {
     wave: "wavefront",
+    has_independent_lanes: false,
+    resident_launch: "`hipOccupancyMaxActiveBlocksPerMultiprocessor` times the multiprocessor count, which \
+                      `hipLaunchCooperativeKernel` also checks",
     atomic_scopes: [
         "`__HIP_MEMORY_SCOPE_WAVEFRONT`",
         "`__HIP_MEMORY_SCOPE_WORKGROUP`",
@@ -135,6 +151,8 @@ const OPENCL: Vocabulary = Vocabulary {
     has_cores: false,
     has_scalar_unit: false,
     has_masks: false,
+    has_independent_lanes: false,
+    has_ordered_atomics: true,
     atomic_scopes: [
         "`memory_scope_sub_group`",
         "`memory_scope_work_group`",
@@ -143,12 +161,15 @@ const OPENCL: Vocabulary = Vocabulary {
     ],
     thread_scope_caution: "",
     atomic_access: "`atomic_load_explicit` and `atomic_store_explicit`",
+    atomic_add: "`atomic_add`",
+    resident_launch: "one for each of `CL_DEVICE_MAX_COMPUTE_UNITS` is safest",
     single_store: CUDA.single_store,
     command_order: "an event in its wait list, or `clFinish` on the host",
     order: |order| format!("`memory_order_{order}`"),
-    fence: |order, scope, space| {
+    fence: |order, scope, spaces| {
         let scope = Dialect::OpenCl.words().atomic_scope(scope).trim_matches('`');
-        format!("`atomic_work_item_fence({}, memory_order_{order}, {scope})`", fence_flag(space))
+        let flags: Vec<_> = spaces.iter().map(|&space| fence_flag(space)).collect();
+        format!("`atomic_work_item_fence({}, memory_order_{order}, {scope})`", flags.join(" | "))
     },
     group_barrier: |space| format!("`barrier({})`", fence_flag(space)),
     wave_barrier: None,
@@ -164,9 +185,13 @@ const ASCEND: Vocabulary = Vocabulary {
     has_cores: true,
     has_scalar_unit: true,
     has_masks: true,
+    has_independent_lanes: true,
+    has_ordered_atomics: true,
     atomic_scopes: ["a target whose atomics reach another device"; 4],
     thread_scope_caution: "",
     atomic_access: "`asc_atomic_exch`, and `asc_atomic_add` of 0",
+    atomic_add: "`asc_atomic_add`",
+    resident_launch: "one for each of the chip's cores",
     single_store: |_| "let one core or thread store it".into(),
     command_order: "`aclrtStreamWaitEvent`, or `aclrtSynchronizeStream` on the host",
     order: |order| format!("{order} order, as a scalar atomic has"),
@@ -177,8 +202,9 @@ const ASCEND: Vocabulary = Vocabulary {
     wave_barrier: None,
 };
 
-const ASCEND_THREADS: Vocabulary = Vocabulary { has_scalar_unit: false, ..ASCEND };
-const ASCEND_CORES: Vocabulary = Vocabulary { item: "core", ..ASCEND };
+const ASCEND_THREADS: Vocabulary =
+    Vocabulary { has_cores: false, has_scalar_unit: false, has_ordered_atomics: false, ..ASCEND };
+const ASCEND_CORES: Vocabulary = Vocabulary { item: "core", atomic_add: "`AtomicAdd`", ..ASCEND };
 
 impl Vocabulary {
     /// What a scope holds one of.

@@ -1,10 +1,7 @@
-//! Work-items that wait in the wrong place, or for ever, in words.
+//! Work-items that wait in the wrong place, in words.
 
-use super::{Text, Vocabulary, counted};
-use crate::observation::{Divergence, Poll, Waiting};
-
-/// A launch can hang at more places than a reader wants to see.
-const MOST_HANG_SITES: usize = 6;
+use super::{Text, Vocabulary};
+use crate::observation::{Divergence, Waiting};
 
 pub(super) fn divergence(words: &Vocabulary, how: Divergence, waiting: &[Waiting], group_items: u32) -> Text {
     let Vocabulary { item, wave, group, .. } = words;
@@ -34,27 +31,4 @@ pub(super) fn divergence(words: &Vocabulary, how: Divergence, waiting: &[Waiting
         site.labelled(format!("{count} of {group_items} {item}s wait here, first"))
     };
     Text::new(message, help, waiting.iter().map(site).collect())
-}
-
-pub(super) fn hang(words: &Vocabulary, stuck: u64, polls: &[Poll], waiting: &[Waiting]) -> Text {
-    let (why, help) = match polls.is_empty() {
-        true => ("in a loop that nothing can end", "check the loop's exit condition"),
-        false => (
-            "on memory that nothing is left to change",
-            "check the loop's exit condition (NaN never equals itself), and that whoever should write the value gets there",
-        ),
-    };
-    let polls = polls.iter().map(|Poll { site, access, memory }| {
-        let at =
-            memory.as_ref().map(|memory| format!(" at byte {} of {}", memory.offset, memory.name(words)));
-        site.labelled(format!("repeats this {access}{}", at.unwrap_or_default()))
-    });
-    let waiting =
-        waiting.iter().map(|Waiting { site, count }| site.labelled(format!("{count} waiting here, first")));
-    let (who, verb) = (counted(stuck, words.item), if stuck == 1 { "waits" } else { "wait" });
-    Text::new(
-        format!("{who} {verb} for ever {why}"),
-        help,
-        polls.chain(waiting).take(MOST_HANG_SITES).collect(),
-    )
 }

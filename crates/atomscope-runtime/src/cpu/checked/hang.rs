@@ -8,15 +8,10 @@ use std::collections::BTreeMap;
 use std::hash::Hasher;
 use std::time::{Duration, Instant};
 
-use atomscope_image::abi::Wait;
-use atomscope_report::observation::{Fault, Waiting};
-use atomscope_report::session;
-
-use super::barriers::tally;
+use super::hang_report::conclude;
 use super::host_threads::{self, Sleepers};
 use super::launch::RunningLaunch;
 use super::machine::Machine;
-use crate::Error;
 use crate::cpu::group::Digest;
 use crate::stderr::print_to_stderr;
 
@@ -105,31 +100,4 @@ fn stop_waiting_for_pollers(launches: &[RunningLaunch]) -> bool {
             && launch.residents.iter().any(|resident| resident.runner.holds_lanes_back())
     };
     launches.iter().filter(is_held).map(|launch| launch.state.dispatch.stop_waiting_for_pollers()).count() > 0
-}
-
-fn conclude(machine: &mut Machine, launches: &[RunningLaunch]) {
-    // Groups that cannot start might have ended the wait.
-    if let Some(launch) = launches.iter().find(|launch| launch.schedule.has_unstarted_groups()) {
-        return launch.state.dispatch.refuse(launch.state.dispatch.residency_error());
-    }
-    let polls = machine.recorder.polls.take().unwrap_or_default();
-    let (mut waits, mut stuck) = (BTreeMap::new(), 0);
-    for resident in launches.iter().flat_map(|launch| &launch.residents) {
-        stuck += resident.runner.waiting_items().count() as u64;
-        // A loop is named by what it reads, if it reads anything.
-        let is_named = |wait| polls.is_empty() || matches!(wait, Wait::Barrier | Wait::Wave);
-        let (state, named) =
-            (resident.state(), resident.runner.waiting_items().filter(|item| is_named(item.wait)));
-        for (site, (item, count)) in tally(state, named) {
-            let first = || Waiting { site: state.describe(&machine.sites, site, item), count: 0 };
-            waits.entry(site).or_insert_with(first).count += count;
-        }
-    }
-    if let Some(first) = launches.first() {
-        let (polls, waiting) = (polls.into_values().collect(), waits.into_values().collect());
-        session::observe(first.state.observation(Fault::Hang { stuck, polls, waiting }, None));
-    }
-    for launch in launches {
-        launch.state.dispatch.fail(Error::LaunchFailed(format!("`{}` hangs", launch.state.dispatch.name())));
-    }
 }

@@ -7,13 +7,15 @@ use std::rc::Rc;
 use atomscope_atomics::Space;
 use atomscope_checker::{self as checker, Detector, Limit, RaceId, SiteId, StaleReadId};
 use atomscope_report::observation::{
-    Command, Fault, Memory, Observation, Poll, Race, RacedAccess, StaleRead,
+    Circumstances, Command, Fault, Memory, Observation, Race, RacedAccess, SourceSite, StaleRead,
 };
 use atomscope_report::session::{self, ObservationId};
 use atomscope_report::{Dialect, Gap, Verdict, WorkItem};
 use indexmap::IndexSet;
 
+use super::hang_report::PolledSite;
 use super::memory::{AllocationIndex, DeviceMemory, SharedLayout};
+use super::racing_pair;
 use super::sites::Sites;
 use super::stale::StaleReads;
 use crate::Address;
@@ -52,8 +54,8 @@ pub struct Recorder {
     /// The observation that each of the detector's races has been folded into.
     counted_in: HashMap<RaceId, ObservationId>,
     limits: BTreeSet<Limit>,
-    /// Only while a hang is being confirmed: each site that reads memory, with one of its readers.
-    pub polls: Option<BTreeMap<SiteId, Poll>>,
+    /// Only while a hang is being confirmed: each site that reads memory, with its readers.
+    pub polls: Option<BTreeMap<SiteId, PolledSite>>,
 }
 
 impl Recorder {
@@ -130,19 +132,28 @@ impl Recorder {
         self.stale.described.entry(key).or_insert(Rc::new(StaleRead { accesses: *accesses, mirror })).clone()
     }
 
+    /// The site with the work-item that got there, if the command is a kernel.
+    pub fn describe_actor(
+        &self,
+        site: SourceSite,
+        command: checker::Command,
+        group: [u32; 3],
+        local: [u32; 3],
+    ) -> SourceSite {
+        match &self.commands[command.tag as usize].command {
+            Command::Kernel(name) => {
+                site.by(WorkItem { kernel: name.clone(), device: command.device, group, local })
+            }
+            _ => site,
+        }
+    }
+
     fn describe_race(&self, race: &checker::Race, sites: &Sites, memory: &DeviceMemory) -> Observation {
         let info = |access: &checker::RacedAccess| &self.commands[access.command.tag as usize];
         let describe = |access: &checker::RacedAccess| {
+            let site =
+                self.describe_actor(sites.describe(access.site), access.command, access.group, access.item);
             let (command, device) = (info(access).command.clone(), access.command.device);
-            let mut site = sites.describe(access.site);
-            if let Command::Kernel(name) = &command {
-                site = site.by(WorkItem {
-                    kernel: name.clone(),
-                    device,
-                    group: access.group,
-                    local: access.item,
-                });
-            }
             RacedAccess { site, writes: access.writes, mode: access.mode, command, device }
         };
         let memory = if race.space == Space::Shared {
@@ -165,6 +176,11 @@ impl Recorder {
             space: race.space,
             repairs: race.repairs.iter().map(|repair| (sites.describe(repair.site), repair.change)).collect(),
             others: Vec::new(),
+            circumstances: Circumstances {
+                pairs: vec![racing_pair::describe(race, sites)],
+                signals_across_spaces: race.signals_across_spaces,
+                commands_communicate: race.commands_communicate,
+            },
         }));
         let CommandInfo { command, dialect, .. } =
             info(if race.later.command.launch.is_some() { &race.later } else { &race.earlier });

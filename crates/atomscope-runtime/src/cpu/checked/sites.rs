@@ -6,9 +6,10 @@ use std::ops::{Index, IndexMut};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use atomscope_atomics::{Arithmetic, Atomic, Scope, Space};
-use atomscope_checker::{self as checker, Detector, SiteId};
-use atomscope_image::{Key, Manifest, Site, SiteKind, SourceFile, WaveOp};
+use atomscope_atomics::{Arithmetic, Atomic, Op, Scope, Space};
+use atomscope_checker::{self as checker, Detector, Purpose, SiteId};
+use atomscope_image::{Flow, Key, Location, Manifest, Role, Site, SiteKind, SourceFile, WaveOp};
+use atomscope_report::Place;
 use atomscope_report::observation::SourceSite;
 
 use super::host_stack::HostStack;
@@ -115,7 +116,7 @@ impl Sites {
                 .any(|site| matches!(site.kind, SiteKind::Wave { op: WaveOp::Sync, .. })),
         });
         for site in sites.iter() {
-            detector.add_site(checker::Site {
+            let id = detector.add_site(checker::Site {
                 volatile: matches!(site.kind, SiteKind::Load(access) | SiteKind::Store(access) if access.volatile),
                 usage: checker::Usage {
                     used: site.usage.used,
@@ -124,6 +125,9 @@ impl Sites {
                     guards_atomic: site.usage.guards_atomic.is_some(),
                 },
             });
+            if let Some(flow) = &site.flow {
+                detector.set_flow(id, site_flow(&site.kind, flow, program.first_site));
+            }
             self.push(site_info(manifest, site), Origin::Code(program.clone()));
         }
         program
@@ -167,6 +171,24 @@ impl Sites {
         Some(program.site(id))
     }
 
+    /// The site's flow, if it is in the same function as `other`.
+    pub fn flow_beside(&self, id: SiteId, other: SiteId) -> Option<&Flow> {
+        let function = |id: SiteId| match self.origins.get(id.0 as usize)? {
+            Origin::Code(program) => Some((program.first_site, program.site(id).flow.as_ref()?.function)),
+            Origin::Host(_) => None,
+        };
+        self.in_code(id)?.flow.as_ref().filter(|_| function(id) == function(other))
+    }
+
+    /// Another place in the program that has this site.
+    pub fn describe_beside(&self, id: SiteId, location: Location) -> SourceSite {
+        let Some(Origin::Code(program)) = self.origins.get(id.0 as usize) else {
+            return SourceSite::default();
+        };
+        let file_version = program.file_versions.get(location.file as usize).copied().unwrap_or_default();
+        SourceSite { place: Place::new(&program.manifest, location), file_version, ..SourceSite::default() }
+    }
+
     pub fn describe(&self, id: SiteId) -> SourceSite {
         let index = id.0 as usize;
         let Some(origin) = self.origins.get(index) else { return SourceSite::default() };
@@ -201,6 +223,23 @@ impl IndexMut<SiteId> for Sites {
     #[inline(always)]
     fn index_mut(&mut self, id: SiteId) -> &mut SiteInfo {
         &mut self.infos[id.0 as usize]
+    }
+}
+
+fn site_flow(kind: &SiteKind, flow: &Flow, first_site: u32) -> checker::SiteFlow {
+    let exchanges = |op: Op| op == Op::Exchange || op.is_cas();
+    checker::SiteFlow {
+        function: u64::from(first_site) << u32::BITS | u64::from(flow.function),
+        step: flow.step,
+        is_in_loop: !flow.loops.is_empty(),
+        purpose: match flow.role {
+            Role::Update(store) => Purpose::Update(store),
+            Role::Poll => Purpose::Poll,
+            Role::FeedsStores => Purpose::FeedsStores,
+            Role::Clear | Role::Other => Purpose::Other,
+        },
+        exchanges: matches!(kind, SiteKind::Atomic(atomic) if exchanges(atomic.operation.op)),
+        changes_nothing: flow.changes_nothing,
     }
 }
 

@@ -9,6 +9,7 @@ use atomscope_report::observation::{
 
 use super::HookContext;
 use crate::Address;
+use crate::cpu::checked::hang_report::PolledSite;
 use crate::cpu::checked::memory::{Memory, Place, Source};
 use crate::cpu::checked::recorder::describe_allocation;
 
@@ -184,13 +185,18 @@ impl HookContext<'_> {
     /// Notes a read for the report of a hang.
     #[cold]
     pub(super) fn note_poll(&mut self, place: Place, address: Address) {
-        let is_known =
-            self.machine.recorder.polls.as_ref().is_some_and(|polls| polls.contains_key(&self.site));
-        if is_known || place.memory == Memory::Private {
+        if place.memory == Memory::Private {
             return;
         }
-        let site = self.group.describe(&self.machine.sites, self.site, self.item);
-        let poll = Poll { site, access: self.access(place.bytes as u64), memory: self.memory_near(address) };
-        self.machine.recorder.polls.get_or_insert_default().insert(self.site, poll);
+        let mut polls = self.machine.recorder.polls.take().unwrap_or_default();
+        let polled = polls.entry(self.site).or_insert_with(|| {
+            let site = self.group.describe(&self.machine.sites, self.site, self.item);
+            let (access, memory) = (self.access(place.bytes as u64), self.memory_near(address));
+            PolledSite::new(Poll { site, access, memory, last_write: None })
+        });
+        if let Some((reader, access)) = self.for_detector(place) {
+            polled.readers.entry(reader).or_insert(access);
+        }
+        self.machine.recorder.polls = Some(polls);
     }
 }

@@ -1,0 +1,204 @@
+//! The changes that the checker found, in words: what falls short at each site, and what to do there.
+
+use atomscope_atomics::{Order, Scope, Space};
+use atomscope_checker::{Change, LockFlaw};
+
+use super::Vocabulary;
+use super::vocabulary::fence_flag;
+use crate::Site;
+use crate::observation::SourceSite;
+
+/// Changes that together order some accesses.
+#[derive(Clone, Copy)]
+pub(super) struct Repairs<'a> {
+    pub words: &'a Vocabulary,
+    /// That of the accesses.
+    pub space: Space,
+    /// See [`atomscope_checker::Race::signals_across_spaces`].
+    pub signals_across_spaces: bool,
+    pub all: &'a [(SourceSite, Change)],
+}
+
+impl Repairs<'_> {
+    /// A clause for each change. `at` gives such words as "line 7".
+    pub fn shortfalls(&self, at: impl Fn(&SourceSite) -> String) -> Vec<String> {
+        self.all.iter().map(|(site, change)| self.shortfall(&at(site), *change)).collect()
+    }
+
+    /// The same for what to do.
+    pub fn remedies(&self, at: impl Fn(&SourceSite) -> String) -> Vec<String> {
+        self.all.iter().map(|(site, change)| self.remedy(site, &at(site), *change)).collect()
+    }
+
+    pub fn sites(self) -> impl Iterator<Item = Site> {
+        self.all.iter().map(move |(site, change)| site.labelled(self.label(*change)))
+    }
+
+    fn label(&self, change: Change) -> String {
+        let (words, group) = (self.words, self.words.group);
+        match change {
+            Change::WidenAtomic { has, needs } | Change::WidenFence { has, needs } => {
+                format!("has {} scope, needs {} scope", words.unit(has), words.unit(needs))
+            }
+            Change::Release { .. } => "sends the signal without releasing".into(),
+            Change::Acquire { .. } => "takes the signal without acquiring".into(),
+            Change::OrderSpace => format!("does not order {}", words.memory(self.space)),
+            Change::BarrierBefore => format!("signals without waiting for the rest of the {group}"),
+            Change::BarrierAfter => {
+                format!("takes the signal, but the rest of the {group} does not wait for it")
+            }
+            Change::AwaitSignal => "its value is never tested".into(),
+            Change::Lock(LockFlaw::ReleasedEarly) => "gives the lock up too early".into(),
+            Change::Lock(_) => "this lock does not keep the accesses apart".into(),
+        }
+    }
+
+    fn shortfall(&self, at: &str, change: Change) -> String {
+        let (Vocabulary { item, group, .. }, memory) = (self.words, self.words.memory(self.space));
+        let narrow = |what, has, needs| {
+            let crossed = match needs {
+                Scope::System => Scope::Device,
+                Scope::Device => Scope::Group,
+                Scope::Group | Scope::Cluster => Scope::Wave,
+                Scope::Thread | Scope::Wave => Scope::Thread,
+            };
+            let (has, crossed) = (self.words.unit(has), self.words.unit(crossed));
+            format!("the {what} at {at} has {has} scope, which does not reach another {crossed}")
+        };
+        match change {
+            Change::WidenAtomic { has, needs } => narrow("atomic", has, needs),
+            Change::WidenFence { has, needs } => narrow("fence", has, needs),
+            Change::Release { .. } if self.signals_across_spaces => format!(
+                "the signal was sent at {at}, but that atomic orders only its own space, and no fence before it releases {memory}"
+            ),
+            Change::Acquire { .. } if self.signals_across_spaces => format!(
+                "the signal was read at {at}, but that atomic orders only its own space, and no fence after it acquires {memory}"
+            ),
+            Change::Release { .. } => format!(
+                "the signal was sent at {at}, but neither that atomic nor a fence before it releases the earlier access"
+            ),
+            Change::Acquire { .. } => {
+                format!("the signal was read at {at}, but neither that read nor a fence after it acquires")
+            }
+            Change::OrderSpace => format!("the barrier at {at} does not name {memory}"),
+            Change::BarrierBefore => {
+                format!(
+                    "one {item} signals for its {group} at {at}, with no barrier after the other {item}s' accesses"
+                )
+            }
+            Change::BarrierAfter => {
+                format!(
+                    "one {item} takes the signal for its {group} at {at}, with no barrier before the other {item}s' accesses"
+                )
+            }
+            Change::AwaitSignal => {
+                format!("the signal is read at {at}, but the {item} goes on whether or not it has come")
+            }
+            Change::Lock(flaw) => self.lock_shortfall(at, flaw),
+        }
+    }
+
+    fn lock_shortfall(&self, at: &str, flaw: LockFlaw) -> String {
+        let item = self.words.item;
+        match flaw {
+            LockFlaw::Untested => format!(
+                "the lock excludes nobody: a {item} goes on whether or not the atomic at {at} took it"
+            ),
+            LockFlaw::TwoSteps => format!(
+                "the lock does not exclude: it is tested first and set only at {at}, so two {item}s can both find it free"
+            ),
+            LockFlaw::AdmitsBoth => {
+                format!("the lock does not exclude: both {item}s were past the atomic at {at} at once")
+            }
+            LockFlaw::ReleasedEarly => format!("the lock is given up at {at}, before the access"),
+            LockFlaw::Different => {
+                format!("the two {item}s hold different locks, such as the one taken at {at}")
+            }
+            LockFlaw::TakenByOne => {
+                format!("only one of the two {item}s holds the lock that is taken at {at}")
+            }
+        }
+    }
+
+    fn remedy(&self, site: &SourceSite, at: &str, change: Change) -> String {
+        let (words, space) = (self.words, self.space);
+        let add_barrier = |side| {
+            format!(
+                "put {} {side} {at}, where every {} of the {} reaches it",
+                (words.group_barrier)(space),
+                words.item,
+                words.group
+            )
+        };
+        match change {
+            Change::WidenAtomic { has, needs } => {
+                let (unit, spelling) = (words.unit(needs), words.atomic_scope(needs));
+                let caution = if has == Scope::Thread { words.thread_scope_caution } else { "" };
+                format!("give the atomic at {at} {unit} scope ({spelling}){caution}")
+            }
+            Change::WidenFence { needs, .. } => {
+                format!("replace the fence at {at} with {}", (words.fence)(Order::AcqRel, needs, &[space]))
+            }
+            Change::Release { needs } => {
+                self.add_fence(site, Order::Release, needs, &format!("just before the atomic at {at}"))
+            }
+            Change::Acquire { needs } => {
+                self.add_fence(site, Order::Acquire, needs, &format!("after the read at {at}"))
+            }
+            Change::OrderSpace => format!("add `{}` to the flags of the barrier at {at}", fence_flag(space)),
+            Change::BarrierBefore => add_barrier("before"),
+            Change::BarrierAfter => add_barrier("after"),
+            Change::AwaitSignal => format!(
+                "go on from the atomic at {at} only once its value shows the signal: test it, or repeat the read in a loop"
+            ),
+            Change::Lock(flaw) => self.lock_remedy(at, flaw),
+        }
+    }
+
+    fn add_fence(&self, site: &SourceSite, order: Order, needs: Scope, place: &str) -> String {
+        let spaces =
+            if self.signals_across_spaces { &[Space::Global, Space::Shared][..] } else { &[self.space] };
+        let fence = format!("put {} {place}", (self.words.fence)(order, needs, spaces));
+        let orders_here = self.all.iter().filter(|(other, change)| {
+            other.place == site.place && matches!(change, Change::Release { .. } | Change::Acquire { .. })
+        });
+        let order = match orders_here.count() {
+            _ if !self.words.has_ordered_atomics => return fence,
+            // No weaker atomic orders the space that it is not in.
+            _ if self.signals_across_spaces => Order::SeqCst,
+            2.. => Order::AcqRel,
+            _ => order,
+        };
+        format!("{fence}, or use an atomic with {} there", (self.words.order)(order))
+    }
+
+    fn lock_remedy(&self, at: &str, flaw: LockFlaw) -> String {
+        // Where lanes run in lockstep, the lane that wins a plain spin lock would wait for those that lose.
+        let caution = match self.words.has_independent_lanes {
+            true => String::new(),
+            false => format!(
+                " (if lanes of one {} compete, keep the critical section and the unlock inside that loop)",
+                self.words.wave
+            ),
+        };
+        match flaw {
+            LockFlaw::Untested => {
+                format!("repeat the atomic at {at} in a loop until it finds the lock free{caution}")
+            }
+            LockFlaw::TwoSteps => format!(
+                "replace the test and the write at {at} with one exchange or compare-exchange, in a loop until it finds the lock free{caution}"
+            ),
+            LockFlaw::AdmitsBoth => {
+                format!(
+                    "go on from the atomic at {at} only if it found the lock free, and let only the holder give the lock up"
+                )
+            }
+            LockFlaw::ReleasedEarly => {
+                format!("move the unlock at {at}, with its fence, to after the access")
+            }
+            LockFlaw::Different | LockFlaw::TakenByOne => {
+                "hold one and the same lock around both accesses".into()
+            }
+        }
+    }
+}

@@ -1,14 +1,16 @@
 //! What the detector finds.
 
+use std::mem::discriminant;
+
 use atomscope_atomics::{Op, Scope, Space, Type};
 use serde::{Deserialize, Serialize};
 
 use crate::event::{Command, Item, SiteId};
 
 /// Two conflicting accesses that nothing orders. It stands for every race between the same two sites in
-/// the same roles, unless a later one has a graver [`Cause`] or work-items that lie further apart: that is
-/// given out as another `Race`. When a command ends, a race is given out again, with the same id, if the rest
-/// of the run has shown more about it.
+/// the same roles, unless a later one has a graver [`Cause`], work-items that lie further apart, or another
+/// repair: that is given out as another `Race`. When a command ends, a race is given out again, with the same
+/// id, if the rest of the run has shown more about it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Race {
@@ -81,11 +83,6 @@ impl Cause {
         matches!(self, Self::MissingAcquireUncached | Self::SameValue | Self::GuardRead | Self::VolatileFlag)
     }
 
-    /// Whether the repair has a scope, which depends on how far apart the work-items are.
-    pub(crate) fn has_scoped_repair(self) -> bool {
-        self == Self::NarrowScope || self.is_missing_order()
-    }
-
     /// Whether a stronger order on an atomic is the repair.
     pub fn is_missing_order(self) -> bool {
         matches!(self, Self::MissingRelease | Self::MissingAcquire | Self::MissingAcquireUncached)
@@ -123,6 +120,21 @@ pub enum Mode {
 pub struct Repair {
     pub site: SiteId,
     pub change: Change,
+}
+
+impl Repair {
+    /// Of two changes of one kind at one site, keeps the one that reaches further. Returns whether it is kept.
+    pub(crate) fn add_to(self, repairs: &mut Vec<Self>) -> bool {
+        let is_alike = |old: &&mut Self| {
+            old.site == self.site && discriminant(&old.change) == discriminant(&self.change)
+        };
+        match repairs.iter_mut().find(is_alike) {
+            Some(old) if old.change.needs() < self.change.needs() => *old = self,
+            Some(_) => return false,
+            None => repairs.push(self),
+        }
+        true
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -173,6 +185,10 @@ pub enum LockFlaw {
 }
 
 impl Change {
+    pub fn adds_barrier(self) -> bool {
+        matches!(self, Self::BarrierBefore | Self::BarrierAfter)
+    }
+
     /// The scope that the repair must have.
     pub fn needs(self) -> Option<Scope> {
         match self {

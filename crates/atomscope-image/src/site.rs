@@ -25,7 +25,7 @@ pub struct Site {
     #[serde(default)]
     pub object: Option<Object>,
     /// Only checked code fills it in, for accesses, fences and barriers.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default)]
     pub flow: Option<Flow>,
 }
 

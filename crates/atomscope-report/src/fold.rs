@@ -115,10 +115,15 @@ impl Race {
     fn absorb(&mut self, other: &Self) -> bool {
         let mut has_changed = self.add_lines(other.accesses());
         let keeps_repairs = self.verdict().0 == other.verdict().0
-            || self.needs_scope_or_order() && other.needs_scope_or_order();
+            || self.needs_scope_or_order()
+                && (other.needs_scope_or_order() || other.cause == Cause::Unordered);
         if self.cause.is_benign() == other.cause.is_benign() {
             let (own, new) = (&mut self.circumstances, &other.circumstances);
             for pair in new.pairs.iter().filter(|_| keeps_repairs || self.cause == Cause::Unordered) {
+                // These lines have now raced in a way that the scope or order would not cure.
+                if self.cause != Cause::Unordered && other.cause == Cause::Unordered && !pair.is_repaired {
+                    own.pairs.retain(|old| !old.is_beside(pair));
+                }
                 let pair = RacingPair { is_repaired: pair.is_repaired && keeps_repairs, ..pair.clone() };
                 has_changed |= pair.add_to(&mut own.pairs);
             }

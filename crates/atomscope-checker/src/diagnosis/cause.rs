@@ -75,4 +75,8 @@ impl Diagnosis {
     pub fn is_graver_than(&self, first: Cause) -> bool {
         self.cause == Cause::Unordered || first.is_benign() && !self.cause.is_benign()
     }
+
+    pub fn is_milder_than(&self, first: Cause) -> bool {
+        self.cause.is_benign() && !first.is_benign()
+    }
 }

@@ -91,10 +91,10 @@ impl Detector {
 
     /// The later of that atomic and the cell's last plain store.
     fn last_write(&mut self, reader: Item, access: Access, atomic: Option<(Write, u64)>) -> Option<Write> {
-        // Shared memory's shadow still holds the records of the groups that had it before.
+        // In shared memory a barrier retires the stores before it, so which write was last is then unknown.
         let is_shared = self.shadow.region(access.region).shared;
-        let oldest =
-            if is_shared { self.groups.get(reader.group).first_tick } else { self.timeline.retired_before };
+        let (_, oldest) = self.groups.get(reader.group).space(is_shared, &self.timeline);
+        let atomic = atomic.filter(|(write, _)| write.tick >= oldest);
         let records = self.shadow.cell(access.region, access.offset).map_or(Vec::new(), |(cell, spills)| {
             let cell = Cell::load(cell);
             spills.get(cell).map_or(cell.0.to_vec(), |history| history.records.clone())

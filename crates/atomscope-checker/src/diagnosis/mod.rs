@@ -1,8 +1,7 @@
 //! The cold path: from two records that race to a [`Race`], with its cause and its repair.
 //!
 //! A racy kernel repeats one race millions of times, and finding a cause means searching the [`log`]. So
-//! each pair of access kinds is diagnosed when it first races, and again each time that it races between
-//! work-items that lie further apart, since a repair must reach them all. Other repeats are mostly counted.
+//! each pair of access kinds is diagnosed when it first races, and its [`repeats`] are mostly counted.
 //! What only the rest of the run can show is left to the [`review`] at the command's end.
 
 mod cause;
@@ -13,13 +12,13 @@ pub mod log;
 mod missing_barrier;
 mod protocols;
 mod repair_search;
+mod repeats;
 mod review;
 mod run;
 pub mod stale;
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
-
-use atomscope_atomics::Scope;
 
 pub use flow::{Purpose, SiteFlow};
 
@@ -35,15 +34,9 @@ use describe::{describe, last_barrier, signals_across_spaces};
 use flow::Flows;
 use log::{CellKey, Log};
 use repair_search::RaceQuery;
+use repeats::{Budget, Seen, Step};
 use review::{Review, Sample};
 use run::{Run, Side};
-
-/// Repeats of a pair of sites may be examined for this many log entries, and this many more for each
-/// entry logged, so that a racy program slows down by no more than a constant factor.
-const INITIAL_BUDGET: u64 = 1 << 20;
-const BUDGET_PER_ENTRY: u64 = 1;
-/// What a search costs before it reads an entry.
-const SEARCH_OVERHEAD: u64 = 16;
 
 /// Where a race happened.
 #[derive(Clone, Copy)]
@@ -59,17 +52,6 @@ pub struct Spot {
 /// The earlier kind, the later kind, whether they are stores of one value, and whether they are in one command.
 type Pair = (AccessKindId, AccessKindId, bool, bool);
 
-/// What is known of a pair's races so far.
-#[derive(Clone, Copy)]
-struct Seen {
-    /// The latest race that was given out, with its cause.
-    id: RaceId,
-    cause: Cause,
-    /// The widest at which the pair has been diagnosed with this cause.
-    distance: Scope,
-    repeats: u64,
-}
-
 #[derive(Default)]
 pub struct Diagnoses {
     /// Those that the caller has not taken yet.
@@ -79,8 +61,7 @@ pub struct Diagnoses {
     seen: BTreeMap<Pair, Seen>,
     review: Review,
     races_found: usize,
-    /// How much of the budget for examining repeats is gone.
-    spent: u64,
+    budget: Budget,
     /// The races that the present access has met.
     met: Vec<RaceId>,
     sightings: BTreeMap<Vec<RaceId>, u64>,
@@ -97,11 +78,7 @@ impl Diagnoses {
             return;
         }
         let sides = [clash.earlier, accessor.new].map(|record| Side::of(accessor, record));
-        let pair =
-            (clash.earlier.kind(), accessor.new.kind(), same_value, accessor.is_in_my_command(clash.earlier));
-        let (before, distance) = (self.seen.get(&pair).copied(), accessor.distance(clash.earlier));
-        let writes = accessor.class.writes();
-        let may_guard = |site| self.flows.may_guard(site, sides.map(|side| side.site), writes);
+        let may_guard = |site| self.flows.may_guard(site, sides.map(|side| side.site), sides[1].writes);
         let query = RaceQuery {
             timeline: accessor.timeline,
             log,
@@ -113,42 +90,38 @@ impl Diagnoses {
             may_guard: &may_guard,
         };
         let diagnose = || diagnose(accessor, &query, clash, same_value);
-        let news = match before {
-            None => Some(diagnose()),
-            // An order or a scope that would cure only the distant races of a pair is not the cause.
-            Some(seen) if distance > seen.distance && seen.cause == Cause::Unordered => {
-                Some(diagnose()).filter(|new| new.cause == Cause::Unordered).or(Some(Cause::Unordered.into()))
-            }
-            Some(seen) if distance > seen.distance && seen.cause.has_scoped_repair() => Some(diagnose()),
-            Some(seen) => reexamines(seen.cause, &query, &mut self.spent, &mut self.limits)
-                .then(diagnose)
-                .filter(|diagnosis| diagnosis.is_graver_than(seen.cause)),
-        };
-        let seen = match (news, before) {
-            (Some(diagnosis), _) => {
-                if diagnosis.cause == Cause::Unordered && query.is_truncated() {
-                    self.limits.insert(Limit::History);
+        let (id, distance) = (RaceId(self.races_found), query.timeline.distance(query.earlier, query.later));
+        let same_command = accessor.is_in_my_command(clash.earlier);
+        let (seen, step) =
+            match self.seen.entry((clash.earlier.kind(), accessor.new.kind(), same_value, same_command)) {
+                Entry::Vacant(entry) => {
+                    let diagnosis = diagnose();
+                    (entry.insert(Seen::new(id, &diagnosis, distance)), Step::GiveOut(diagnosis))
                 }
-                let (id, cause) = (RaceId(self.races_found), diagnosis.cause);
-                self.races_found += 1;
-                let mut race = describe(id, accessor, clash, diagnosis, spot);
-                race.last_barrier =
-                    (cause == Cause::Unordered).then(|| last_barrier(&query, sides)).flatten();
-                race.signals_across_spaces = signals_across_spaces(&query, &race);
-                self.new_races.push(race);
-                Seen { id, cause, distance, repeats: 0 }
-            }
-            (None, Some(seen)) => Seen { repeats: seen.repeats + 1, ..seen },
-            (None, None) => unreachable!("a pair's first race is always diagnosed"),
-        };
-        self.seen.insert(pair, seen);
-        // Repeats may be by work-items with other parts to play, so a few of them are reviewed too.
-        if seen.cause == Cause::Unordered && (seen.repeats == 0 || seen.repeats.is_power_of_two()) {
-            let race = match self.new_races.last().filter(|_| seen.repeats == 0) {
-                Some(race) => race.clone(),
-                None => describe(seen.id, accessor, clash, Cause::Unordered.into(), spot),
+                Entry::Occupied(entry) => {
+                    let (seen, affords) =
+                        (entry.into_mut(), |cause| self.budget.affords(cause, &query, &mut self.limits));
+                    let step = seen.repeat(id, distance, affords, diagnose);
+                    (seen, step)
+                }
             };
-            self.review.add(Sample { race, sides, domain: query.domain, cell: query.cell });
+        let sample = |race| Sample { race, sides, domain: query.domain, cell: query.cell };
+        match step {
+            Step::Count => {}
+            Step::Review => {
+                self.review.add(sample(describe(seen.id, accessor, clash, Cause::Unordered.into(), spot)))
+            }
+            Step::GiveOut(diagnosis) => {
+                let mut race = describe(id, accessor, clash, diagnosis, spot);
+                race.signals_across_spaces = signals_across_spaces(&query, &race);
+                if race.cause == Cause::Unordered {
+                    self.limits.extend(query.is_truncated().then_some(Limit::History));
+                    race.last_barrier = last_barrier(&query, sides);
+                    self.review.add(sample(race.clone()));
+                }
+                self.races_found += 1;
+                self.new_races.push(race);
+            }
         }
         if !self.met.contains(&seen.id) {
             self.met.push(seen.id);
@@ -180,24 +153,6 @@ impl Diagnoses {
         let sightings = std::mem::take(&mut self.sightings).into_iter();
         sightings.map(|(races, accesses)| Sighting { races, accesses }).collect()
     }
-}
-
-/// A missing order is the cause only if it explains every repeat, so some repeats are examined too.
-fn reexamines(cause: Cause, query: &RaceQuery, spent: &mut u64, limits: &mut BTreeSet<Limit>) -> bool {
-    if !cause.is_missing_order() {
-        return false;
-    }
-    let budget = INITIAL_BUDGET + BUDGET_PER_ENTRY * query.log.end();
-    let total = *spent + SEARCH_OVERHEAD + query.cost();
-    // The second half of the budget is kept for benign races, which may turn out to be harmful.
-    let allowed = if cause.is_benign() { budget } else { budget / 2 };
-    let affordable = total <= allowed && !query.is_truncated();
-    if affordable {
-        *spent = total;
-    } else if cause.is_benign() {
-        limits.insert(Limit::Repeats);
-    }
-    affordable
 }
 
 fn diagnose(accessor: &Accessor, query: &RaceQuery, clash: Clash, same_value: bool) -> Diagnosis {

@@ -15,7 +15,7 @@ use super::{missing_barrier, protocols};
 use crate::event::SiteId;
 use crate::order::domain::Domain;
 use crate::order::timeline::{CommandIndex, Timeline};
-use crate::race::{Change, Race, Repair};
+use crate::race::{Race, Repair};
 
 /// Reviews may read this many log entries, and this many more for each entry logged.
 const INITIAL_BUDGET: u64 = 1 << 22;
@@ -131,22 +131,9 @@ fn barriers(samples: &[&Sample], budget: &mut Budget) -> Option<Vec<Repair>> {
         let [earlier, later] = sample.sides;
         let search = |sides| missing_barrier::search(run, sides, sample.domain, sample.cell);
         let path = search([earlier, later]).or_else(|| search([later, earlier]))?;
-        path.repairs().iter().for_each(|&repair| add_repair(&mut repairs, repair));
+        path.repairs().iter().for_each(|repair| _ = repair.add_to(&mut repairs));
     }
-    let is_barrier = |repair: &Repair| matches!(repair.change, Change::BarrierBefore | Change::BarrierAfter);
-    repairs.iter().any(is_barrier).then_some(repairs)
-}
-
-/// Of two changes of one kind at one site, keeps the one that reaches further.
-fn add_repair(repairs: &mut Vec<Repair>, new: Repair) {
-    let is_alike = |old: &&mut Repair| {
-        old.site == new.site && std::mem::discriminant(&old.change) == std::mem::discriminant(&new.change)
-    };
-    match repairs.iter_mut().find(is_alike) {
-        Some(old) if old.change.needs() < new.change.needs() => *old = new,
-        Some(_) => {}
-        None => repairs.push(new),
-    }
+    repairs.iter().any(|repair| repair.change.adds_barrier()).then_some(repairs)
 }
 
 fn flaw(samples: &[&Sample], budget: &mut Budget) -> Option<Vec<Repair>> {

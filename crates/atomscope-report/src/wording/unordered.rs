@@ -4,7 +4,7 @@
 //! that would end the race and leave the result to chance, such as making a plain read of a growing sum atomic.
 
 use atomscope_atomics::{Order, Scope};
-use atomscope_checker::{Cause, Mode};
+use atomscope_checker::Mode;
 
 use super::Vocabulary;
 use super::races::Writer;
@@ -30,7 +30,7 @@ impl<'a> Unordered<'a> {
             };
             all.iter().any(|other| other.is_beside(pair) && covers(other))
         };
-        let needs_advice = |pair: &&RacingPair| race.cause == Cause::Unordered && !is_covered(pair);
+        let needs_advice = |pair: &&RacingPair| !race.cause.is_benign() && !is_covered(pair);
         let mut pairs: Vec<RacingPair> = all.iter().filter(needs_advice).cloned().collect();
         if pairs.is_empty() && race.repairs.is_empty() {
             pairs.push(RacingPair {
@@ -175,7 +175,7 @@ impl<'a> Unordered<'a> {
                 )
             }
             Pattern::NextIteration { repeated, .. } if pair.same_command => format!(
-                "make all {}s wait for each other at the end of the loop at {}, after {}",
+                "make all {}s wait for each other at the end of the body of the loop at {}, after {}",
                 words.group,
                 at(repeated),
                 at(&pair.first.where_calls_part(&pair.second)[0])
@@ -244,7 +244,7 @@ impl<'a> Unordered<'a> {
                     add_gap(&mut gaps, [first, second]);
                     let again = |repeated: &SourceSite| {
                         format!(
-                            "if the loop at {} comes back to the same cells, put another at its end",
+                            "if the loop at {} comes back to the same cells, put another at the end of its body",
                             at(repeated)
                         )
                     };
@@ -263,7 +263,7 @@ impl<'a> Unordered<'a> {
         }
         places.extend(loop_ends.iter().map(|[repeated, last]| {
             format!(
-                "at the end of the loop at {}, after {} and before the next iteration",
+                "at the end of the body of the loop at {}, after {} and before the next iteration",
                 at(repeated),
                 at(last)
             )

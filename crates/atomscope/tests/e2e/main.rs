@@ -5,6 +5,7 @@ mod project;
 mod snapshot;
 
 mod acl;
+mod advice;
 mod ascend;
 mod cache;
 mod cases;

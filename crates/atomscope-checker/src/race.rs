@@ -185,7 +185,11 @@ pub enum LockFlaw {
 }
 
 impl Change {
-    pub fn adds_barrier(self) -> bool {
+    pub fn adds_order(self) -> bool {
+        matches!(self, Self::Release { .. } | Self::Acquire { .. })
+    }
+
+    pub(crate) fn adds_barrier(self) -> bool {
         matches!(self, Self::BarrierBefore | Self::BarrierAfter)
     }
 

@@ -3,7 +3,8 @@
 use atomscope_atomics::{Scope, Space};
 use atomscope_checker::{Cause, Change, Mode};
 use atomscope_report::observation::{
-    Access, BadAccess, Command, Fault, Memory, MemoryName, Operation, Problem, Race, RacedAccess, SourceSite,
+    Access, BadAccess, Command, Fault, HangCause, Memory, MemoryName, Operation, Pattern, Poll, Problem,
+    Race, RacedAccess, RacingPair, SourceSite,
 };
 use atomscope_report::session::{ObservationId, Races, Record};
 use atomscope_report::{Collector, Dialect, Filter, Kind, Observation, Place, Report, WorkItem};
@@ -189,5 +190,75 @@ fn a_finding_names_its_shortfall_and_repair_in_the_programs_language() {
     ] {
         let text = &in_dialect(dialect).text(false)[0];
         assert!(text.contains(own) && !foreign.iter().any(|word| text.contains(word)), "{text}");
+    }
+}
+
+/// An unordered race between two lines of one function, by work-items so far apart.
+fn in_sequence(lines: [u32; 2], distance: Scope) -> Observation {
+    let mut observation = unordered(lines);
+    let Fault::Race(race) = &mut observation.fault else { unreachable!() };
+    race.distance = distance;
+    race.circumstances.pairs.push(RacingPair {
+        first: line(lines[0]),
+        second: line(lines[1]),
+        writes: [true; 2],
+        pattern: Pattern::Sequence { open_loop: None },
+        distance,
+        same_command: true,
+        is_repaired: false,
+    });
+    observation
+}
+
+fn help(run: &[Observation]) -> String {
+    let report = report(&[run]);
+    assert_eq!(report.findings.len(), 1);
+    report.findings[0].finding.help.clone()
+}
+
+#[test]
+fn advice_goes_by_the_most_distant_race_in_either_order() {
+    let (near, far) = (in_sequence([3, 8], Scope::Wave), in_sequence([3, 8], Scope::Device));
+    assert!(help(std::slice::from_ref(&near)).contains("__syncwarp"));
+    for run in [[near.clone(), far.clone()], [far, near]] {
+        assert!(help(&run).starts_with("split the kernel") && !help(&run).contains("__sync"));
+    }
+}
+
+#[test]
+fn one_barrier_serves_pairs_whose_lines_overlap() {
+    let help = |pairs: [[u32; 2]; 2]| help(&pairs.map(|lines| in_sequence(lines, Scope::Group)));
+    assert!(help([[3, 8], [5, 8]]).starts_with("put `__syncthreads()` between line 5 and line 8, where"));
+    assert!(help([[3, 5], [5, 8]]).contains("between line 3 and line 5, and between line 5 and line 8"));
+}
+
+#[test]
+fn races_on_the_same_lines_pool_their_repairs() {
+    let acquire = Change::Acquire { needs: Scope::Device };
+    let run = [
+        race(Cause::MissingRelease, [3, 8], &[(5, RELEASE)]),
+        race(Cause::MissingAcquire, [8, 3], &[(2, acquire)]),
+    ];
+    assert_eq!(outline(&report(&[&run])), [(Kind::MissingRelease, vec![3, 8, 5, 2], 2)]);
+}
+
+#[test]
+fn each_cause_of_a_hang_has_advice_of_its_own() {
+    let access = Access { operation: Operation::Read, bytes: 4 };
+    let residency = HangCause::Residency { groups: 400, capacity: 264 };
+    for (cause, says, lines) in [
+        (HangCause::Unknown, "the write at line 9 resets", vec![4, 9]),
+        (HangCause::OwnLock, "before the same thread takes it again", vec![4, 9]),
+        (HangCause::AbandonedLock, "on every path", vec![4, 9]),
+        (HangCause::Cycle, "in one order", vec![4, 9]),
+        (HangCause::OwnWave, "only one lane of each wavefront take the lock", vec![4, 9]),
+        (HangCause::PerhapsOwnWave, "if the value is to come from a lane", vec![4, 9]),
+        (residency, "hipOccupancyMaxActiveBlocksPerMultiprocessor", vec![4]),
+    ] {
+        let polls = vec![Poll { site: line(4), access, memory: None, last_write: Some(line(9)) }];
+        let hang = in_kernel(Fault::Hang { stuck: 2, cause, polls, waiting: Vec::new() });
+        let run = [Observation { dialect: Dialect::Hip, ..hang }];
+        assert!(help(&run).contains(says), "{}", help(&run));
+        assert_eq!(outline(&report(&[&run])), [(Kind::Hang, lines, 1)]);
     }
 }

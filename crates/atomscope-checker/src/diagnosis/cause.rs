@@ -13,7 +13,7 @@ pub struct Diagnosis {
 
 const NOTHING: AllowedRepairs =
     AllowedRepairs { widen: false, acquire: false, release: false, order_space: false };
-const WIDEN: AllowedRepairs = AllowedRepairs { widen: true, ..NOTHING };
+pub const WIDEN: AllowedRepairs = AllowedRepairs { widen: true, ..NOTHING };
 const ACQUIRE: AllowedRepairs = AllowedRepairs { acquire: true, ..NOTHING };
 pub const ANYTHING: AllowedRepairs =
     AllowedRepairs { widen: true, acquire: true, release: true, order_space: true };

@@ -8,7 +8,7 @@ use super::log::What;
 use super::repair_search::RaceQuery;
 use super::run::Side;
 use crate::event::{Command, SiteId};
-use crate::race::{Change, Mode, Race, RaceId, RacedAccess};
+use crate::race::{Mode, Race, RaceId, RacedAccess};
 use crate::shadow::accessor::Accessor;
 use crate::shadow::history::Clash;
 use crate::shadow::record::Record;
@@ -90,9 +90,7 @@ pub fn last_barrier(query: &RaceQuery, sides: [Side; 2]) -> Option<SiteId> {
 
 /// See [`Race::signals_across_spaces`].
 pub fn signals_across_spaces(query: &RaceQuery, race: &Race) -> bool {
-    let repairs = race.repairs.iter();
-    let orders =
-        repairs.filter(|repair| matches!(repair.change, Change::Release { .. } | Change::Acquire { .. }));
+    let orders = race.repairs.iter().filter(|repair| repair.change.adds_order());
     let sites: Vec<SiteId> = orders.map(|repair| repair.site).collect();
     let mut entries = query.log.since(query.timeline.group(query.earlier.group).log_start);
     race.later.command.orders_spaces_separately

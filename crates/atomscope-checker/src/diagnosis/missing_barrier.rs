@@ -16,17 +16,30 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::cause::ANYTHING;
+use super::cause::{ANYTHING, WIDEN};
 use super::log::{CellKey, Entry, What};
-use super::repair_search::{Path, RaceQuery, Search};
+use super::repair_search::{AllowedRepairs, Path, RaceQuery, Search};
 use super::run::{Run, Side};
 use crate::event::SiteId;
 use crate::order::domain::Domain;
 use crate::order::tick::Tick;
 use crate::race::Change;
 
-/// The cheapest repairs that put `source` before `target`, with barriers or without.
-pub fn search(run: Run, [source, target]: [Side; 2], domain: Domain, cell: CellKey) -> Option<Path> {
+/// The cheapest repairs that put the first access before the second, with barriers or without.
+pub fn search(run: Run, sides: [Side; 2], domain: Domain, cell: CellKey) -> Option<Path> {
+    let path = search_with(ANYTHING, run, sides, domain, cell)?;
+    // It is better to widen a fence that the program has than to add one beside it.
+    let adds_order = path.repairs().iter().any(|repair| repair.change.adds_order());
+    adds_order.then(|| search_with(WIDEN, run, sides, domain, cell)).flatten().or(Some(path))
+}
+
+fn search_with(
+    allowed: AllowedRepairs,
+    run: Run,
+    [source, target]: [Side; 2],
+    domain: Domain,
+    cell: CellKey,
+) -> Option<Path> {
     let may_guard = |site| run.flows.may_guard(site, [source.site, target.site], target.writes);
     let query = RaceQuery {
         timeline: run.timeline,
@@ -38,7 +51,7 @@ pub fn search(run: Run, [source, target]: [Side; 2], domain: Domain, cell: CellK
         cell,
         may_guard: &may_guard,
     };
-    let mut search = Search::new(query, ANYTHING);
+    let mut search = Search::new(query, allowed);
     let [senders, receivers] = [source, target].map(|access| Neighbours::new(run, access, domain));
     let mut through_barrier: Option<Path> = None;
     for entry in run.log.since(run.timeline.group(source.actor.group).log_start) {

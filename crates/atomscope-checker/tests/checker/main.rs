@@ -1,5 +1,6 @@
 //! The checker against named litmus tests, and against a plain checker on random programs.
 
+mod advice;
 mod forgetting;
 mod generator;
 mod litmus;

@@ -159,9 +159,8 @@ impl Repairs<'_> {
         let spaces =
             if self.signals_across_spaces { &[Space::Global, Space::Shared][..] } else { &[self.space] };
         let fence = format!("put {} {place}", (self.words.fence)(order, needs, spaces));
-        let orders_here = self.all.iter().filter(|(other, change)| {
-            other.place == site.place && matches!(change, Change::Release { .. } | Change::Acquire { .. })
-        });
+        let orders_here =
+            self.all.iter().filter(|(other, change)| other.place == site.place && change.adds_order());
         let order = match orders_here.count() {
             _ if !self.words.has_ordered_atomics => return fence,
             // No weaker atomic orders the space that it is not in.

@@ -218,7 +218,7 @@ programs! {
     no_order_on_a_counter_of_tasks: "task_counter.cu", Fence, ["!__threadfence"];
     a_lock_that_is_retried: "untested_lock.cu", Fence, ["the lock excludes nobody"];
     a_lock_that_is_taken_in_one_step: "two_step_lock.cu", Fence, ["the lock does not exclude"];
-    a_wider_fence_and_a_barrier: "narrow_and_early.cu", Fence, ["`__threadfence()`", "`__syncthreads()`"];
+    a_wider_fence_and_a_barrier: "narrow_and_early.cu", Fence, ["`__syncthreads()` before line 7", "!just before"];
     a_fence_on_each_path: "two_exits.cu", Fence, ["atomic at line 8", "atomic at line 10"];
     a_flag_that_is_awaited: "untested_flag.hip", Fence, ["never tested"];
     one_stream: "two_streams.cu", Fence, ["cudaStreamWaitEvent"];

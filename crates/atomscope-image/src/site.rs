@@ -40,7 +40,7 @@ pub struct Flow {
     /// The loops around the site, outermost first.
     pub loops: Vec<EnclosingLoop>,
     pub role: Role,
-    /// It is an atomic that writes back what it read, such as an add of 0.
+    /// It is an atomic that leaves its cell as it is, such as a load or an add of 0.
     pub changes_nothing: bool,
 }
 

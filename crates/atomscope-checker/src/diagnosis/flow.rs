@@ -13,7 +13,7 @@ pub struct SiteFlow {
     pub purpose: Purpose,
     /// It is an exchange or a compare-exchange, and so may take a lock.
     pub exchanges: bool,
-    /// It is an atomic that writes back what it read, such as an add of 0.
+    /// It is an atomic that leaves its cell as it is, such as a load or an add of 0.
     pub changes_nothing: bool,
 }
 
@@ -65,8 +65,8 @@ impl Flows {
             && (earlier.function, earlier.purpose) == (later.function, later.purpose);
         match read.purpose {
             Purpose::Poll => true,
-            // All make that update, so only a lock or a wait for one's turn can keep them apart.
-            _ if is_one_update => read.exchanges,
+            // All make that update, so only a lock or a look at whose turn it is can keep them apart.
+            _ if is_one_update => read.exchanges || read.changes_nothing,
             Purpose::FeedsStores => later_writes,
             _ => true,
         }

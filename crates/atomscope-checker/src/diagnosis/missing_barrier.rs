@@ -63,8 +63,8 @@ fn search_with(
         if is_after_target || senders.signals_for_itself(entry) || receivers.signals_for_itself(entry) {
             continue;
         }
-        let sends = senders.made(entry) && run.flows.precedes(source.site, entry.site);
-        let receives = receivers.made(entry) && run.flows.precedes(entry.site, target.site);
+        let sends = senders.made(entry) && senders.precedes(source.site, entry.site);
+        let receives = receivers.made(entry) && receivers.precedes(entry.site, target.site);
         let cost_before = receives.then(|| search.path_to(actor)).flatten().map(|path| path.cost());
         search.step(entry, sends.then(|| Path::default().with(entry.site, Change::BarrierBefore)));
         // The barrier belongs after the entry by which the neighbour came to know.
@@ -84,13 +84,15 @@ struct Neighbours<'a> {
     access: Side,
     /// The group's ticks between those barriers.
     ticks: Range<Tick>,
+    /// The first of those barriers, unless the group had passed none.
+    opening: Option<SiteId>,
     /// The sites of the atomics that the access's own work-item makes.
     own_sites: HashSet<SiteId>,
 }
 
 impl<'a> Neighbours<'a> {
     fn new(run: Run<'a>, access: Side, domain: Domain) -> Self {
-        let mut ticks = Tick::ZERO..Tick::MAX;
+        let (mut ticks, mut opening) = (Tick::ZERO..Tick::MAX, None);
         for entry in run.log.since(run.timeline.group(access.actor.group).log_start) {
             if matches!(entry.what, What::Barrier)
                 && entry.sync.domains.contains(domain)
@@ -100,11 +102,23 @@ impl<'a> Neighbours<'a> {
                     ticks.end = entry.tick + 1;
                     break;
                 }
-                ticks.start = entry.tick + 1;
+                (ticks.start, opening) = (entry.tick + 1, Some(entry.site));
             }
         }
         let signals = run.entries_of(access.actor).filter(|entry| matches!(entry.what, What::Signal { .. }));
-        Self { run, access, ticks, own_sites: signals.map(|entry| entry.site).collect() }
+        Self { run, access, ticks, opening, own_sites: signals.map(|entry| entry.site).collect() }
+    }
+
+    /// Whether the code reaches `first` before `second`, from the opening barrier. What stands above that barrier
+    /// is reached only after a loop has gone round.
+    fn precedes(&self, first: SiteId, second: SiteId) -> bool {
+        let flows = self.run.flows;
+        let goes_round = |site| self.opening.is_some_and(|barrier| flows.precedes(site, barrier));
+        match [first, second].map(goes_round) {
+            [false, true] => flows.precedes(second, first),
+            [true, false] => false,
+            _ => flows.precedes(first, second),
+        }
     }
 
     /// Whether the entry is an atomic or a fence of one of them.

@@ -94,6 +94,7 @@ fn is_barrier(instruction: Value, sites: &Sites) -> bool {
 
 fn changes_nothing(atomic: AtomicCall, op: Op) -> bool {
     match op {
+        Op::Load => true,
         Op::Add | Op::Sub | Op::Or | Op::Xor => atomic.operand.is_zero(),
         _ => op.is_cas() && atomic.operand == atomic.expected,
     }

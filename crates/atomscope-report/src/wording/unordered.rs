@@ -13,6 +13,8 @@ use crate::observation::{Pattern, RacingPair, SourceSite};
 
 /// With more places for barriers than this, the advice names none.
 const MOST_GAPS: usize = 3;
+/// Past this many clauses, the rest wait for the next check.
+const MOST_CURES: usize = 6;
 
 pub(super) struct Unordered<'a> {
     writer: Writer<'a>,
@@ -116,7 +118,7 @@ impl<'a> Unordered<'a> {
         for pair in others {
             self.cure(pair).into_iter().for_each(|cure| add_once(&mut cures, cure));
         }
-        cures.truncate(MOST_GAPS);
+        cures.truncate(MOST_CURES);
         cures.extend(self.barriers(&near));
         cures
     }
@@ -131,6 +133,8 @@ impl<'a> Unordered<'a> {
                 && other.pattern == pair.pattern
                 && other.first.is_on_line_of(&pair.first)
         });
+        let writes_flag =
+            |other: &RacingPair| other.pattern == Pattern::Flag && other.first.is_on_line_of(&pair.first);
         // An atomic's default scope reaches every work-item of one device.
         let scope = match self.pairs.iter().any(|pair| pair.distance == Scope::System) {
             true => format!(", with system scope ({})", words.atomic_scope(Scope::System)),
@@ -138,6 +142,7 @@ impl<'a> Unordered<'a> {
         };
         Some(match &pair.pattern {
             Pattern::Update if is_in_launch_too => return None,
+            Pattern::OneStore if self.pairs.iter().any(writes_flag) => return None,
             Pattern::Update => {
                 let atomic = format!(
                     "make the update at {} one atomic read-modify-write, such as {atomic_add}{scope}",
@@ -226,10 +231,20 @@ impl<'a> Unordered<'a> {
     fn barriers(&self, pairs: &[&RacingPair]) -> Option<String> {
         let barrier = self.barrier(pairs.iter().map(|pair| pair.distance).max()?);
         let at = |site: &SourceSite| self.writer.at(site);
-        let (mut gaps, mut loop_ends, mut further) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut gaps, mut further) = (Vec::new(), Vec::new());
+        let (mut loop_starts, mut loop_ends) = (Vec::new(), Vec::new());
         for pair in pairs {
             let [first, second] = pair.first.where_calls_part(&pair.second);
             match &pair.pattern {
+                // A read in the loop's own condition comes after the end of its body.
+                Pattern::NextIteration { repeated, .. } if first.is_on_line_of(repeated) => {
+                    let place = format!(
+                        "at the start of the body of the loop at {}, before {}",
+                        at(repeated),
+                        at(&second)
+                    );
+                    add_once(&mut loop_starts, place);
+                }
                 Pattern::NextIteration { repeated, .. } => add_loop_end(&mut loop_ends, repeated, first),
                 // One statement, such as a step of a tree reduction, mostly meets its own other iterations.
                 Pattern::Sequence { open_loop: Some(repeated) } if first.is_on_line_of(&second) => {
@@ -261,6 +276,7 @@ impl<'a> Unordered<'a> {
         if places.len() > MOST_GAPS {
             places = vec!["between each two of these accesses".into()];
         }
+        places.extend(loop_starts);
         places.extend(loop_ends.iter().map(|[repeated, last]| {
             format!(
                 "at the end of the body of the loop at {}, after {} and before the next iteration",

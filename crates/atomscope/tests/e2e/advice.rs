@@ -121,7 +121,7 @@ impl Source {
     fn add_barriers(&mut self, clause: &str, barrier: &str) {
         for place in clause.split(", and ") {
             let at = |words| number_after(place, words);
-            let line = if let Some(line) = at("the body of the loop at line ") {
+            let line = if let Some(line) = at("the end of the body of the loop at line ") {
                 self.end_of(line)
             } else if let Some(line) = at(" and line ").or(at(" before line ")) {
                 self.statement_for_group(line)
@@ -197,6 +197,8 @@ programs! {
     a_barrier_and_a_fence_among_simt_threads: "simt_flag.asc", Fence, ["`asc_syncthreads()`", "!SyncAll", "!or use an atomic"];
     a_barrier_between_two_iterations: "next_iteration.cu", Fence, ["iteration", "!no barrier lies between"];
     a_barrier_at_the_end_of_a_do_loop: "next_iteration.cl", Fence, ["iteration", "!no barrier lies between"];
+    a_barrier_after_a_loops_condition: "changed_flag.cu", Fence, ["at the start of the body"];
+    a_barrier_in_a_helper_that_a_loop_calls: "grid_barrier_in_loop.cu", Fence, ["after line 9", "!before line"];
     a_barrier_between_simt_iterations: "simt_next_iteration.asc", Fence, ["iteration"];
     a_barrier_within_one_iteration: "same_iteration.cu", Fence, ["between line 9 and line 10", "!iteration"];
     two_barriers_in_a_loop_that_has_none: "loop_without_barriers.hip", Fence, ["!iteration"];
@@ -212,6 +214,7 @@ programs! {
     fences_around_a_ticket: "last_block.cu", Fence, ["`__threadfence()`"];
     one_order_for_both_halves_of_a_ticket: "last_block.cu", Order, ["memory_order_acq_rel"];
     a_scope_for_the_furthest_atomic: "wavefront_counter.hip", Fence, ["device scope"];
+    an_acquire_on_a_turn_that_is_read_ahead_of_its_loop: "own_turn.cu", Order, ["!read-modify-write"];
     wider_fences: "narrow_fences.cu", Fence, ["`__threadfence()`"];
     an_atomic_update: "plain_counter.cl", Fence, ["!barrier("];
     an_atomic_update_among_simt_threads: "simt_counter.asc", Fence, ["!SyncAll"];

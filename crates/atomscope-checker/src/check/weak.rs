@@ -5,6 +5,7 @@ use atomscope_atomics::Order;
 use super::full::accessor;
 use crate::detector::Detector;
 use crate::diagnosis::Spot;
+use crate::diagnosis::log::{CellKey, Entry, What};
 use crate::diagnosis::stale::{StaleRead, StaleReadId};
 use crate::event::{Access, Atomic, CommandId, Effect, Item};
 use crate::order::thread_clocks::normal_scope;
@@ -101,8 +102,7 @@ impl Detector {
         self.stale_reads.get(id)
     }
 
-    /// A stale read takes its order from the releases that its value carried. It is not logged, since the search
-    /// for a repair takes every read to be of the latest value.
+    /// A stale read takes its order from the releases that its value carried.
     fn read_older(
         &mut self,
         item: Item,
@@ -116,7 +116,8 @@ impl Detector {
         let group = &self.groups.current;
         let me = accessor(&self.timeline, &self.kinds, group, shared, item.index, kind);
         let spot = Spot { region: access.region, tag, shared, offset: access.offset, start: access.offset };
-        let id = self.stale_reads.explain(&me, &self.log, values.write_after(age), spot);
+        let missed = values.write_after(age);
+        let id = self.stale_reads.explain(&me, &self.log, missed, spot);
 
         let (value, sync) = (values.aged(age), self.sync(atomic, shared));
         let retired_before = group.sequences_retired_before(shared, &self.timeline);
@@ -124,6 +125,19 @@ impl Detector {
             self.groups.current.receive(item.index, sync, sequence, &self.timeline, &mut self.joiner);
         }
         self.check_in_full(item.index, access, kind, &|_| false);
+
+        // The search for a later race's repair must know which value this load took.
+        let group = &self.groups.current;
+        let load = Entry {
+            subject: CellKey::new(access.region, shared.then_some(group.index), access.offset).0,
+            tick: group.tick(item.index),
+            site: access.site,
+            item: item.index as u16,
+            what: What::Signal { effect: Effect::Load, used: kind.class.observes() },
+            sync,
+        };
+        self.log.push(Entry { tick: missed.tick(), item: missed.item() as u16, what: What::Missed, ..load });
+        self.log.push(load);
         Stale { bits: value.bits, id }
     }
 

@@ -119,7 +119,7 @@ impl Detector {
         let start = run.timeline.group(store.actor.group).log_start.max(run.log.start());
         let came_before = (start..).zip(run.log.since(start)).filter(|(_, entry)| {
             let actor = entry.actor(run.timeline);
-            let is_own = actor == store.actor
+            let is_own = actor == store.actor && !matches!(entry.what, What::Missed)
                 || actor.group == store.actor.group && matches!(entry.what, What::Barrier);
             is_own
                 && (entry.tick < store.tick

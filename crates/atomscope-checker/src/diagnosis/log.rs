@@ -25,7 +25,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// For a signal.
+    /// For a signal, or a missed one.
     pub fn cell(&self) -> CellKey {
         CellKey(self.subject)
     }
@@ -41,6 +41,7 @@ impl Entry {
             What::Signal { effect, .. } => effect != Effect::Load,
             What::Fence => self.sync.order.releases(),
             What::Barrier | What::WaveSync => true,
+            What::Missed => false,
         }
     }
 
@@ -57,6 +58,8 @@ pub enum What {
         effect: Effect,
         used: bool,
     },
+    /// The next entry is a stale load. This one has the cell, tick and item of the first write that it missed.
+    Missed,
     Fence,
     Barrier,
     WaveSync,

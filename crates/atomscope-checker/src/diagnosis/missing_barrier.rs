@@ -58,6 +58,7 @@ fn search_with(
         let actor = entry.actor(run.timeline);
         let is_after_target = match entry.what {
             What::Barrier | What::WaveSync => actor.group == target.actor.group && entry.tick >= target.tick,
+            What::Missed => false,
             What::Signal { .. } | What::Fence => actor == target.actor && !run.came_before(entry, target),
         };
         if is_after_target || senders.signals_for_itself(entry) || receivers.signals_for_itself(entry) {

@@ -120,6 +120,7 @@ struct GroupHolding {
 }
 
 /// A write in a cell's release sequence that carries the earlier access, or could.
+#[derive(Clone)]
 struct PublishingWrite {
     path: Path,
     writer: Actor,
@@ -189,6 +190,13 @@ impl RaceQuery<'_> {
     }
 }
 
+/// Names an atomic write by its cell, tick and item.
+type WriteKey = (CellKey, u32, u16);
+
+fn write_key(entry: &Entry) -> WriteKey {
+    (entry.cell(), entry.tick.0, entry.item)
+}
+
 pub struct Search<'a> {
     query: RaceQuery<'a>,
     allowed: AllowedRepairs,
@@ -196,6 +204,10 @@ pub struct Search<'a> {
     started: bool,
     groups: HashMap<GroupIndex, GroupHolding>,
     writes: HashMap<CellKey, Vec<PublishingWrite>>,
+    /// For each write that a stale load missed, the cell's writes before it.
+    before_missed: HashMap<WriteKey, Vec<PublishingWrite>>,
+    /// The write that the next load misses.
+    missed: Option<WriteKey>,
     /// What commands pass on at their end, and what they know from their start.
     passed_on: BTreeMap<CommandIndex, Option<Path>>,
     inherited: BTreeMap<CommandIndex, Option<Path>>,
@@ -204,12 +216,15 @@ pub struct Search<'a> {
 impl<'a> Search<'a> {
     pub fn new(query: RaceQuery<'a>, allowed: AllowedRepairs) -> Self {
         let command = query.timeline.group(query.earlier.group).command;
+        let missed = query.log.since(query.log_start()).filter(|entry| matches!(entry.what, What::Missed));
         Self {
             query,
             allowed,
             started: false,
             groups: HashMap::new(),
             writes: HashMap::new(),
+            before_missed: missed.map(|entry| (write_key(entry), Vec::new())).collect(),
+            missed: None,
             passed_on: BTreeMap::from([(command, Some(Path::default()))]),
             inherited: BTreeMap::new(),
         }
@@ -243,6 +258,7 @@ impl<'a> Search<'a> {
                 self.keep(actor, holding);
             }
             What::Fence => {}
+            What::Missed => self.missed = Some(write_key(entry)),
             What::Barrier | What::WaveSync => self.meet(entry, actor.group),
         }
     }
@@ -253,6 +269,7 @@ impl<'a> Search<'a> {
             && entry.tick >= self.query.earlier_tick
             && match entry.what {
                 What::Barrier => true,
+                What::Missed => false,
                 What::WaveSync => entry.wave_members().any(|item| item == earlier.item),
                 What::Signal { .. } | What::Fence => u32::from(entry.item) == earlier.item,
             }
@@ -332,10 +349,17 @@ impl<'a> Search<'a> {
     fn signal(&mut self, entry: &Entry, actor: Actor, effect: Effect, used: bool, assumed: Option<Path>) {
         let mut holding = self.holding(actor);
         let blamable = entry.cell() != self.query.cell;
+        let missed = self.missed.take().filter(|key| key.0 == entry.cell() && effect == Effect::Load);
+        if let Some(before) = self.before_missed.get_mut(&write_key(entry)).filter(|_| effect != Effect::Load)
+        {
+            *before = self.writes.get(&entry.cell()).cloned().unwrap_or_default();
+        }
+        let read = missed.map_or(self.writes.get(&entry.cell()), |key| self.before_missed.get(&key));
         if effect == Effect::Store {
             self.writes.remove(&entry.cell());
-        } else if self.writes.contains_key(&entry.cell()) {
-            self.receive(entry, actor, used && blamable && (self.query.may_guard)(entry.site), &mut holding);
+        } else if let Some(writes) = read {
+            let blamable = used && blamable && (self.query.may_guard)(entry.site);
+            self.receive(entry, writes, actor, blamable, &mut holding);
             self.keep(actor, holding.clone());
         }
         assumed.iter().for_each(|path| improve(&mut holding.knows, path));
@@ -368,8 +392,15 @@ impl<'a> Search<'a> {
     }
 
     /// An order may be blamed only if the reader used the value, and could have waited for it.
-    fn receive(&self, entry: &Entry, reader: Actor, blamable: bool, holding: &mut Holding) {
-        for write in self.writes.get(&entry.cell()).into_iter().flatten() {
+    fn receive(
+        &self,
+        entry: &Entry,
+        writes: &[PublishingWrite],
+        reader: Actor,
+        blamable: bool,
+        holding: &mut Holding,
+    ) {
+        for write in writes {
             let needs = self.query.timeline.distance(write.writer, reader);
             let is_narrow = write.reach().min(entry.sync.scope) < needs;
             if needs == Scope::Thread || is_narrow && !self.allowed.widen {

@@ -61,6 +61,9 @@ pub struct ChipSpec {
     /// A wave call with no mask may gather any of the lanes that reach it. Elsewhere, lanes that parted at
     /// a branch are together again after it.
     pub schedules_lanes_independently: bool,
+    /// A wave has one program counter. Its lanes see each other's volatile and fenced accesses in the order of
+    /// the code, and one that waits for another of its wave waits for ever.
+    pub runs_lanes_in_lockstep: bool,
     /// A shuffle from a lane that takes no part gives a defined value.
     pub defines_shuffle_from_absent_lane: bool,
     /// A shift by the operand's width or more acts as one by the width. Elsewhere the amount wraps.
@@ -109,6 +112,7 @@ const GENERIC: ChipSpec = ChipSpec {
     ascend: None,
     wave_width: 32,
     schedules_lanes_independently: false,
+    runs_lanes_in_lockstep: false,
     defines_shuffle_from_absent_lane: false,
     clamps_shifts: false,
     flavors: &[Flavor::Plain],
@@ -177,6 +181,7 @@ macro_rules! amd {
             vendor: Some(Vendor::Amd),
             version: ($major, $minor),
             wave_width: $width,
+            runs_lanes_in_lockstep: true,
             defines_shuffle_from_absent_lane: true,
             flavors: &[Flavor::Plain, Flavor::Safe, Flavor::Unsafe],
             max_shared_bytes: Some(64 << 10),

@@ -270,6 +270,13 @@ impl Detector {
         });
     }
 
+    /// The lanes in `mask` of the group's `wave`th wave are at one instruction. That orders their earlier accesses
+    /// before their later ones, if both sites are `in_lockstep` and are not both atomics. The mask names only lanes
+    /// that exist, and that have neither exited nor arrived at a barrier.
+    pub fn note_together(&mut self, id: GroupId, wave: u32, mask: u64) {
+        self.groups.select(id).note_together(wave, mask, &mut self.timeline);
+    }
+
     /// Whether [`Self::take_races`] would give any. Cheap.
     #[inline]
     pub fn has_new_races(&self) -> bool {

@@ -33,6 +33,8 @@ pub struct Item {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Site {
     pub volatile: bool,
+    /// A volatile access or an atomic that its wave makes in lockstep: see [`crate::Detector::note_together`].
+    pub in_lockstep: bool,
     pub usage: Usage,
 }
 

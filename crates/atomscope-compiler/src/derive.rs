@@ -9,7 +9,7 @@ use crate::form::Marker;
 use crate::ir::{Builder, Module, Opcode, Value, address_space};
 use crate::normalise::lacked_instruction;
 use crate::sites::{Sites, describe};
-use crate::{Error, ascend, cpu, names, ptx};
+use crate::{Error, ascend, cpu, lockstep, names, ptx};
 
 /// The C library functions that every back end provides.
 const PROVIDED_FUNCTIONS: [&str; 3] = ["vprintf", "malloc", "free"];
@@ -34,12 +34,13 @@ pub fn derive(image: &Image, kind: CodeKind) -> Result<Code, Error> {
         module = ptx::adjust_address_spaces(module, manifest.language)?;
     }
     let kernels = refuse(module, manifest, kind)?;
-    let unit = Unit {
+    let mut unit = Unit {
         manifest,
         module,
         kernels,
         sites: Sites { files: manifest.files.clone(), sites: manifest.sites.clone() },
     };
+    lockstep::run(&mut unit, kind);
     match kind {
         CodeKind::Cpu(level) | CodeKind::Checked(level) => cpu::compile(unit, kind, level),
         CodeKind::Ptx => ptx::compile(unit),

@@ -10,6 +10,9 @@ use crate::ir::{Builder, Type, Value};
 
 const PREFIX: &str = "atomscope.";
 
+/// Marks a wave call that [`crate::lockstep`] has added, and the program did not make.
+pub const MEETING: &str = "atomscope-meeting";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Query {
     LocalId = 0,
@@ -205,6 +208,10 @@ pub fn atomics_in(function: Value) -> impl Iterator<Item = AtomicCall> {
         Marker::Atomic(call) => Some(call),
         _ => None,
     })
+}
+
+pub fn is_meeting(instruction: Value) -> bool {
+    matches!(Marker::of(instruction), Some(Marker::Wave(_))) && instruction.has_attribute(MEETING)
 }
 
 /// Whether a barrier's scope may order memory for other groups.

@@ -17,6 +17,7 @@ mod explain;
 mod form;
 #[allow(unsafe_code, reason = "the binding to LLVM")]
 mod ir;
+mod lockstep;
 mod names;
 mod normalise;
 mod object;

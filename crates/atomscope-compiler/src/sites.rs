@@ -70,7 +70,15 @@ impl Sites {
         let location = locations.next().unwrap_or_default();
         let mut callers: Vec<Location> = locations.collect();
         callers.dedup_by_key(|caller| (caller.file, caller.line));
-        self.sites.push(Site { kind, location, callers, usage: Usage::default(), object: None, flow: None });
+        self.sites.push(Site {
+            kind,
+            location,
+            callers,
+            usage: Usage::default(),
+            object: None,
+            in_lockstep: false,
+            flow: None,
+        });
         self.sites.len() as u32 - 1
     }
 }

@@ -109,9 +109,12 @@ pub enum Wait {
     Barrier = 1,
     /// The site has the operation. A masked call waits for the lanes in `mask`, at any site with
     /// the same operation and mask. An unmasked call has a rank in `mask`: when no lane of the wave
-    /// can go on, the lanes with the lowest rank go together. `value` takes the result.
+    /// can go on, the lanes with the lowest rank go together. `value` takes the result. The low half of
+    /// `mask` ranks a branch's first side before its second, and the high half may rank it after.
     Wave = 2,
     /// The back-edge of a loop that reads an atomic or volatile cell: it may be waiting for another.
+    /// On a lockstep target, `mask` has the rank of the loop's end if lanes outside the loop could end the
+    /// wait, and otherwise 0.
     Poll = 3,
     /// Checked code only: it has gone round other loops many times.
     Preempted = 4,

@@ -24,6 +24,9 @@ pub struct Site {
     /// The variable accessed, where checked code knows it.
     #[serde(default)]
     pub object: Option<Object>,
+    /// An atomic that a [`WaveOp::Together`] may order with its wave's volatile accesses. Only checked code sets it.
+    #[serde(default)]
+    pub in_lockstep: bool,
     /// Only checked code fills it in, for accesses, fences and barriers.
     #[serde(default)]
     pub flow: Option<Flow>,
@@ -126,7 +129,7 @@ pub struct Object {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum WaveOp {
-    /// Orders the lanes' memory accesses; no other wave operation does.
+    /// Orders the lanes' memory accesses. The operand holds the flags of the spaces that it leaves unordered.
     Sync = 0,
     /// The value of the lane that the operand names, or one's own if that lane takes no part.
     Shuffle = 1,
@@ -134,10 +137,15 @@ pub enum WaveOp {
     Ballot = 2,
     /// The mask of lanes whose value equals one's own.
     Match = 3,
-    /// Does nothing: the compiler puts it where lanes meet again at the end of a loop body.
+    /// Does nothing. The compiler puts it, like the next two, where lanes must be together.
     Reconverge = 4,
+    /// In lockstep: orders the lanes' earlier volatile accesses before their later ones.
+    Together = 5,
+    /// In lockstep: a [`Self::Sync`] of the whole wave, including the lanes that wait at other calls.
+    Fence = 6,
 }
 
 impl WaveOp {
-    pub const ALL: [Self; 5] = [Self::Sync, Self::Shuffle, Self::Ballot, Self::Match, Self::Reconverge];
+    pub const ALL: [Self; 7] =
+        [Self::Sync, Self::Shuffle, Self::Ballot, Self::Match, Self::Reconverge, Self::Together, Self::Fence];
 }

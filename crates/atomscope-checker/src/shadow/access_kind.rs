@@ -43,11 +43,12 @@ impl Class {
     const FENCED: u32 = 8;
     const GUARDS: u32 = 16;
     const COPIES: u32 = 32;
+    const IN_LOCKSTEP: u32 = 64;
 
     fn new(operation: Operation, site: &Site) -> Self {
         let when = |condition: bool, bit: u32| if condition { bit } else { 0 };
         let usage = site.usage;
-        Self(match operation {
+        let traits = match operation {
             Operation::Read => {
                 when(usage.guards_atomic, Self::GUARDS)
                     | when(site.volatile && usage.decides_branch, Self::OBSERVES)
@@ -65,7 +66,8 @@ impl Class {
                 let traits = Self::COPIES | Self::WRITES | Self::ATOMIC;
                 u32::from_le_bytes([traits as u8, Scope::Device as u8, op as u8, ty as u8])
             }
-        })
+        };
+        Self(traits | when(site.in_lockstep, Self::IN_LOCKSTEP))
     }
 
     #[inline]
@@ -106,6 +108,12 @@ impl Class {
     #[inline]
     pub fn is_signal(self) -> bool {
         self.writes() && self.0 & (Self::ATOMIC | Self::FENCED) != 0
+    }
+
+    /// A volatile access or an atomic that its wave makes in lockstep.
+    #[inline]
+    pub fn is_in_lockstep(self) -> bool {
+        self.0 & Self::IN_LOCKSTEP != 0
     }
 
     pub fn is_copy(self) -> bool {
@@ -284,6 +292,7 @@ impl AccessKinds {
         let fast_key = match operation {
             Operation::Read if exempt || class.observes() => 0,
             Operation::Write { .. } if site.volatile => 0,
+            Operation::Atomic { .. } if site.in_lockstep => 0,
             Operation::Write { .. } => Operation::Write { fenced: false }.key(),
             _ => operation.key(),
         };

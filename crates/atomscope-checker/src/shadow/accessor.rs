@@ -120,6 +120,16 @@ impl Accessor<'_> {
         self.kinds.class(record).observes() && matches!(self.knows(record), Known::ToItem | Known::ToGroup)
     }
 
+    /// Whether lockstep puts the record before the new access: see [`Group::note_together`].
+    #[inline(always)]
+    pub fn follows_in_lockstep(&self, record: Record, class: Class) -> bool {
+        self.class.is_in_lockstep()
+            && class.is_in_lockstep()
+            && !(self.class.is_atomic() && class.is_atomic())
+            && self.actor(record).group == self.group.index
+            && self.group.have_met_since([record.item(), self.new.item()], record.tick(), self.timeline)
+    }
+
     /// Whether an atomic's scope and this one's each include the other's work-item.
     #[inline(always)]
     pub fn scopes_match(&self, record: Record, class: Class) -> bool {

@@ -21,6 +21,9 @@
 //! The ticket rule (`docs/memory-model.md`) restrains all four. It excuses an atomic write once a later
 //! read has observed it, so a record that is such a read must stay as a *witness*, and a record that
 //! could be excused cannot stand in for one that could not.
+//!
+//! Lockstep restrains the first two. It orders the new access before its wave's later ones, but not the record that
+//! it would stand in for, unless that is the same lane's and of its class, or the whole group knows it.
 
 use std::collections::BTreeSet;
 
@@ -36,6 +39,12 @@ impl Accessor<'_> {
     /// Whether whatever races with the record will race with the new access, which is not a store.
     #[inline(always)]
     pub fn supersedes(&self, record: Record, class: Class, known: Known) -> bool {
+        if self.class.is_in_lockstep()
+            && known < Known::ToGroup
+            && (class != self.class || self.actor(record) != self.me())
+        {
+            return false;
+        }
         let follows = class == self.class && known != Known::No;
         if !class.is_atomic() {
             return follows;

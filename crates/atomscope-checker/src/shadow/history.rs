@@ -29,6 +29,7 @@ fn conflict_with(accessor: &Accessor, record: Record, class: Class) -> Option<Co
         .class
         .conflict(class)
         .filter(|&conflict| conflict != Conflict::Scoped || !accessor.scopes_match(record, class))
+        .filter(|_| !accessor.follows_in_lockstep(record, class))
 }
 
 /// Adds the access to a history of at most two records, if it cannot race and the result fits.

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::ir::{Module, Value};
+use crate::normalise::is_library;
 
 pub struct CallGraph {
     callees: HashMap<Value, Vec<Value>>,
@@ -14,6 +15,14 @@ pub const CALLS_RUNTIME: &str = "atomscope-hook";
 pub fn is_indirect_call(instruction: Value) -> bool {
     instruction.callee().is_some_and(|callee| !callee.is_function() && !callee.is_inline_assembly())
         && !instruction.has_attribute(CALLS_RUNTIME)
+}
+
+/// Whether the instruction calls a function of the program's that was not inlined.
+pub fn calls_program_code(instruction: Value) -> bool {
+    is_indirect_call(instruction)
+        || instruction
+            .callee()
+            .is_some_and(|callee| callee.is_function() && !callee.is_declaration() && !is_library(callee))
 }
 
 impl CallGraph {

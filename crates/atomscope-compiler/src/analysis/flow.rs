@@ -64,12 +64,17 @@ pub fn reach(starts: Vec<Block>, stop: impl Fn(Block) -> bool) -> HashSet<Block>
 
 /// The reachable blocks, each before its successors except along back-edges.
 pub fn reverse_post_order(function: Value) -> Vec<Block> {
+    reverse_post_order_by(function, Block::successors)
+}
+
+/// The same, with the sides of each branch in the order in which `successors` gives them.
+pub fn reverse_post_order_by(function: Value, successors: fn(Block) -> Vec<Block>) -> Vec<Block> {
     let entry = function.entry_block();
     let (mut order, mut seen) = (Vec::new(), HashSet::from([entry]));
-    let mut path = vec![(entry, entry.successors())];
+    let mut path = vec![(entry, successors(entry))];
     while let Some((block, unvisited)) = path.last_mut() {
         match unvisited.pop() {
-            Some(next) if seen.insert(next) => path.push((next, next.successors())),
+            Some(next) if seen.insert(next) => path.push((next, successors(next))),
             Some(_) => {}
             None => {
                 order.push(*block);

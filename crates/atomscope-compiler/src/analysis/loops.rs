@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::flow::{is_pure, predecessors, reach, reverse_post_order};
+use super::flow::{is_pure, predecessors, reach, reverse_post_order, reverse_post_order_by};
 use crate::form::Marker;
 use crate::ir::{Block, Opcode, Value};
 
@@ -22,7 +22,17 @@ pub struct Loops {
 
 impl Loops {
     pub fn new(function: Value) -> Self {
-        let mut order = reverse_post_order(function);
+        Self::in_order(reverse_post_order(function))
+    }
+
+    /// With the sides of each branch the other way round, which a compiler is as free to choose.
+    pub fn mirrored(function: Value) -> Self {
+        Self::in_order(reverse_post_order_by(function, |block| {
+            block.successors().into_iter().rev().collect()
+        }))
+    }
+
+    fn in_order(mut order: Vec<Block>) -> Self {
         let position: HashMap<Block, usize> = order.iter().copied().zip(0..).collect();
         let predecessors = predecessors(&order);
         let predecessors_of = |block| predecessors.get(&block).into_iter().flatten().copied();

@@ -8,7 +8,7 @@ use atomscope_image::{Site, Usage};
 
 use super::flow::{Dependents, dependents, is_pure, reach};
 use super::pointers::{space_of, spelled_alike};
-use crate::form::{AtomicCall, Marker};
+use crate::form::{AtomicCall, Marker, is_meeting};
 use crate::ir::{Block, Module, Opcode, Value};
 
 pub fn of_value(read: Value) -> Usage {
@@ -125,6 +125,7 @@ fn is_quiet(instruction: Value) -> bool {
         Some(Opcode::LLVMCall) => {
             is_pure(instruction)
                 || instruction.calls("llvm.lifetime")
+                || is_meeting(instruction)
                 || matches!(Marker::of(instruction), Some(Marker::Query { .. } | Marker::Sleep(_)))
         }
         _ => true,

@@ -7,7 +7,7 @@ use super::flow::{dependents, is_consumed};
 use super::loops::{Loop, Loops};
 use super::pointers::{Written, space_of};
 use super::recomputable::Recomputable;
-use crate::form::{AtomicCall, Marker};
+use crate::form::{AtomicCall, Marker, is_meeting};
 use crate::ir::{Block, IntTest, Opcode, Value};
 
 /// Whether the instruction can tell a work-item that another has made progress.
@@ -31,10 +31,12 @@ pub fn forces_rereading(instruction: Value) -> bool {
 
 /// Whether any of the function's own loops may wait.
 pub fn has_wait_loop(function: Value, sites: &[Site]) -> bool {
-    Loops::new(function).loops.iter().any(|each| {
-        each.instructions().any(|inner| is_poll(inner) || forces_rereading(inner))
-            && !terminates_in_isolation(each, sites)
-    })
+    Loops::new(function).loops.iter().any(|each| may_wait(each, sites))
+}
+
+pub fn may_wait(looped: &Loop, sites: &[Site]) -> bool {
+    looped.instructions().any(|each| is_poll(each) || forces_rereading(each))
+        && !terminates_in_isolation(looped, sites)
 }
 
 /// Whether a race-free work-item gets through the loop even if no other runs meanwhile.
@@ -44,7 +46,7 @@ pub fn terminates_in_isolation(looped: &Loop, sites: &[Site]) -> bool {
         forces_rereading(each)
             || match Marker::of(each) {
                 Some(Marker::Atomic(call)) => call.described(sites).sufficient_order() != Order::Relaxed,
-                Some(Marker::Barrier { .. } | Marker::Wave(_)) => true,
+                Some(Marker::Barrier { .. } | Marker::Wave(_)) => !is_meeting(each),
                 _ => false,
             }
     };

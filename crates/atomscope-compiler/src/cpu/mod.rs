@@ -59,7 +59,7 @@ pub fn compile(mut unit: Unit, kind: CodeKind, level: CpuLevel) -> Result<Code, 
             yields::Plan::never(function)
         } else {
             let callees_poll = graph.reachable(function).iter().any(|each| polling.contains(each));
-            yields::Plan::new(function, checked, callees_poll, &unit.sites.sites)
+            yields::Plan::new(function, target, checked, callees_poll, &unit.sites.sites)
         };
         if checked {
             instrument::run(function, target, &mut steps, &mut unit.sites);

@@ -9,7 +9,7 @@ use crate::analysis::recomputable::Recomputable;
 use crate::analysis::waits::{has_wait_loop, is_poll};
 use crate::combine::{CALLS_UNINLINED, Candidate, MAY_WAIT, Plan, Variant};
 use crate::derive::Unit;
-use crate::form::Marker;
+use crate::form::{Marker, is_meeting};
 use crate::ir::Value;
 use crate::normalise::is_library;
 use crate::sites::Sites;
@@ -103,6 +103,8 @@ fn obstacle(reached: &[Value], sites: &Sites) -> Option<&'static str> {
         Some(CALLS_UNINLINED)
     } else if has_wait_loop(reached[0], &sites.sites) {
         Some(MAY_WAIT)
+    } else if reached[0].instructions().into_iter().any(is_meeting) {
+        Some("the kernel depends on lanes running in lockstep")
     } else {
         let has_wave_call = Marker::all_in(reached[0]).any(|(_, marker)| matches!(marker, Marker::Wave(_)));
         has_wave_call.then_some("the kernel has wave calls")

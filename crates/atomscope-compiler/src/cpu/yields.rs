@@ -1,17 +1,19 @@
 //! Where a work-item gives way in a loop, and in which order unmasked wave calls go.
 
 use std::collections::HashMap;
+use std::mem::offset_of;
 
-use atomscope_image::abi::Wait;
+use atomscope_atomics::Target;
+use atomscope_image::abi::{Item, Wait};
 use atomscope_image::{Site, SiteKind, WaveOp};
 
 use super::context;
-use crate::analysis::calls::is_indirect_call;
+use crate::analysis::calls::calls_program_code;
 use crate::analysis::loops::{Loop, Loops};
 use crate::analysis::waits::{forces_rereading, is_poll, probes, terminates_in_isolation};
 use crate::form::{Marker, WaveCall};
 use crate::ir::{Block, Builder, Opcode, Type, Value};
-use crate::normalise::is_library;
+use crate::lockstep::own_wave_may_end;
 use crate::sites::Sites;
 
 /// Checked code gives way after this many iterations, in case a plain read is what it spins on.
@@ -21,7 +23,7 @@ const ITERATIONS_BEFORE_PREEMPTION: u32 = 1024;
 const PROBES_BEFORE_WAITING: u32 = 32;
 
 /// A called function's wave calls go before its caller's.
-const KERNEL_RANK: u64 = 1 << 32;
+const KERNEL_RANK: u64 = 1 << 31;
 
 struct BackEdge {
     terminator: Value,
@@ -32,6 +34,34 @@ struct BackEdge {
     /// Where lanes meet before the next iteration, if any of these sites is unmasked.
     rank: u64,
     wave_sites: Vec<u32>,
+    /// On a lockstep target, what [`Wait::Poll`] tells the scheduler.
+    poll_mask: Option<u64>,
+}
+
+/// The places of a function's wave calls, and of its loops' ends, in the order of its code. Each half of a rank
+/// is for one order of the blocks.
+#[derive(Default)]
+struct Ranks {
+    /// By site.
+    calls: HashMap<u32, u64>,
+    /// By header.
+    loop_ends: HashMap<Block, u64>,
+}
+
+impl Ranks {
+    fn add(&mut self, function: Value, Loops { loops, order }: &Loops, shift: u32) {
+        let first = if function.is_kernel() { KERNEL_RANK } else { 1 };
+        let (mut next_rank, mut loop_ends) = ((first..).map(|rank| rank << shift), HashMap::new());
+        for block in order {
+            for (site, rank) in block.instructions().into_iter().filter_map(wave_site).zip(&mut next_rank) {
+                *self.calls.entry(site).or_default() |= rank;
+            }
+            // Each loop keeps the rank that follows its last block; inner loops end first.
+            let enclosing = loops.iter().rev().filter(|each| each.body.contains(block));
+            loop_ends.extend(enclosing.map(|each| each.header).zip(&mut next_rank));
+        }
+        loop_ends.into_iter().for_each(|(header, rank)| *self.loop_ends.entry(header).or_default() |= rank);
+    }
 }
 
 /// Made before any pass changes the function's blocks.
@@ -43,13 +73,6 @@ pub struct Plan {
 
 pub fn polls(function: Value) -> bool {
     function.instructions().into_iter().any(is_poll)
-}
-
-fn calls_program_code(instruction: Value) -> bool {
-    is_indirect_call(instruction)
-        || instruction
-            .callee()
-            .is_some_and(|callee| callee.is_function() && !callee.is_declaration() && !is_library(callee))
 }
 
 fn wave_site(instruction: Value) -> Option<u32> {
@@ -64,16 +87,17 @@ impl Plan {
         Self { function, edges: Vec::new(), ranks: HashMap::new() }
     }
 
-    pub fn new(function: Value, checked: bool, callees_poll: bool, sites: &[Site]) -> Self {
-        let Loops { loops, order } = Loops::new(function);
-        let mut next_rank = if function.is_kernel() { KERNEL_RANK } else { 0 }..;
-        let (mut ranks, mut loop_ranks) = (HashMap::new(), vec![0; loops.len()]);
-        for block in order {
-            ranks.extend(block.instructions().into_iter().filter_map(wave_site).zip(&mut next_rank));
-            // Each loop keeps the rank that follows its last block; inner loops end first.
-            let enclosing = (0..loops.len()).rev().filter(|&index| loops[index].body.contains(&block));
-            enclosing.zip(&mut next_rank).for_each(|(index, rank)| loop_ranks[index] = rank);
-        }
+    pub fn new(function: Value, target: Target, checked: bool, callees_poll: bool, sites: &[Site]) -> Self {
+        let (as_written, in_lockstep) = (Loops::new(function), target.spec().runs_lanes_in_lockstep);
+        let mut ranks = Ranks::default();
+        ranks.add(function, &as_written, 0);
+        // Which side of a branch a lockstep wave runs first is its compiler's choice, so the scheduler may try both.
+        ranks.add(
+            function,
+            in_lockstep.then(|| Loops::mirrored(function)).as_ref().unwrap_or(&as_written),
+            32,
+        );
+        let loops = as_written.loops;
 
         let may_wait =
             |each: Value| is_poll(each) || forces_rereading(each) || callees_poll && calls_program_code(each);
@@ -85,7 +109,7 @@ impl Plan {
             _ => (checked && function.is_kernel()).then_some((Wait::Preempted, ITERATIONS_BEFORE_PREEMPTION)),
         };
         let mut edges = Vec::new();
-        for (each, rank) in loops.iter().zip(loop_ranks).rev() {
+        for each in loops.iter().rev() {
             // A lane can get an iteration ahead only by making fewer calls than another.
             let is_inner = |other: &&Loop| other.header != each.header && each.body.contains(&other.header);
             let may_vary = |block: Block| {
@@ -95,14 +119,24 @@ impl Plan {
             let varying_site = |call: Value| wave_site(call).filter(|_| may_vary(call.block()));
             let (wait, wave_sites) =
                 (wait_in(each), each.instructions().filter_map(varying_site).collect::<Vec<_>>());
+            let rank = ranks.loop_ends.get(&each.header).copied().unwrap_or_default();
+            let poll_mask = (in_lockstep && matches!(wait, Some((Wait::Poll, _))))
+                .then(|| if own_wave_may_end(each) { rank } else { 0 });
             for latch in &each.latches {
                 let (terminator, sides) = (latch.terminator(), latch.successors());
                 let is_two_way = terminator.is_op(Opcode::LLVMBr) && sides.len() == 2 && sides[0] != sides[1];
                 let taken_if = is_two_way.then(|| sides[0] == each.header);
-                edges.push(BackEdge { terminator, taken_if, wait, rank, wave_sites: wave_sites.clone() });
+                edges.push(BackEdge {
+                    terminator,
+                    taken_if,
+                    wait,
+                    rank,
+                    wave_sites: wave_sites.clone(),
+                    poll_mask,
+                });
             }
         }
-        Self { function, edges, ranks }
+        Self { function, edges, ranks: ranks.calls }
     }
 
     pub fn rank_of(&self, wave_site: u32) -> u64 {
@@ -121,6 +155,9 @@ impl Plan {
             let mut give_way = |builder: &Builder| {
                 if let Some((wait, period)) = edge.wait {
                     let site = sites.add(edge.terminator, SiteKind::Loop);
+                    if let Some(mask) = edge.poll_mask {
+                        context::set_item_field(builder, offset_of!(Item, mask), Value::u64(mask));
+                    }
                     if period == 1 {
                         context::wait(builder, wait, site);
                     } else {

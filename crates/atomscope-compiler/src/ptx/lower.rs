@@ -114,7 +114,7 @@ fn wave(builder: &Builder, call: WaveCall, site: &Site) -> Value {
         call.value.is_op(Opcode::LLVMZExt) || call.value.as_int().is_some_and(|value| value >> 32 == 0);
     let is_narrow = is_narrow && call.value.operands().iter().all(|inner| inner.ty().int_bits() <= Some(32));
     match op {
-        WaveOp::Sync | WaveOp::Reconverge => {
+        WaveOp::Sync | WaveOp::Reconverge | WaveOp::Together | WaveOp::Fence => {
             nvvm("bar.warp.sync", &[mask]);
             Value::u64(0)
         }

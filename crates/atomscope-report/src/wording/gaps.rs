@@ -29,6 +29,10 @@ pub enum Gap<'a> {
         built_for: Target,
         named: Target,
     },
+    /// Lanes were let go ahead of their wave, to see whether it was waiting for them, and it was not.
+    BrokenLockstep {
+        kernel: &'a str,
+    },
     UnfinishedLaunch {
         kernel: &'a str,
     },
@@ -60,6 +64,10 @@ impl fmt::Display for Gap<'_> {
             }
             Self::RejectedCall { function, why } => format!("a call of `{function}` was rejected, and so not checked: {why}"),
             Self::OtherTarget { built_for, named } => format!("a program built for {built_for} does not run as {named}: build it for that chip"),
+            Self::BrokenLockstep { kernel } => format!(
+                "after a long wait in `{kernel}`, some lanes went ahead of others that they run in lockstep with, \
+                 so a hang may have been missed"
+            ),
             Self::UnfinishedLaunch { kernel } => format!("a launch of `{kernel}` was not finished"),
             Self::IdleSchedules { idle, schedules } => format!(
                 "{idle} of {} launched no kernel; input from a pipe reaches only the first",

@@ -6,6 +6,7 @@
 mod async_actors;
 mod barriers;
 mod fences;
+mod lockstep;
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -76,6 +77,8 @@ pub struct Group {
     /// By [`Spaces::flags`].
     domains_of_flags: [Domains; 4],
     syncs_waves: bool,
+    /// By wave, when its lanes were last together.
+    meetings: Vec<Vec<lockstep::Meeting>>,
 }
 
 impl Group {
@@ -102,6 +105,7 @@ impl Group {
             items_have_clocks: false,
             fenced: false,
             syncs_waves: true,
+            meetings: Vec::new(),
         }
     }
 
@@ -147,6 +151,7 @@ impl Group {
             own.chain([&self.common]).for_each(|clocks| joiner.join(passed_on, &clocks[Domain::Main].known));
         }
         self.items.clear();
+        self.meetings.iter_mut().for_each(Vec::clear);
         self.common = Default::default();
     }
 

@@ -1,19 +1,20 @@
-//! Tells the detector of a group's barriers and wave syncs, and finds those that diverge.
+//! Tells the detector of a group's barriers and wave syncs, and finds those that diverge or hang.
 
 use std::collections::BTreeMap;
 
 use atomscope_atomics::{Scope, Spaces};
 use atomscope_checker::{self as checker, Barrier, GroupId, SiteId};
 use atomscope_image::abi::{Item, Wait};
-use atomscope_report::Kind;
-use atomscope_report::observation::{Divergence, Fault, Waiting};
+use atomscope_report::observation::{Divergence, Fault, HangCause, Waiting};
+use atomscope_report::{Gap, Kind, session};
 
 use super::fast_path::MachineHandle;
 use super::group_state::GroupState;
 use super::hooks::scope_numbered;
 use super::machine::Machine;
 use super::scheduler::{StepAhead, Who};
-use crate::cpu::group::Observer;
+use crate::Error;
+use crate::cpu::group::{Observer, Probe, Runner};
 
 /// It holds a pointer, because the hooks borrow the same state between its calls.
 pub struct BarrierObserver {
@@ -39,6 +40,31 @@ impl BarrierObserver {
         // SAFETY: the group is live, and no hook runs while the runner calls its observer.
         let state = unsafe { &*self.state };
         self.machine.with(|machine| body(machine, state, group));
+    }
+
+    /// Reports lanes that turn out to be waiting for their own wave, also in a kernel that the user left out.
+    pub fn probe_if_wanted(&mut self, runner: &mut Runner) {
+        // SAFETY: the group is live, and no hook runs while this borrow lasts.
+        if !unsafe { &*self.state }.wants_probe.take() {
+            return;
+        }
+        let outcome = runner.probe_waits(self);
+        // SAFETY: as above.
+        let state = unsafe { &*self.state };
+        let dispatch = &state.launch.dispatch;
+        match outcome {
+            _ if dispatch.has_failed() => {}
+            Probe::NotMade => {}
+            Probe::WaitGoesOn => session::incomplete(Gap::BrokenLockstep { kernel: dispatch.name() }),
+            Probe::Hang { site, item, count } => {
+                let site =
+                    self.machine.with(|machine| state.describe(&machine.sites, state.site(site), item));
+                let (stuck, polls) = (count.into(), Vec::new());
+                let hang = Fault::Hang { stuck, cause: HangCause::OwnWave, polls, waiting: vec![Waiting { site, count: stuck }] };
+                session::observe(state.launch.observation(hang, None));
+                dispatch.fail(Error::LaunchFailed(format!("`{}` hangs", dispatch.name())));
+            }
+        }
     }
 
     /// Reports a group whose masked wave calls can never fill.
@@ -111,6 +137,10 @@ impl Observer for BarrierObserver {
             let (site, spaces) = (state.site(item.site), Spaces::from_flags(!item.operand));
             machine.detector.sync_wave(group, wave, lanes, Barrier { site, scope: Scope::Wave, spaces });
         });
+    }
+
+    fn lanes_together(&mut self, wave: u32, lanes: u64) {
+        self.if_checked(|machine, _, group| machine.detector.note_together(group, wave, lanes));
     }
 }
 

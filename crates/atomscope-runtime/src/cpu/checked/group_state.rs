@@ -1,5 +1,6 @@
 //! What hooks know of the launch and the group that call them.
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -85,6 +86,8 @@ pub struct GroupState {
     pub pace: GroupPace,
     /// Whether the recorder has a stale read of one of its work-items.
     pub has_read_stale: bool,
+    /// Its next turn starts with [`crate::cpu::group::Runner::probe_waits`].
+    pub wants_probe: Cell<bool>,
 }
 
 impl GroupState {

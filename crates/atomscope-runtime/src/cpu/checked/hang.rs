@@ -2,7 +2,8 @@
 //!
 //! A hang is proved, never timed: with no group or command left to start, the work-items come back
 //! to a state that they were in before, no memory has changed since, and the host cannot act. A loop
-//! that counts its tries never repeats a state, so it is never called a hang.
+//! that counts its tries never repeats a state, so it is never called a hang, with one exception: lanes in
+//! lockstep that an experiment shows to be waiting for their own wave (`group/probe.rs`).
 
 use std::collections::BTreeMap;
 use std::hash::Hasher;
@@ -22,6 +23,9 @@ const STOP_WAITING_AFTER: Duration = Duration::from_secs(2);
 const EXPLAIN_AFTER: Duration = Duration::from_secs(10);
 /// The same, in rounds, if the lanes that poll never repeat a state.
 const STOP_WAITING_AT_ROUND: u64 = 1 << 14;
+/// In lockstep, where no proof comes: when waits are probed although the host may yet end them, and how often.
+const PROBE_DESPITE_HOST_AFTER: Duration = Duration::from_secs(20);
+const PROBE_EVERY: Duration = Duration::from_millis(500);
 
 /// Finds that the work-items have come back to an earlier state, by Brent's search.
 #[derive(Default)]
@@ -54,11 +58,19 @@ pub struct HangDetector {
     /// The host as it was when the confirming cycle began; `Some(None)` if it was exiting.
     suspicion: Option<Option<Sleepers>>,
     has_explained: bool,
+    /// How long after `since` waits in lockstep are next probed.
+    next_probe: Duration,
 }
 
 impl HangDetector {
     pub fn new() -> Self {
-        Self { since: Instant::now(), cycle: CycleFinder::default(), suspicion: None, has_explained: false }
+        Self {
+            since: Instant::now(),
+            cycle: CycleFinder::default(),
+            suspicion: None,
+            has_explained: false,
+            next_probe: STOP_WAITING_AFTER,
+        }
     }
 
     /// After a round in which no memory changed, and nothing could be started.
@@ -67,6 +79,24 @@ impl HangDetector {
             self.after_cycle(machine, launches);
         } else if self.cycle.rounds == STOP_WAITING_AT_ROUND {
             stop_waiting_for_pollers(launches);
+        }
+        if self.since.elapsed() > self.next_probe {
+            self.ask_for_probes(machine, launches);
+        }
+    }
+
+    fn ask_for_probes(&mut self, machine: &Machine, launches: &[RunningLaunch]) {
+        let still_for = self.since.elapsed();
+        self.next_probe = still_for + PROBE_EVERY;
+        // A host thread that only sleeps for a while may be about to end the wait, and a probe would spoil that run.
+        if still_for > PROBE_DESPITE_HOST_AFTER
+            || machine.mailbox.is_host_exiting()
+            || host_threads::sleepers().is_some()
+        {
+            let in_lockstep = launches.iter().filter(|launch| launch.state.dispatch.runs_in_lockstep);
+            in_lockstep
+                .flat_map(|launch| &launch.residents)
+                .for_each(|resident| resident.state().wants_probe.set(true));
         }
     }
 
@@ -93,10 +123,11 @@ impl HangDetector {
     }
 }
 
-/// Returns whether that frees any lanes.
+/// Returns whether that frees any lanes. Those in lockstep wait for ever, as on the chip.
 fn stop_waiting_for_pollers(launches: &[RunningLaunch]) -> bool {
     let is_held = |launch: &&RunningLaunch| {
-        !launch.state.dispatch.has_stopped_waiting_for_pollers()
+        !launch.state.dispatch.runs_in_lockstep
+            && !launch.state.dispatch.has_stopped_waiting_for_pollers()
             && launch.residents.iter().any(|resident| resident.runner.holds_lanes_back())
     };
     launches.iter().filter(is_held).map(|launch| launch.state.dispatch.stop_waiting_for_pollers()).count() > 0

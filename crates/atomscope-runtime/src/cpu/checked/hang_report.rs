@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use atomscope_atomics::{Op, Vendor};
+use atomscope_atomics::Op;
 use atomscope_checker::{Access, GroupId, Item, LastWrite, SiteId};
 use atomscope_image::abi::Wait;
 use atomscope_image::{Role, SiteKind};
@@ -120,9 +120,7 @@ impl<'a> Standstill<'a> {
                 resident.runner.waiting_items().map(|item| (Item { group, index: item.index }, item.wait)),
             );
             let launch = &resident.state().launch;
-            if launch.program.manifest.target.spec().vendor == Some(Vendor::Amd)
-                && resident.runner.holds_lanes_back()
-            {
+            if launch.dispatch.runs_in_lockstep && resident.runner.holds_lanes_back() {
                 lockstep_widths.insert(group, launch.dispatch.wave_width);
             }
         }

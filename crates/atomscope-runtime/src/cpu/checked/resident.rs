@@ -51,6 +51,7 @@ impl Resident {
             core: None,
             pace: Default::default(),
             has_read_stale: false,
+            wants_probe: false.into(),
         };
         Self { runner, index: 0, state: Box::into_raw(Box::new(state)) }
     }
@@ -116,6 +117,7 @@ impl Resident {
     fn run(&mut self) -> Turn {
         // SAFETY: we own the group, and the observer ends with this turn.
         let mut observer = unsafe { BarrierObserver::new(self.state) };
+        observer.probe_if_wanted(&mut self.runner);
         loop {
             match self.runner.turn(&mut observer) {
                 Turn::Deadlock => {

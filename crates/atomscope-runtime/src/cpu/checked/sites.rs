@@ -116,8 +116,11 @@ impl Sites {
                 .any(|site| matches!(site.kind, SiteKind::Wave { op: WaveOp::Sync, .. })),
         });
         for site in sites.iter() {
+            let volatile =
+                matches!(site.kind, SiteKind::Load(access) | SiteKind::Store(access) if access.volatile);
             let id = detector.add_site(checker::Site {
-                volatile: matches!(site.kind, SiteKind::Load(access) | SiteKind::Store(access) if access.volatile),
+                volatile,
+                in_lockstep: site.in_lockstep || volatile && manifest.target.spec().runs_lanes_in_lockstep,
                 usage: checker::Usage {
                     used: site.usage.used,
                     decides_branch: site.usage.decides_branch,

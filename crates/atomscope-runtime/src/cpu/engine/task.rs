@@ -1,5 +1,6 @@
 //! A command in the graph of those that wait for each other.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
@@ -163,6 +164,19 @@ impl Task {
         waiting.has_sleepers = true;
         drop(self.finished.wait_timeout_while(waiting, time, |_| !self.is_finished()));
         self.is_finished()
+    }
+
+    /// Whether a thread has gone to sleep until it, or a task that follows it, finishes.
+    pub fn is_awaited(self: &Arc<Self>) -> bool {
+        let (mut pending, mut seen) = (vec![self.clone()], HashSet::new());
+        while let Some(task) = pending.pop() {
+            let waiting = lock(&task.waiting);
+            if waiting.has_sleepers {
+                return true;
+            }
+            pending.extend(waiting.followers.iter().filter(|follower| seen.insert(follower.id)).cloned());
+        }
+        false
     }
 }
 

@@ -6,6 +6,7 @@
 //! engine can also *hold* a work-item before a step, such as an atomic, until it releases it again.
 
 mod frames;
+mod probe;
 mod wave;
 
 use std::ffi::c_void;
@@ -17,6 +18,7 @@ use atomscope_image::Execution;
 use atomscope_image::abi::{CheckHooks, Group, GroupEntry, Hooks, Item, OVERFLOWED, Sweep, Wait};
 
 pub use frames::{Digest, stack_top, suspend};
+pub use probe::Probe;
 
 use crate::cpu::kernel::{Dispatch, unflatten};
 use frames::{Buffer, Frames};
@@ -57,6 +59,8 @@ pub trait Observer {
     fn left_out_of_mask(&mut self, _item: &Item) {}
     /// `item` is one of the lanes that meet at a [`atomscope_image::WaveOp::Sync`].
     fn wave_synced(&mut self, _wave: u32, _lanes: u64, _item: &Item) {}
+    /// The lanes have met at a [`atomscope_image::WaveOp::Together`].
+    fn lanes_together(&mut self, _wave: u32, _lanes: u64) {}
 }
 
 impl Observer for () {}
@@ -220,8 +224,12 @@ impl Runner {
         digest.finish()
     }
 
-    /// Whether lanes wait at an unmasked wave call for lanes that poll.
+    /// Whether lanes wait at an unmasked wave call for lanes that poll. In lockstep, where that is the rule, only
+    /// those count that may be what the others are polling for.
     pub fn holds_lanes_back(&self) -> bool {
+        if self.dispatch.runs_in_lockstep {
+            return (0..self.waves.len()).any(|index| self.lanes_behind_loop(index).is_some());
+        }
         self.waves.iter().any(|wave| wave.at_unmasked != 0)
     }
 

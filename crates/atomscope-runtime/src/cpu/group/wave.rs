@@ -1,7 +1,11 @@
 //! Gathers the lanes of a wave at collective calls, and gives each its result.
+//!
+//! A kernel is cut at every wave call, whether the program makes it or the compiler has added it to keep lanes in
+//! lockstep. A call with no mask has a rank, its place in the code. When no lane of the wave can go on, those at the
+//! lowest rank go, so lanes that are behind catch up before any goes further.
 
 use atomscope_image::WaveOp;
-use atomscope_image::abi::FROM_ABSENT_LANE;
+use atomscope_image::abi::{FROM_ABSENT_LANE, Item};
 
 use super::{Observer, Runner};
 
@@ -21,7 +25,9 @@ pub struct Wave {
     pub at_barrier: u64,
     pub at_masked: u64,
     pub at_unmasked: u64,
-    /// For how many passes lanes that poll have held up an unmasked call.
+    /// Lanes that polling ones have held up at unmasked calls, and that have not gone on since.
+    pub overdue: u64,
+    /// For how many passes they have been held up.
     pub held_for: u32,
 }
 
@@ -41,7 +47,7 @@ pub fn lanes(mut set: u64) -> impl Iterator<Item = usize> {
     })
 }
 
-fn select(set: u64, chosen: impl Fn(usize) -> bool) -> u64 {
+pub fn select(set: u64, chosen: impl Fn(usize) -> bool) -> u64 {
     lanes(set).fold(0, |selected, lane| selected | u64::from(chosen(lane)) << lane)
 }
 
@@ -76,35 +82,62 @@ impl Runner {
     #[inline]
     pub(super) fn release_unmasked(&mut self, index: usize, observer: &mut impl Observer) -> bool {
         let base = index * self.dispatch.wave_width as usize;
-        let wave = &mut self.waves[index];
+        let wave = &self.waves[index];
+        if wave.at_unmasked == 0 || wave.held != 0 {
+            return false;
+        }
+        let (waiting, may_go) = (
+            wave.at_unmasked,
+            if wave.polling == 0 { wave.at_unmasked } else { self.out_of_patience(index) },
+        );
         let items = &self.items[base..];
-        let place = |lane: usize| (items[lane].mask, items[lane].site);
-        let Some(lowest) = lanes(wave.at_unmasked).map(place).min() else { return false };
-        if wave.held != 0 {
-            return false;
-        }
-        if wave.polling != 0 && wave.held_for < PATIENCE {
-            wave.held_for += u32::from(self.dispatch.has_stopped_waiting_for_pollers());
-            return false;
-        }
-        wave.held_for = 0;
-        let present = select(wave.at_unmasked, |lane| place(lane) == lowest);
+        let place = |lane: usize| (self.rank(&items[lane]), items[lane].site);
+        let Some(lowest) = lanes(may_go).map(place).min() else { return false };
+        let present = select(waiting, |lane| place(lane) == lowest);
         self.release(index, present, self.dispatch.wave_call(lowest.1).op, observer);
         true
+    }
+
+    /// Counts a pass in which lanes poll while others are at unmasked calls. Returns those that have waited long enough.
+    /// Lanes that come and go meanwhile, as at a call inside the polling loop, do not restart the count.
+    fn out_of_patience(&mut self, index: usize) -> u64 {
+        let wave = &mut self.waves[index];
+        if !self.dispatch.has_stopped_waiting_for_pollers() {
+            return 0;
+        }
+        if wave.overdue == 0 {
+            (wave.overdue, wave.held_for) = (wave.at_unmasked, 0);
+        }
+        if wave.held_for < PATIENCE {
+            wave.held_for += 1;
+            return 0;
+        }
+        wave.overdue
+    }
+
+    /// Of an item at an unmasked call, or of the end of the loop in which it polls.
+    #[inline]
+    pub(super) fn rank(&self, item: &Item) -> u32 {
+        (if self.order.reversed { item.mask >> 32 } else { item.mask }) as u32
     }
 
     fn release(&mut self, index: usize, present: u64, op: WaveOp, observer: &mut impl Observer) {
         let width = self.dispatch.wave_width as usize;
         let items = &mut self.items[index * width..];
-        let mut values = [0; 64];
-        lanes(present).for_each(|lane| values[lane] = items[lane].value);
+        let (wave, first) = (&mut self.waves[index], &items[present.trailing_zeros() as usize]);
+        let values_of = |items: &[Item]| {
+            let mut values = [0; 64];
+            lanes(present).for_each(|lane| values[lane] = items[lane].value);
+            values
+        };
         match op {
             WaveOp::Reconverge => {}
-            WaveOp::Sync => {
-                observer.wave_synced(index as u32, present, &items[present.trailing_zeros() as usize])
-            }
+            WaveOp::Together => observer.lanes_together(index as u32, present),
+            WaveOp::Sync => observer.wave_synced(index as u32, present, first),
+            // The compiler has stopped the lanes that are masked off, before their next access.
+            WaveOp::Fence => observer.wave_synced(index as u32, wave.live & !wave.at_barrier, first),
             WaveOp::Shuffle => {
-                let mut taints = [0; 64];
+                let (values, mut taints) = (values_of(items), [0; 64]);
                 lanes(present).for_each(|lane| taints[lane] = items[lane].taint);
                 for lane in lanes(present) {
                     let source = items[lane].operand as usize;
@@ -115,11 +148,11 @@ impl Runner {
                 }
             }
             WaveOp::Ballot => {
-                let votes = select(present, |lane| values[lane] != 0);
+                let votes = select(present, |lane| items[lane].value != 0);
                 lanes(present).for_each(|lane| items[lane].value = votes);
             }
             WaveOp::Match => {
-                let mut left = present;
+                let (values, mut left) = (values_of(items), present);
                 while let Some(first) = lanes(left).next() {
                     let equal = select(left, |lane| values[lane] == values[first]);
                     lanes(equal).for_each(|lane| items[lane].value = equal);
@@ -127,7 +160,7 @@ impl Runner {
                 }
             }
         }
-        let wave = &mut self.waves[index];
+        wave.overdue &= !present;
         wave.at_masked &= !present;
         wave.at_unmasked &= !present;
         wave.ready |= present;

@@ -58,6 +58,7 @@ pub struct Dispatch {
     pub groups: u64,
     pub group_items: u32,
     pub wave_width: u32,
+    pub runs_in_lockstep: bool,
     pub shared_bytes: usize,
     pub private_bytes: usize,
     /// In a cooperative launch.
@@ -68,6 +69,7 @@ pub struct Dispatch {
     pub unprinted: Option<AtomicU64>,
     failure: OnceLock<Error>,
     has_stopped_waiting_for_pollers: AtomicBool,
+    has_broken_lockstep: AtomicBool,
     pub(super) printed: AtomicBool,
     pub(super) traps: AtomicU32,
 }
@@ -93,6 +95,7 @@ impl Dispatch {
             groups: launch.group_count.map(u64::from).iter().product(),
             group_items: launch.group_size.iter().product(),
             wave_width: target.wave_width(),
+            runs_in_lockstep: target.spec().runs_lanes_in_lockstep,
             shared_bytes: code.dynamic_shared_offset as usize + launch.dynamic_shared_bytes as usize,
             private_bytes: code.private_bytes as usize,
             grid_cell,
@@ -100,6 +103,7 @@ impl Dispatch {
             unprinted: None,
             failure: OnceLock::new(),
             has_stopped_waiting_for_pollers: AtomicBool::new(target.spec().schedules_lanes_independently),
+            has_broken_lockstep: AtomicBool::new(false),
             printed: AtomicBool::new(false),
             traps: AtomicU32::new(0),
             launch,
@@ -200,6 +204,17 @@ impl Dispatch {
         if !self.has_stopped_waiting_for_pollers.swap(true, Relaxed) {
             print_to_stderr(&format!(
                 "atomscope: warning: in `{}`, a {} call with no mask goes ahead without lanes that are still waiting in a loop",
+                self.name(),
+                self.words().wave,
+            ));
+        }
+    }
+
+    /// Lanes of a lockstep wave have been let go ahead of others, which did not end the others' wait.
+    pub fn warn_of_broken_lockstep(&self) {
+        if !self.has_broken_lockstep.swap(true, Relaxed) {
+            print_to_stderr(&format!(
+                "atomscope: warning: in `{}`, lanes have gone ahead of others of their {} that are still waiting in a loop",
                 self.name(),
                 self.words().wave,
             ));

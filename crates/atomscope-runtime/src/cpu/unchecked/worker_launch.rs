@@ -16,7 +16,7 @@ use atomscope_image::abi::{Hooks, Wait};
 use super::{Pool, heap, sweep};
 use crate::Error;
 use crate::cpu::engine::{Activity, Engine, Task};
-use crate::cpu::group::{self, Order, Runner, Turn};
+use crate::cpu::group::{self, Order, Probe, Runner, Turn};
 use crate::cpu::kernel::{Dispatch, crash, services, unflatten};
 use crate::stderr::print_to_stderr;
 
@@ -36,6 +36,10 @@ const ADMIT_WHEN_WAITING: Duration = Duration::from_micros(200);
 const ADMIT_WHEN_BUSY: Duration = Duration::from_millis(10);
 /// How long nothing at all may move before unmasked wave calls go ahead without the lanes that poll.
 const STOP_WAITING_AFTER: Duration = Duration::from_secs(2);
+/// The same in lockstep while the host is not waiting for the launch, since it may be about to end the lanes' wait.
+const PROBE_UNAWAITED_AFTER: Duration = Duration::from_secs(20);
+/// How long lanes in lockstep must stay behind one loop before it is probed.
+const PROBE_EVERY: Duration = Duration::from_millis(500);
 /// The same, before a launch at the residency limit fails.
 const GIVE_UP_AFTER: Duration = Duration::from_secs(5);
 /// Work-items that count their polls look busy, so with them we are this much slower to conclude.
@@ -95,12 +99,22 @@ pub struct WorkerLaunch {
     /// When any worker last did more than wait, and more than poll.
     moved: Instant,
     worked: Instant,
+    probed: Instant,
 }
 
 impl WorkerLaunch {
     pub fn new(grid: Arc<Grid>, workers: u64) -> Self {
         let now = Instant::now();
-        Self { grid, workers, live: Vec::new(), spare: None, changed: now, moved: now, worked: now }
+        Self {
+            grid,
+            workers,
+            live: Vec::new(),
+            spare: None,
+            changed: now,
+            moved: now,
+            worked: now,
+            probed: now,
+        }
     }
 
     pub fn is_of(&self, grid: &Arc<Grid>) -> bool {
@@ -214,11 +228,44 @@ impl WorkerLaunch {
         }
         let still_for = (now - self.moved).max((now - self.worked) / BUSY_FACTOR);
         let dispatch = &self.grid.dispatch;
-        if still_for > STOP_WAITING_AFTER && self.live.iter().any(Runner::holds_lanes_back) {
+        if still_for > STOP_WAITING_AFTER && dispatch.runs_in_lockstep {
+            if now - self.probed > PROBE_EVERY
+                && (still_for > PROBE_UNAWAITED_AFTER || self.grid.task.is_awaited())
+            {
+                self.probed = now;
+                self.live.iter_mut().for_each(|runner| probe_waits(runner, dispatch));
+            }
+        } else if still_for > STOP_WAITING_AFTER && self.live.iter().any(Runner::holds_lanes_back) {
             dispatch.stop_waiting_for_pollers();
         }
         if now - self.moved > GIVE_UP_AFTER && self.grid.has_unstarted_groups() {
             dispatch.refuse(dispatch.residency_error());
+        }
+    }
+}
+
+/// Fails the launch if lanes turn out to be waiting for their own wave.
+fn probe_waits(runner: &mut Runner, dispatch: &Dispatch) {
+    if dispatch.has_failed() {
+        return;
+    }
+    match runner.probe_waits(&mut ()) {
+        Probe::NotMade => {}
+        Probe::WaitGoesOn => dispatch.warn_of_broken_lockstep(),
+        Probe::Hang { site, .. } => {
+            let (words, target) = (dispatch.words(), dispatch.library.manifest.target);
+            let message = format!(
+                "{}: {} {:?} of `{}` hangs: this loop waits for other lanes of its {}, and on {target} they run in \
+                 lockstep, so those cannot go on until it ends",
+                dispatch.describe(site),
+                words.group,
+                runner.id(),
+                dispatch.name(),
+                words.wave,
+            );
+            if dispatch.fail(Error::LaunchFailed(message.clone())) {
+                print_to_stderr(&format!("atomscope: error: {message}"));
+            }
         }
     }
 }

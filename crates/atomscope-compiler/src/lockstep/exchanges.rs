@@ -1,0 +1,294 @@
+//! Which pairs of accesses may pass a value between the lanes of a wave.
+//!
+//! Addresses are not known before the launch, so this reads the programmer's meaning from their spelling. Taking a
+//! pair for an exchange costs only speed. The pairs that it leaves out are those that ordinary kernels are made of:
+//!
+//! - A lane's own element, as in `s[t] = 0; s[t] += x`.
+//! - Accesses that one work-item makes alone, as under `if (threadIdx.x == 0)`.
+//! - Plain accesses to global memory, which need a fence to be an exchange.
+//! - Atomic updates, and the reads that seed or guard them.
+//! - A plain load and a later store, as in `s[t] += s[t + step]` between two barriers, unless something else
+//!   shows that the function depends on lockstep.
+
+use std::collections::HashSet;
+
+use atomscope_atomics::Space;
+use atomscope_image::Site;
+
+use super::events::{Access, Events, Mode};
+use super::places::Places;
+use crate::analysis::calls::calls_program_code;
+use crate::analysis::flow::is_pure;
+use crate::analysis::loops::Loop;
+use crate::analysis::pointers::{accesses, origins, space_of, spelled_alike};
+use crate::analysis::recomputable::Recomputable;
+use crate::analysis::usage;
+use crate::analysis::waits::is_poll;
+use crate::form::{Marker, Query, atomics_in};
+use crate::ir::{Opcode, Value};
+
+/// Two events, the second of which can follow the first with no barrier between.
+#[derive(Clone, Copy)]
+pub struct Exchange {
+    pub first: usize,
+    pub second: usize,
+}
+
+pub struct Exchanges<'a> {
+    events: &'a Events,
+    places: &'a Places,
+}
+
+impl<'a> Exchanges<'a> {
+    pub fn new(events: &'a Events, places: &'a Places) -> Self {
+        Self { events, places }
+    }
+
+    /// The wanted pairs that may be two lanes' accesses to one address, at least one of them a write. Those with the
+    /// same first access are consecutive.
+    pub fn find(&self, is_wanted: impl Fn(&Pair) -> bool) -> Vec<Exchange> {
+        let is_special = |access: &Access| access.mode != Mode::Plain || access.may_be_shared;
+        let mut found = Vec::new();
+        if !self.events.accesses().any(|(_, access)| is_special(access)) {
+            return found;
+        }
+        for (first, _) in self.events.accesses() {
+            // A meeting before one access of a block also comes before the rest of that block.
+            let mut served = HashSet::new();
+            for second in self.events.after(first) {
+                let Some(pair) = self.pair(first, second) else { continue };
+                let part = (self.events[second].block, second > first);
+                if (pair.second.is_atomic() || !served.contains(&part))
+                    && (is_special(pair.first) || is_special(pair.second))
+                    && is_wanted(&pair)
+                    && pair.is_between_lanes()
+                {
+                    served.insert(part);
+                    found.push(pair.exchange);
+                }
+            }
+        }
+        found
+    }
+
+    /// `None` unless both events are accesses that may conflict.
+    pub fn pair(&self, first: usize, second: usize) -> Option<Pair<'a>> {
+        let (events, places, exchange) = (self.events, self.places, Exchange { first, second });
+        let pair = Pair {
+            events,
+            places,
+            exchange,
+            first: events[first].access()?,
+            second: events[second].access()?,
+        };
+        ((pair.first.writes || pair.second.writes) && pair.may_overlap()).then_some(pair)
+    }
+}
+
+pub struct Pair<'a> {
+    events: &'a Events,
+    places: &'a Places,
+    exchange: Exchange,
+    first: &'a Access,
+    second: &'a Access,
+}
+
+impl Pair<'_> {
+    fn either(&self, test: impl Fn(&Access) -> bool) -> bool {
+        test(self.first) || test(self.second)
+    }
+
+    fn both(&self, test: impl Fn(&Access) -> bool) -> bool {
+        test(self.first) && test(self.second)
+    }
+
+    fn is_shared(&self) -> bool {
+        self.both(|access| access.may_be_shared)
+    }
+
+    /// Whether the compiler must keep both accesses as they are written, and in order.
+    fn is_kept_in_order(&self) -> bool {
+        self.both(|access| access.mode != Mode::Plain) && self.either(Access::is_volatile)
+    }
+
+    pub fn is_volatile_shared(&self) -> bool {
+        self.is_shared() && self.either(Access::is_volatile) && !self.serves_update()
+    }
+
+    /// Whether this pair alone shows that the function depends on lockstep.
+    pub fn needs_lockstep(&self) -> bool {
+        let is_atomic_load = self.second.is_atomic() && !self.second.writes;
+        let reads_what_was_written = self.first.writes
+            && self.second.reads
+            && (self.either(Access::is_volatile)
+                || is_atomic_load
+                || self.is_shared() && !self.both(Access::is_atomic));
+        let has_volatile_store =
+            self.is_kept_in_order() && self.either(|access| access.is_volatile() && access.writes);
+        (reads_what_was_written || has_volatile_store) && !self.serves_update()
+    }
+
+    /// Whether the pair should keep its order in a function that depends on lockstep.
+    pub fn may_show_order(&self) -> bool {
+        let Exchange { first, second } = self.exchange;
+        let matters = if self.both(Access::is_atomic) {
+            first != second && self.either(|access| access.reads)
+        } else {
+            self.is_shared() || self.is_kept_in_order()
+        };
+        matters && !self.serves_update()
+    }
+
+    /// Whether the race detector needs to hear that their lanes were together between them.
+    pub fn needs_ordering(&self, sites: &[Site]) -> bool {
+        // The detector has rules of its own for a read that only seeds or guards an atomic.
+        let has_own_rule = |index: usize| {
+            let (load, function) = (self.events[index].instruction, self.events[index].block.function());
+            load.is_op(Opcode::LLVMLoad) && {
+                let usage =
+                    usage::of_load(function.module(), load, &Vec::from_iter(atomics_in(function)), sites);
+                usage.seeds_cas || usage.guards_atomic.is_some()
+            }
+        };
+        let Exchange { first, second } = self.exchange;
+        self.is_kept_in_order() && !(self.serves_update() && (has_own_rule(first) || has_own_rule(second)))
+    }
+
+    /// Whether one is an atomic update, and the other a read of its cell that leads up to it.
+    fn serves_update(&self) -> bool {
+        let Exchange { first, second } = self.exchange;
+        let serves = |read: (usize, &Access), update: (usize, &Access)| {
+            !read.1.writes
+                && update.1.is_atomic()
+                && update.1.writes
+                && self.always_precedes(read.0, update.0)
+        };
+        let (first, second) = ((first, self.first), (second, self.second));
+        (serves(first, second) || serves(second, first)) && self.is_one_element()
+    }
+
+    fn always_precedes(&self, earlier: usize, later: usize) -> bool {
+        earlier < later && self.places.dominates(self.events[earlier].block, self.events[later].block)
+    }
+
+    fn may_overlap(&self) -> bool {
+        // One buffer is seldom passed twice, and kernels with volatile stores are few enough to allow for it.
+        let arguments_alias =
+            self.is_kept_in_order() && self.either(|each| each.is_volatile() && each.writes);
+        let is_only_shared =
+            |access: &Access| access.may_be_shared && space_of(access.pointer) == Space::Shared;
+        let overlaps = |&first: &Value| {
+            self.second.objects.iter().any(|&second| may_be_one_object(first, second, arguments_alias))
+        };
+        self.first.objects.iter().any(overlaps) && (self.is_shared() || !self.either(is_only_shared))
+    }
+
+    /// Whether both addresses are one expression, apart from the choice of a structure's field.
+    fn is_one_element(&self) -> bool {
+        let module = self.events[self.exchange.first].block.function().module();
+        spelled_alike(module, element(self.first.pointer), element(self.second.pointer))
+    }
+
+    pub fn is_between_lanes(&self) -> bool {
+        let Exchange { first, second } = self.exchange;
+        let blocks = [first, second].map(|index| self.events[index].block);
+        if self.places.one_item_runs(blocks) {
+            return false;
+        }
+        if !self.is_one_element() {
+            return true;
+        }
+        let pointer = self.first.pointer;
+        let follows_id = |axis| dependence(pointer, axis, &mut Vec::new()) == Dependence::Linear;
+        let is_own = || follows_id(0) && (!self.places.has_rows || follows_id(1));
+        if self.both(|access| access.mode == Mode::Plain) {
+            // A compiler hands a lane the value that it has just stored, whatever other lanes stored there.
+            !(blocks[0] == blocks[1] || self.first.writes && self.always_precedes(first, second) || is_own())
+        } else {
+            // An address that follows a loop's counter may be another lane's in the next iteration.
+            !(is_own() && Recomputable::of(pointer).is_some())
+        }
+    }
+}
+
+/// The structure whose field a pointer selects, or else the pointer.
+fn element(pointer: Value) -> Value {
+    let selects_field = pointer.is_op(Opcode::LLVMGetElementPtr)
+        && pointer.indexed_type().is_struct()
+        && pointer.operands().len() == 3
+        && pointer.operand(1).is_zero();
+    if selects_field && pointer.operand(0).is_instruction() { element(pointer.operand(0)) } else { pointer }
+}
+
+fn may_be_one_object(first: Value, second: Value, arguments_alias: bool) -> bool {
+    if first == second {
+        return true;
+    }
+    let spaces = [first, second].map(space_of);
+    // Shared arrays of unknown size all start at one address.
+    let is_dynamic = |object: Value| object.is_variable() && object.is_declaration();
+    let is_named = |object: Value| object.is_variable() || object.is_argument() && !arguments_alias;
+    !spaces.contains(&Space::Private)
+        && (spaces.contains(&Space::Generic)
+            || spaces[0] == spaces[1]
+                && (is_dynamic(first) && is_dynamic(second) || !is_named(first) || !is_named(second)))
+}
+
+/// Whether a lane outside this wait loop could end the wait, because the function writes there what the loop reads.
+pub fn own_wave_may_end(looped: &Loop) -> bool {
+    let objects = |instruction: Value, only_writes: bool| {
+        let wanted = accesses(instruction)?.into_iter().filter(|access| access.writes || !only_writes);
+        Some(wanted.flat_map(|access| origins(access.pointer)).collect::<Vec<_>>())
+    };
+    if looped.instructions().any(|each| matches!(Marker::of(each), Some(Marker::Barrier { .. }))) {
+        return false;
+    }
+    // A loop with a fence may wait on a plain read.
+    let has_polls = looped.instructions().any(is_poll);
+    let reads = looped.instructions().filter(|&each| !has_polls || is_poll(each));
+    let polled: Vec<Value> = reads.filter_map(|each| objects(each, false)).flatten().collect();
+    let is_polled = |written: Value| polled.iter().any(|&each| may_be_one_object(each, written, false));
+    let function = looped.header.function();
+    let mut outside = function.instructions().into_iter().filter(|each| !looped.body.contains(&each.block()));
+    !function.is_kernel()
+        || outside.any(|each| match objects(each, true) {
+            Some(written) => written.into_iter().any(is_polled),
+            None => calls_program_code(each),
+        })
+}
+
+/// How a value follows from one of the work-item's ids.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Dependence {
+    None,
+    /// Through sums and products only, so different ids give different values.
+    Linear,
+    Other,
+}
+
+/// `path` holds the values that led here.
+fn dependence(value: Value, axis: u32, path: &mut Vec<Value>) -> Dependence {
+    use Opcode::*;
+    const MAX_DEPTH: usize = 12;
+    match Marker::of(value) {
+        Some(Marker::Query { query: Query::LocalId, dimension }) if dimension == axis => {
+            return Dependence::Linear;
+        }
+        Some(Marker::Query { query: Query::Lane, .. }) => return Dependence::Other,
+        _ if !value.is_instruction() || !is_pure(value) || path.contains(&value) => return Dependence::None,
+        _ if path.len() == MAX_DEPTH => return Dependence::Other,
+        _ => {}
+    }
+    path.push(value);
+    let of_operands = value.operands().into_iter().map(|operand| dependence(operand, axis, path)).max();
+    path.pop();
+    let is_linear = matches!(
+        value.opcode(),
+        Some(LLVMGetElementPtr | LLVMAddrSpaceCast | LLVMAdd | LLVMSub | LLVMMul | LLVMShl | LLVMPHI)
+            | Some(LLVMZExt | LLVMSExt | LLVMTrunc)
+    );
+    match of_operands.unwrap_or(Dependence::None) {
+        Dependence::Linear if !is_linear => Dependence::Other,
+        other => other,
+    }
+}

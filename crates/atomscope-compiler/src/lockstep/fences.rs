@@ -1,0 +1,110 @@
+//! Where a lockstep wave's accesses are ordered as a whole.
+//!
+//! A fence is one instruction of the wave, so it orders every lane's earlier accesses before every lane's later ones,
+//! even those of lanes that are masked off. So do a release, before it, and an acquire, after it. So does the store of
+//! `s[t] += s[t + step]` between fences: it needs what the loads read, so no compiler can move it before them.
+
+use atomscope_atomics::{Order, Space, Spaces};
+
+use super::events::{Access, Events, Kind, Mode};
+use super::exchanges::Exchanges;
+use super::places::Places;
+use crate::analysis::flow::dependents;
+use crate::analysis::pointers::space_of;
+use crate::ir::{Opcode, Value};
+
+/// An instruction at which the whole wave is ordered: just before it, just after it, or both.
+pub struct WaveFence {
+    pub instruction: Value,
+    /// The flags of the spaces that it orders.
+    pub spaces: Value,
+    pub before: bool,
+    pub after: bool,
+}
+
+/// Whether a fence, a release or an acquire shows that the function depends on lockstep. Atomics are sequentially
+/// consistent unless the program says otherwise, so an ordered one counts only if it seems to carry other lanes' data.
+pub fn any_needs_lockstep(events: &Events, places: &Places) -> bool {
+    events.all().enumerate().any(|(index, event)| match event.kind {
+        Kind::Fence(_) => of_event(index, events, places).is_some(),
+        Kind::Access(Access { mode: Mode::Atomic { order, .. }, reads, .. }) => {
+            let is_earlier_data = |&earlier: &usize| {
+                earlier < index
+                    && events[earlier].access().is_some_and(|access| access.writes && !access.is_atomic())
+                    && !places.one_item_runs([event.block, events[earlier].block])
+            };
+            let is_wave_call = |&later: &usize| matches!(events[later].kind, Kind::WaveCall);
+            order.releases() && events.before(index).iter().any(is_earlier_data)
+                || order.acquires() && reads && events.after(index).iter().any(is_wave_call)
+        }
+        _ => false,
+    })
+}
+
+/// Those of a function that depends on lockstep.
+pub fn find(events: &Events, places: &Places) -> Vec<WaveFence> {
+    (0..events.all().count()).filter_map(|index| of_event(index, events, places)).collect()
+}
+
+fn of_event(index: usize, events: &Events, places: &Places) -> Option<WaveFence> {
+    let event = &events[index];
+    let accesses = |found: Vec<usize>| found.into_iter().filter(|&other| events[other].touches_memory());
+    let any_of_other_lanes =
+        |found| accesses(found).any(|other| !places.one_item_runs([event.block, events[other].block]));
+    let (spaces, before, after) = match event.kind {
+        Kind::Fence(spaces) => {
+            let sides = [events.before(index), events.after(index)];
+            let separates = sides.iter().all(|side| accesses(side.clone()).next().is_some())
+                && sides.into_iter().any(any_of_other_lanes);
+            // Lanes that are masked off take over what the fence has released or acquired.
+            (spaces, separates, separates && !places.every_lane_runs(event.block))
+        }
+        Kind::Access(Access { mode: Mode::Atomic { order, .. }, pointer, .. }) => (
+            if order == Order::SeqCst { Value::u32(Spaces::ALL.flags()) } else { own_space(pointer) },
+            order.releases() && any_of_other_lanes(events.before(index)),
+            order.acquires() && any_of_other_lanes(events.after(index)),
+        ),
+        Kind::Access(Access { pointer, .. }) => {
+            (own_space(pointer), ends_fenced_step(index, events, places), false)
+        }
+        _ => return None,
+    };
+    (before || after).then_some(WaveFence { instruction: event.instruction, spaces, before, after })
+}
+
+fn own_space(pointer: Value) -> Value {
+    Value::u32(match space_of(pointer) {
+        Space::Shared => Spaces::SHARED.flags(),
+        Space::Global => Spaces::GLOBAL.flags(),
+        _ => Spaces::ALL.flags(),
+    })
+}
+
+/// Whether this is a store next to a fence that overwrites what other lanes have just loaded, and has to wait for all
+/// the loads that matter. Then ordering the whole wave before it hides no race.
+fn ends_fenced_step(index: usize, events: &Events, places: &Places) -> bool {
+    let (store, exchanges) = (&events[index], Exchanges::new(events, places));
+    let is_fence = |&other: &usize| matches!(events[other].kind, Kind::Fence(_));
+    if !store.instruction.is_op(Opcode::LLVMStore) {
+        return false;
+    }
+    let earlier = events.before_up_to_fences(index);
+    let is_awaited = |load: Value| {
+        let decides = |user: &Value| {
+            user.condition().is_some()
+                && user.block() != store.block
+                && places.dominates(user.block(), store.block)
+        };
+        dependents(load).consumers.iter().any(|user| *user == store.instruction || decides(user))
+    };
+    let is_harmless = |&other: &usize| match &events[other].kind {
+        Kind::Access(access) if !access.writes && !access.is_atomic() => {
+            is_awaited(events[other].instruction)
+                || events.accesses().all(|(write, _)| exchanges.pair(other, write).is_none())
+        }
+        kind => matches!(kind, Kind::Fence(_) | Kind::WaveCall),
+    };
+    earlier.iter().any(|&load| exchanges.pair(load, index).is_some_and(|pair| pair.is_between_lanes()))
+        && (earlier.iter().any(is_fence) || events.after_up_to_fences(index).iter().any(is_fence))
+        && earlier.iter().all(is_harmless)
+}

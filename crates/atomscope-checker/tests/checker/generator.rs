@@ -61,6 +61,7 @@ pub struct Generator {
     synchronising: usize,
     stopping: usize,
     staying: usize,
+    lockstep: usize,
 }
 
 impl Generator {
@@ -76,6 +77,7 @@ impl Generator {
             synchronising: pick(&[0, 25, 50, 85]),
             stopping: pick(&[4, 12, 35]),
             staying: pick(&[30, 75, 100]),
+            lockstep: pick(&[0, 0, 25, 90]),
             random,
             steps: Vec::new(),
             racers: Vec::new(),
@@ -203,12 +205,17 @@ impl Generator {
                 self.pick(&[(0, GLOBAL_BYTES), (0, 4096), (4096, 64), (0, 8), (2, 7), (4, 4096)]);
             let does = if self.chance(self.writing) { Does::Write { unchanged: false } } else { Does::Read };
             let bytes = Bytes { shared: false, offset, count };
-            self.attempt(who, Touch { does, bytes, volatile: false, usage: Usage::default() });
+            self.attempt(
+                who,
+                Touch { does, bytes, volatile: false, in_lockstep: false, usage: Usage::default() },
+            );
             return self.stop(live, who, LaneState::Exited);
         };
         if self.chance(self.stopping) {
             let state = self.pick(&[LaneState::Waiting, LaneState::Exited]);
             self.stop(live, who, state);
+        } else if self.chance(self.lockstep / 3) {
+            self.bring_together(live, who);
         } else if !self.chance(self.synchronising) {
             let touch = self.data_access(launch);
             self.attempt(who, touch);
@@ -232,6 +239,18 @@ impl Generator {
         let scope = if self.chance(15) { self.scope(launch).max(Scope::Wave) } else { Scope::Wave };
         let spaces = self.spaces();
         self.push(Step::SyncWave { group: who.group, wave, mask, scope, spaces });
+    }
+
+    /// The work-item meets its partner, or if that has stopped or branched away, nobody.
+    fn bring_together(&mut self, live: usize, who: Who) {
+        let partner = who.lane ^ 1;
+        let meets =
+            self.live[live].lanes.get(partner as usize) == Some(&LaneState::Running) && self.chance(85);
+        let mask = if meets { 0b11 } else { 1 << (who.lane % WAVE_WIDTH) };
+        self.push(Step::Together { group: who.group, wave: who.lane / WAVE_WIDTH, mask });
+        if meets && self.chance(50) {
+            self.last = Some(Who { lane: partner, ..who });
+        }
     }
 
     fn stop(&mut self, live: usize, who: Who, state: LaneState) {
@@ -273,7 +292,8 @@ impl Generator {
             Effect::Update => order,
         };
         let does = Does::Atomic(Atomic { effect, order, scope: self.scope(launch) });
-        Touch { does, bytes, volatile: false, usage: Usage { used: self.chance(65), ..Usage::default() } }
+        let usage = Usage { used: self.chance(65), ..Usage::default() };
+        Touch { does, bytes, volatile: false, in_lockstep: self.chance(self.lockstep), usage }
     }
 
     fn data_access(&mut self, launch: Launch) -> Touch {
@@ -283,12 +303,14 @@ impl Generator {
         if self.chance(20) {
             return self.atomic(launch, bytes);
         }
-        let volatile = self.chance(if self.keeps_warnings { 50 } else { 15 });
+        let in_lockstep = self.chance(self.lockstep);
+        let volatile = in_lockstep || self.chance(if self.keeps_warnings { 50 } else { 15 });
         if self.chance(self.writing) {
             return Touch {
                 does: Does::Write { unchanged: self.chance(15) },
                 bytes,
                 volatile,
+                in_lockstep,
                 usage: Usage::default(),
             };
         }
@@ -297,6 +319,7 @@ impl Generator {
             does: Does::Read,
             bytes,
             volatile,
+            in_lockstep,
             usage: Usage { used: true, decides_branch, guards_atomic, seeds_cas },
         }
     }

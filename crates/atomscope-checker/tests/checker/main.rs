@@ -4,6 +4,7 @@ mod advice;
 mod forgetting;
 mod generator;
 mod litmus;
+mod lockstep;
 mod plain;
 mod properties;
 mod scale;

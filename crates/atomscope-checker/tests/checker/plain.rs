@@ -165,6 +165,10 @@ pub struct Plain {
     groups: Vec<(usize, Vec<Worker>)>,
     sequences: BTreeMap<Cell, Sequence>,
     past: Vec<Past>,
+    /// When which lanes were at one instruction.
+    together: Vec<(usize, Vec<Who>)>,
+    /// The times of each two accesses that have raced.
+    raced: Vec<(usize, usize)>,
 }
 
 impl Plain {
@@ -250,13 +254,24 @@ impl Plain {
                 self.meet(group, lanes, (scope > Scope::Group).then_some(scope), spaces);
             }
             Step::SyncWave { group, wave, mask, scope, spaces } => {
-                let width = self.wave_width(group);
-                let lanes = (0..self.groups[group].1.len() as u32)
-                    .filter(|lane| lane / width == wave && mask >> (lane % width) & 1 != 0);
-                self.meet(group, lanes.collect(), (scope > Scope::Wave).then_some(scope), spaces);
+                self.meet(
+                    group,
+                    self.lanes(group, wave, mask),
+                    (scope > Scope::Wave).then_some(scope),
+                    spaces,
+                );
+            }
+            Step::Together { group, wave, mask } => {
+                let members = self.lanes(group, wave, mask).into_iter().map(|lane| Who { group, lane });
+                self.together.push((self.time, members.collect()));
             }
         }
         Vec::new()
+    }
+
+    fn lanes(&self, group: usize, wave: u32, mask: u64) -> Vec<u32> {
+        let (width, items) = (self.wave_width(group), self.groups[group].1.len() as u32);
+        (0..items).filter(|lane| lane / width == wave && mask >> (lane % width) & 1 != 0).collect()
     }
 
     fn meet(&mut self, group: usize, lanes: Vec<u32>, fence: Option<Scope>, spaces: Spaces) {
@@ -288,8 +303,9 @@ impl Plain {
             }
             None => {}
         }
-        let races =
+        let races: Vec<_> =
             self.past.iter().filter_map(|old| Some((old.time - 1, self.conflict(old, &new)?))).collect();
+        self.raced.extend(races.iter().map(|(old, _)| (old + 1, time)));
         self.past.push(new);
         races
     }
@@ -364,6 +380,28 @@ impl Plain {
         old.atomic().is_some() && later.skip_while(|past| !(past.writes() && past.observes())).any(sees)
     }
 
+    fn follows_in_lockstep(&self, old: &Past, new: &Past) -> bool {
+        let has_both = |lanes: &[Who]| lanes.contains(&old.who) && lanes.contains(&new.who);
+        old.touch.in_lockstep
+            && new.touch.in_lockstep
+            && (old.touch.volatile || new.touch.volatile)
+            && self.together.iter().any(|(time, lanes)| *time > old.time && has_both(lanes))
+    }
+
+    /// Whether a rule that orders only the accesses to one byte orders these two.
+    fn follows_at(&self, old: &Past, new: &Past, byte: Cell) -> bool {
+        // A store in lockstep passes on its place in the byte's order. The latest passes on all the earlier ones'.
+        let is_store = |past: &&Past| matches!(past.touch.does, Does::Write { .. }) && past.touch.in_lockstep;
+        let between =
+            self.past.iter().rev().filter(is_store).find(|past| past.time > old.time && past.covers(byte));
+        self.is_observed(old, new, byte)
+            || self.follows_in_lockstep(old, new)
+            || between.is_some_and(|store| {
+                !self.raced.contains(&(old.time, store.time))
+                    && (self.precedes(store, new) || self.follows_at(store, new, byte))
+            })
+    }
+
     fn conflict(&self, old: &Past, new: &Past) -> Option<Conflict> {
         let (group, start) = new.cell();
         let end = |past: &Past| past.touch.bytes.offset + past.touch.bytes.count;
@@ -371,7 +409,7 @@ impl Plain {
         if old.cell().0 != group
             || !(old.writes() || new.writes())
             || self.precedes(old, new)
-            || overlap.into_iter().all(|offset| self.is_observed(old, new, (group, offset)))
+            || overlap.into_iter().all(|offset| self.follows_at(old, new, (group, offset)))
         {
             return None;
         }
@@ -392,14 +430,13 @@ impl Plain {
         })
     }
 
-    /// Names the race between the step at `earlier` and the last.
-    pub fn name(steps: &[Step], earlier: usize, conflict: Conflict) -> Cause {
+    /// Names the race between the step at `earlier` and the last, on the byte at `offset`.
+    pub fn name(steps: &[Step], earlier: usize, offset: u64, conflict: Conflict) -> Cause {
         let mut real = Self::default();
         steps.iter().for_each(|step| drop(real.step(step)));
         let later = real.past[real.past.len() - 1];
         let old = *real.past.iter().find(|past| past.time == earlier + 1).expect("an access");
-        // The first byte that both access.
-        let raced = later.cell().max(old.cell());
+        let raced = (later.cell().0, offset);
         let orders = |widen, acquire, release| {
             let suppose = Suppose { widen, acquire, release, raced: Some(raced) };
             let mut plain = Self { suppose, ..Self::default() };

@@ -31,7 +31,7 @@ fn check_racer(seed: u64, run: &Generator, racer: &Racer, names: bool) -> Vec<Ra
             panic!("{}invented {finding:?}", listing(seed, &steps));
         };
         if names {
-            let expected = Plain::name(&steps, earlier, conflict);
+            let expected = Plain::name(&steps, earlier, finding.offset, conflict);
             assert_eq!(finding.cause, expected, "{}{finding:?}", listing(seed, &steps));
         }
     }
@@ -52,14 +52,23 @@ fn saved_by_signals(steps: &[Step]) -> usize {
     weakened.filter(|step| !plain.step(step).is_empty()).count()
 }
 
+fn depends_on_lockstep(steps: &[Step]) -> bool {
+    let mut plain = Plain::default();
+    steps
+        .iter()
+        .filter(|step| !matches!(step, Step::Together { .. }))
+        .any(|step| !plain.step(step).is_empty())
+}
+
 fn agrees_with_the_plain_checker(model: Model) {
     let mut causes = BTreeMap::<Cause, u64>::new();
-    let mut synchronised = 0;
+    let (mut synchronised, mut in_lockstep) = (0, 0);
     for seed in 0..seeds() {
         let run = Generator::run(seed, model, false);
         let findings = [Replay::races(&run.steps), Replay::races_without_fast_path(&run.steps)].concat();
         assert!(findings.is_empty(), "{}invented {findings:?}", listing(seed, &run.steps));
         synchronised += u64::from(saved_by_signals(&run.steps) > 0);
+        in_lockstep += u64::from(depends_on_lockstep(&run.steps));
         for (index, racer) in run.racers.iter().enumerate() {
             let names = index % run.racers.len().div_ceil(4) == 0;
             for finding in check_racer(seed, &run, racer, names).iter().filter(|_| names) {
@@ -69,6 +78,7 @@ fn agrees_with_the_plain_checker(model: Model) {
     }
     println!("{synchronised} race-free runs depend on fences or atomics; findings named: {causes:?}");
     assert!(synchronised >= seeds() / 10, "only {synchronised} runs depend on fences or atomics");
+    assert!(in_lockstep >= seeds() / 50, "only {in_lockstep} runs depend on lockstep");
     // Every cause but that of copies.
     assert!(causes.len() == 8 && causes.values().all(|&count| count >= seeds() / 250), "{causes:?}");
 }

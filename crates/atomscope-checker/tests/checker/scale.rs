@@ -19,7 +19,7 @@ impl Kernel {
     fn run(items: u32, body: impl Fn(&mut Self, Item, u32)) -> Detector {
         let mut detector = Detector::new();
         let site =
-            detector.add_site(Site { usage: Usage { used: true, ..Usage::default() }, volatile: false });
+            detector.add_site(Site { usage: Usage { used: true, ..Usage::default() }, ..Site::default() });
         let (region, command) = (detector.create_region(4 * (u64::from(items) + 2), 0), detector.submit(&[]));
         let launch = Launch {
             group_size: [GROUP, 1, 1],

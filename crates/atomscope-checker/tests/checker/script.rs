@@ -82,7 +82,7 @@ impl Script {
     }
 
     fn touch(&mut self, who: Who, does: Does, bytes: Bytes) -> &mut Self {
-        self.then(Step::Touch(who, Touch { does, bytes, volatile: false, usage: USED }))
+        self.then(Step::Touch(who, Touch { does, bytes, volatile: false, in_lockstep: false, usage: USED }))
     }
 
     pub fn read(&mut self, who: Who, bytes: Bytes) -> &mut Self {
@@ -134,6 +134,18 @@ impl Script {
 
     pub fn volatile(&mut self) -> &mut Self {
         self.with(|touch| touch.volatile = true)
+    }
+
+    /// Makes the last access one that its wave makes in lockstep: an atomic, or else a volatile one.
+    pub fn in_lockstep(&mut self) -> &mut Self {
+        self.with(|touch| {
+            (touch.in_lockstep, touch.volatile) = (true, !matches!(touch.does, Does::Atomic(_)))
+        })
+    }
+
+    /// These lanes of the work-item's wave are at one instruction.
+    pub fn together(&mut self, who: Who, mask: u64) -> &mut Self {
+        self.then(Step::Together { group: who.group, wave: who.lane / 32, mask })
     }
 
     pub fn poll(&mut self, who: Who, bytes: Bytes) -> &mut Self {

@@ -42,6 +42,7 @@ pub struct Touch {
     pub does: Does,
     pub bytes: Bytes,
     pub volatile: bool,
+    pub in_lockstep: bool,
     pub usage: Usage,
 }
 
@@ -59,6 +60,7 @@ pub enum Step {
     Exit(Who),
     Barrier(usize, Scope, Spaces),
     SyncWave { group: usize, wave: u32, mask: u64, scope: Scope, spaces: Spaces },
+    Together { group: usize, wave: u32, mask: u64 },
 }
 
 pub struct Replay {
@@ -87,11 +89,11 @@ impl Replay {
 
     fn step(&mut self, step: &Step) {
         let detector = &mut self.detector;
-        let (volatile, usage) = match step {
-            Step::Touch(_, touch) => (touch.volatile, touch.usage),
+        let (volatile, in_lockstep, usage) = match step {
+            Step::Touch(_, touch) => (touch.volatile, touch.in_lockstep, touch.usage),
             _ => Default::default(),
         };
-        let site = detector.add_site(Site { volatile, usage });
+        let site = detector.add_site(Site { volatile, in_lockstep, usage });
         let item = |who: Who| Item { group: self.groups[who.group], index: who.lane };
         match *step {
             Step::Submit { ref after } => {
@@ -124,6 +126,7 @@ impl Replay {
             Step::Barrier(group, scope, spaces) => {
                 detector.barrier(self.groups[group], Barrier { site, scope, spaces })
             }
+            Step::Together { group, wave, mask } => detector.note_together(self.groups[group], wave, mask),
             Step::SyncWave { group, wave, mask, scope, spaces } => {
                 detector.sync_wave(self.groups[group], wave, mask, Barrier { site, scope, spaces });
             }

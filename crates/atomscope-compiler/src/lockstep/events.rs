@@ -20,6 +20,19 @@ pub enum Mode {
     Atomic { site: u32, order: Order },
 }
 
+/// Something that a pointer may be derived from.
+#[derive(Clone, Copy)]
+pub struct Object {
+    pub origin: Value,
+    pub space: Space,
+}
+
+impl Object {
+    pub fn all_of(pointer: Value) -> Vec<Self> {
+        origins(pointer).into_iter().map(|origin| Self { origin, space: space_of(origin) }).collect()
+    }
+}
+
 /// An access to memory that is not private.
 pub struct Access {
     pub pointer: Value,
@@ -27,8 +40,7 @@ pub struct Access {
     /// An atomic counts as a read only if its result is used.
     pub reads: bool,
     pub writes: bool,
-    /// What the pointer may be derived from.
-    pub objects: Vec<Value>,
+    pub objects: Vec<Object>,
     pub may_be_shared: bool,
 }
 
@@ -192,16 +204,24 @@ pub fn is_fence(instruction: Value) -> bool {
     }
 }
 
+/// Whether the instruction is a volatile load, store, copy or fill.
+pub fn is_volatile(instruction: Value) -> bool {
+    match instruction.opcode() {
+        Some(Opcode::LLVMLoad | Opcode::LLVMStore) => instruction.is_volatile(),
+        _ => instruction.calls("llvm.mem") && !instruction.operand(3).is_zero(),
+    }
+}
+
 fn kinds_of(instruction: Value, sites: &[Site], shared_escapes: bool) -> Vec<Kind> {
     let access = |pointer: Value, mode, reads, writes| {
-        let objects = origins(pointer);
-        let is_constant = |object: &Value| object.is_variable() && object.is_read_only();
+        let objects = Object::all_of(pointer);
+        let is_constant = |object: &Object| object.origin.is_variable() && object.origin.is_read_only();
         // A pointer that the host has passed, even inside a structure, leads to global memory.
-        let may_be_shared = objects.iter().any(|&object| match space_of(object) {
+        let may_be_shared = objects.iter().any(|&Object { origin, space }| match space {
             Space::Generic => {
-                shared_escapes && !(object.is_instruction() && Recomputable::of(object).is_some())
+                shared_escapes && !(origin.is_instruction() && Recomputable::of(origin).is_some())
             }
-            space => space == Space::Shared,
+            _ => space == Space::Shared,
         });
         (space_of(pointer) != Space::Private && !objects.iter().all(is_constant))
             .then_some(Kind::Access(Access { pointer, mode, reads, writes, objects, may_be_shared }))
@@ -225,10 +245,8 @@ fn kinds_of(instruction: Value, sites: &[Site], shared_escapes: bool) -> Vec<Kin
         None => {
             let is_call = instruction.is_op(Opcode::LLVMCall);
             let of_operand = |(operand, _)| {
-                let is_volatile =
-                    if is_call { !instruction.operand(3).is_zero() } else { instruction.is_volatile() };
                 let writes = if is_call { operand == 0 } else { instruction.is_op(Opcode::LLVMStore) };
-                let mode = if is_volatile { Mode::Volatile } else { Mode::Plain };
+                let mode = if is_volatile(instruction) { Mode::Volatile } else { Mode::Plain };
                 access(instruction.operand(operand), mode, !writes, writes)
             };
             // A copy's source is its second operand, and is read first.

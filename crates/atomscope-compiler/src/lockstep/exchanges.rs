@@ -15,12 +15,12 @@ use std::collections::HashSet;
 use atomscope_atomics::Space;
 use atomscope_image::Site;
 
-use super::events::{Access, Events, Mode};
+use super::events::{Access, Events, Mode, Object};
 use super::places::Places;
 use crate::analysis::calls::calls_program_code;
 use crate::analysis::flow::is_pure;
 use crate::analysis::loops::Loop;
-use crate::analysis::pointers::{accesses, origins, space_of, spelled_alike};
+use crate::analysis::pointers::{accesses, spelled_alike};
 use crate::analysis::recomputable::Recomputable;
 use crate::analysis::usage;
 use crate::analysis::waits::is_poll;
@@ -37,11 +37,12 @@ pub struct Exchange {
 pub struct Exchanges<'a> {
     events: &'a Events,
     places: &'a Places,
+    sites: &'a [Site],
 }
 
 impl<'a> Exchanges<'a> {
-    pub fn new(events: &'a Events, places: &'a Places) -> Self {
-        Self { events, places }
+    pub fn new(events: &'a Events, places: &'a Places, sites: &'a [Site]) -> Self {
+        Self { events, places, sites }
     }
 
     /// The wanted pairs that may be two lanes' accesses to one address, at least one of them a write. Those with the
@@ -52,14 +53,15 @@ impl<'a> Exchanges<'a> {
         if !self.events.accesses().any(|(_, access)| is_special(access)) {
             return found;
         }
-        for (first, _) in self.events.accesses() {
+        for (first, access) in self.events.accesses() {
             // A meeting before one access of a block also comes before the rest of that block.
             let mut served = HashSet::new();
-            for second in self.events.after(first) {
+            let may_matter =
+                |&second: &usize| is_special(access) || self.events[second].access().is_some_and(is_special);
+            for second in self.events.after(first).into_iter().filter(may_matter) {
                 let Some(pair) = self.pair(first, second) else { continue };
                 let part = (self.events[second].block, second > first);
                 if (pair.second.is_atomic() || !served.contains(&part))
-                    && (is_special(pair.first) || is_special(pair.second))
                     && is_wanted(&pair)
                     && pair.is_between_lanes()
                 {
@@ -77,6 +79,7 @@ impl<'a> Exchanges<'a> {
         let pair = Pair {
             events,
             places,
+            sites: self.sites,
             exchange,
             first: events[first].access()?,
             second: events[second].access()?,
@@ -88,6 +91,7 @@ impl<'a> Exchanges<'a> {
 pub struct Pair<'a> {
     events: &'a Events,
     places: &'a Places,
+    sites: &'a [Site],
     exchange: Exchange,
     first: &'a Access,
     second: &'a Access,
@@ -123,9 +127,7 @@ impl Pair<'_> {
             && (self.either(Access::is_volatile)
                 || is_atomic_load
                 || self.is_shared() && !self.both(Access::is_atomic));
-        let has_volatile_store =
-            self.is_kept_in_order() && self.either(|access| access.is_volatile() && access.writes);
-        (reads_what_was_written || has_volatile_store) && !self.serves_update()
+        (reads_what_was_written || self.is_kept_in_order()) && !self.serves_update()
     }
 
     /// Whether the pair should keep its order in a function that depends on lockstep.
@@ -134,37 +136,38 @@ impl Pair<'_> {
         let matters = if self.both(Access::is_atomic) {
             first != second && self.either(|access| access.reads)
         } else {
-            self.is_shared() || self.is_kept_in_order()
+            self.is_shared()
         };
         matters && !self.serves_update()
     }
 
     /// Whether the race detector needs to hear that their lanes were together between them.
-    pub fn needs_ordering(&self, sites: &[Site]) -> bool {
-        // The detector has rules of its own for a read that only seeds or guards an atomic.
-        let has_own_rule = |index: usize| {
-            let (load, function) = (self.events[index].instruction, self.events[index].block.function());
-            load.is_op(Opcode::LLVMLoad) && {
-                let usage =
-                    usage::of_load(function.module(), load, &Vec::from_iter(atomics_in(function)), sites);
-                usage.seeds_cas || usage.guards_atomic.is_some()
-            }
-        };
-        let Exchange { first, second } = self.exchange;
-        self.is_kept_in_order() && !(self.serves_update() && (has_own_rule(first) || has_own_rule(second)))
+    pub fn needs_ordering(&self) -> bool {
+        self.is_kept_in_order() && !self.serves_update()
     }
 
-    /// Whether one is an atomic update, and the other a read of its cell that leads up to it.
+    /// Whether one is an atomic update, and the other a read of its cell that only seeds or guards it.
     fn serves_update(&self) -> bool {
-        let Exchange { first, second } = self.exchange;
-        let serves = |read: (usize, &Access), update: (usize, &Access)| {
-            !read.1.writes
-                && update.1.is_atomic()
-                && update.1.writes
-                && self.always_precedes(read.0, update.0)
+        let serves = |(at, read): (usize, &Access), (update_at, update): (usize, &Access)| {
+            !read.writes
+                && update.is_atomic()
+                && update.writes
+                && self.always_precedes(at, update_at)
+                && self.is_one_element()
+                && (!read.is_volatile() || self.has_rule_of_its_own(self.events[at].instruction))
         };
-        let (first, second) = ((first, self.first), (second, self.second));
-        (serves(first, second) || serves(second, first)) && self.is_one_element()
+        let (first, second) = ((self.exchange.first, self.first), (self.exchange.second, self.second));
+        serves(first, second) || serves(second, first)
+    }
+
+    /// Whether the race detector takes a load for a seed or a guard. Any other volatile load is one in lockstep.
+    fn has_rule_of_its_own(&self, load: Value) -> bool {
+        let function = load.block().function();
+        load.is_op(Opcode::LLVMLoad) && {
+            let usage =
+                usage::of_load(function.module(), load, &Vec::from_iter(atomics_in(function)), self.sites);
+            usage.seeds_cas || usage.guards_atomic.is_some()
+        }
     }
 
     fn always_precedes(&self, earlier: usize, later: usize) -> bool {
@@ -176,8 +179,8 @@ impl Pair<'_> {
         let arguments_alias =
             self.is_kept_in_order() && self.either(|each| each.is_volatile() && each.writes);
         let is_only_shared =
-            |access: &Access| access.may_be_shared && space_of(access.pointer) == Space::Shared;
-        let overlaps = |&first: &Value| {
+            |access: &Access| access.objects.iter().all(|object| object.space == Space::Shared);
+        let overlaps = |&first: &Object| {
             self.second.objects.iter().any(|&second| may_be_one_object(first, second, arguments_alias))
         };
         self.first.objects.iter().any(overlaps) && (self.is_shared() || !self.either(is_only_shared))
@@ -220,11 +223,11 @@ fn element(pointer: Value) -> Value {
     if selects_field && pointer.operand(0).is_instruction() { element(pointer.operand(0)) } else { pointer }
 }
 
-fn may_be_one_object(first: Value, second: Value, arguments_alias: bool) -> bool {
+fn may_be_one_object(first: Object, second: Object, arguments_alias: bool) -> bool {
+    let (spaces, first, second) = ([first.space, second.space], first.origin, second.origin);
     if first == second {
         return true;
     }
-    let spaces = [first, second].map(space_of);
     // Shared arrays of unknown size all start at one address.
     let is_dynamic = |object: Value| object.is_variable() && object.is_declaration();
     let is_named = |object: Value| object.is_variable() || object.is_argument() && !arguments_alias;
@@ -238,7 +241,7 @@ fn may_be_one_object(first: Value, second: Value, arguments_alias: bool) -> bool
 pub fn own_wave_may_end(looped: &Loop) -> bool {
     let objects = |instruction: Value, only_writes: bool| {
         let wanted = accesses(instruction)?.into_iter().filter(|access| access.writes || !only_writes);
-        Some(wanted.flat_map(|access| origins(access.pointer)).collect::<Vec<_>>())
+        Some(wanted.flat_map(|access| Object::all_of(access.pointer)).collect::<Vec<_>>())
     };
     if looped.instructions().any(|each| matches!(Marker::of(each), Some(Marker::Barrier { .. }))) {
         return false;
@@ -246,8 +249,8 @@ pub fn own_wave_may_end(looped: &Loop) -> bool {
     // A loop with a fence may wait on a plain read.
     let has_polls = looped.instructions().any(is_poll);
     let reads = looped.instructions().filter(|&each| !has_polls || is_poll(each));
-    let polled: Vec<Value> = reads.filter_map(|each| objects(each, false)).flatten().collect();
-    let is_polled = |written: Value| polled.iter().any(|&each| may_be_one_object(each, written, false));
+    let polled: Vec<Object> = reads.filter_map(|each| objects(each, false)).flatten().collect();
+    let is_polled = |written: Object| polled.iter().any(|&each| may_be_one_object(each, written, false));
     let function = looped.header.function();
     let mut outside = function.instructions().into_iter().filter(|each| !looped.body.contains(&each.block()));
     !function.is_kernel()

@@ -26,7 +26,7 @@ pub struct WaveFence {
 /// consistent unless the program says otherwise, so an ordered one counts only if it seems to carry other lanes' data.
 pub fn any_needs_lockstep(events: &Events, places: &Places) -> bool {
     events.all().enumerate().any(|(index, event)| match event.kind {
-        Kind::Fence(_) => of_event(index, events, places).is_some(),
+        Kind::Fence(_) => of_fence_or_atomic(index, events, places).is_some(),
         Kind::Access(Access { mode: Mode::Atomic { order, .. }, reads, .. }) => {
             let is_earlier_data = |&earlier: &usize| {
                 earlier < index
@@ -42,11 +42,22 @@ pub fn any_needs_lockstep(events: &Events, places: &Places) -> bool {
 }
 
 /// Those of a function that depends on lockstep.
-pub fn find(events: &Events, places: &Places) -> Vec<WaveFence> {
-    (0..events.all().count()).filter_map(|index| of_event(index, events, places)).collect()
+pub fn find(events: &Events, places: &Places, exchanges: &Exchanges) -> Vec<WaveFence> {
+    let has_fence = events.all().any(|event| matches!(event.kind, Kind::Fence(_)));
+    let of_store = |index: usize| {
+        let (instruction, pointer) = (events[index].instruction, events[index].access()?.pointer);
+        (has_fence && ends_fenced_step(index, events, places, exchanges)).then(|| WaveFence {
+            instruction,
+            spaces: own_space(pointer),
+            before: true,
+            after: false,
+        })
+    };
+    let of_event = |index| of_fence_or_atomic(index, events, places).or_else(|| of_store(index));
+    (0..events.all().count()).filter_map(of_event).collect()
 }
 
-fn of_event(index: usize, events: &Events, places: &Places) -> Option<WaveFence> {
+fn of_fence_or_atomic(index: usize, events: &Events, places: &Places) -> Option<WaveFence> {
     let event = &events[index];
     let accesses = |found: Vec<usize>| found.into_iter().filter(|&other| events[other].touches_memory());
     let any_of_other_lanes =
@@ -64,9 +75,6 @@ fn of_event(index: usize, events: &Events, places: &Places) -> Option<WaveFence>
             order.releases() && any_of_other_lanes(events.before(index)),
             order.acquires() && any_of_other_lanes(events.after(index)),
         ),
-        Kind::Access(Access { pointer, .. }) => {
-            (own_space(pointer), ends_fenced_step(index, events, places), false)
-        }
         _ => return None,
     };
     (before || after).then_some(WaveFence { instruction: event.instruction, spaces, before, after })
@@ -82,8 +90,8 @@ fn own_space(pointer: Value) -> Value {
 
 /// Whether this is a store next to a fence that overwrites what other lanes have just loaded, and has to wait for all
 /// the loads that matter. Then ordering the whole wave before it hides no race.
-fn ends_fenced_step(index: usize, events: &Events, places: &Places) -> bool {
-    let (store, exchanges) = (&events[index], Exchanges::new(events, places));
+fn ends_fenced_step(index: usize, events: &Events, places: &Places, exchanges: &Exchanges) -> bool {
+    let store = &events[index];
     let is_fence = |&other: &usize| matches!(events[other].kind, Kind::Fence(_));
     if !store.instruction.is_op(Opcode::LLVMStore) {
         return false;

@@ -73,6 +73,11 @@ pub fn run(unit: &mut Unit, kind: CodeKind) {
     let graph = CallGraph::new(unit.module);
     for function in unit.module.defined_functions().into_iter().filter(|&each| !is_library(each)) {
         let (reached, sites) = (graph.reachable(function), &unit.sites.sites);
+        if purpose == Purpose::RunVolatileShared
+            && !function.instructions().into_iter().any(events::is_volatile)
+        {
+            continue;
+        }
         // A GPU cannot prove a hang, so lanes that may wait for each other stay independent there.
         if purpose == Purpose::RunOnGpu && reached.iter().any(|&each| has_wait_loop(each, sites)) {
             continue;
@@ -113,12 +118,12 @@ impl<'a> Plan<'a> {
     }
 
     fn find_meetings(&mut self, sites: &[Site], callees_stop_wave: bool) {
-        let exchanges = Exchanges::new(self.events, self.places);
+        let exchanges = Exchanges::new(self.events, self.places, sites);
         if self.purpose == Purpose::RunVolatileShared {
             return self.separate(&exchanges.find(|pair| pair.is_volatile_shared()));
         }
         if self.purpose == Purpose::Check {
-            self.order_volatile(&exchanges.find(|pair| pair.needs_ordering(sites)));
+            self.order_volatile(&exchanges.find(|pair| pair.needs_ordering()));
         }
         let waits = self.hold_wave_at_wait_loops(sites);
         for call in self.events.all().filter(|event| callees_stop_wave && matches!(event.kind, Kind::Call)) {
@@ -131,7 +136,7 @@ impl<'a> Plan<'a> {
             return;
         }
         self.separate(&exchanges.find(|pair| pair.needs_lockstep() || pair.may_show_order()));
-        for fence in fences::find(self.events, self.places) {
+        for fence in fences::find(self.events, self.places, &exchanges) {
             self.hold_absent_lanes(fence.instruction.block());
             self.fences.push(fence);
         }
@@ -210,10 +215,12 @@ impl<'a> Plan<'a> {
             let mut emit_at = |builder| emit(&builder, instruction, WaveOp::Fence, unordered, sites);
             if before {
                 emit_at(Builder::before(instruction));
-                self.meetings.remove(&instruction);
+                if self.meetings.get(&instruction) == Some(&WaveOp::Reconverge) {
+                    self.meetings.remove(&instruction);
+                }
             }
             // Without a detector, there is nothing to pass on from a lane's own fence to the others.
-            if after && (self.purpose == Purpose::Check || !before) {
+            if after && self.purpose == Purpose::Check {
                 emit_at(Builder::after(instruction));
             }
         }

@@ -31,3 +31,4 @@ mod reports;
 mod rust;
 mod search;
 mod stored;
+mod waves;

@@ -1,0 +1,111 @@
+// Lanes of one wave pass values with no barrier, at either wave width. Every case is right in lockstep, and clean.
+// With -DUNFENCED the fences are gone and `volatile` means nothing, and each case races.
+#include "wave_case.h"
+
+#ifdef UNFENCED
+#define FENCE(call)
+#define VOLATILE
+#else
+#define FENCE(call) call
+#define VOLATILE volatile
+#endif
+
+constexpr int SUM_OF_LANES = W * (W - 1) / 2;
+
+KERNEL_CASE(volatile_sum) {
+    VOLATILE int *cells = shared;
+    cells[lane] = lane;
+    for (int step = W / 2; step > 0; step /= 2) cells[lane] += cells[lane + step];
+    return cells[0] - SUM_OF_LANES;
+}
+
+KERNEL_CASE(volatile_scan_in_global_memory) {
+    VOLATILE int *cells = global;
+    cells[lane] = 1;
+    for (int step = 1; step < W; step *= 2)
+        if (lane >= step) cells[lane] += cells[lane - step];
+    return cells[W - 1 - lane] - (W - lane);
+}
+
+// Lanes leave the loop at different times, and only the last to leave has the sum.
+KERNEL_CASE(volatile_sum_with_lanes_leaving) {
+    VOLATILE int *cells = shared;
+    cells[lane] = lane;
+    for (int step = W / 2; step > lane; step /= 2) cells[lane] += cells[lane + step];
+    return lane == 5 ? cells[0] - SUM_OF_LANES : 0;
+}
+
+KERNEL_CASE(volatile_from_one_branch_to_the_next) {
+    VOLATILE int *cells = shared;
+    if (lane == 9) cells[0] = 7;
+    return lane == 2 ? cells[0] - 7 : 0;
+}
+
+KERNEL_CASE(volatile_read_of_atomics) {
+    atomicAdd(shared, lane);
+    return *(VOLATILE int *)shared - SUM_OF_LANES;
+}
+
+KERNEL_CASE(volatile_read_before_an_atomic) {
+    int base = *(VOLATILE int *)global;
+    if (lane == 0) atomicAdd(global, W);
+    return base;
+}
+
+// Each store overwrites what another lane loads in the same statement.
+KERNEL_CASE(fenced_scan) {
+    shared[lane] = 1;
+    FENCE(__threadfence_block());
+    for (int step = 1; step < W; step *= 2) {
+        if (lane >= step) shared[lane] += shared[lane - step];
+        FENCE(__threadfence_block());
+    }
+    return shared[W - 1 - lane] - (W - lane);
+}
+
+KERNEL_CASE(fenced_rotation_in_global_memory) {
+    int value = lane;
+    for (int turn = 0; turn < 3; turn++) {
+        global[lane] = value;
+        FENCE(__builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "wavefront"));
+        value = global[(lane + 1) % W];
+        FENCE(__builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "wavefront"));
+    }
+    return value - (lane + 3) % W;
+}
+
+KERNEL_CASE(fence_of_one_lane) {
+    if (lane == 7) {
+        global[0] = 5;
+        FENCE(__threadfence_block());
+    }
+    return global[0] - 5;
+}
+
+KERNEL_CASE(compiler_barrier) {
+    shared[lane] = lane;
+    FENCE(asm volatile("" ::: "memory"));
+    return shared[lane ^ 1] - (lane ^ 1);
+}
+
+__device__ int sum_from(int step, int lane, int *cells) {
+    if (step == W) return cells[0];
+    if (lane % (2 * step) == 0) cells[lane] += cells[lane + step];
+    FENCE(__threadfence_block());
+    return sum_from(2 * step, lane, cells) + 1;
+}
+
+KERNEL_CASE(fences_in_recursion) {
+    shared[lane] = lane;
+    FENCE(__threadfence_block());
+    return sum_from(1, lane, shared) - SUM_OF_LANES - __ffs(W) + 1;
+}
+
+int main(int argc, char **argv) {
+    return run_cases(argc, argv,
+                     {CASE(volatile_sum), CASE(volatile_scan_in_global_memory), CASE(volatile_sum_with_lanes_leaving),
+                      CASE(volatile_from_one_branch_to_the_next), CASE(volatile_read_of_atomics),
+                      CASE(volatile_read_before_an_atomic), CASE(fenced_scan),
+                      CASE(fenced_rotation_in_global_memory), CASE(fence_of_one_lane), CASE(compiler_barrier),
+                      CASE(fences_in_recursion)});
+}

@@ -71,7 +71,7 @@ pub struct Launch {
     /// No atomic or fence of the kernel (nor a barrier that is a fence too) has a narrower scope.
     /// `Scope::Thread` is always true, and slower.
     pub narrowest_scope: Scope,
-    /// Whether the kernel has a wave operation that orders memory. `true` is always safe, and slower.
+    /// Whether a wave sync of the kernel may name lanes that have exited. `true` is always safe, and slower.
     pub syncs_waves: bool,
 }
 

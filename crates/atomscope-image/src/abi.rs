@@ -113,7 +113,7 @@ pub enum Wait {
     /// `mask` ranks a branch's first side before its second, and the high half may rank it after.
     Wave = 2,
     /// The back-edge of a loop that reads an atomic or volatile cell: it may be waiting for another.
-    /// On a lockstep target, `mask` has the rank of the loop's end if lanes outside the loop could end the
+    /// On a lockstep target, `mask` has the rank of the loop's end if lanes behind the loop could end the
     /// wait, and otherwise 0.
     Poll = 3,
     /// Checked code only: it has gone round other loops many times.

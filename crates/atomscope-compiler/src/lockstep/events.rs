@@ -31,6 +31,18 @@ impl Object {
     pub fn all_of(pointer: Value) -> Vec<Self> {
         origins(pointer).into_iter().map(|origin| Self { origin, space: space_of(origin) }).collect()
     }
+
+    /// Whether the two may share bytes that are not private. Two parameters count only if `arguments_alias`.
+    pub fn may_be(&self, other: &Self, arguments_alias: bool) -> bool {
+        let (origins, spaces) = ([self.origin, other.origin], [self.space, other.space]);
+        // Shared arrays of unknown size all start at one address.
+        let is_dynamic = |origin: &Value| origin.is_variable() && origin.is_declaration();
+        let is_named = |origin: &Value| origin.is_variable() || origin.is_argument() && !arguments_alias;
+        let may_coincide =
+            || self.origin == other.origin || origins.iter().all(is_dynamic) || !origins.iter().all(is_named);
+        !spaces.contains(&Space::Private)
+            && (spaces.contains(&Space::Generic) || self.space == other.space && may_coincide())
+    }
 }
 
 /// An access to memory that is not private.

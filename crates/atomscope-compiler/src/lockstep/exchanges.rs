@@ -17,13 +17,10 @@ use atomscope_image::Site;
 
 use super::events::{Access, Events, Mode, Object};
 use super::places::Places;
-use crate::analysis::calls::calls_program_code;
 use crate::analysis::flow::is_pure;
-use crate::analysis::loops::Loop;
-use crate::analysis::pointers::{accesses, spelled_alike};
+use crate::analysis::pointers::spelled_alike;
 use crate::analysis::recomputable::Recomputable;
 use crate::analysis::usage;
-use crate::analysis::waits::is_poll;
 use crate::form::{Marker, Query, atomics_in};
 use crate::ir::{Opcode, Value};
 
@@ -180,9 +177,8 @@ impl Pair<'_> {
             self.is_kept_in_order() && self.either(|each| each.is_volatile() && each.writes);
         let is_only_shared =
             |access: &Access| access.objects.iter().all(|object| object.space == Space::Shared);
-        let overlaps = |&first: &Object| {
-            self.second.objects.iter().any(|&second| may_be_one_object(first, second, arguments_alias))
-        };
+        let overlaps =
+            |first: &Object| self.second.objects.iter().any(|second| first.may_be(second, arguments_alias));
         self.first.objects.iter().any(overlaps) && (self.is_shared() || !self.either(is_only_shared))
     }
 
@@ -221,43 +217,6 @@ fn element(pointer: Value) -> Value {
         && pointer.operands().len() == 3
         && pointer.operand(1).is_zero();
     if selects_field && pointer.operand(0).is_instruction() { element(pointer.operand(0)) } else { pointer }
-}
-
-fn may_be_one_object(first: Object, second: Object, arguments_alias: bool) -> bool {
-    let (spaces, first, second) = ([first.space, second.space], first.origin, second.origin);
-    if first == second {
-        return true;
-    }
-    // Shared arrays of unknown size all start at one address.
-    let is_dynamic = |object: Value| object.is_variable() && object.is_declaration();
-    let is_named = |object: Value| object.is_variable() || object.is_argument() && !arguments_alias;
-    !spaces.contains(&Space::Private)
-        && (spaces.contains(&Space::Generic)
-            || spaces[0] == spaces[1]
-                && (is_dynamic(first) && is_dynamic(second) || !is_named(first) || !is_named(second)))
-}
-
-/// Whether a lane outside this wait loop could end the wait, because the function writes there what the loop reads.
-pub fn own_wave_may_end(looped: &Loop) -> bool {
-    let objects = |instruction: Value, only_writes: bool| {
-        let wanted = accesses(instruction)?.into_iter().filter(|access| access.writes || !only_writes);
-        Some(wanted.flat_map(|access| Object::all_of(access.pointer)).collect::<Vec<_>>())
-    };
-    if looped.instructions().any(|each| matches!(Marker::of(each), Some(Marker::Barrier { .. }))) {
-        return false;
-    }
-    // A loop with a fence may wait on a plain read.
-    let has_polls = looped.instructions().any(is_poll);
-    let reads = looped.instructions().filter(|&each| !has_polls || is_poll(each));
-    let polled: Vec<Object> = reads.filter_map(|each| objects(each, false)).flatten().collect();
-    let is_polled = |written: Object| polled.iter().any(|&each| may_be_one_object(each, written, false));
-    let function = looped.header.function();
-    let mut outside = function.instructions().into_iter().filter(|each| !looped.body.contains(&each.block()));
-    !function.is_kernel()
-        || outside.any(|each| match objects(each, true) {
-            Some(written) => written.into_iter().any(is_polled),
-            None => calls_program_code(each),
-        })
 }
 
 /// How a value follows from one of the work-item's ids.

@@ -88,31 +88,38 @@ fn own_space(pointer: Value) -> Value {
     })
 }
 
-/// Whether this is a store next to a fence that overwrites what other lanes have just loaded, and has to wait for all
-/// the loads that matter. Then ordering the whole wave before it hides no race.
+/// Whether this is a store next to a fence that overwrites what other lanes have just loaded, and whether all else
+/// between those fences is safe from the compiler too. Then ordering the whole wave before the store hides no race.
 fn ends_fenced_step(index: usize, events: &Events, places: &Places, exchanges: &Exchanges) -> bool {
-    let store = &events[index];
-    let is_fence = |&other: &usize| matches!(events[other].kind, Kind::Fence(_));
-    if !store.instruction.is_op(Opcode::LLVMStore) {
+    if !events[index].instruction.is_op(Opcode::LLVMStore) {
         return false;
     }
-    let earlier = events.before_up_to_fences(index);
-    let is_awaited = |load: Value| {
+    let is_fence = |&other: &usize| matches!(events[other].kind, Kind::Fence(_));
+    let is_exchange =
+        |first, second| exchanges.pair(first, second).is_some_and(|pair| pair.is_between_lanes());
+    let waits_for = |later: usize, load: usize| {
+        let later = &events[later];
         let decides = |user: &Value| {
             user.condition().is_some()
-                && user.block() != store.block
-                && places.dominates(user.block(), store.block)
+                && user.block() != later.block
+                && places.dominates(user.block(), later.block)
         };
-        dependents(load).consumers.iter().any(|user| *user == store.instruction || decides(user))
+        let consumers = dependents(events[load].instruction).consumers;
+        consumers.iter().any(|user| *user == later.instruction || decides(user))
     };
-    let is_harmless = |&other: &usize| match &events[other].kind {
-        Kind::Access(access) if !access.writes && !access.is_atomic() => {
-            is_awaited(events[other].instruction)
-                || events.accesses().all(|(write, _)| exchanges.pair(other, write).is_none())
+    let is_safe = |&first: &usize| match &events[first].kind {
+        Kind::Access(access) if !access.is_atomic() => {
+            let stays_after = |second: usize| match events[second].kind {
+                Kind::Call => false,
+                _ => !is_exchange(first, second) || !access.writes && waits_for(second, first),
+            };
+            !access.writes && waits_for(index, first)
+                || events.after_up_to_fences(first).into_iter().all(stays_after)
         }
         kind => matches!(kind, Kind::Fence(_) | Kind::WaveCall),
     };
-    earlier.iter().any(|&load| exchanges.pair(load, index).is_some_and(|pair| pair.is_between_lanes()))
+    let earlier = events.before_up_to_fences(index);
+    earlier.iter().any(|&load| is_exchange(load, index))
         && (earlier.iter().any(is_fence) || events.after_up_to_fences(index).iter().any(is_fence))
-        && earlier.iter().all(is_harmless)
+        && earlier.iter().all(is_safe)
 }

@@ -22,6 +22,7 @@ mod events;
 mod exchanges;
 mod fences;
 mod places;
+mod waits;
 
 use std::collections::HashMap;
 
@@ -29,10 +30,10 @@ use atomscope_atomics::Target;
 use atomscope_image::{CodeKind, Site, SiteKind, WaveOp};
 
 use self::events::{Events, Kind};
-pub use self::exchanges::own_wave_may_end;
 use self::exchanges::{Exchange, Exchanges};
 use self::fences::WaveFence;
 use self::places::Places;
+pub use self::waits::own_wave_may_end;
 use crate::analysis::calls::CallGraph;
 use crate::analysis::waits::{has_wait_loop, may_wait, probes};
 use crate::derive::Unit;
@@ -78,7 +79,7 @@ pub fn run(unit: &mut Unit, kind: CodeKind) {
         {
             continue;
         }
-        // A GPU cannot prove a hang, so lanes that may wait for each other stay independent there.
+        // Nothing could report a hang on a GPU, so lanes that may wait for each other stay independent there.
         if purpose == Purpose::RunOnGpu && reached.iter().any(|&each| has_wait_loop(each, sites)) {
             continue;
         }
@@ -150,6 +151,9 @@ impl<'a> Plan<'a> {
     fn separate(&mut self, exchanges: &[Exchange]) {
         for &Exchange { first, second } in exchanges {
             let (first, second) = (&self.events[first], &self.events[second]);
+            if self.purpose == Purpose::RunOnGpu {
+                self.hold_absent_lanes(first.block);
+            }
             // One meeting before a loop serves all its iterations, if the first access is not among them.
             match self.places.loops_around(second.block).find(|each| !each.body.contains(&first.block)) {
                 Some(looped) => {

@@ -63,6 +63,17 @@ KERNEL_CASE(fenced_scan) {
     return shared[W - 1 - lane] - (W - lane);
 }
 
+KERNEL_CASE(two_scans_between_the_same_fences) {
+    shared[lane] = 1;
+    global[lane] = 2;
+    FENCE(__threadfence_block());
+    for (int step = 1; step < W; step *= 2) {
+        if (lane >= step) shared[lane] += shared[lane - step], global[lane] += global[lane - step];
+        FENCE(__threadfence_block());
+    }
+    return shared[lane] != lane + 1 || global[lane] != 2 * lane + 2;
+}
+
 KERNEL_CASE(fenced_rotation_in_global_memory) {
     int value = lane;
     for (int turn = 0; turn < 3; turn++) {
@@ -105,7 +116,7 @@ int main(int argc, char **argv) {
     return run_cases(argc, argv,
                      {CASE(volatile_sum), CASE(volatile_scan_in_global_memory), CASE(volatile_sum_with_lanes_leaving),
                       CASE(volatile_from_one_branch_to_the_next), CASE(volatile_read_of_atomics),
-                      CASE(volatile_read_before_an_atomic), CASE(fenced_scan),
+                      CASE(volatile_read_before_an_atomic), CASE(fenced_scan), CASE(two_scans_between_the_same_fences),
                       CASE(fenced_rotation_in_global_memory), CASE(fence_of_one_lane), CASE(compiler_barrier),
                       CASE(fences_in_recursion)});
 }

@@ -19,6 +19,17 @@ KERNEL_CASE(second_fence_missing) {
     return sum - 3;
 }
 
+// Each store waits for its own load, but the second load need not wait for the first store.
+KERNEL_CASE(two_steps_between_the_same_fences) {
+    shared[lane] = 1;
+    __threadfence_block();
+    shared[lane] += shared[lane ^ 1];
+    PICK(, __threadfence_block());
+    shared[lane] += shared[lane ^ 2];
+    __threadfence_block();
+    return shared[0] - 4;
+}
+
 KERNEL_CASE(store_after_the_fence) {
     if (lane == 0) {
         global[1] = 1;
@@ -67,5 +78,5 @@ int main(int argc, char **argv) {
     return run_cases(argc, argv,
                      {CASE(second_fence_missing), CASE(store_after_the_fence), CASE(plain_store_and_volatile_load),
                       CASE(stores_in_one_instruction), CASE(two_sides_of_a_branch), CASE(volatile_between_waves),
-                      CASE(fence_between_waves)});
+                      CASE(fence_between_waves), CASE(two_steps_between_the_same_fences)});
 }

@@ -35,7 +35,7 @@ use self::fences::WaveFence;
 use self::places::Places;
 pub use self::waits::own_wave_may_end;
 use crate::analysis::calls::CallGraph;
-use crate::analysis::waits::{has_wait_loop, may_wait, probes};
+use crate::analysis::waits::has_wait_loop;
 use crate::derive::Unit;
 use crate::form::{MEETING, Marker, WaveCall};
 use crate::ir::{Block, Builder, Value};
@@ -185,8 +185,7 @@ impl<'a> Plan<'a> {
     fn hold_wave_at_wait_loops(&mut self, sites: &[Site]) -> bool {
         let mut has_any = false;
         for looped in self.places.loops() {
-            // A search of a hash table polls too, but soon ends by itself.
-            if !may_wait(looped, sites) || probes(looped) && !own_wave_may_end(looped) {
+            if !waits::holds_wave(looped, sites) {
                 continue;
             }
             has_any = true;

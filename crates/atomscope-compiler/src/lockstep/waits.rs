@@ -1,21 +1,38 @@
-//! Which wait loops the lanes of their own wave could end.
-//!
-//! The runtime lets lanes go ahead of such a loop to see whether it is hanging on them, which spoils the run if it is
-//! not. So this looks for a write that those lanes could really make.
+//! Which loops a wave must wait for, and which of those its own lanes could end.
 
 use std::collections::HashSet;
+
+use atomscope_image::Site;
 
 use super::events::Object;
 use super::places::Places;
 use crate::analysis::calls::calls_program_code;
-use crate::analysis::flow::reach;
+use crate::analysis::flow::{dependents, reach};
 use crate::analysis::loops::Loop;
 use crate::analysis::pointers::accesses;
-use crate::analysis::waits::is_poll;
+use crate::analysis::waits::{is_poll, may_wait, probes};
 use crate::form::Marker;
 use crate::ir::{Block, Value};
 
+/// Whether lanes must wait for each other before and after the loop. A search of a hash table polls too, as does a
+/// retried compare-exchange, but those soon end by themselves and are common in kernels that need no lockstep.
+pub fn holds_wave(looped: &Loop, sites: &[Site]) -> bool {
+    may_wait(looped, sites) && (!probes(looped) && !retries(looped, sites) || own_wave_may_end(looped))
+}
+
+/// Whether the loop has a compare-exchange that expects what the loop has read. One that takes a lock expects a constant.
+fn retries(looped: &Loop, sites: &[Site]) -> bool {
+    looped.instructions().filter(|&each| is_poll(each)).map(dependents).any(|flow| {
+        flow.consumers.iter().any(|&each| {
+            matches!(Marker::of(each), Some(Marker::Atomic(call))
+                if call.described(sites).operation.op.is_cas() && flow.values.contains(&call.expected))
+                && looped.body.contains(&each.block())
+        })
+    })
+}
+
 /// Whether a lane that has left the loop, or passed it by, may write what the loop reads before it meets a barrier.
+/// The runtime lets lanes go ahead of such a loop to see whether it hangs on them, which spoils the run if it does not.
 pub fn own_wave_may_end(looped: &Loop) -> bool {
     let function = looped.header.function();
     if looped.instructions().any(is_barrier) {

@@ -108,7 +108,9 @@ fn a_slow_host_is_waited_for() {
 
 #[test]
 fn a_lane_that_waits_for_its_own_wave_hangs() {
-    for case in ["spin_lock", "spin_lock_that_counts", "the_signal_comes_last", "lanes_take_turns"] {
+    for case in
+        ["spin_lock", "spin_lock_that_counts", "versioned_lock", "the_signal_comes_last", "lanes_take_turns"]
+    {
         assert_check_finds_hang(hip(WAITS, WIDE), case);
     }
     assert_check_finds_hang(hip(WAITS, NARROW), "spin_lock");

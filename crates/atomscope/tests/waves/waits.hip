@@ -31,6 +31,16 @@ __global__ void lock_that_counts(int *lock, int *total) {
 }
 void spin_lock_that_counts() { count_with(lock_that_counts); }
 
+// This has the shape of a loop that only retries.
+__global__ void lock_with_a_version(int *lock, int *total) {
+    for (int seen = 0, found; (found = atomicCAS(lock, seen, seen + 1)) != seen;) seen = found & ~1; // <- versioned_lock
+    __threadfence();
+    *total += 1;
+    __threadfence();
+    atomicAdd(lock, 1);
+}
+void versioned_lock() { count_with(lock_with_a_version); }
+
 __global__ void lock_inside_the_loop(int *lock, int *total) {
     for (bool done = false; !done;) {
         if (atomicCAS(lock, 0, 1) == 0) {
@@ -159,6 +169,6 @@ int main(int argc, char **argv) {
                           CASE(the_signal_comes_first)});
     }
     return run_cases(argc, argv,
-                     {CASE(a_lane_waits_for_a_slow_host), CASE(spin_lock), CASE(spin_lock_that_counts),
+                     {CASE(a_lane_waits_for_a_slow_host), CASE(spin_lock), CASE(spin_lock_that_counts), CASE(versioned_lock),
                       CASE(the_signal_comes_last), CASE(the_signal_is_on_the_other_side), CASE(lanes_take_turns)});
 }

@@ -23,7 +23,13 @@ const ALLOWED_LINE: u32 = 99;
 
 fn in_kernel(fault: Fault) -> Observation {
     let memory = Memory { allocation: Some(0), ..Memory::declared(MemoryName::Device, 4, 0) };
-    Observation { dialect: Dialect::Cuda, command: Command::Kernel("k".into()), fault, memory: Some(memory) }
+    Observation {
+        dialect: Dialect::Cuda,
+        command: Command::Kernel("k".into()),
+        fault,
+        memory: Some(memory),
+        stale: None,
+    }
 }
 
 /// Between writes on these lines by two groups.

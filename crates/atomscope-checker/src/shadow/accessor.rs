@@ -126,7 +126,13 @@ impl Accessor<'_> {
         self.class.is_in_lockstep()
             && class.is_in_lockstep()
             && !(self.class.is_atomic() && class.is_atomic())
-            && self.actor(record).group == self.group.index
+            && self.has_met_since(record)
+    }
+
+    /// Whether the record is of a lane that has since been at one instruction with this one.
+    #[inline(always)]
+    pub fn has_met_since(&self, record: Record) -> bool {
+        self.actor(record).group == self.group.index
             && self.group.have_met_since([record.item(), self.new.item()], record.tick(), self.timeline)
     }
 

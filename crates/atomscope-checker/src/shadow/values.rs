@@ -50,7 +50,11 @@ impl Sighting {
     /// `is_seq_cst` is of the accessor's load.
     fn binds(&self, accessor: &Accessor, is_seq_cst: bool) -> bool {
         let (record, timeline, domain) = (self.record, accessor.timeline, accessor.domain);
-        if is_settled(record, accessor) || accessor.knows(record) != Known::No {
+        // A wave in lockstep makes its accesses to one cell in the order of its instructions.
+        if is_settled(record, accessor)
+            || accessor.knows(record) != Known::No
+            || accessor.has_met_since(record)
+        {
             return true;
         }
         let (actor, distance) = (accessor.actor(record), accessor.distance(record));

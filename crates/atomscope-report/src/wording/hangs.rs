@@ -27,7 +27,7 @@ pub(super) fn text(
                 counted(groups, group)
             )),
             format!(
-                "launch no more {group}s than fit at once ({}), and let each loop over more of the work; or split the kernel into two launches at the wait",
+                "launch no more {group}s than fit at once ({}), and let each loop over more of the work; or split the kernel into two launches at the wait. If no {group} of the launch would end the wait, {CHECK_THE_LOOP}",
                 words.resident_launch
             ),
         ),

@@ -15,10 +15,8 @@ pub(super) fn follow(mut finding: Finding, words: &Vocabulary, fault: &Fault, re
         finding.notes.push(format!("to forbid the stale read, {}", remedy(words, read)));
     } else {
         let usual = &finding.help;
-        finding.help = format!(
-            "{}. If the program does not rely on that load being fresh, {usual}",
-            remedy(words, read)
-        );
+        finding.help =
+            format!("{}. Or, where the program can do with a stale value: {usual}", remedy(words, read));
     }
     finding
 }

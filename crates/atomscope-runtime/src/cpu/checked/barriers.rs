@@ -60,7 +60,12 @@ impl BarrierObserver {
                 let site =
                     self.machine.with(|machine| state.describe(&machine.sites, state.site(site), item));
                 let (stuck, polls) = (count.into(), Vec::new());
-                let hang = Fault::Hang { stuck, cause: HangCause::OwnWave, polls, waiting: vec![Waiting { site, count: stuck }] };
+                let hang = Fault::Hang {
+                    stuck,
+                    cause: HangCause::OwnWave,
+                    polls,
+                    waiting: vec![Waiting { site, count: stuck }],
+                };
                 session::observe(state.launch.observation(hang, None));
                 dispatch.fail(Error::LaunchFailed(format!("`{}` hangs", dispatch.name())));
             }

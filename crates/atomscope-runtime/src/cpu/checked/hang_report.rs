@@ -46,15 +46,22 @@ impl Reader {
 }
 
 pub fn conclude(machine: &mut Machine, launches: &[RunningLaunch]) {
-    // Groups that cannot start might have ended the wait.
-    if let Some(launch) = launches.iter().find(|launch| launch.schedule.has_unstarted_groups()) {
-        return launch.state.dispatch.refuse(launch.state.dispatch.residency_error());
+    let mut crowded = launches
+        .iter()
+        .filter(|launch| launch.schedule.has_unstarted_groups())
+        .map(|launch| &launch.state.dispatch);
+    // Groups that the chip could hold, but we cannot, might have ended the wait.
+    if let Some(dispatch) = crowded.clone().find(|each| each.resident_groups() < each.chip_capacity()) {
+        return dispatch.refuse(dispatch.residency_error());
     }
-    report(machine, launches, None);
+    let residency = crowded
+        .next()
+        .map(|each| HangCause::Residency { groups: each.groups, capacity: each.chip_capacity() });
+    report(machine, launches, residency);
 }
 
-/// Records the hang and fails the launches. Without a `cause`, it is found from the polls.
-pub fn report(machine: &mut Machine, launches: &[RunningLaunch], cause: Option<HangCause>) {
+/// Records the hang and fails the launches. `residency` is its cause unless the polls show a surer one.
+fn report(machine: &mut Machine, launches: &[RunningLaunch], residency: Option<HangCause>) {
     let polled = machine.recorder.polls.take().unwrap_or_default();
     let residents = || launches.iter().flat_map(|launch| &launch.residents);
     let stuck = residents().map(|resident| resident.runner.waiting_items().count() as u64).sum();
@@ -64,7 +71,10 @@ pub fn report(machine: &mut Machine, launches: &[RunningLaunch], cause: Option<H
     let readers = reads.iter().zip(machine.detector.last_writes(&reads));
     let readers: Vec<Reader> =
         readers.map(|(&(item, access), last_write)| Reader { item, site: access.site, last_write }).collect();
-    let cause = cause.unwrap_or_else(|| Standstill::new(&machine.sites, residents(), &readers).cause());
+    let cause = match Standstill::new(&machine.sites, residents(), &readers).cause() {
+        unsure @ (HangCause::Unknown | HangCause::PerhapsOwnWave) => residency.unwrap_or(unsure),
+        cause => cause,
+    };
 
     let describe = |(site, PolledSite { poll, .. })| {
         let write = readers.iter().find(|reader| reader.site == site).and_then(|reader| reader.last_write);
@@ -75,7 +85,9 @@ pub fn report(machine: &mut Machine, launches: &[RunningLaunch], cause: Option<H
     };
     let polls = polled.into_iter().map(describe).collect();
     if let Some(first) = launches.first() {
-        session::observe(first.state.observation(Fault::Hang { stuck, cause, polls, waiting }, None));
+        let mut observation = first.state.observation(Fault::Hang { stuck, cause, polls, waiting }, None);
+        machine.recorder.stale.attach(&mut observation);
+        session::observe(observation);
     }
     for launch in launches {
         launch.state.dispatch.fail(Error::LaunchFailed(format!("`{}` hangs", launch.state.dispatch.name())));

@@ -26,6 +26,8 @@ pub struct Collector {
     findings: Vec<Found>,
     /// Where this run's findings are, by process and that process's id for them, as is the next.
     positions: HashMap<(usize, ObservationId), usize>,
+    /// The positions of the findings that only trials have shown.
+    only_in_trials: BTreeSet<usize>,
     running: BTreeMap<(usize, u64), RunningLaunch>,
     unfinished_kernels: BTreeSet<String>,
     /// The schedules that have begun no checked launch.
@@ -94,6 +96,7 @@ impl Collector {
         match record {
             Record::Observed { id, observation } => {
                 let position = *self.positions.entry((process, id)).or_insert(self.findings.len());
+                self.only_in_trials.extend(observation.in_trial.then_some(position));
                 let count = self.findings.get(position).map_or(0, |earlier| earlier.finding.count);
                 let finding = Finding { count, ..observation.finding() };
                 let found = Found { finding, seed, dialect: observation.dialect };
@@ -105,6 +108,7 @@ impl Collector {
             Record::Counted(counts) => {
                 for (id, more) in counts {
                     let Some(&position) = self.positions.get(&(process, id)) else { continue };
+                    self.only_in_trials.remove(&position);
                     let count = &mut self.findings[position].finding.count;
                     *count = count.saturating_add(more);
                 }
@@ -163,7 +167,7 @@ impl Collector {
     /// `failure` says why the command itself gave up, if it did.
     pub fn into_report(mut self, filter: &Filter, checking: bool, failure: Option<String>) -> Report {
         self.end_run();
-        let Self { mut findings, mut summary, unfinished_kernels, idle_seeds, .. } = self;
+        let Self { mut findings, mut summary, unfinished_kernels, idle_seeds, only_in_trials, .. } = self;
         (summary.checking, summary.failure) = (checking, failure);
         summary
             .limits
@@ -180,7 +184,15 @@ impl Collector {
             // A process can die between writing a finding and writing its count.
             finding.count = finding.count.max(1);
         }
-        let (suppressed, kept) = findings.into_iter().partition(|found| filter.suppresses(&found.finding));
+        let (mut suppressed, mut kept, mut of_trials) = (Vec::new(), Vec::new(), Vec::new());
+        for (position, found) in findings.into_iter().enumerate() {
+            match () {
+                _ if filter.suppresses(&found.finding) => suppressed.push(found),
+                _ if only_in_trials.contains(&position) => of_trials.push(found),
+                _ => kept.push(found),
+            }
+        }
+        fold::side_effects(&mut kept, of_trials);
         summary.suppressed = fold::by_lines(suppressed).len();
         let mut findings = fold::by_lines(kept);
         for Found { finding, .. } in &mut findings {

@@ -8,10 +8,12 @@
 //!    The first speaks for the rest. But an error takes over from a warning, and a race that no stronger
 //!    order would cure takes over from one that it would, whose diagnosis has turned out wrong. The
 //!    accesses that are shown are those whose work-items lie furthest apart, and the repairs are those of all.
-//! 2. **Any findings** are one if they are on the same lines, whatever their kind, process or schedule
+//! 2. **A bad access that only trials show** is put down to its kernel's `data-race`, if there is one
+//!    ([`side_effects`]). A trial that lets a race go wrong reads wrong values and indexes with them.
+//! 3. **Any findings** are one if they are on the same lines, whatever their kind, process or schedule
 //!    ([`by_lines`]). The gravest speaks, then the kind that [`Kind`] lists first, then the first seen.
 //!
-//! The user's filter acts between the two. So allowing one line of a race drops the whole race, and never
+//! The user's filter acts after the first of these. So allowing one line of a race drops the whole race, and never
 //! takes along another fault that only shares its lines.
 
 use std::cmp::Reverse;
@@ -165,6 +167,26 @@ impl Race {
         (self.earlier, self.later, self.others) = (other.earlier, other.later, Vec::new());
         (self.distance, self.same_command, self.space) = (other.distance, other.same_command, other.space);
         self.add_lines(lines.iter());
+    }
+}
+
+/// Adds the findings that only trials have shown to the others, as notes where a race can have caused them.
+pub fn side_effects(findings: &mut Vec<Found>, of_trials: Vec<Found>) {
+    for found in of_trials {
+        let Finding { kind, kernel, sites, .. } = &found.finding;
+        let may_follow = matches!(kind, Kind::OutOfBounds | Kind::UninitializedRead | Kind::UseAfterFree);
+        let mut races = findings.iter_mut().map(|each| &mut each.finding);
+        match races
+            .find(|each| may_follow && each.kind == Kind::DataRace && each.kernel == *kernel)
+            .zip(sites.first())
+        {
+            Some((race, site)) => {
+                let note =
+                    format!("under another schedule, this kernel also shows `{kind}` at {}", site.place);
+                race.notes.extend((!race.notes.contains(&note)).then_some(note));
+            }
+            None => findings.push(found),
+        }
     }
 }
 

@@ -20,6 +20,8 @@ pub struct Observation {
     pub memory: Option<Memory>,
     /// The stale read that the fault came after, if any.
     pub stale: Option<Box<StaleRead>>,
+    /// It was first seen in a trial: a run of the launch whose effects are thrown away. Races leave this false.
+    pub in_trial: bool,
 }
 
 /// A [`atomscope_checker::StaleRead`], with sites and commands in place of their numbers.

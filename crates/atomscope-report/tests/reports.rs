@@ -29,6 +29,7 @@ fn in_kernel(fault: Fault) -> Observation {
         fault,
         memory: Some(memory),
         stale: None,
+        in_trial: false,
     }
 }
 
@@ -267,4 +268,25 @@ fn each_cause_of_a_hang_has_advice_of_its_own() {
         assert!(help(&run).contains(says), "{}", help(&run));
         assert_eq!(outline(&report(&[&run])), [(Kind::Hang, lines, 1)]);
     }
+}
+
+#[test]
+fn a_bad_read_that_only_a_trial_shows_is_put_down_to_a_race_that_is_reported() {
+    let kinds = |race_lines| {
+        let mut collector = Collector::default();
+        collector.start_run(0);
+        for (id, observation) in
+            (0..).zip([Observation { in_trial: true, ..uninitialized(7) }, unordered(race_lines)])
+        {
+            collector.take(0, Record::Observed { id: ObservationId(id), observation: Box::new(observation) });
+        }
+        let report = collector.into_report(&Filter::default(), true, None);
+        let [found] = &report.findings[..] else { panic!("not one finding") };
+        (
+            found.finding.kind,
+            found.finding.notes.iter().any(|note| note.contains("`uninitialized-read` at a.cu:7")),
+        )
+    };
+    assert_eq!(kinds([5, 7]), (Kind::DataRace, true));
+    assert_eq!(kinds([5, ALLOWED_LINE]), (Kind::UninitializedRead, false));
 }

@@ -11,6 +11,7 @@ use crate::analysis::calls::CallGraph;
 use crate::analysis::interplay::{self, cell_of};
 use crate::analysis::waits::is_poll;
 use crate::derive::Unit;
+use crate::form::Marker;
 use crate::ir::{Builder, Type, Value};
 use crate::sites::Sites;
 
@@ -31,8 +32,10 @@ impl Steps {
         };
         let timings = unit.kernels.iter().map(survey).collect();
         // A function that can pause needs a stack for each work-item, which leaves little room for recursion.
+        // Volatile accesses are not worth that, since in such a function they are mostly to its callers' variables.
         let may_pause = |function: Value| {
-            !graph.is_recursive(function) || function.instructions().into_iter().any(is_poll)
+            !graph.is_recursive(function)
+                || function.instructions().into_iter().any(|each| is_poll(each) && Marker::of(each).is_some())
         };
         let mut verdicts = HashMap::new();
         bits.retain(|step, _| {

@@ -17,9 +17,9 @@ __global__ void racy(int *p) { *p += 1; }
 __global__ void benign(int *p) { *p = 1; }
 __global__ void excused(int *p) { *p += 1; } // atomscope: allow(data-race)
 __global__ void stale(int *p) { *p = 1; }
-__global__ void by_order(int *p) {
-    if (atomicAdd(p, blockIdx.x + 1) == 2) p[64] = 1;
-}
+// No trial sees past its own launch, so only another seed makes block 0 the last.
+__global__ void leave_last(int *p) { atomicExch(p, blockIdx.x); }
+__global__ void by_order(int *p) { p[*p == 0 ? 64 : 1] = 1; }
 __global__ void wide(int *p) { p[blockIdx.x * blockDim.x + threadIdx.x] = 1; }
 int *zeros(size_t count) {
     int *p;
@@ -35,7 +35,7 @@ int main(int, char **argv) {
         if (step == "benign") benign<<<2, 1>>>(p);
         if (step == "excused") excused<<<2, 1>>>(p);
         if (step == "stale") cudaFree(p), stale<<<1, 1>>>(p);
-        if (step == "by_order") by_order<<<2, 1>>>(p);
+        if (step == "by_order") leave_last<<<2, 1>>>(p), by_order<<<1, 1>>>(p);
         if (step == "wide") wide<<<1 << 14, 256>>>(zeros(1 << 22));
         if (step == "abort") abort();
         if (step == "wait") puts("waiting"), fflush(stdout), pause();

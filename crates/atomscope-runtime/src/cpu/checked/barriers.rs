@@ -48,6 +48,8 @@ impl BarrierObserver {
         if !unsafe { &*self.state }.wants_probe.take() {
             return;
         }
+        // A lane that was held before a step would seem to be still waiting.
+        runner.pause_at(0);
         let outcome = runner.probe_waits(self);
         // SAFETY: as above.
         let state = unsafe { &*self.state };

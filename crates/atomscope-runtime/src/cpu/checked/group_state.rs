@@ -59,7 +59,7 @@ impl LaunchState {
 
     pub fn observation(&self, fault: Fault, memory: Option<Memory>) -> Observation {
         let command = Command::Kernel(self.dispatch.name().into());
-        Observation { dialect: self.dispatch.dialect(), command, fault, memory, stale: None }
+        Observation { dialect: self.dispatch.dialect(), command, fault, memory, stale: None, in_trial: false }
     }
 }
 

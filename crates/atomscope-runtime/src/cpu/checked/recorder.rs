@@ -75,6 +75,7 @@ impl Recorder {
     pub fn record(&mut self, site: SiteId, mut observation: Observation) {
         let key = (site, observation.fault.verdict());
         self.stale.attach(&mut observation);
+        observation.in_trial = self.mode != Mode::Kept;
         self.faults.insert(key, (session::observe(observation), (self.mode == Mode::Kept).into()));
     }
 
@@ -184,7 +185,14 @@ impl Recorder {
         }));
         let CommandInfo { command, dialect, .. } =
             info(if race.later.command.launch.is_some() { &race.later } else { &race.earlier });
-        Observation { dialect: *dialect, command: command.clone(), fault, memory, stale: None }
+        Observation {
+            dialect: *dialect,
+            command: command.clone(),
+            fault,
+            memory,
+            stale: None,
+            in_trial: false,
+        }
     }
 }
 

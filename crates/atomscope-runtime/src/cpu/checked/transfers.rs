@@ -101,6 +101,7 @@ impl Actor<'_> {
                 fault: Fault::At { site: sites.describe(self.site), problem, related: Vec::new() },
                 memory: Some(describe_allocation(memory, sites, index, address)),
                 stale: None,
+                in_trial: false,
             };
             recorder.record(self.site, observation);
         }

@@ -4,11 +4,14 @@
 __managed__ int failures, lock, counter;
 
 __device__ void count_under_lock() {
-    while (atomicCAS(&lock, 0, 1) != 0) {}
-    __threadfence();
-    counter++;
-    __threadfence();
-    atomicExch(&lock, 0);
+    for (bool done = false; !done;) {
+        if (atomicCAS(&lock, 0, 1) != 0) continue;
+        __threadfence();
+        counter++;
+        __threadfence();
+        atomicExch(&lock, 0);
+        done = true;
+    }
 }
 
 __global__ void after_a_lock(int rounds, int leaving) {

@@ -105,9 +105,13 @@ __global__ void library_atomics(Shared *shared) {
     if (threadIdx.x == 0) count = 0;
     __syncthreads();
     count += 2, --count;
-    while (shared->lock.test_and_set(cuda::memory_order_acquire)) {}
-    ++shared->guarded;
-    shared->lock.clear(cuda::std::memory_order_release);
+    // On AMD targets, a lane that left the loop with the lock would wait there for the rest of its wave.
+    for (bool done = false; !done;) {
+        if (shared->lock.test_and_set(cuda::memory_order_acquire)) continue;
+        ++shared->guarded;
+        shared->lock.clear(cuda::std::memory_order_release);
+        done = true;
+    }
     shared->most.fetch_max(threadIdx.x + 0.5f, cuda::memory_order_relaxed);
     *shared->cursor++ = 1;
     __syncthreads();

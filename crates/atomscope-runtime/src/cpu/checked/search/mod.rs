@@ -49,13 +49,12 @@ impl Search {
         let launches =
             self.launches.entry((dispatch.library.id, dispatch.launch.kernel.index())).or_default();
         *launches += 1;
-        let schedule = machine.scheduler(|scheduler| {
-            scheduler.begin_batch();
-            scheduler.schedule
-        });
-        let plan = Plan::new(batch, schedule, *launches);
+        let plan = Plan::new(batch, machine.scheduler(|scheduler| scheduler.schedule), *launches);
         let mut trials = Trials::new(machine, batch);
-        let mut policy = sample(&plan, &mut trials);
+        let failing =
+            plan.preview.clone().filter(|(policy, work)| trials.run(policy, *work).ending == Ending::Failed);
+        machine.scheduler(|scheduler| scheduler.begin_batch());
+        let mut policy = failing.map_or_else(|| sample(&plan, &mut trials), |(policy, _)| policy);
         if let Some(kept) = self.explore {
             policy = explore::run(&mut trials, kept).unwrap_or(policy);
         }

@@ -16,7 +16,10 @@ const WORK_PER_ITEM: u64 = 4;
 const WORK_PER_HOLD: u64 = 32;
 const HOLDS_PER_GROUP_ITEM: u64 = 18;
 const FEWEST_HOLDS: u64 = 1 << 8;
-const MOST_TRIALS: usize = 64;
+/// With the preview, that makes 64.
+const MOST_TRIALS: usize = 63;
+/// The preview may cost this part of the allowance.
+const PREVIEWS_PER_ALLOWANCE: u64 = 8;
 
 pub struct Plan {
     /// For the kept run, unless a trial gives reason for another.
@@ -26,6 +29,9 @@ pub struct Plan {
     pub allowance: u64,
     /// A guess at what a trial costs, before any has run.
     pub least_work: u64,
+    /// A run in the user's order that comes before the trials, and what it may cost. With it, the report of a fault
+    /// that every schedule shows names the first work-items, not the last.
+    pub preview: Option<(Policy, u64)>,
 }
 
 impl Plan {
@@ -39,12 +45,16 @@ impl Plan {
         // Each launch of a kernel makes other random choices, so that a loop of them tries ever more.
         let seed = Random::new(order.seed()).next().wrapping_add(launches << 32);
         let reads = if batch.has_loads() { Reads::Stale } else { Reads::Latest };
+        let (least_work, preview_work) =
+            (batch.items().saturating_mul(WORK_PER_ITEM), allowance / PREVIEWS_PER_ALLOWANCE);
         Self {
             usual: Policy { order, pace: Pace::Abreast, reads, seed, holds },
             // The kept run takes locks in the user's order, but only within each launch.
             required: if batch.has_protocol() { batch.launches.len().min(2) } else { 0 },
             allowance,
-            least_work: batch.items().saturating_mul(WORK_PER_ITEM),
+            least_work,
+            preview: (launches == 1 && least_work <= preview_work)
+                .then(|| (Policy::serial(order), preview_work)),
         }
     }
 

@@ -164,6 +164,10 @@ pub enum Change {
     BarrierAfter,
     /// This atomic reads the signal, and nothing depends on its value.
     AwaitSignal,
+    /// This atomic signals before its work-item's access, and the other work-item goes on from that signal.
+    SignalsEarly {
+        needs: Scope,
+    },
     /// This atomic belongs to a lock that does not keep the two accesses apart.
     Lock(LockFlaw),
 }
@@ -176,6 +180,8 @@ pub enum LockFlaw {
     TwoSteps,
     /// Both work-items tested the atomic's value, and both went on.
     AdmitsBoth,
+    /// The same, where the atomic is the last step of a longer protocol, such as a wait for one's ticket.
+    Protocol,
     /// The atomic gives the lock up before the access.
     ReleasedEarly,
     /// The two work-items take different locks there.
@@ -199,6 +205,7 @@ impl Change {
             Self::WidenAtomic { needs, .. }
             | Self::WidenFence { needs, .. }
             | Self::Release { needs }
+            | Self::SignalsEarly { needs }
             | Self::Acquire { needs } => Some(needs),
             Self::OrderSpace
             | Self::BarrierBefore

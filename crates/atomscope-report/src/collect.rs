@@ -32,8 +32,9 @@ pub struct Collector {
     unfinished_kernels: BTreeSet<String>,
     /// The schedules that have begun no checked launch.
     idle_seeds: BTreeSet<u64>,
-    /// Those of this run.
+    /// Those of this run, as are the kernels whose results depended on timing.
     stale_reads: Vec<String>,
+    interleaved: BTreeSet<String>,
     /// Whether this run has the seed of the one before, and only keeps other outcomes.
     is_repeat: bool,
     /// The most that `--explore` has found for any launch under this seed.
@@ -72,6 +73,7 @@ impl Collector {
 
     /// The latest run has ended with a status other than 0.
     pub fn program_failed(&mut self) {
+        self.summary.interleaved_before_failure.append(&mut self.interleaved);
         for read in std::mem::take(&mut self.stale_reads) {
             add_once(&mut self.summary.stale_reads_before_failure, read);
         }
@@ -86,6 +88,7 @@ impl Collector {
         for read in std::mem::take(&mut self.stale_reads) {
             add_once(&mut self.summary.other_stale_reads, read);
         }
+        self.interleaved.clear();
         self.unfinished_kernels
             .extend(std::mem::take(&mut self.running).into_values().map(|launch| launch.kernel));
     }
@@ -137,6 +140,7 @@ impl Collector {
             Record::Stale { dialect, read } => {
                 add_once(&mut self.stale_reads, stale::summary(dialect.words(), &read))
             }
+            Record::DependsOnTiming { kernel } => drop(self.interleaved.insert(kernel)),
             Record::Explored(exploration) => {
                 self.most_outcomes = self.most_outcomes.max(exploration.outcomes);
                 if let Some(explored) = summary.explored.as_mut() {

@@ -1,6 +1,6 @@
 //! A fault as the runtime saw it: typed facts, with none of a report's words.
 
-use atomscope_atomics::{Atomic, Op, Scope, Space, Target, Type};
+use atomscope_atomics::{Atomic, Op, Order, Scope, Space, Target, Type};
 use atomscope_checker::pipes::{Pipe, Touch};
 use atomscope_checker::{Cause, Change, Mode};
 use atomscope_image::{Manifest, SiteKind, ascend};
@@ -97,6 +97,8 @@ pub struct SourceSite {
     /// The calls that led here, innermost first.
     pub callers: Vec<Place>,
     pub item: Option<WorkItem>,
+    /// Only for an atomic.
+    pub order: Option<Order>,
     /// Only for a call by the host, whose `place` is found from these.
     pub host_frames: Vec<Frame>,
 }
@@ -104,7 +106,9 @@ pub struct SourceSite {
 impl SourceSite {
     pub fn in_kernel(manifest: &Manifest, site: &atomscope_image::Site, file_version: u32) -> Self {
         let callers = site.callers.iter().map(|caller| Place::new(manifest, *caller)).collect();
-        Self { place: Place::new(manifest, site.location), file_version, callers, ..Self::default() }
+        let order =
+            if let SiteKind::Atomic(atomic) = site.kind { Some(atomic.sufficient_order()) } else { None };
+        Self { place: Place::new(manifest, site.location), file_version, callers, order, ..Self::default() }
     }
 
     pub fn on_host(host_frames: Vec<Frame>) -> Self {

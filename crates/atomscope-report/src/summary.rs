@@ -29,6 +29,8 @@ pub struct Summary {
     /// A sentence for each load that returned a stale value in a run that then failed, and in any other run.
     pub stale_reads_before_failure: Vec<String>,
     pub other_stale_reads: Vec<String>,
+    /// The kernels whose results depended on timing in a run that then failed.
+    pub interleaved_before_failure: BTreeSet<String>,
     pub suppressed: usize,
     /// What the runtime could not do.
     pub refusals: Vec<String>,

@@ -65,6 +65,12 @@ impl Device {
         self.0.driver.properties()
     }
 
+    /// [`Properties::multiprocessors`], for passing on to a program, which may then size its launches by it.
+    pub fn tell_multiprocessors(&self) -> u32 {
+        self.0.driver.note_multiprocessors_told();
+        self.properties().multiprocessors
+    }
+
     /// The code that it executes.
     pub fn code_kind(&self) -> CodeKind {
         self.0.driver.code_kind()

@@ -14,6 +14,8 @@ use crate::{
 /// One device.
 pub(crate) trait Driver: Send + Sync {
     fn properties(&self) -> &Properties;
+    /// See [`crate::Device::tell_multiprocessors`].
+    fn note_multiprocessors_told(&self) {}
     fn code_kind(&self) -> CodeKind;
     fn allocate(&self, bytes: usize, kind: MemoryKind, grain: Grain) -> Result<Address>;
     /// Returns the address that kernels use.

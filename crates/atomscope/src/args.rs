@@ -85,7 +85,7 @@ pub struct ProgramArgs {
     /// Run on this many CPU devices
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=Settings::MAX_DEVICES as u64))]
     pub devices: Option<u64>,
-    /// How many multiprocessors a CPU device reports, and so how many groups it holds at once [default: it reports 16, and holds what the target's largest chip does]
+    /// How many multiprocessors a CPU device reports, and so how many groups it holds at once [default: it reports 13, and a launch that is not sized by that must fit the target's largest chip]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(Settings::MAX_MULTIPROCESSORS)))]
     pub multiprocessors: Option<u32>,
     /// Write the findings as JSON

@@ -177,7 +177,7 @@ impl Function {
                 (best_blocks, best_size) = (blocks, size);
             }
         }
-        Ok((best_blocks * self.slot.device.properties().multiprocessors, best_size))
+        Ok((best_blocks * self.slot.device.tell_multiprocessors(), best_size))
     }
 }
 

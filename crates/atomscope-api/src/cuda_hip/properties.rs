@@ -52,7 +52,7 @@ attributes! { |chip, device|
     ClockRate = 13 => device.clock_khz,
     TextureAlignment = 14 => Allocation::ALIGNMENT,
     GpuOverlap = 15 => device.copy_engines > 0,
-    MultiProcessorCount = 16 => device.multiprocessors,
+    MultiProcessorCount = 16 => chip.device.tell_multiprocessors(),
     KernelExecTimeout = 17 => false,
     Integrated = 18 => false,
     CanMapHostMemory = 19 => true,

@@ -129,7 +129,7 @@ impl Device {
     fn limit(&self, name: cl_device_info) -> Option<Info> {
         let properties = self.runtime.properties();
         Some(match name {
-            CL_DEVICE_MAX_COMPUTE_UNITS => info(properties.multiprocessors),
+            CL_DEVICE_MAX_COMPUTE_UNITS => info(self.runtime.tell_multiprocessors()),
             CL_DEVICE_MAX_CLOCK_FREQUENCY => info(properties.clock_khz / 1000),
             CL_DEVICE_ADDRESS_BITS => info(usize::BITS),
             CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => info(3u32),

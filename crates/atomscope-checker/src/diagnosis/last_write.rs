@@ -78,12 +78,16 @@ impl Detector {
         for (poll, effect, ..) in signals() {
             keeps_writing.entry(poll).and_modify(|writes| *writes = effect != Effect::Load);
         }
-        let mut last = HashMap::new();
+        let (mut last, mut wiped) = (HashMap::new(), HashSet::new());
         for (poll @ (group, item, site, cell), effect, tick, position) in signals() {
             let is_idle =
                 keeps_writing.get(&poll) == Some(&true) || self.diagnoses.flows.of(site).changes_nothing;
-            if effect != Effect::Load && !is_idle {
-                last.insert(cell, (Write { actor: Actor { group, item }, tick, site }, position));
+            // Counting on from a value that has wiped others' counts does not explain why the total falls short.
+            let overwrites = effect == Effect::Store || self.diagnoses.flows.of(site).exchanges;
+            if effect != Effect::Load && !is_idle && (overwrites || !wiped.contains(&cell)) {
+                let earlier =
+                    last.insert(cell, (Write { actor: Actor { group, item }, tick, site }, position));
+                wiped.extend(earlier.filter(|_| overwrites).map(|_| cell));
             }
         }
         last

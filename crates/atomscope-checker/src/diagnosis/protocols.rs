@@ -15,7 +15,19 @@ pub fn flaw(run: Run, sides: [Side; 2], cell: CellKey) -> Option<Repair> {
     let [first, second] = sides.map(|access| Surroundings::of(run, access, cell));
     let lock = lock_flaw([first.lock(), second.lock()]).map(|(site, flaw)| (site, Change::Lock(flaw)));
     let ignored = || first.ignored_signal(&second).or_else(|| second.ignored_signal(&first));
-    let (site, change) = lock.or_else(|| Some((ignored()?, Change::AwaitSignal)))?;
+    let needs = run.timeline.distance(sides[0].actor, sides[1].actor);
+    let early = || first.early_signal(&second).or_else(|| second.early_signal(&first));
+    // An atomic in place of a guarded update would end the race, and leave the guard broken.
+    let is_one_update = || {
+        let [first, second] = sides.map(|side| run.flows.of(side.site));
+        matches!(first.purpose, Purpose::Update(_))
+            && (first.function, first.purpose) == (second.function, second.purpose)
+    };
+    let guard = || first.guard().filter(|_| is_one_update() && second.guard().is_some());
+    let (site, change) = lock
+        .or_else(|| Some((ignored()?, Change::AwaitSignal)))
+        .or_else(|| Some((early()?, Change::SignalsEarly { needs })))
+        .or_else(|| Some((guard()?, Change::Lock(LockFlaw::Protocol))))?;
     Some(Repair { site, change })
 }
 
@@ -87,7 +99,18 @@ impl<'a> Surroundings<'a> {
     fn of(run: Run<'a>, access: Side, raced: CellKey) -> Self {
         let entries = run.entries_of(access.actor);
         let others = entries.filter(|entry| matches!(entry.what, What::Fence) || entry.cell() != raced);
-        let (before, after) = others.partition(|entry| run.came_before(entry, access));
+        let (mut before, mut after): (Vec<&Entry>, Vec<&Entry>) =
+            others.partition(|entry| run.came_before(entry, access));
+        // A load that comes after a write which it stands above in the code is of the loop's next iteration.
+        if let Some(at) = before.iter().rposition(|entry| entry.advances_tick()) {
+            let write = before[at].site;
+            let is_next = |load: &&Entry| {
+                run.flows.precedes(load.site, write) && run.flows.precedes(write, access.site)
+            };
+            if let Some(next) = before[at..].iter().position(is_next) {
+                after.splice(..0, before.split_off(at + next));
+            }
+        }
         Self { run, before, after }
     }
 
@@ -123,6 +146,27 @@ impl<'a> Surroundings<'a> {
             None => return None,
         };
         Some(Lock { cell, site: last.site, flaw })
+    }
+
+    /// The work-item's last atomic before the access, if it went on from its value, and acquired by it.
+    fn guard(&self) -> Option<SiteId> {
+        let last = self.latest_signals().next().filter(|last| is_used(last))?;
+        let decides = self.exchanges(last) || self.run.flows.of(last.site).purpose == Purpose::Poll;
+        (decides && self.before.last()?.sync.order.acquires()).then_some(last.site)
+    }
+
+    /// The work-item's last atomic before the access, if it is a signal that the other has polled for.
+    fn early_signal(&self, receiver: &Self) -> Option<SiteId> {
+        let signal = self.latest_signals().next().filter(|last| changes(self.run, last) && !is_used(last))?;
+        let wait = receiver.latest_signals().next()?;
+        // If it signals after the access too, as a sequence lock's writer does, the first signal is no mistake.
+        let signals_again = self.after.iter().find(|entry| matches!(entry.what, What::Signal { .. }));
+        let signals_again =
+            signals_again.is_some_and(|entry| entry.cell() == signal.cell() && entry.site != signal.site);
+        (wait.cell() == signal.cell()
+            && self.run.flows.of(wait.site).purpose == Purpose::Poll
+            && !signals_again)
+            .then_some(signal.site)
     }
 
     /// The atomic by which this work-item read the other's signal, if it did nothing with the value.

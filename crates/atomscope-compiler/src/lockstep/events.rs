@@ -269,7 +269,7 @@ fn kinds_of(instruction: Value, sites: &[Site], shared_escapes: bool) -> Vec<Kin
 }
 
 /// Whether a pointer to shared memory goes where [`origins`] cannot follow it.
-fn lets_shared_address_escape(instruction: Value) -> bool {
+pub fn lets_shared_address_escape(instruction: Value) -> bool {
     use Opcode::*;
     let passed = match instruction.opcode() {
         Some(LLVMStore | LLVMPtrToInt) => vec![instruction.operand(0)],

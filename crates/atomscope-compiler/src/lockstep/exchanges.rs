@@ -140,7 +140,8 @@ impl Pair<'_> {
 
     /// Whether the race detector needs to hear that their lanes were together between them.
     pub fn needs_ordering(&self) -> bool {
-        self.is_kept_in_order() && !self.serves_update()
+        let loads_what_was_written = self.both(Access::is_atomic) && self.first.writes && !self.second.writes;
+        (self.is_kept_in_order() || loads_what_was_written) && !self.serves_update()
     }
 
     /// Whether one is an atomic update, and the other a read of its cell that only seeds or guards it.

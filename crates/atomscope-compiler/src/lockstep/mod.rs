@@ -12,12 +12,14 @@
 //! | two accesses that may pass a value between lanes ([`exchanges`]) | before the second |
 //! | accesses on both sides of a fence, or beside a release or an acquire | at the fence, which is the whole wave's |
 //! | (always) a loop that may wait | before it and after it |
+//! | (always) volatile accesses in code that was not inlined | at each of them, and at each call and return |
 //!
 //! Lanes that branch round a fence or a wait loop stop as soon as they have branched, as masked-off lanes do.
 //! Otherwise they would run ahead and, for example, end the wait that hangs a real wave.
 //!
 //! Under `check`, a meeting's [`WaveOp`] also says what it orders. `docs/memory-model.md` has those rules.
 
+mod calls;
 mod events;
 mod exchanges;
 mod fences;
@@ -34,11 +36,11 @@ use self::exchanges::{Exchange, Exchanges};
 use self::fences::WaveFence;
 use self::places::Places;
 pub use self::waits::own_wave_may_end;
-use crate::analysis::calls::CallGraph;
+use crate::analysis::calls::{CallGraph, calls_program_code};
 use crate::analysis::waits::has_wait_loop;
 use crate::derive::Unit;
 use crate::form::{MEETING, Marker, WaveCall};
-use crate::ir::{Block, Builder, Value};
+use crate::ir::{Block, Builder, Opcode, Value};
 use crate::normalise::is_library;
 use crate::sites::Sites;
 
@@ -72,9 +74,15 @@ impl Purpose {
 pub fn run(unit: &mut Unit, kind: CodeKind) {
     let Some(purpose) = Purpose::of(unit.manifest.target, kind) else { return };
     let graph = CallGraph::new(unit.module);
-    for function in unit.module.defined_functions().into_iter().filter(|&each| !is_library(each)) {
+    let functions: Vec<Value> =
+        unit.module.defined_functions().into_iter().filter(|&each| !is_library(each)).collect();
+    let exchanging_callees =
+        calls::exchanging(&functions, purpose == Purpose::RunVolatileShared, &unit.sites.sites);
+    for function in functions {
         let (reached, sites) = (graph.reachable(function), &unit.sites.sites);
+        let spans_calls = reached.iter().any(|each| exchanging_callees.contains(each));
         if purpose == Purpose::RunVolatileShared
+            && !spans_calls
             && !function.instructions().into_iter().any(events::is_volatile)
         {
             continue;
@@ -89,6 +97,9 @@ pub fn run(unit: &mut Unit, kind: CodeKind) {
         let callees_stop_wave = reached[1..].iter().any(stops_wave);
         let (events, places) = (Events::new(function, sites), Places::new(function));
         let mut plan = Plan::new(purpose, &events, &places);
+        if spans_calls {
+            plan.meet_around_calls(function);
+        }
         plan.find_meetings(sites, callees_stop_wave);
         plan.insert(function, &mut unit.sites);
     }
@@ -143,6 +154,26 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// The other access of an exchange may lie in another function, so any volatile access or call may be either.
+    fn meet_around_calls(&mut self, function: Value) {
+        let (events, start) = (self.events, function.entry_block().first_instruction());
+        for (index, event) in events.all().enumerate() {
+            let is_call = matches!(event.kind, Kind::Call);
+            if !is_call && !event.access().is_some_and(|access| access.is_volatile()) {
+                continue;
+            }
+            // The caller has brought the lanes together for the function's start.
+            if is_call && event.instruction == start && !calls_program_code(start) {
+                continue;
+            }
+            self.meet_before(event.instruction);
+            self.hold_absent_lanes(event.block);
+            if self.purpose == Purpose::Check && !event.instruction.is_op(Opcode::LLVMRet) {
+                self.order_volatile(&[Exchange { first: index, second: index }]);
+            }
+        }
+    }
+
     fn meet_before(&mut self, instruction: Value) {
         self.meetings.entry(instruction).or_insert(WaveOp::Reconverge);
     }
@@ -169,8 +200,12 @@ impl<'a> Plan<'a> {
     fn order_volatile(&mut self, exchanges: &[Exchange]) {
         let mut last = None;
         for &Exchange { first, second } in exchanges {
-            self.ordered_atomics
-                .extend([first, second].iter().filter_map(|&at| self.events[at].atomic_site()));
+            // Two atomics never race by their order. They meet only so that the load is not stale.
+            if let [Some(site), None] | [None, Some(site)] =
+                [first, second].map(|at| self.events[at].atomic_site())
+            {
+                self.ordered_atomics.push(site);
+            }
             if last.replace(first) == Some(first) {
                 continue;
             }

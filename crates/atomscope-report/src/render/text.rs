@@ -28,6 +28,14 @@ pub fn blocks(report: &Report, colored: bool) -> Vec<String> {
     blocks.extend(
         before_failure.map(|read| titled(note.clone(), format!("before the program failed, {read}"))),
     );
+    // A finding or a stale read explains the failure better.
+    let is_unexplained = report.errors() == 0 && summary.stale_reads_before_failure.is_empty();
+    blocks.extend(summary.interleaved_before_failure.iter().filter(|_| is_unexplained).map(|kernel| {
+        let title = format!(
+            "before the program failed, `{kernel}` had its atomics interleaved, and gave another result than with none; look for a decision or a store that rests on an earlier atomic read"
+        );
+        titled(note.clone(), title)
+    }));
     if let Some(reason) = summary.why_nothing_was_checked() {
         blocks.push(titled(warning, format!("NOTHING WAS CHECKED: {reason}")));
     } else if summary.checking && !summary.kernels.is_empty() {

@@ -61,6 +61,10 @@ pub enum Record {
         dialect: Dialect,
         read: Box<StaleRead>,
     },
+    /// The run that was kept gave a result that running one work-item after another does not.
+    DependsOnTiming {
+        kernel: String,
+    },
     Explored(Exploration),
     Unchecked {
         kernel: String,
@@ -128,6 +132,10 @@ pub fn count(counts: Vec<Count>) {
 
 pub fn stale_read(dialect: Dialect, read: StaleRead) {
     write(&Record::Stale { dialect, read: Box::new(read) });
+}
+
+pub fn depends_on_timing(kernel: &str) {
+    write(&Record::DependsOnTiming { kernel: kernel.into() });
 }
 
 pub fn explored(exploration: Exploration) {

@@ -35,7 +35,7 @@ pub(super) fn text(
             format!("behind a lane that its own {wave} holds back"),
             Some(lockstep),
             format!(
-                "let only one lane of each {wave} take the lock, or move the critical section and the unlock inside the retry loop"
+                "let only one lane of each {wave} take the lock, or move the critical section and the unlock inside the retry loop, and leave that by testing a `done` flag, not by `break` or `return`"
             ),
         ),
         (HangCause::PerhapsOwnWave, _) => (
@@ -66,7 +66,7 @@ pub(super) fn text(
             UNCHANGING.into(),
             Some(format!("the write at {at} left the value that is polled")),
             format!(
-                "if the write at {at} resets or overwrites the awaited value, delay it until every {item} has seen that value, as by leaving it to the last one out; otherwise {CHECK_THE_LOOP}"
+                "if the write at {at} resets or overwrites the awaited value, either make it before any {item} can signal, or delay it until every {item} has seen that value, as by leaving it to the last one out; otherwise {CHECK_THE_LOOP}"
             ),
         ),
         _ if polls.is_empty() => {

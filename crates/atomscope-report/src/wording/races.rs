@@ -44,7 +44,13 @@ pub(super) struct Writer<'a> {
 impl<'a> Writer<'a> {
     fn repairs(self) -> Repairs<'a> {
         let signals_across_spaces = self.race.circumstances.signals_across_spaces;
-        Repairs { words: self.words, space: self.race.space, signals_across_spaces, all: &self.race.repairs }
+        Repairs {
+            words: self.words,
+            accesses: [&self.race.earlier.site, &self.race.later.site],
+            space: self.race.space,
+            signals_across_spaces,
+            all: &self.race.repairs,
+        }
     }
 
     fn reason(self) -> String {

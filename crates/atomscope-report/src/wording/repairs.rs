@@ -12,6 +12,7 @@ use crate::observation::SourceSite;
 #[derive(Clone, Copy)]
 pub(super) struct Repairs<'a> {
     pub words: &'a Vocabulary,
+    pub accesses: [&'a SourceSite; 2],
     /// That of the accesses.
     pub space: Space,
     /// See [`atomscope_checker::Race::signals_across_spaces`].
@@ -27,7 +28,7 @@ impl Repairs<'_> {
 
     /// The same for what to do.
     pub fn remedies(&self, at: impl Fn(&SourceSite) -> String) -> Vec<String> {
-        self.all.iter().map(|(site, change)| self.remedy(site, &at(site), *change)).collect()
+        self.all.iter().map(|(site, change)| self.remedy(site, &at, *change)).collect()
     }
 
     pub fn sites(self) -> impl Iterator<Item = Site> {
@@ -48,6 +49,8 @@ impl Repairs<'_> {
                 format!("takes the signal, but the rest of the {group} does not wait for it")
             }
             Change::AwaitSignal => "its value is never tested".into(),
+            Change::SignalsEarly { .. } => "signals too early".into(),
+            Change::Lock(LockFlaw::Protocol) => "lets both through".into(),
             Change::Lock(LockFlaw::ReleasedEarly) => "gives the lock up too early".into(),
             Change::Lock(_) => "this lock does not keep the accesses apart".into(),
         }
@@ -94,6 +97,11 @@ impl Repairs<'_> {
             Change::AwaitSignal => {
                 format!("the signal is read at {at}, but the {item} goes on whether or not it has come")
             }
+            Change::SignalsEarly { .. } => {
+                format!(
+                    "one {item} signals at {at} before it makes its access, and the other goes on from that signal"
+                )
+            }
             Change::Lock(flaw) => self.lock_shortfall(at, flaw),
         }
     }
@@ -110,6 +118,11 @@ impl Repairs<'_> {
             LockFlaw::AdmitsBoth => {
                 format!("the lock does not exclude: both {item}s were past the atomic at {at} at once")
             }
+            LockFlaw::Protocol => {
+                format!(
+                    "the atomics that guard this update do not exclude: both {item}s were past the one at {at} at once"
+                )
+            }
             LockFlaw::ReleasedEarly => format!("the lock is given up at {at}, before the access"),
             LockFlaw::Different => {
                 format!("the two {item}s hold different locks, such as the one taken at {at}")
@@ -120,9 +133,20 @@ impl Repairs<'_> {
         }
     }
 
-    fn remedy(&self, site: &SourceSite, at: &str, change: Change) -> String {
-        let (words, space) = (self.words, self.space);
+    /// The call that leads to the site from the function which has the accesses, if the site is in a helper.
+    fn call_beside_accesses(&self, site: &SourceSite) -> Option<SourceSite> {
+        let calls = self.accesses.map(|access| site.where_calls_part(access)).map(|[call, _]| call);
+        calls.iter().all(|call| !call.is_on_line_of(site)).then(|| calls[0].clone())
+    }
+
+    fn remedy(&self, site: &SourceSite, locate: impl Fn(&SourceSite) -> String, change: Change) -> String {
+        let (words, space, at) = (self.words, self.space, &*locate(site));
+        // A barrier cannot go into a function that only the signalling work-item calls.
         let add_barrier = |side| {
+            let instead = self.call_beside_accesses(site).map(|call| {
+                format!(" (or {side} the call at {}, if only some make that call)", locate(&call))
+            });
+            let at = at.to_owned() + &instead.unwrap_or_default();
             format!(
                 "put {} {side} {at}, where every {} of the {} reaches it",
                 (words.group_barrier)(space),
@@ -151,6 +175,14 @@ impl Repairs<'_> {
             Change::AwaitSignal => format!(
                 "go on from the atomic at {at} only once its value shows the signal: test it, or repeat the read in a loop"
             ),
+            Change::SignalsEarly { needs } => {
+                let fence = |order| (words.fence)(order, needs.max(Scope::Group), &[space]);
+                format!(
+                    "move the signal at {at} to after the access, with a release before it, such as {}, and an acquire after the wait for it, such as {}",
+                    fence(Order::Release),
+                    fence(Order::Acquire)
+                )
+            }
             Change::Lock(flaw) => self.lock_remedy(at, flaw),
         }
     }
@@ -166,6 +198,10 @@ impl Repairs<'_> {
             // No weaker atomic orders the space that it is not in.
             _ if self.signals_across_spaces => Order::SeqCst,
             2.. => Order::AcqRel,
+            // It must keep the half that it has.
+            _ if matches!(site.order, Some(own @ (Order::Acquire | Order::Release)) if own != order) => {
+                Order::AcqRel
+            }
             _ => order,
         };
         format!("{fence}, or use an atomic with {} there", (self.words.order)(order))
@@ -192,6 +228,10 @@ impl Repairs<'_> {
                     "go on from the atomic at {at} only if it found the lock free, and let only the holder give the lock up"
                 )
             }
+            LockFlaw::Protocol => format!(
+                "repair the protocol that leads to {at}: draw a ticket or claim a slot with one read-modify-write, give a version to a value that a compare-exchange can see come back, and use {} where each side writes one cell and then reads another",
+                (self.words.order)(Order::SeqCst)
+            ),
             LockFlaw::ReleasedEarly => {
                 format!("move the unlock at {at}, with its fence, to after the access")
             }

@@ -1,6 +1,7 @@
 //! A load that returned a stale value, in words: which it was, and what would forbid that.
 
 use atomscope_atomics::Order;
+use atomscope_checker::{Change, LockFlaw};
 
 use super::{Vocabulary, races};
 use crate::Finding;
@@ -11,12 +12,15 @@ pub(super) fn follow(mut finding: Finding, words: &Vocabulary, fault: &Fault, re
     finding.notes.push(format!("this came after a stale read: {}", event(words, read)));
     finding.sites.push(read.accesses.later.site.labelled("returned a stale value"));
     // A race that has a repair of its own would remain if the load had been fresh.
-    if matches!(fault, Fault::Race(race) if !race.repairs.is_empty() || race.cause.is_benign()) {
+    let is_own = |(_, change): &(SourceSite, Change)| *change != Change::Lock(LockFlaw::Protocol);
+    if matches!(fault, Fault::Race(race) if race.repairs.iter().any(is_own) || race.cause.is_benign()) {
         finding.notes.push(format!("to forbid the stale read, {}", remedy(words, read)));
+    } else if !read.mirror.is_empty() {
+        // Each has missed the other's write, which is just how such a lock comes to admit both.
+        finding.help = remedy(words, read);
     } else {
         let usual = &finding.help;
-        finding.help =
-            format!("{}. Or, where the program can do with a stale value: {usual}", remedy(words, read));
+        finding.help = format!("{}. If the fault remains with fresh values, {usual}", remedy(words, read));
     }
     finding
 }

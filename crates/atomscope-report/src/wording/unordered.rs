@@ -9,7 +9,7 @@ use atomscope_checker::Mode;
 use super::Vocabulary;
 use super::races::Writer;
 use crate::Site;
-use crate::observation::{Pattern, RacingPair, SourceSite};
+use crate::observation::{Command, Pattern, RacingPair, SourceSite};
 
 /// With more places for barriers than this, the advice names none.
 const MOST_GAPS: usize = 3;
@@ -194,10 +194,14 @@ impl<'a> Unordered<'a> {
         let Writer { words, race } = self.writer;
         let Vocabulary { stream, command_order, .. } = words;
         let signal = "a release and a store to a flag after one access, and before the other a loop that acquires the flag until it is set";
+        let has_fill = race.earlier.command == Command::Fill || race.later.command == Command::Fill;
         match pair.distance {
             _ if !pair.same_command && race.circumstances.commands_communicate => {
                 format!("keep the commands concurrent, and order the accesses with a signal: {signal}")
             }
+            _ if !pair.same_command && has_fill => format!(
+                "put both in one {stream}, or make one wait for the other ({command_order}), with the fill first if it sets the memory up"
+            ),
             _ if !pair.same_command => {
                 format!("put both in one {stream}, or make the later wait for the earlier ({command_order})")
             }
@@ -232,7 +236,7 @@ impl<'a> Unordered<'a> {
         let barrier = self.barrier(pairs.iter().map(|pair| pair.distance).max()?);
         let at = |site: &SourceSite| self.writer.at(site);
         let (mut gaps, mut further) = (Vec::new(), Vec::new());
-        let (mut loop_starts, mut loop_ends) = (Vec::new(), Vec::new());
+        let (mut places_in_lines, mut loop_starts, mut loop_ends) = (Vec::new(), Vec::new(), Vec::new());
         for pair in pairs {
             let [first, second] = pair.first.where_calls_part(&pair.second);
             match &pair.pattern {
@@ -256,7 +260,14 @@ impl<'a> Unordered<'a> {
                     add_loop_end(&mut loop_ends, repeated, first);
                 }
                 Pattern::Sequence { open_loop } => {
-                    add_gap(&mut gaps, [first, second]);
+                    if first.is_on_line_of(&second) && pair.writes == [true, false] {
+                        add_once(
+                            &mut places_in_lines,
+                            format!("after the write at {} and before the read on that line", at(&first)),
+                        );
+                    } else {
+                        add_gap(&mut gaps, [first, second]);
+                    }
                     let again = |repeated: &SourceSite| {
                         format!(
                             "if the loop at {} comes back to the same cells, put another at the end of its body",
@@ -276,7 +287,7 @@ impl<'a> Unordered<'a> {
         if places.len() > MOST_GAPS {
             places = vec!["between each two of these accesses".into()];
         }
-        places.extend(loop_starts);
+        places.extend(places_in_lines.into_iter().chain(loop_starts));
         places.extend(loop_ends.iter().map(|[repeated, last]| {
             format!(
                 "at the end of the body of the loop at {}, after {} and before the next iteration",

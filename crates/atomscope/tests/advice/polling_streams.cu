@@ -3,17 +3,17 @@
 __global__ void ask(int *flags, int *reply, int *out) {
     atomicExch(flags, 1);
     while (atomicAdd(flags + 1, 0) == 0) {}
-    // if told "with a signal": while (atomicAdd(flags + 2, 0) == 0) {} __threadfence();
+    // if told "an acquire after the wait": __threadfence();
     *out = *reply;
 }
 __global__ void answer(int *flags, int *reply) {
     while (atomicAdd(flags, 0) == 0) {}
-    atomicExch(flags + 1, 1);
+    atomicExch(flags + 1, 1); // if told "move the signal at line 11":
     *reply = 9;
-    // if told "with a signal": __threadfence(); atomicExch(flags + 2, 1);
+    // if told "with a release before it": __threadfence(); atomicExch(flags + 1, 1);
 }
 int main() {
-    int *flags = zeros(3), *reply = zeros(1), *out = zeros(1);
+    int *flags = zeros(2), *reply = zeros(1), *out = zeros(1);
     cudaStream_t first, second;
     cudaStreamCreate(&first);
     cudaStreamCreate(&second);

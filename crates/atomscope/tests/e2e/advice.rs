@@ -64,7 +64,8 @@ impl Source {
 
     /// The statement that has this line in it, and that a whole group reaches.
     fn statement_for_group(&self, line: usize) -> usize {
-        let opener = (1..line).rev().find(|&earlier| self.indent(earlier) < self.indent(line)).unwrap();
+        let opener = (1..line).rev().find(|&earlier| self.indent(earlier) < self.indent(line));
+        let Some(opener) = opener else { return line };
         let diverges = ["threadIdx", "get_local_id"].iter().any(|id| self.lines[opener].contains(id));
         if diverges { self.statement_for_group(opener) } else { line }
     }
@@ -92,7 +93,8 @@ impl Source {
 
     fn apply_clause(&mut self, clause: &str, whole_help: Vec<&str>, choice: Choice) {
         let (code, at) = (quoted(clause), |words| number_after(clause, words));
-        if clause.ends_with("reaches it") {
+        // A place within a line takes judgement.
+        if clause.ends_with("reaches it") && !clause.contains("on that line") {
             self.add_barriers(clause, code[0]);
         } else if let Some(line) = at("if the loop at line ") {
             self.insert_before(self.end_of(line), whole_help[0]);
@@ -121,7 +123,10 @@ impl Source {
     fn add_barriers(&mut self, clause: &str, barrier: &str) {
         for place in clause.split(", and ") {
             let at = |words| number_after(place, words);
-            let line = if let Some(line) = at("the end of the body of the loop at line ") {
+            let call = at(" before the call at line ").filter(|&line| self.statement_for_group(line) != line);
+            let line = if let Some(line) = call {
+                self.statement_for_group(line)
+            } else if let Some(line) = at("the end of the body of the loop at line ") {
                 self.end_of(line)
             } else if let Some(line) = at(" and line ").or(at(" before line ")) {
                 self.statement_for_group(line)
@@ -230,6 +235,12 @@ programs! {
     a_later_reset: "early_reset.cu", Fence, ["last wrote the polled cell"];
     no_store_over_a_flag: "late_clear.cl", Fence, ["last wrote the polled cell"];
     locks_in_one_order: "crossed_locks.cu", Fence, ["in a cycle"];
+    a_reset_that_wipes_arrivals: "late_start.cu", Fence, ["the write at line 4"];
+    a_signal_after_the_access: "slot_freed_early.cu", Fence, ["signals too early", "!split the kernel"];
+    a_ticket_in_one_step: "two_step_ticket.cu", Fence, ["guard this update", "!make the update"];
+    the_half_that_an_order_has: "release_only.cu", Order, ["memory_order_acq_rel"];
+    a_barrier_before_a_helper_that_signals: "signal_in_helper.cu", Fence, ["before the call at line 9"];
+    a_barrier_within_a_line: "one_line.cu", Fence, ["after the write at line 5 and before the read"];
     an_unlock_on_every_path: "abandoned_lock.hip", Fence, ["has finished"];
 }
 

@@ -142,6 +142,7 @@ cases! {
     flag_not_tested.cu
     flag_without_release.cu
     foreign_scope_constant.hip
+    four_full_blocks_each.cu
     free_async_early.cu
     freed_by_last_owner.cu
     freed_under_kernel.asc
@@ -152,6 +153,7 @@ cases! {
     int32_add_on_310p.asc
     laid_out_for_32_lanes.hip
     last_block_sum.cu
+    last_of_many_reads_stale_sum.cu
     legacy_counter.cl
     local_barrier_global_data.cl
     lock_never_waits.cu
@@ -169,6 +171,7 @@ cases! {
     one_race_in_a_million.cu
     peterson_lock.cl
     plain_counter.cu
+    queue_lock_leaves_successor.cu
     relaxed_poll.hip
     ring_buffer.cu
     sequence_lock_reader.cu
@@ -185,6 +188,7 @@ cases! {
     test_then_set_lock.cu
     ticket_drawn_in_two_steps.cl
     ticket_lock_volatile.cu
+    top_of_stack_comes_back.cu
     two_devices.hip
     two_of_thousands.cu
     two_streams.cu

@@ -112,11 +112,66 @@ KERNEL_CASE(fences_in_recursion) {
     return sum_from(1, lane, shared) - SUM_OF_LANES - __ffs(W) + 1;
 }
 
+__device__ void spread_sum(VOLATILE int *cells, int lane, int step) {
+    if (step == 0) return;
+    if (lane < step) cells[lane] += cells[lane + step];
+    spread_sum(cells, lane, step / 2);
+    if (lane >= step && lane < 2 * step) cells[lane] = cells[lane - step];
+}
+
+KERNEL_CASE(volatile_in_recursion) {
+    VOLATILE int *cells = shared;
+    cells[lane] = lane;
+    spread_sum(cells, lane, W / 2);
+    return cells[lane] - SUM_OF_LANES;
+}
+
+// Fewer lanes make each call, and the others wait for them to return.
+__device__ void add_upwards(VOLATILE int *cells, int lane, int lanes) {
+    if (lanes > 1 && lane < lanes / 2) add_upwards(cells, lane, lanes / 2);
+    if (lanes > 1 && lane >= lanes / 2) cells[lane] = cells[lane - lanes / 2] + 1;
+}
+
+KERNEL_CASE(volatile_in_divergent_recursion) {
+    VOLATILE int *cells = shared;
+    cells[lane] = 0;
+    add_upwards(cells, lane, W);
+    return cells[lane] - __popc(lane);
+}
+
+struct Reducer {
+    __device__ virtual void join(VOLATILE int *to, const VOLATILE int *from) const { *to += *from; }
+};
+
+KERNEL_CASE(volatile_in_a_virtual_call) {
+    Reducer sum;
+    const Reducer *volatile reducer = &sum;
+    VOLATILE int *cells = shared;
+    cells[lane] = lane;
+    for (int step = W / 2; step > 0; step /= 2)
+        if (lane < step) reducer->join(cells + lane, cells + lane + step);
+    return cells[0] - SUM_OF_LANES;
+}
+
+KERNEL_CASE(relaxed_atomics_are_not_stale) {
+    int sum = 1;
+    for (int step = 1; step < W; step *= 2) {
+#ifdef UNFENCED
+        shared[lane] = sum;
+#else
+        __hip_atomic_store(shared + lane, sum, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_WAVEFRONT);
+#endif
+        if (lane >= step) sum += __hip_atomic_load(shared + lane - step, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_WAVEFRONT);
+    }
+    return sum - lane - 1;
+}
+
 int main(int argc, char **argv) {
     return run_cases(argc, argv,
                      {CASE(volatile_sum), CASE(volatile_scan_in_global_memory), CASE(volatile_sum_with_lanes_leaving),
                       CASE(volatile_from_one_branch_to_the_next), CASE(volatile_read_of_atomics),
                       CASE(volatile_read_before_an_atomic), CASE(fenced_scan), CASE(two_scans_between_the_same_fences),
                       CASE(fenced_rotation_in_global_memory), CASE(fence_of_one_lane), CASE(compiler_barrier),
-                      CASE(fences_in_recursion)});
+                      CASE(fences_in_recursion), CASE(volatile_in_recursion), CASE(volatile_in_divergent_recursion),
+                      CASE(volatile_in_a_virtual_call), CASE(relaxed_atomics_are_not_stale)});
 }

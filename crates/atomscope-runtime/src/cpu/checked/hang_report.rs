@@ -147,8 +147,11 @@ impl<'a> Standstill<'a> {
             |reader: &Reader| self.lockstep_wave(reader.item).is_some_and(|wave| held_waves.contains(&wave));
         let writer_is_held = |reader: &Reader| {
             reader.writer().is_some_and(|writer| {
+                // Waves can also hold back the winners of each other's locks.
+                let wave = self.lockstep_wave(writer);
                 self.waits.get(&writer) == Some(&Wait::Wave)
-                    && self.lockstep_wave(writer) == self.lockstep_wave(reader.item)
+                    && (wave == self.lockstep_wave(reader.item)
+                        || wave.is_some() && self.sees_lock_taken(reader))
             })
         };
         let has_finished =

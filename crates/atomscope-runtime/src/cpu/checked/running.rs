@@ -52,7 +52,8 @@ impl Running {
         let is_any_stalled = self.launches.iter().any(|launch| launch.schedule.is_stalled());
         let are_all_blocked = self.launches.iter().all(RunningLaunch::is_blocked);
         let has_holds = machine.scheduler(|scheduler| {
-            scheduler.has_timed_holds() || (is_any_stalled || are_all_blocked) && scheduler.unpark_all()
+            scheduler.has_timed_holds()
+                || (is_any_stalled || are_all_blocked) && scheduler.end_long_holds(is_any_stalled)
         });
         if has_holds {
             self.launches.iter_mut().for_each(|launch| launch.schedule.clear_stall());

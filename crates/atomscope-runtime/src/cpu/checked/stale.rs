@@ -27,6 +27,8 @@ pub struct StaleReads {
     pub described: HashMap<(bool, StaleReadId), Rc<StaleRead>>,
     /// In the present run. A read is dropped once its work-item reads the cell again, as a spin loop does.
     taken: BTreeMap<GroupName, Vec<Taken>>,
+    /// By kernel, the different reads that have been dropped.
+    dropped: HashMap<String, Vec<Rc<StaleRead>>>,
     /// The addresses of those descriptions that the summary has.
     summarised: HashSet<*const StaleRead>,
 }
@@ -34,6 +36,7 @@ pub struct StaleReads {
 impl StaleReads {
     pub fn begin_run(&mut self) {
         self.taken.clear();
+        self.dropped.clear();
     }
 
     /// The work-item has read the cell, and got a stale value if `read` says so. Returns whether its group still
@@ -45,8 +48,14 @@ impl StaleReads {
         address: Address,
         read: Option<Rc<StaleRead>>,
     ) -> bool {
+        let dropped = self.dropped.entry(group.0.clone()).or_default();
         let taken = self.taken.entry(group).or_default();
-        taken.retain(|each| (each.local, each.address) != (local, address));
+        for Taken { read, .. } in taken.extract_if(.., |each| (each.local, each.address) == (local, address))
+        {
+            if !dropped.iter().any(|other| Rc::ptr_eq(other, &read)) {
+                dropped.push(read);
+            }
+        }
         taken.extend(read.map(|read| Taken { local, address, read }));
         taken.drain(..taken.len().saturating_sub(MOST_PER_GROUP));
         !taken.is_empty()
@@ -66,11 +75,11 @@ impl StaleReads {
 
     /// At the end of a kept run: the program may yet fail because of these.
     pub fn write_summary(&mut self, kernel: &str, dialect: Dialect) {
-        for (_, taken) in self.taken.extract_if(.., |(name, ..), _| name == kernel) {
-            for Taken { read, .. } in taken {
-                if self.summarised.insert(Rc::as_ptr(&read)) {
-                    session::stale_read(dialect, StaleRead::clone(&read));
-                }
+        let taken = self.taken.extract_if(.., |(name, ..), _| name == kernel).flat_map(|(_, taken)| taken);
+        // A read that was repeated is the less likely cause, but its first value may have been used meanwhile.
+        for read in taken.map(|taken| taken.read).chain(self.dropped.remove(kernel).into_iter().flatten()) {
+            if self.summarised.insert(Rc::as_ptr(&read)) {
+                session::stale_read(dialect, StaleRead::clone(&read));
             }
         }
     }

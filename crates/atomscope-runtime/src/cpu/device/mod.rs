@@ -15,19 +15,32 @@ use super::kernel::{Library, occupancy};
 use crate::driver::{Driver, Program, Queue};
 use crate::sync::lock;
 use crate::{
-    Address, Allocation, Declaration, Error, Grain, MemoryKind, Properties, Resources, Result, Settings,
-    StreamKind,
+    Address, Allocation, Declaration, Error, Grain, Launch, MemoryKind, Properties, Resources, Result,
+    Settings, StreamKind,
 };
+use properties::DEFAULT_MULTIPROCESSORS;
 use streams::{CpuQueue, Streams};
 
 pub struct Backend {
     engine: &'static dyn Engine,
     streams: Streams,
     allocated_bytes: AtomicU64,
+    /// The user's choice.
     multiprocessors: Option<u32>,
+    has_told_multiprocessors: AtomicBool,
     process: u32,
     /// An exit handler has given up on its work.
     is_abandoned: AtomicBool,
+}
+
+impl Backend {
+    /// How many multiprocessors must hold the launch's groups, if not as many as the target chip has. A launch that
+    /// is sized by the reported number grows with the chip, so a larger chip would not hold it either.
+    fn multiprocessors_for(&self, launch: &Launch) -> Option<u32> {
+        let is_multiple = launch.group_count.iter().any(|count| count % DEFAULT_MULTIPROCESSORS == 0);
+        let is_sized_by_default = is_multiple && self.has_told_multiprocessors.load(Relaxed);
+        self.multiprocessors.or(is_sized_by_default.then_some(DEFAULT_MULTIPROCESSORS))
+    }
 }
 
 /// The devices share an engine.
@@ -37,6 +50,7 @@ pub fn devices(engine: &'static dyn Engine, settings: &Settings) -> Vec<Box<dyn 
         streams: Streams::default(),
         allocated_bytes: AtomicU64::new(0),
         multiprocessors: settings.multiprocessors,
+        has_told_multiprocessors: AtomicBool::new(false),
         process: std::process::id(),
         is_abandoned: AtomicBool::new(false),
     };
@@ -62,6 +76,10 @@ struct CpuDevice {
 impl Driver for CpuDevice {
     fn properties(&self) -> &Properties {
         &self.properties
+    }
+
+    fn note_multiprocessors_told(&self) {
+        self.backend.has_told_multiprocessors.store(true, Relaxed);
     }
 
     fn code_kind(&self) -> CodeKind {

@@ -6,8 +6,8 @@ use crate::Properties;
 use crate::cpu::host::{page_bytes, system_value};
 
 /// Programs size their grids by this. It is the same on every machine, under `run` and `check`, so that what is
-/// checked is what runs.
-const DEFAULT_MULTIPROCESSORS: u32 = 16;
+/// checked is what runs. It is a prime, so that a grid which is sized by it can be told from a fixed one.
+pub const DEFAULT_MULTIPROCESSORS: u32 = 13;
 
 pub fn describe(ordinal: usize, multiprocessors: Option<u32>) -> Properties {
     let mut uuid = *b"atomscope cpu \0\0";

@@ -163,7 +163,8 @@ impl CpuQueue {
             Command::Launch(launch) => {
                 let code = (launch.kernel.program() as &dyn Any).downcast_ref::<Code>();
                 let library = code.ok_or(Error::InvalidValue("not a CPU kernel".into()))?.library.clone();
-                Work::Launch(Arc::new(Dispatch::new(launch, library, self.backend.multiprocessors)?))
+                let multiprocessors = self.backend.multiprocessors_for(&launch);
+                Work::Launch(Arc::new(Dispatch::new(launch, library, multiprocessors)?))
             }
             // SAFETY: the submitter vouches for the source.
             Command::Copy(copy) => Work::Move(unsafe { Move::copy(copy) }),

@@ -165,6 +165,13 @@ impl Frames {
         }
     }
 
+    /// Grows with the calls that a suspended work-item is in.
+    #[inline]
+    pub fn depth(&self, item: &Item) -> usize {
+        // SAFETY: with stacks, a suspended item's `frame` points to the link on its stack.
+        self.stacks.as_ref().map_or(0, |_| unsafe { (*item.frame.cast::<Link>()).used.len() })
+    }
+
     /// Of a suspended work-item's whole state.
     pub fn digest(&self, item: &Item) -> u64 {
         let (start, bytes) = match self.stacks {

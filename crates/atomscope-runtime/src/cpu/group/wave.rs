@@ -2,7 +2,10 @@
 //!
 //! A kernel is cut at every wave call, whether the program makes it or the compiler has added it to keep lanes in
 //! lockstep. A call with no mask has a rank, its place in the code. When no lane of the wave can go on, those at the
-//! lowest rank go, so lanes that are behind catch up before any goes further.
+//! lowest rank go, so lanes that are behind catch up before any goes further. Lanes in a called function go before
+//! those that wait for them in its caller.
+
+use std::cmp::Reverse;
 
 use atomscope_image::WaveOp;
 use atomscope_image::abi::{FROM_ABSENT_LANE, Item};
@@ -91,10 +94,12 @@ impl Runner {
             if wave.polling == 0 { wave.at_unmasked } else { self.out_of_patience(index) },
         );
         let items = &self.items[base..];
-        let place = |lane: usize| (self.rank(&items[lane]), items[lane].site);
+        let place = |lane: usize| {
+            (Reverse(self.frames.depth(&items[lane])), self.rank(&items[lane]), items[lane].site)
+        };
         let Some(lowest) = lanes(may_go).map(place).min() else { return false };
         let present = select(waiting, |lane| place(lane) == lowest);
-        self.release(index, present, self.dispatch.wave_call(lowest.1).op, observer);
+        self.release(index, present, self.dispatch.wave_call(lowest.2).op, observer);
         true
     }
 

@@ -169,6 +169,9 @@ impl FastContext<'_> {
         let ((offset, at), item) = (self.lookup(address, 4, true, tier)?, self.item);
         let CachedMachine { machine: Machine { detector, meter, scheduler, .. }, caches, .. } =
             &mut *self.cached;
+        if matches!(tier, Tier::Mirrored) && scheduler.delays.is_watching() {
+            return None;
+        }
         let cache = caches.get_mut(self.site.0 as usize)?;
         let arithmetic = cache.arithmetic.as_ref()?;
         // SAFETY: `lookup` vouches for the cache and the cell, which is aligned and out of the host's reach.

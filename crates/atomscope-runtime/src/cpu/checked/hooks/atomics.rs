@@ -10,6 +10,7 @@ use super::weak::Performed;
 use crate::Address;
 use crate::cpu::checked::memory::Memory;
 use crate::cpu::checked::memory::raw::{read_bits, write_bits};
+use crate::cpu::checked::scheduler::Who;
 
 fn order_numbered(number: u8) -> Order {
     Order::from_c(number.into()).unwrap_or(Order::SeqCst)
@@ -90,6 +91,10 @@ impl HookContext<'_> {
         self.note_word_change(place, address, old as u64, new as u64);
         // A loop that failed only spuriously will get further next time, so it must not pass for a hang.
         self.note_change(place, (old ^ new) >> 64 != 0 || matched && fails_spuriously);
+        if self.machine.scheduler.delays.is_watching() {
+            let who = Who { group: self.group.pace.serial, item: self.item };
+            self.machine.scheduler.delays.note_atomic(who, address, new != old, exchanged.then_some(old));
+        }
 
         let (effect, order) = match op {
             Op::Load => (Effect::Load, order_numbered(modes.order).for_read()),

@@ -47,6 +47,8 @@ impl HookContext<'_> {
         scheduler.changes.other(stale.is_some());
 
         if stale.is_some() || self.group.has_read_stale && op.reads() && is_used {
+            // A race since the last stale read must be recorded while that read still counts.
+            self.machine.record_new_races();
             let read = stale.map(|stale| self.machine.describe_stale_read(stale.id));
             let (launch, position) = (&self.group.launch, self.group.position);
             let group = (launch.dispatch.name().into(), launch.device, position);

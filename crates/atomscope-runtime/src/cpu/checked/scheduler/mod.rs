@@ -12,6 +12,7 @@
 
 mod changes;
 mod contention;
+mod delays;
 pub mod exhaustive;
 mod pacing;
 mod policy;
@@ -23,11 +24,13 @@ mod start_order;
 use atomscope_image::abi::Step;
 
 pub use changes::Changes;
+pub use delays::Delayed;
 pub use policy::{Pace, Policy, Reads};
 pub use stall::{LaunchSchedule, Round};
 
 use crate::cpu::group::Order;
 use crate::{Address, Schedule};
+use delays::Delays;
 use exhaustive::Exhaustive;
 use pacing::{ItemPace, Pacer};
 use random::Random;
@@ -100,6 +103,7 @@ pub struct Scheduler {
     /// Whether this run only finds out which cells are contended.
     is_surveying: bool,
     pacer: Pacer,
+    pub delays: Delays,
     staleness: Staleness,
     pub exhaustive: Option<Exhaustive>,
 }
@@ -114,6 +118,7 @@ impl Scheduler {
             groups_started: 0,
             is_surveying: false,
             pacer: Pacer::default(),
+            delays: Delays::default(),
             staleness: Staleness::default(),
             exhaustive: None,
         }
@@ -128,6 +133,7 @@ impl Scheduler {
     pub fn begin_run(&mut self, policy: Policy, room: u64) {
         self.is_surveying &= policy.pace == Pace::Serial && self.pacer.contention.is_empty();
         self.pacer.begin_run(room);
+        self.delays = Delays::new(room);
         (self.random, self.staleness) = (Random::new(policy.seed), Staleness::default());
         self.exhaustive = match &policy.pace {
             Pace::Exhaustive(choices) => Some(Exhaustive::new(choices.clone())),
@@ -178,6 +184,7 @@ impl Scheduler {
     /// Before which steps work-items must ask [`Self::holds`].
     pub fn steps_wanted(&self, group: &GroupPace) -> u32 {
         match self.policy.pace {
+            _ if self.delays.wants_steps(self.policy.delayed) => Step::ACCESS,
             Pace::Serial if self.is_surveying => Step::PROTOCOL,
             Pace::Serial => 0,
             Pace::Abreast | Pace::Random => self.pacer.steps_wanted(&self.policy, group.is_admitted),
@@ -195,9 +202,11 @@ impl Scheduler {
     ) -> bool {
         if let Some(exhaustive) = &mut self.exhaustive {
             exhaustive.holds(step, state())
+        } else if self.delays.holds(&step, self.policy.delayed) {
+            true
         } else if self.policy.pace == Pace::Serial {
             // One group's shared memory lies where an earlier group's did, but is not contended for that.
-            if !is_shared {
+            if self.is_surveying && !is_shared {
                 self.pacer.contention.note(step.address, step.who.group);
             }
             false
@@ -217,7 +226,7 @@ impl Scheduler {
     }
 
     pub fn holds_any(&self) -> bool {
-        self.has_timed_holds() || self.pacer.has_parked()
+        self.has_timed_holds() || self.pacer.has_parked() || self.delays.holds_any()
     }
 
     /// Whether some hold will end by itself.
@@ -230,11 +239,23 @@ impl Scheduler {
         self.exhaustive.is_none() && !self.pacer.has_timed_in(group)
     }
 
-    /// When the groups that parked work-items wait for cannot come. Returns whether there were any.
-    pub fn unpark_all(&mut self) -> bool {
-        let had_any = self.pacer.has_parked();
+    /// When nobody else can go on, ends the parkings or a delay. Returns whether there was any.
+    pub fn end_long_holds(&mut self, is_stalled: bool) -> bool {
+        // Those who poll mostly wait for a parked work-item. If none polls, a delayed one may yet meet the parked.
+        let has_parked = self.pacer.has_parked();
+        if !(is_stalled && has_parked)
+            && let Some(delayed) = self.delays.end_one()
+        {
+            self.pacer.let_go(delayed);
+            return true;
+        }
         self.pacer.unpark_all();
-        had_any
+        has_parked
+    }
+
+    /// In the latest run.
+    pub fn has_read_stale(&self) -> bool {
+        self.staleness.has_read_stale
     }
 
     /// A turn has made so many accesses, which pay for more holds and stale reads.
@@ -250,10 +271,12 @@ impl Scheduler {
 
     /// How many writes back a load goes, of at most `oldest`. `is_first` is from [`GroupPace::note_atomic`].
     pub fn age_of_read(&mut self, site: u32, oldest: usize, is_first: bool) -> usize {
-        match &mut self.exhaustive {
+        let age = match &mut self.exhaustive {
             Some(exhaustive) => exhaustive.choose(oldest + 1),
             None => self.staleness.age(self.policy.reads, site, oldest, is_first, &mut self.random),
-        }
+        };
+        self.staleness.has_read_stale |= age > 0;
+        age
     }
 
     /// An exhaustive search leaves these failures out, since a retry loop could fail for ever.

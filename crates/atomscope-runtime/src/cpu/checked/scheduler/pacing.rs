@@ -192,6 +192,11 @@ impl Pacer {
         due
     }
 
+    /// Makes a work-item that something else has held due in the next round.
+    pub fn let_go(&mut self, who: Who) {
+        self.met.push(who);
+    }
+
     /// Ends the wait for groups that cannot come while the parked work-items stay where they are.
     pub fn unpark_all(&mut self) {
         for (who, cell) in std::mem::take(&mut self.parked) {

@@ -1,5 +1,6 @@
 //! How one run of a batch makes its choices. The same policy, on the same memory, gives the same run.
 
+use super::Delayed;
 use crate::Schedule;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -8,6 +9,7 @@ pub struct Policy {
     pub order: Schedule,
     pub pace: Pace,
     pub reads: Reads,
+    pub delayed: Delayed,
     /// For whatever it leaves to chance.
     pub seed: u64,
     /// How many times work-items may be held with no sign that another is about to use their cell.
@@ -38,6 +40,13 @@ pub enum Reads {
 
 impl Policy {
     pub fn serial(order: Schedule) -> Self {
-        Self { order, pace: Pace::Serial, reads: Reads::Latest, seed: order.seed(), holds: 0 }
+        Self {
+            order,
+            pace: Pace::Serial,
+            reads: Reads::Latest,
+            delayed: Delayed::Nowhere,
+            seed: order.seed(),
+            holds: 0,
+        }
     }
 }

@@ -18,6 +18,7 @@ pub struct Staleness {
     choices: HashMap<u32, u64>,
     accesses: u64,
     kept_writes: u32,
+    pub has_read_stale: bool,
 }
 
 impl Staleness {

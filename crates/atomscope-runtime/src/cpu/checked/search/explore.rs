@@ -20,7 +20,8 @@ fn policy(choices: Vec<u32>) -> Policy {
 
 /// Returns a policy that gives the `kept`th outcome, counted from 1, or the last if there are fewer.
 pub fn run(trials: &mut Trials, kept: u64) -> Option<Policy> {
-    let mut outcomes: IndexMap<(Ending, Outcome), Vec<u32>> = IndexMap::new();
+    // With choices that give it, and whether those have a stale read.
+    let mut outcomes: IndexMap<(Ending, Outcome), (Vec<u32>, bool)> = IndexMap::new();
     let (mut schedules, mut work) = (0, 0);
     let fits = trials.batch.items() <= MOST_ITEMS;
     let mut next = fits.then(Vec::new);
@@ -44,12 +45,17 @@ pub fn run(trials: &mut Trials, kept: u64) -> Option<Policy> {
         // A launch that hangs or fails does so whatever it leaves in memory.
         let outcome = if trial.ending == Ending::Finished { trials.outcome() } else { Outcome::default() };
         if trial.ending != Ending::GivenUp {
-            outcomes.entry((trial.ending, outcome)).or_insert_with(|| choices.choices());
+            let way = || (choices.choices(), trial.has_read_stale);
+            let known = outcomes.entry((trial.ending, outcome)).or_insert_with(way);
+            // A failure that needs no stale read must not be put down to one.
+            if known.1 && !trial.has_read_stale {
+                *known = way();
+            }
         }
     }
     // The program is run again for only so many outcomes, so the worst come first.
     outcomes.sort_by_cached_key(|(ending, _), _| *ending == Ending::Finished);
     let kernels = trials.batch.states().map(|state| state.dispatch.name().into()).collect();
     session::explored(Exploration { kernels, schedules, outcomes: outcomes.len() as u64, end });
-    outcomes.into_values().take(kept as usize).next_back().map(policy)
+    outcomes.into_values().take(kept as usize).next_back().map(|(choices, _)| policy(choices))
 }

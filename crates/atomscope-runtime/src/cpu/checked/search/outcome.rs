@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
+
 use crate::Address;
 use crate::cpu::checked::scheduler::{Policy, Reads};
 
@@ -13,22 +15,36 @@ pub struct Outcome {
     pub printed: u64,
 }
 
-/// The first two outcomes are of serial runs in opposite orders.
-pub fn least_expected(outcomes: &[(Policy, Outcome)]) -> Option<Policy> {
-    most_surprising(outcomes).or_else(|| only_with_stale_reads(outcomes)).cloned()
+/// For when none is [`most_surprising`].
+pub fn least_usual(outcomes: &[(Policy, Outcome)]) -> Option<&Policy> {
+    let stale = (0..outcomes.len()).filter(|&position| outcomes[position].0.reads != Reads::Latest);
+    only_of(outcomes, &Vec::from_iter(stale)).or_else(|| interleaved(outcomes, 0))
 }
 
-/// The first policy with stale reads whose outcome no policy without them gave.
-fn only_with_stale_reads(outcomes: &[(Policy, Outcome)]) -> Option<&Policy> {
-    let (fresh, stale): (Vec<_>, Vec<_>) =
-        outcomes.iter().partition(|(policy, _)| policy.reads == Reads::Latest);
-    let is_new = |outcome: &Outcome| fresh.iter().all(|(_, other)| other != outcome);
-    stale.into_iter().find(|(_, outcome)| is_new(outcome)).map(|(policy, _)| policy)
+/// The first policy at these positions whose outcome none at the others gave.
+pub fn only_of<'a>(outcomes: &'a [(Policy, Outcome)], positions: &[usize]) -> Option<&'a Policy> {
+    let others = || (0..outcomes.len()).filter(|other| !positions.contains(other));
+    let is_new = |&&position: &&usize| others().all(|other| outcomes[other].1 != outcomes[position].1);
+    positions.iter().find(is_new).map(|&position| &outcomes[position].0)
+}
+
+/// A policy for one of the outcomes that neither serial run gave. They are numbered from the rarest, and round again.
+pub fn interleaved(outcomes: &[(Policy, Outcome)], number: u64) -> Option<&Policy> {
+    let (serial, others) = outcomes.split_at_checked(2)?;
+    let mut counted: IndexMap<&Outcome, (&Policy, u32)> = IndexMap::new();
+    for (policy, outcome) in
+        others.iter().filter(|(_, outcome)| serial.iter().all(|(_, each)| each != outcome))
+    {
+        counted.entry(outcome).or_insert((policy, 0)).1 += 1;
+    }
+    counted.sort_by_cached_key(|_, (_, times)| *times);
+    Some(counted[number.checked_rem(counted.len() as u64)? as usize].0)
 }
 
 /// A word on which both serial runs agree, such as a total, is probably meant not to depend on timing, unlike a
-/// ticket. Returns the first policy that gave the most such words another value, if any did.
-fn most_surprising(outcomes: &[(Policy, Outcome)]) -> Option<&Policy> {
+/// ticket. Returns the first policy that gave the most such words another value, if any did. The first two
+/// outcomes are of serial runs in opposite orders.
+pub fn most_surprising(outcomes: &[(Policy, Outcome)]) -> Option<&Policy> {
     let [(_, first), (_, second), others @ ..] = outcomes else { return None };
     let surprises = |outcome: &Outcome| {
         let only_here = outcome.words.keys().filter(|address| !first.words.contains_key(address));
@@ -49,17 +65,26 @@ mod tests {
     use crate::Schedule;
 
     /// Each run leaves a ticket and a total.
-    fn chosen(runs: &[[u32; 2]]) -> Option<u64> {
+    fn chosen(choose: fn(&[(Policy, Outcome)]) -> Option<&Policy>, runs: &[[u32; 2]]) -> Option<u64> {
         let outcome = |(seed, &[ticket, total]): (u64, &[u32; 2])| {
             let words = BTreeMap::from([(0, ticket), (4, total)]);
             (Policy::serial(Schedule::from_seed(seed)), Outcome { words, printed: 0 })
         };
-        least_expected(&Vec::from_iter((0..).zip(runs).map(outcome))).map(|policy| policy.seed)
+        choose(&Vec::from_iter((0..).zip(runs).map(outcome))).map(|policy| policy.seed)
     }
 
     #[test]
     fn only_a_word_on_which_the_serial_runs_agree_can_surprise() {
-        assert_eq!(chosen(&[[1, 8], [2, 8], [3, 8]]), None);
-        assert_eq!(chosen(&[[1, 8], [2, 8], [3, 8], [1, 7], [1, 6]]), Some(3));
+        assert_eq!(chosen(most_surprising, &[[1, 8], [2, 8], [3, 8]]), None);
+        assert_eq!(chosen(most_surprising, &[[1, 8], [2, 8], [3, 8], [1, 7], [1, 6]]), Some(3));
+    }
+
+    #[test]
+    fn the_rarest_outcome_is_one_that_no_serial_run_gives() {
+        assert_eq!(chosen(|all| interleaved(all, 0), &[[1, 8], [2, 8], [2, 8]]), None);
+        assert_eq!(
+            chosen(|all| interleaved(all, 0), &[[1, 8], [2, 8], [2, 8], [3, 8], [4, 8], [3, 8]]),
+            Some(4)
+        );
     }
 }

@@ -3,7 +3,7 @@
 use crate::Schedule;
 use crate::cpu::checked::batch::Batch;
 use crate::cpu::checked::scheduler::random::Random;
-use crate::cpu::checked::scheduler::{Pace, Policy, Reads};
+use crate::cpu::checked::scheduler::{Delayed, Pace, Policy, Reads};
 
 /// The work that trials of a kernel's first launch may cost, if its groups can follow a protocol and if not.
 /// Its Nth launch gets an Nth of that, so that a loop of small launches is not slowed down many times over.
@@ -16,8 +16,7 @@ const WORK_PER_ITEM: u64 = 4;
 const WORK_PER_HOLD: u64 = 32;
 const HOLDS_PER_GROUP_ITEM: u64 = 18;
 const FEWEST_HOLDS: u64 = 1 << 8;
-/// With the preview, that makes 64.
-const MOST_TRIALS: usize = 63;
+const RANDOM_TRIALS: u64 = 56;
 /// The preview may cost this part of the allowance.
 const PREVIEWS_PER_ALLOWANCE: u64 = 8;
 
@@ -48,7 +47,7 @@ impl Plan {
         let (least_work, preview_work) =
             (batch.items().saturating_mul(WORK_PER_ITEM), allowance / PREVIEWS_PER_ALLOWANCE);
         Self {
-            usual: Policy { order, pace: Pace::Abreast, reads, seed, holds },
+            usual: Policy { order, pace: Pace::Abreast, reads, delayed: Delayed::InLaterGroups, seed, holds },
             // The kept run takes locks in the user's order, but only within each launch.
             required: if batch.has_protocol() { batch.launches.len().min(2) } else { 0 },
             allowance,
@@ -58,23 +57,49 @@ impl Plan {
         }
     }
 
+    fn policy(&self, order: Schedule, pace: Pace, reads: Reads) -> Policy {
+        Policy { order, pace, reads, delayed: Delayed::Nowhere, ..self.usual.clone() }
+    }
+
+    fn opposite_order(&self) -> Schedule {
+        if self.usual.order == Schedule::Reverse { Schedule::Forward } else { Schedule::Reverse }
+    }
+
     /// The likeliest to find something come first. Those with stale reads come after their like without, so
     /// that a fault which needs none is not put down to one.
-    pub fn trials(&self) -> impl Iterator<Item = Policy> {
-        let (own, seed) = (self.usual.order, self.usual.seed);
-        let has_loads = self.usual.reads != Reads::Latest;
-        let opposite = if own == Schedule::Reverse { Schedule::Forward } else { Schedule::Reverse };
-        let policy = move |order, pace, reads| Policy { order, pace, reads, ..self.usual.clone() };
+    pub fn first_trials(&self) -> impl Iterator<Item = Policy> {
+        let (own, opposite) = (self.usual.order, self.opposite_order());
         let in_turn = move |reads| {
             [(opposite, Pace::Serial), (own, Pace::Serial), (own, Pace::Abreast), (opposite, Pace::Abreast)]
-                .map(|(order, pace)| policy(order, pace, reads))
+                .map(|(order, pace)| self.policy(order, pace, reads))
         };
-        let random = move |number: u64| {
-            let reads = if has_loads && number % 4 != 0 { Reads::Random } else { Reads::Latest };
-            let seed = seed.wrapping_add(1 + number);
-            Policy { seed, ..policy(Schedule::Shuffled(seed), Pace::Random, reads) }
-        };
-        let stale = has_loads.then(|| in_turn(Reads::Stale)).into_iter().flatten();
-        in_turn(Reads::Latest).into_iter().chain(stale).chain((0..).map(random)).take(MOST_TRIALS)
+        let stale = (self.usual.reads != Reads::Latest).then(|| in_turn(Reads::Stale));
+        let delayed = Policy { delayed: Delayed::AtEachSite, ..self.usual.clone() };
+        in_turn(Reads::Latest).into_iter().chain(stale.into_iter().flatten()).chain([delayed])
+    }
+
+    /// Each of these is tried with a delay at one site after another.
+    pub fn trials_to_delay(&self) -> Vec<Policy> {
+        let own = self.usual.order;
+        let mut policies = vec![
+            self.policy(own, Pace::Abreast, Reads::Latest),
+            self.policy(own, Pace::Serial, Reads::Latest),
+            self.policy(self.opposite_order(), Pace::Serial, Reads::Latest),
+        ];
+        policies.extend(
+            (self.usual.reads != Reads::Latest).then(|| self.policy(own, Pace::Serial, Reads::Stale)),
+        );
+        policies
+    }
+
+    pub fn random_trials(&self) -> impl Iterator<Item = Policy> {
+        (0..RANDOM_TRIALS).map(|number| {
+            let is_stale = self.usual.reads != Reads::Latest && number % 4 != 0;
+            let (seed, reads) = (
+                self.usual.seed.wrapping_add(1 + number),
+                if is_stale { Reads::Random } else { Reads::Latest },
+            );
+            Policy { seed, ..self.policy(Schedule::Shuffled(seed), Pace::Random, reads) }
+        })
     }
 }

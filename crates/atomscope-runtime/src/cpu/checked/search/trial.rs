@@ -37,6 +37,10 @@ pub enum Ending {
 pub struct Trial {
     pub ending: Ending,
     pub work: u64,
+    pub has_delayed_any: bool,
+    /// A delayed compare-exchange succeeded on a value that had left its cell and come back.
+    pub has_aba: bool,
+    pub has_read_stale: bool,
 }
 
 /// The trials of one batch.
@@ -69,7 +73,13 @@ impl<'a> Trials<'a> {
         let work = running.work() + COST_OF_TRIAL;
         running.abandon(self.machine);
         (self.count, self.work) = (self.count + 1, self.work + work);
-        Trial { ending, work }
+        self.machine.scheduler(|scheduler| Trial {
+            ending,
+            work,
+            has_delayed_any: scheduler.delays.has_delayed_any,
+            has_aba: scheduler.delays.has_aba,
+            has_read_stale: scheduler.has_read_stale(),
+        })
     }
 
     fn run_rounds(&self, running: &mut Running, most_work: u64) -> Ending {

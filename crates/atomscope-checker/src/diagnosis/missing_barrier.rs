@@ -13,7 +13,7 @@
 //! acquire after. So this search goes by the order in the code, where the [`Search`] that it drives goes by the
 //! order in the log.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 use std::ops::Range;
 
 use super::cause::{ANYTHING, WIDEN};

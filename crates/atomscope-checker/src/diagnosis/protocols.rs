@@ -1,7 +1,7 @@
 //! Recognises what a program meant to do about a race, where no order, scope or barrier would have made it work:
 //! a lock that does not exclude, a signal that nobody waits for, and commands that wait for each other.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::flow::Purpose;
 use super::log::{CellKey, Entry, What};

@@ -7,10 +7,11 @@
 //! A rule that is added to `order` must be added here too. Otherwise races are still found, but their
 //! causes and repairs are wrong.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use atomscope_atomics::Scope;
+use foldhash::HashMap;
 
 use super::log::{CellKey, Entry, Log, What};
 use crate::event::{Effect, SiteId};
@@ -221,8 +222,8 @@ impl<'a> Search<'a> {
             query,
             allowed,
             started: false,
-            groups: HashMap::new(),
-            writes: HashMap::new(),
+            groups: HashMap::default(),
+            writes: HashMap::default(),
             before_missed: missed.map(|entry| (write_key(entry), Vec::new())).collect(),
             missed: None,
             passed_on: BTreeMap::from([(command, Some(Path::default()))]),

@@ -18,8 +18,8 @@ use crate::order::timeline::{CommandIndex, Timeline};
 use crate::race::{Race, Repair};
 
 /// Reviews may read this many log entries, and this many more for each entry logged.
-const INITIAL_BUDGET: u64 = 1 << 22;
-const BUDGET_PER_ENTRY: u64 = 4;
+const INITIAL_BUDGET: u64 = 1 << 18;
+const BUDGET_PER_ENTRY: u64 = 2;
 
 pub struct Sample {
     pub race: Race,

@@ -93,7 +93,7 @@ impl HookContext<'_> {
         self.note_change(place, (old ^ new) >> 64 != 0 || matched && fails_spuriously);
         if self.machine.scheduler.delays.is_watching() {
             let who = Who { group: self.group.pace.serial, item: self.item };
-            self.machine.scheduler.delays.note_atomic(who, address, new != old, exchanged.then_some(old));
+            self.machine.scheduler.delays.note_atomic(who, address, [old, new], exchanged);
         }
 
         let (effect, order) = match op {

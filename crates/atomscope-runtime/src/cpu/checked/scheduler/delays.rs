@@ -25,6 +25,15 @@ pub enum Delayed {
     InLaterGroups,
 }
 
+/// A delayed work-item, and the cell of its step.
+struct Watched {
+    who: Who,
+    cell: Address,
+    /// The cell's value when the delay began. It is known once another work-item has changed it.
+    first_value: Option<u128>,
+    is_back: bool,
+}
+
 #[derive(Default)]
 pub struct Delays {
     /// Those that have had their first work-item.
@@ -34,9 +43,8 @@ pub struct Delays {
     /// How many more may be delayed: their groups must leave room for others to start.
     room: u64,
     pub has_delayed_any: bool,
-    /// Under [`Delayed::AtSite`], until the delayed work-item takes its step: who it is, its cell, and whether that
-    /// has been changed meanwhile.
-    watched: Option<(Who, Address, bool)>,
+    /// Under [`Delayed::AtSite`], until the delayed work-item takes its step.
+    watched: Option<Watched>,
     /// That step was a compare-exchange which succeeded, since the cell's value had left and come back.
     pub has_aba: bool,
 }
@@ -76,7 +84,12 @@ impl Delays {
         }
         (self.room, self.has_delayed_any) = (self.room - 1, true);
         self.waiting.push_back(step.who);
-        self.watched = matches!(delayed, Delayed::AtSite(_)).then_some((step.who, step.address, false));
+        self.watched = matches!(delayed, Delayed::AtSite(_)).then_some(Watched {
+            who: step.who,
+            cell: step.address,
+            first_value: None,
+            is_back: false,
+        });
         true
     }
 
@@ -86,14 +99,22 @@ impl Delays {
         self.watched.is_some()
     }
 
-    /// An atomic has been performed. `replaced` is what a compare-exchange expected and found.
-    pub fn note_atomic(&mut self, who: Who, address: Address, has_changed: bool, replaced: Option<u128>) {
-        if let Some((.., was_changed)) = self.watched.take_if(|(delayed, ..)| *delayed == who) {
+    /// An atomic has been performed. `has_exchanged` says that it was a compare-exchange, and succeeded.
+    pub fn note_atomic(&mut self, who: Who, address: Address, [old, new]: [u128; 2], has_exchanged: bool) {
+        if let Some(watched) = self.watched.take_if(|watched| watched.who == who) {
+            self.has_aba = has_exchanged && watched.is_back;
+        } else if let Some(watched) =
+            self.watched.as_mut().filter(|watched| watched.cell == address && old != new)
+        {
             // Zero comes back to every lock.
-            self.has_aba = was_changed && replaced.is_some_and(|value| value != 0);
-        } else if let Some((_, cell, was_changed)) = &mut self.watched {
-            *was_changed |= has_changed && *cell == address;
+            watched.is_back = new == *watched.first_value.get_or_insert(old) && new != 0;
         }
+    }
+
+    /// Ends the delay early while its cell's value is back, which may not last.
+    pub fn end_for_aba(&mut self) -> Option<Who> {
+        self.watched.as_ref().filter(|watched| watched.is_back)?;
+        self.end_one()
     }
 
     pub fn holds_any(&self) -> bool {

@@ -221,6 +221,7 @@ impl Scheduler {
             Some(exhaustive) => exhaustive.due(self.changes),
             None => self.pacer.due(),
         };
+        due.extend(self.delays.end_for_aba());
         due.sort_unstable();
         due
     }

@@ -18,7 +18,7 @@ use foldhash::HashMap;
 use super::contention::Contention;
 use super::policy::{Pace, Policy, Reads};
 use super::random::Random;
-use super::{GroupSerial, StepAhead, Who};
+use super::{Delayed, GroupSerial, StepAhead, Who};
 use crate::Address;
 
 /// After this many, a work-item runs on by itself. One that spins over several cells would otherwise never
@@ -162,7 +162,9 @@ impl Pacer {
 
     /// `site` and `cell` are those of the step that the work-item took last.
     fn park(&mut self, who: Who, site: u32, cell: Address, policy: &Policy, random: &mut Random) -> bool {
-        if self.parked.len() as u64 >= self.room || !self.contention.has(cell) {
+        // A delayed work-item waits for the others to get on, so they must not wait too.
+        let has_delay = matches!(policy.delayed, Delayed::AtSite(_));
+        if has_delay || self.parked.len() as u64 >= self.room || !self.contention.has(cell) {
             return false;
         }
         let parkings = self.parkings.entry(site).or_default();

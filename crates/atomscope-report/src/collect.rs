@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Instant;
 
 use crate::explored::Explored;
+use crate::observation::Fault;
 use crate::session::{ObservationId, Record};
 use crate::symbolize::Symbols;
 use crate::wording::stale;
@@ -26,7 +27,7 @@ pub struct Collector {
     findings: Vec<Found>,
     /// Where this run's findings are, by process and that process's id for them, as is the next.
     positions: HashMap<(usize, ObservationId), usize>,
-    /// The positions of the findings that only trials have shown.
+    /// The positions of the findings that only trials have shown, but for races.
     only_in_trials: BTreeSet<usize>,
     running: BTreeMap<(usize, u64), RunningLaunch>,
     unfinished_kernels: BTreeSet<String>,
@@ -99,7 +100,8 @@ impl Collector {
         match record {
             Record::Observed { id, observation } => {
                 let position = *self.positions.entry((process, id)).or_insert(self.findings.len());
-                self.only_in_trials.extend(observation.in_trial.then_some(position));
+                let is_race = matches!(observation.fault, Fault::Race(_));
+                self.only_in_trials.extend((observation.in_trial && !is_race).then_some(position));
                 let count = self.findings.get(position).map_or(0, |earlier| earlier.finding.count);
                 let finding = Finding { count, ..observation.finding() };
                 let found = Found { finding, seed, dialect: observation.dialect };

@@ -8,8 +8,8 @@
 //!    The first speaks for the rest. But an error takes over from a warning, and a race that no stronger
 //!    order would cure takes over from one that it would, whose diagnosis has turned out wrong. The
 //!    accesses that are shown are those whose work-items lie furthest apart, and the repairs are those of all.
-//! 2. **A bad access that only trials show** is put down to its kernel's `data-race`, if there is one
-//!    ([`side_effects`]). A trial that lets a race go wrong reads wrong values and indexes with them.
+//! 2. **A bad access or barrier that only trials show** is put down to its kernel's `data-race`, if there is one
+//!    ([`side_effects`]). A trial that lets a race go wrong reads wrong values, and indexes or branches with them.
 //! 3. **Any findings** are one if they are on the same lines, whatever their kind, process or schedule
 //!    ([`by_lines`]). The gravest speaks, then the kind that [`Kind`] lists first, then the first seen.
 //!
@@ -74,6 +74,10 @@ impl Observation {
     /// For two races. Returns whether the other has added anything.
     fn absorb(&mut self, other: Self) -> bool {
         let (Fault::Race(own), Fault::Race(new)) = (&mut self.fault, other.fault) else { return false };
+        // A trial that lets a race go wrong can send the same lines to race in other memory, which needs no cure.
+        if other.in_trial && own.space != new.space && [own.cause, new.cause] == [Cause::Unordered; 2] {
+            return own.add_lines(new.accesses());
+        }
         let is_further = new.distance > own.distance && new.cause.is_benign() == own.cause.is_benign();
         let speaks = is_further && (!own.cause.is_benign() || !own.repairs.is_empty());
         let has_changed = own.absorb(&new);
@@ -174,7 +178,10 @@ impl Race {
 pub fn side_effects(findings: &mut Vec<Found>, of_trials: Vec<Found>) {
     for found in of_trials {
         let Finding { kind, kernel, sites, .. } = &found.finding;
-        let may_follow = matches!(kind, Kind::OutOfBounds | Kind::UninitializedRead | Kind::UseAfterFree);
+        let may_follow = matches!(
+            kind,
+            Kind::OutOfBounds | Kind::UninitializedRead | Kind::UseAfterFree | Kind::BarrierDivergence
+        );
         let mut races = findings.iter_mut().map(|each| &mut each.finding);
         match races
             .find(|each| may_follow && each.kind == Kind::DataRace && each.kernel == *kernel)

@@ -20,7 +20,7 @@ pub struct Observation {
     pub memory: Option<Memory>,
     /// The stale read that the fault came after, if any.
     pub stale: Option<Box<StaleRead>>,
-    /// It was first seen in a trial: a run of the launch whose effects are thrown away. Races leave this false.
+    /// It was first seen in a trial: a run of the launch whose effects are thrown away.
     pub in_trial: bool,
 }
 

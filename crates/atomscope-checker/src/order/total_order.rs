@@ -86,7 +86,8 @@ impl TotalOrder {
             return;
         }
         let waves = ScopeInstance::Wave(group, 0)..=ScopeInstance::Wave(group, u16::MAX);
-        self.fenced.extract_if(waves, |_, _| true).for_each(drop);
+        let ended: Vec<_> = self.fenced.range(waves).map(|(key, _)| *key).collect();
+        ended.iter().for_each(|key| _ = self.fenced.remove(key));
         self.fenced.remove(&ScopeInstance::Group(group));
     }
 }

@@ -118,8 +118,8 @@ impl Mailbox {
         loop {
             if let Some(earliest) = inbox.ready.first_entry().filter(|entry| *entry.key() < submitted) {
                 return Some(Mail::Task(earliest.remove()));
-            } else if !inbox.messages.is_empty() {
-                return inbox.messages.pop_front_if(|message| is_wanted(message)).map(Mail::Message);
+            } else if let Some(first) = inbox.messages.front() {
+                return if is_wanted(first) { inbox.messages.pop_front().map(Mail::Message) } else { None };
             }
             inbox.is_awaited = true;
             inbox = match patience {

@@ -86,7 +86,7 @@ impl Recorder {
             self.stale.attach(&mut observation);
             match self.mode {
                 Mode::Kept => _ = self.counted_in.insert(race.id, self.races.add(observation)),
-                Mode::Trial => _ = self.races.add(observation),
+                Mode::Trial => _ = self.races.add(Observation { in_trial: true, ..observation }),
                 Mode::GivenUp => {}
             }
         }

@@ -75,7 +75,10 @@ impl StaleReads {
 
     /// At the end of a kept run: the program may yet fail because of these.
     pub fn write_summary(&mut self, kernel: &str, dialect: Dialect) {
-        let taken = self.taken.extract_if(.., |(name, ..), _| name == kernel).flat_map(|(_, taken)| taken);
+        let (own, others): (BTreeMap<_, _>, _) =
+            std::mem::take(&mut self.taken).into_iter().partition(|((name, ..), _)| name == kernel);
+        self.taken = others;
+        let taken = own.into_values().flatten();
         // A read that was repeated is the less likely cause, but its first value may have been used meanwhile.
         for read in taken.map(|taken| taken.read).chain(self.dropped.remove(kernel).into_iter().flatten()) {
             if self.summarised.insert(Rc::as_ptr(&read)) {

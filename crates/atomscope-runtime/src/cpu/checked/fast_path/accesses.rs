@@ -57,8 +57,8 @@ impl FastContext<'_> {
         }
         let offset = hit(self.cached).or_else(|| self.refill(address, bytes, writes))?;
         match self.cached.caches.get(self.site.0 as usize)?.mirror.filter(|_| tier == Tier::Mirrored) {
-            // SAFETY: the mirror has a flag for each page, and only a borrow of the machine moves or drops them.
             Some((start, copied)) => {
+                // SAFETY: the mirror has a flag for each page, and only a borrow of the machine moves or drops them.
                 unsafe { copied.add(offset / PAGE_BYTES).read() }.then_some((offset, start + offset))
             }
             None => Some((offset, address)),

@@ -14,7 +14,11 @@ use crate::shadow::access_kind::{AccessKind, Operation};
 use crate::shadow::accessor::Accessor;
 use crate::shadow::arena::Cell;
 use crate::shadow::history::History;
+use crate::shadow::record::Record;
 use crate::shadow::values::Values;
+
+/// Whether a write has acquired is read from the log, but only so far back.
+const MOST_ENTRIES_SINCE_WRITE: u64 = 1 << 12;
 
 /// An atomic that has been performed on the cell's latest value.
 #[derive(Clone, Copy, Debug)]
@@ -25,6 +29,8 @@ pub struct WeakAtomic {
     pub new: u128,
     /// It changes no value whatever, and so could have read an older one instead.
     pub is_load: bool,
+    /// It is an update all the same, and the updates that it misses would follow it and might acquire from it.
+    pub can_be_acquired: bool,
     /// If the cell keeps no older values yet, it should from this write on.
     pub starts_keeping: bool,
 }
@@ -70,7 +76,10 @@ impl Detector {
         let place = is_seq_cst.then(|| self.timeline.total_order.access());
         let me = self.accessor(item, access, kind);
         let oldest = if weak.is_load { values.oldest_readable(&me, is_seq_cst) } else { 0 };
-        let (age, record) = (if oldest > 0 { choose_age(oldest) } else { 0 }, me.new);
+        let (mut age, record) = (if oldest > 0 { choose_age(oldest) } else { 0 }, me.new);
+        if weak.can_be_acquired && fenced {
+            age = (1..=age).take_while(|&age| self.never_acquires(values.write_after(age), &me)).count();
+        }
 
         let mut stale = None;
         if age > 0 {
@@ -95,6 +104,23 @@ impl Detector {
             Cell::update(cell, |cell| spills.open(cell)).values = Some(values);
         }
         stale
+    }
+
+    /// Whether it is certain that a write takes no order from what the accessor's work-item has released.
+    fn never_acquires(&self, write: Record, accessor: &Accessor) -> bool {
+        let (writer, distance) = (accessor.actor(write), accessor.distance(write));
+        if self.timeline.group(writer.group).live {
+            return false;
+        }
+        let recent = self.log.since(self.log.end().saturating_sub(MOST_ENTRIES_SINCE_WRITE));
+        let mut since_write = recent
+            .filter(|entry| {
+                self.timeline.group_at(entry.tick) == writer.group && !matches!(entry.what, What::Missed)
+            })
+            .skip_while(|entry| (entry.tick, entry.item.into()) != (write.tick(), writer.item))
+            .peekable();
+        since_write.peek().is_some()
+            && since_write.all(|entry| !entry.sync.order.acquires() || entry.sync.scope < distance)
     }
 
     /// What a [`Stale`] read was.

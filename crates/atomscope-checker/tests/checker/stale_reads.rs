@@ -245,8 +245,14 @@ impl Run {
             &format!("{thread}: {effect:?} of cell {cell}, {order:?} {scope:?}, age {age} of {most_age}\n");
 
         let (old, new) = (latest as u128, latest as u128 + u128::from(!is_load));
-        let weak =
-            WeakAtomic { atomic: Atomic { effect, order, scope }, old, new, is_load, starts_keeping: true };
+        let weak = WeakAtomic {
+            atomic: Atomic { effect, order, scope },
+            old,
+            new,
+            is_load,
+            can_be_acquired: false,
+            starts_keeping: true,
+        };
         let (access, mut offered) = (Access { offset: 4 * cell as u64, ..self.atomics }, 0);
         let stale = self.detector.weak_atomic(self.items[thread], access, weak, |oldest| {
             offered = oldest;
@@ -306,7 +312,14 @@ fn a_barrier_passes_on_what_a_work_item_has_seen() {
     let atomic = |run: &mut Run, thread: usize, effect, age: usize| {
         let (atomic, is_load) =
             (Atomic { effect, order: Order::Relaxed, scope: Scope::Device }, effect == Effect::Load);
-        let weak = WeakAtomic { atomic, old: is_load.into(), new: 1, is_load, starts_keeping: true };
+        let weak = WeakAtomic {
+            atomic,
+            old: is_load.into(),
+            new: 1,
+            is_load,
+            can_be_acquired: false,
+            starts_keeping: true,
+        };
         run.detector.weak_atomic(run.items[thread], run.atomics, weak, |_| age).map(|stale| stale.bits)
     };
     atomic(&mut run, 2, Effect::Store, 0);

@@ -57,7 +57,7 @@ fn remedy(words: &Vocabulary, StaleRead { accesses, mirror }: &StaleRead) -> Str
     let (order, fence) =
         ((words.order)(Order::SeqCst), (words.fence)(Order::SeqCst, scope, &[accesses.space]));
     let lines = sites.into_iter().map(at).collect::<Vec<_>>().join(" and ");
-    let atomics = format!("give the atomics at {lines} {order} and at least {} scope", words.unit(scope));
+    let atomics = format!("give the atomics at {lines} at least {} scope and {order}", words.unit(scope));
     if mirror.is_empty() {
         format!("{atomics}, as well as those that tell the {item} that the write has been made")
     } else {

@@ -167,6 +167,10 @@ impl<'a> Unordered<'a> {
                 "give each {item} a cell of its own at {}, or let only one store; if their values should combine, use an atomic read-modify-write, such as {atomic_add}{scope}",
                 at(&pair.first)
             ),
+            Pattern::Flag if !pair.first.host_frames.is_empty() => format!(
+                "a copy or a fill is not atomic: set the flag with an atomic, from a kernel or in pinned memory from the host, and poll it with one at {}",
+                at(&pair.second)
+            ),
             Pattern::Flag => {
                 let fence =
                     |order| (words.fence)(order, pair.distance.max(Scope::Group), &[self.writer.race.space]);
@@ -206,10 +210,12 @@ impl<'a> Unordered<'a> {
                 format!("put both in one {stream}, or make the later wait for the earlier ({command_order})")
             }
             Scope::Device | Scope::System if words.has_cores && pair.writes == [true; 2] => {
-                format!("put `SyncAll()` between the two accesses; {COMBINING_CORES}")
+                format!(
+                    "put `SyncAll()` between the two accesses, where every core calls it; {COMBINING_CORES}"
+                )
             }
             Scope::Device | Scope::System if words.has_cores => {
-                "put `SyncAll()` between the two accesses".into()
+                "put `SyncAll()` between the two accesses, where every core calls it".into()
             }
             Scope::Device | Scope::System => {
                 format!(

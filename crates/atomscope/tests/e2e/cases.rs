@@ -185,6 +185,7 @@ cases! {
     store_buffering.cu
     streams_share_a_lock.cu
     sum_in_lockstep.hip
+    sum_read_by_adding_zero.cl
     test_then_set_lock.cu
     ticket_drawn_in_two_steps.cl
     ticket_lock_volatile.cu
@@ -193,6 +194,7 @@ cases! {
     two_of_thousands.cu
     two_streams.cu
     unfenced_aggregate.cu
+    updates_in_place_of_seq_cst.cu
     used_before_allocated.cu
     volatile_flag.cu
     warp_lockstep.cu

@@ -32,7 +32,7 @@ fn cub_scans_reduces_and_counts() {
 
     let outcome = cub().args([CHECKED_COUNT]).check().exits(FOUND_ERRORS);
     assert_eq!(outcome.stdout, "done\n");
-    assert_eq!(findings(&outcome), [("data-race", "thread_load.cuh")], "{outcome}");
+    assert_eq!(findings(&outcome), [("data-race", "thread_store.cuh")], "{outcome}");
 }
 
 #[test]

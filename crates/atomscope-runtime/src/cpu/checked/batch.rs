@@ -55,13 +55,12 @@ impl Batch {
         machine.recorder.stale.begin_run();
         let may_be_stale = policy.reads != Reads::Latest;
         let in_global = may_be_stale && self.any(|timing| timing.loads_global);
-        let updates_can_be_loads = !self.any(|timing| timing.has_orders);
+        let has_orders = self.any(|timing| timing.has_orders);
 
         let mut begin = |(task, state): &(Arc<Task>, LaunchState)| {
             let (state, purpose) = prepare(machine, task, state);
             let in_space = [in_global, may_be_stale && state.dispatch.timing().loads_shared];
-            let state =
-                LaunchState { is_paced: true, weak: Weakness { in_space, updates_can_be_loads }, ..state };
+            let state = LaunchState { is_paced: true, weak: Weakness { in_space, has_orders }, ..state };
             RunningLaunch::begin(machine, state, policy.order, purpose)
         };
         let mut launches: Vec<RunningLaunch> = self.launches.iter().map(&mut begin).collect();

@@ -21,8 +21,9 @@ use crate::cpu::kernel::{Dispatch, unflatten};
 pub struct Weakness {
     /// In global memory, then in shared.
     pub in_space: [bool; 2],
-    /// Besides loads, updates that change nothing, such as `atomicAdd(cell, 0)`.
-    pub updates_can_be_loads: bool,
+    /// See [`atomscope_image::Timing::has_orders`]. Without any, the order of `seq_cst` fences makes visible all
+    /// that an update could acquire.
+    pub has_orders: bool,
 }
 
 /// What all the groups of a launch have in common.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
-use atomscope_checker::StaleReadId;
+use atomscope_checker::{SiteId, StaleReadId};
 use atomscope_report::observation::{Observation, StaleRead};
 use atomscope_report::{Dialect, WorkItem, session};
 
@@ -17,8 +17,11 @@ pub type GroupName = (String, u32, [u32; 3]);
 
 struct Taken {
     local: [u32; 3],
+    site: SiteId,
     address: Address,
     read: Rc<StaleRead>,
+    /// Its work-item has since read atomically at another site, so it was not just spinning.
+    has_gone_on: bool,
 }
 
 #[derive(Default)]
@@ -27,7 +30,7 @@ pub struct StaleReads {
     pub described: HashMap<(bool, StaleReadId), Rc<StaleRead>>,
     /// In the present run. A read is dropped once its work-item reads the cell again, as a spin loop does.
     taken: BTreeMap<GroupName, Vec<Taken>>,
-    /// By kernel, the different reads that have been dropped.
+    /// By kernel, the different reads that have been dropped after their work-item had gone on.
     dropped: HashMap<String, Vec<Rc<StaleRead>>>,
     /// The addresses of those descriptions that the summary has.
     summarised: HashSet<*const StaleRead>,
@@ -45,18 +48,20 @@ impl StaleReads {
         &mut self,
         group: GroupName,
         local: [u32; 3],
-        address: Address,
+        (site, address): (SiteId, Address),
         read: Option<Rc<StaleRead>>,
     ) -> bool {
         let dropped = self.dropped.entry(group.0.clone()).or_default();
         let taken = self.taken.entry(group).or_default();
-        for Taken { read, .. } in taken.extract_if(.., |each| (each.local, each.address) == (local, address))
+        taken.iter_mut().for_each(|each| each.has_gone_on |= each.local == local && each.site != site);
+        for Taken { read, has_gone_on, .. } in
+            taken.extract_if(.., |each| (each.local, each.address) == (local, address))
         {
-            if !dropped.iter().any(|other| Rc::ptr_eq(other, &read)) {
+            if has_gone_on && !dropped.iter().any(|other| Rc::ptr_eq(other, &read)) {
                 dropped.push(read);
             }
         }
-        taken.extend(read.map(|read| Taken { local, address, read }));
+        taken.extend(read.map(|read| Taken { local, site, address, read, has_gone_on: false }));
         taken.drain(..taken.len().saturating_sub(MOST_PER_GROUP));
         !taken.is_empty()
     }

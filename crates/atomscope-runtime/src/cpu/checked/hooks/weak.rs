@@ -26,21 +26,20 @@ impl HookContext<'_> {
         address: Address,
         Performed { atomic, op, operand, expected, old, new }: Performed,
     ) -> Option<u128> {
-        // Such an update can be thought of as having come before the writes that it misses. That is sound only
-        // if none of them could have acquired from it.
+        // Such an update can be thought of as having come before the writes that it misses.
         let changes_nothing = match op {
             Op::Add | Op::Sub | Op::Or | Op::Xor => operand == 0,
             Op::Cas => operand == expected,
             _ => false,
         };
         let is_used = self.machine.sites[self.site].atomic.is_some_and(|facts| facts.result_is_used);
-        let is_load =
-            op == Op::Load || changes_nothing && is_used && self.group.launch.weak.updates_can_be_loads;
+        let is_load = op == Op::Load || changes_nothing && is_used;
+        let can_be_acquired = op != Op::Load && self.group.launch.weak.has_orders;
 
         let Machine { detector, scheduler, .. } = &mut *self.machine;
         let starts_keeping = new != old && scheduler.keeps_older_values(address);
         let (site, is_first) = (self.site.0, self.group.pace.note_atomic(self.item));
-        let weak = WeakAtomic { atomic, old, new, is_load, starts_keeping };
+        let weak = WeakAtomic { atomic, old, new, is_load, can_be_acquired, starts_keeping };
         let stale =
             detector.weak_atomic(item, access, weak, |oldest| scheduler.age_of_read(site, oldest, is_first));
         // A loop that has read a stale value will get further, so it must not pass for a hang.
@@ -53,7 +52,8 @@ impl HookContext<'_> {
             let (launch, position) = (&self.group.launch, self.group.position);
             let group = (launch.dispatch.name().into(), launch.device, position);
             let local = unflatten(self.item.into(), launch.dispatch.launch.group_size);
-            self.group.has_read_stale = self.machine.recorder.stale.note(group, local, address, read);
+            self.group.has_read_stale =
+                self.machine.recorder.stale.note(group, local, (self.site, address), read);
         }
         stale.map(|stale| stale.bits)
     }

@@ -41,6 +41,20 @@ pub fn interleaved(outcomes: &[(Policy, Outcome)], number: u64) -> Option<&Polic
     Some(counted[number.checked_rem(counted.len() as u64)? as usize].0)
 }
 
+/// The first policy with stale reads that takes a word on which the serial runs agree past all the values that
+/// it has without them. A word that is unchanged is taken to be zero.
+pub fn most_extreme(outcomes: &[(Policy, Outcome)]) -> Option<&Policy> {
+    let [(_, first), (_, second), ..] = outcomes else { return None };
+    let (fresh, stale): (Vec<_>, Vec<_>) =
+        outcomes.iter().partition(|(policy, _)| policy.reads == Reads::Latest);
+    let is_extreme = |(address, &value): (&Address, &u32)| {
+        let mut others = fresh.iter().map(|(_, other)| other.words.get(address).copied().unwrap_or(0));
+        first.words.get(address) == second.words.get(address)
+            && (others.clone().all(|other| other < value) || others.all(|other| other > value))
+    };
+    stale.into_iter().find(|(_, outcome)| outcome.words.iter().any(is_extreme)).map(|(policy, _)| policy)
+}
+
 /// A word on which both serial runs agree, such as a total, is probably meant not to depend on timing, unlike a
 /// ticket. Returns the first policy that gave the most such words another value, if any did. The first two
 /// outcomes are of serial runs in opposite orders.

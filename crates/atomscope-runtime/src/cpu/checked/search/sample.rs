@@ -43,8 +43,9 @@ pub fn run(plan: &Plan, trials: &mut Trials) -> Policy {
     if let Schedule::Shuffled(seed) = plan.usual.order {
         return outcome::interleaved(outcomes, seed).unwrap_or(&plan.usual).clone();
     }
-    if let Some(policy) =
-        outcome::only_of(outcomes, &sample.with_aba).or_else(|| outcome::most_surprising(outcomes))
+    if let Some(policy) = outcome::only_of(outcomes, &sample.with_aba)
+        .or_else(|| outcome::most_extreme(outcomes))
+        .or_else(|| outcome::most_surprising(outcomes))
     {
         sample.trials.batch.states().for_each(|state| session::depends_on_timing(state.dispatch.name()));
         return policy.clone();

@@ -1,6 +1,8 @@
 //! The accesses of the fast path: valid, initialised, and plainly free of races. Each does all that its
 //! namesake in the full hooks would, or gives up having done nothing.
 
+use std::ptr::NonNull;
+
 use atomscope_atomics::{Arithmetic, Op, Order, Scope, Type};
 use atomscope_checker::{Atomic, Effect, FastAccess, ShadowCursor};
 use atomscope_image::abi::{Loaded, Modes, WordAtomic};
@@ -10,7 +12,7 @@ use super::{CachedMachine, FastContext};
 use crate::Address;
 use crate::cpu::checked::hooks::scope_numbered;
 use crate::cpu::checked::machine::Machine;
-use crate::cpu::checked::memory::mirror::PAGE_BYTES;
+use crate::cpu::checked::memory::mirror::Mirror;
 use crate::cpu::checked::memory::raw::{low_bytes, read_bits, write_bits};
 
 /// How much a hook takes on. With less, it keeps everything in registers.
@@ -57,10 +59,8 @@ impl FastContext<'_> {
         }
         let offset = hit(self.cached).or_else(|| self.refill(address, bytes, writes))?;
         match self.cached.caches.get(self.site.0 as usize)?.mirror.filter(|_| tier == Tier::Mirrored) {
-            Some((start, copied)) => {
-                // SAFETY: the mirror has a flag for each page, and only a borrow of the machine moves or drops them.
-                unsafe { copied.add(offset / PAGE_BYTES).read() }.then_some((offset, start + offset))
-            }
+            // SAFETY: only a borrow of the machine moves, changes or drops a mirror.
+            Some(mirror) => Some((offset, unsafe { mirror.as_ref() }.copied_at(offset)?)),
             None => Some((offset, address)),
         }
     }
@@ -81,8 +81,7 @@ impl FastContext<'_> {
             let needs_mirror = machine.memory.allocations.needs_mirror(info.last_allocation);
             let allocation = machine.memory.allocations.get_mut(info.last_allocation)?;
             if needs_mirror {
-                mirror =
-                    Some(allocation.mirror.as_mut().map(|mirror| (mirror.start(), mirror.copied_flags()))?);
+                mirror = Some(NonNull::<Mirror>::from(allocation.mirror.as_deref()?));
             }
             // The host may be using the cell too, which takes the processor's own atomics.
             if info.atomic.is_some() && allocation.is_host_visible {

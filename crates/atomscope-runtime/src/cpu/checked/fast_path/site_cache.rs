@@ -6,6 +6,7 @@ use atomscope_atomics::Arithmetic;
 use atomscope_checker::ShadowCursor;
 
 use crate::Address;
+use crate::cpu::checked::memory::mirror::Mirror;
 
 /// The default one holds no address.
 #[derive(Clone, Copy, Default)]
@@ -25,9 +26,12 @@ pub struct SiteCache {
     /// if all do.
     pub written: Option<NonNull<u8>>,
     pub valid: Option<NonNull<u8>>,
-    /// In a trial, the start of the memory's mirror, and its flags for the pages that it has copied.
-    pub mirror: Option<(Address, NonNull<bool>)>,
+    /// Only in a trial.
+    pub mirror: Option<NonNull<Mirror>>,
 }
+
+// A further byte would double its size, and with that the cost of each refill.
+const _: () = assert!(size_of::<SiteCache>() == 128);
 
 /// The bits of an aligned access of at most eight bytes, in their byte.
 #[inline(always)]

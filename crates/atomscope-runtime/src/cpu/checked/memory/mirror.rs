@@ -2,14 +2,12 @@
 //!
 //! A page is copied when a trial first touches it, so a small launch on a large buffer costs little.
 
-use std::ptr::NonNull;
-
 use atomscope_checker::RegionId;
 
 use super::bits::Written;
 use crate::Address;
 
-pub const PAGE_BYTES: usize = 4096;
+const PAGE_BYTES: usize = 4096;
 
 pub struct Mirror {
     /// The allocation's own start, length, region and bits, which get their places back after the trials.
@@ -19,24 +17,32 @@ pub struct Mirror {
     pub written: Written,
     /// Aligned as any atomic is. Only the pages that are touched take memory.
     bytes: Vec<u128>,
+    /// That of `bytes`, for writing through.
+    start: Address,
     is_copied: Vec<bool>,
     copied_pages: Vec<usize>,
 }
 
 impl Mirror {
     pub fn new(original: Address, length: usize, region: RegionId, written: Written) -> Self {
-        let bytes = vec![0; length.div_ceil(size_of::<u128>())];
+        let mut bytes = vec![0; length.div_ceil(size_of::<u128>())];
         let is_copied = vec![false; length.div_ceil(PAGE_BYTES)];
-        Self { original, length, region, written, bytes, is_copied, copied_pages: Vec::new() }
+        Self {
+            original,
+            length,
+            region,
+            written,
+            start: bytes.as_mut_ptr() as Address,
+            bytes,
+            is_copied,
+            copied_pages: Vec::new(),
+        }
     }
 
-    pub fn start(&mut self) -> Address {
-        self.bytes.as_mut_ptr() as Address
-    }
-
-    /// A flag for each page, to be read in place.
-    pub fn copied_flags(&self) -> NonNull<bool> {
-        NonNull::from(&self.is_copied[..]).cast()
+    /// Where the copy of a byte is, if its page has been copied.
+    #[inline(always)]
+    pub fn copied_at(&self, offset: usize) -> Option<Address> {
+        self.is_copied.get(offset / PAGE_BYTES)?.then(|| self.start + offset)
     }
 
     /// Makes the next trial start from the allocation's own contents again.
@@ -57,12 +63,12 @@ impl Mirror {
             // SAFETY: both are as long as the allocation. A write by the host meanwhile may or may not be seen,
             // as by a kernel.
             unsafe {
-                ((self.start() + start) as *mut u8).copy_from((self.original + start) as *const u8, length)
+                ((self.start + start) as *mut u8).copy_from((self.original + start) as *const u8, length)
             };
             written.paste(start, length, self.written.extract(start, length));
             self.copied_pages.push(page);
         }
-        self.start() + offset
+        self.start + offset
     }
 
     /// The words of four bytes that the latest trial has left different, by their addresses in the allocation.

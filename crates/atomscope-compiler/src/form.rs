@@ -3,7 +3,7 @@
 //! This is a stable format. Each call that has a site takes its index first. Pointers are generic;
 //! orders are C's numbers and scopes the model's, as 32-bit values that need not be constant.
 
-use atomscope_atomics::{Atomic, Scope};
+use atomscope_atomics::{Atomic, Op, Scope};
 use atomscope_image::{Site, SiteKind};
 
 use crate::ir::{Builder, Type, Value};
@@ -67,6 +67,15 @@ impl AtomicCall {
     /// The call's value, for an atomic that never fails spuriously.
     pub fn result(&self, builder: &Builder, old: Value) -> Value {
         builder.pair(old, builder.equal(old, self.expected))
+    }
+
+    /// As in `atomicAdd(cell, 0)`, which is how classic CUDA spells an atomic load.
+    pub fn changes_nothing(&self, op: Op) -> bool {
+        match op {
+            Op::Load => true,
+            Op::Add | Op::Sub | Op::Or | Op::Xor => self.operand.is_zero(),
+            _ => op.is_cas() && self.operand == self.expected,
+        }
     }
 
     pub fn described(&self, sites: &[Site]) -> Atomic {

@@ -8,7 +8,7 @@ use crate::observation::Fault;
 use crate::session::{ObservationId, Record};
 use crate::symbolize::Symbols;
 use crate::wording::stale;
-use crate::{Dialect, Filter, Finding, Found, Gap, Report, Severity, Summary, fold};
+use crate::{Dialect, Filter, Finding, Found, Gap, Report, Severity, Summary, add_once, fold};
 
 /// A checked launch that has not finished.
 #[derive(Debug)]
@@ -208,11 +208,5 @@ impl Collector {
             }
         }
         Report { findings, summary, symbols }
-    }
-}
-
-fn add_once<T: PartialEq>(list: &mut Vec<T>, new: T) {
-    if !list.contains(&new) {
-        list.push(new);
     }
 }

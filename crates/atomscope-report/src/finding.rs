@@ -67,6 +67,11 @@ impl Place {
         let (text, next_text) = (lines.next().unwrap_or_default(), lines.next().unwrap_or_default());
         Self { file: file.into(), line, column, text, next_text }
     }
+
+    /// Without its folders.
+    pub(crate) fn file_name(&self) -> &str {
+        self.file.rsplit('/').next().unwrap_or_default()
+    }
 }
 
 impl fmt::Display for Place {

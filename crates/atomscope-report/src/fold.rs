@@ -24,7 +24,7 @@ use atomscope_atomics::Space;
 use atomscope_checker::Cause;
 
 use crate::observation::{Fault, Observation, Race, RacingPair, SourceSite};
-use crate::{Finding, Found, Kind, Site};
+use crate::{Finding, Found, Kind, Site, add_once};
 
 /// Folds a race into a process's earlier ones, or adds it to them. Returns the position of the one that now
 /// holds it, and whether that has changed.
@@ -190,7 +190,7 @@ pub fn side_effects(findings: &mut Vec<Found>, of_trials: Vec<Found>) {
             Some((race, site)) => {
                 let note =
                     format!("under another schedule, this kernel also shows `{kind}` at {}", site.place);
-                race.notes.extend((!race.notes.contains(&note)).then_some(note));
+                add_once(&mut race.notes, note);
             }
             None => findings.push(found),
         }
@@ -221,9 +221,8 @@ pub fn by_lines(mut findings: Vec<Found>) -> Vec<Found> {
 impl Finding {
     fn absorb(&mut self, other: &Self) {
         self.count = self.count.saturating_add(other.count);
-        let note = format!("the same lines also show `{}`", other.kind);
-        if other.kind != self.kind && other.severity == self.severity && !self.notes.contains(&note) {
-            self.notes.push(note);
+        if other.kind != self.kind && other.severity == self.severity {
+            add_once(&mut self.notes, format!("the same lines also show `{}`", other.kind));
         }
     }
 }

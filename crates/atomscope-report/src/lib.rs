@@ -36,3 +36,10 @@ pub use report::{Found, Report};
 pub use summary::Summary;
 pub use verdict::{Verdict, pipe_race_verdict};
 pub use wording::{Dialect, Gap, Vocabulary, counted};
+
+/// For short lists, which are shown in the order in which their items first came.
+fn add_once<T: PartialEq>(list: &mut Vec<T>, new: T) {
+    if !list.contains(&new) {
+        list.push(new);
+    }
+}

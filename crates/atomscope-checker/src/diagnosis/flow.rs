@@ -55,18 +55,23 @@ impl Flows {
         both.is_some_and(|(first, second)| first.function == second.function && first.step < second.step)
     }
 
+    /// Whether both accesses belong to one update in the code, such as `*sum += x`.
+    pub fn are_one_update(&self, accesses: [SiteId; 2]) -> bool {
+        let [first, second] = accesses.map(|site| self.of(site));
+        matches!(first.purpose, Purpose::Update(_))
+            && (first.function, first.purpose) == (second.function, second.purpose)
+    }
+
     /// Whether the atomic at `read` could be what keeps the later of two accesses back until the earlier is over.
     ///
     /// In one run, any atomic that two work-items share may seem to carry a signal: a counter of tasks, say.
     /// A release and an acquire there would order these two accesses, and the next two would race as before.
     pub fn may_guard(&self, read: SiteId, accesses: [SiteId; 2], later_writes: bool) -> bool {
-        let (read, [earlier, later]) = (self.of(read), accesses.map(|site| self.of(site)));
-        let is_one_update = matches!(earlier.purpose, Purpose::Update(_))
-            && (earlier.function, earlier.purpose) == (later.function, later.purpose);
+        let read = self.of(read);
         match read.purpose {
             Purpose::Poll => true,
             // All make that update, so only a lock or a look at whose turn it is can keep them apart.
-            _ if is_one_update => read.exchanges || read.changes_nothing,
+            _ if self.are_one_update(accesses) => read.exchanges || read.changes_nothing,
             Purpose::FeedsStores => later_writes,
             _ => true,
         }

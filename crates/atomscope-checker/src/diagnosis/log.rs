@@ -140,6 +140,15 @@ impl Log {
         (position.max(self.start())..self.end()).map(|at| &self.ring[(at - self.base) as usize % CAPACITY])
     }
 
+    /// The actor's own atomics and fences.
+    pub fn entries_of(&self, timeline: &Timeline, actor: Actor) -> impl Iterator<Item = &Entry> {
+        self.since(timeline.group(actor.group).log_start).filter(move |entry| {
+            u32::from(entry.item) == actor.item
+                && matches!(entry.what, What::Signal { .. } | What::Fence)
+                && timeline.group_at(entry.tick) == actor.group
+        })
+    }
+
     pub fn clear(&mut self) {
         (self.base, self.round, self.next) = (self.end(), self.end(), 0);
     }

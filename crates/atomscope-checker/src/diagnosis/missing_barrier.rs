@@ -13,8 +13,9 @@
 //! acquire after. So this search goes by the order in the code, where the [`Search`] that it drives goes by the
 //! order in the log.
 
-use foldhash::HashSet;
 use std::ops::Range;
+
+use foldhash::HashSet;
 
 use super::cause::{ANYTHING, WIDEN};
 use super::log::{CellKey, Entry, What};

@@ -22,7 +22,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use flow::{Purpose, SiteFlow};
 
-use crate::event::RegionId;
+use crate::event::{RegionId, SiteId};
 use crate::order::timeline::{CommandIndex, Timeline};
 use crate::race::{Cause, Limit, Race, RaceId, Sighting};
 use crate::shadow::access_kind::{AccessKindId, Conflict};
@@ -79,16 +79,7 @@ impl Diagnoses {
         }
         let sides = [clash.earlier, accessor.new].map(|record| Side::of(accessor, record));
         let may_guard = |site| self.flows.may_guard(site, sides.map(|side| side.site), sides[1].writes);
-        let query = RaceQuery {
-            timeline: accessor.timeline,
-            log,
-            earlier: sides[0].actor,
-            earlier_tick: sides[0].tick,
-            later: sides[1].actor,
-            domain: accessor.domain,
-            cell: CellKey::new(spot.region, spot.shared.then_some(accessor.group.index), spot.offset),
-            may_guard: &may_guard,
-        };
+        let query = race_query(accessor, log, clash.earlier, spot, &may_guard);
         let diagnose = || diagnose(accessor, &query, clash, same_value);
         let (id, distance) = (RaceId(self.races_found), query.timeline.distance(query.earlier, query.later));
         let same_command = accessor.is_in_my_command(clash.earlier);
@@ -152,6 +143,26 @@ impl Diagnoses {
     pub fn take_sightings(&mut self) -> Vec<Sighting> {
         let sightings = std::mem::take(&mut self.sightings).into_iter();
         sightings.map(|(races, accesses)| Sighting { races, accesses }).collect()
+    }
+}
+
+/// Asks what could have ordered `earlier` before the accessor's own access.
+fn race_query<'a>(
+    accessor: &'a Accessor,
+    log: &'a Log,
+    earlier: Record,
+    spot: Spot,
+    may_guard: &'a dyn Fn(SiteId) -> bool,
+) -> RaceQuery<'a> {
+    RaceQuery {
+        timeline: accessor.timeline,
+        log,
+        earlier: accessor.actor(earlier),
+        earlier_tick: earlier.tick(),
+        later: accessor.me(),
+        domain: accessor.domain,
+        cell: CellKey::new(spot.region, spot.shared.then_some(accessor.group.index), spot.offset),
+        may_guard,
     }
 }
 

@@ -18,11 +18,7 @@ pub fn flaw(run: Run, sides: [Side; 2], cell: CellKey) -> Option<Repair> {
     let needs = run.timeline.distance(sides[0].actor, sides[1].actor);
     let early = || first.early_signal(&second).or_else(|| second.early_signal(&first));
     // An atomic in place of a guarded update would end the race, and leave the guard broken.
-    let is_one_update = || {
-        let [first, second] = sides.map(|side| run.flows.of(side.site));
-        matches!(first.purpose, Purpose::Update(_))
-            && (first.function, first.purpose) == (second.function, second.purpose)
-    };
+    let is_one_update = || run.flows.are_one_update(sides.map(|side| side.site));
     let guard = || first.guard().filter(|_| is_one_update() && second.guard().is_some());
     let (site, change) = lock
         .or_else(|| Some((ignored()?, Change::AwaitSignal)))

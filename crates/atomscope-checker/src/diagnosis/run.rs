@@ -1,7 +1,7 @@
 //! The record of a run, as it is read after the fact: where an access lies among the log's entries.
 
 use super::flow::Flows;
-use super::log::{Entry, Log, What};
+use super::log::{Entry, Log};
 use crate::event::SiteId;
 use crate::order::tick::Tick;
 use crate::order::timeline::{Actor, CommandIndex, Timeline};
@@ -42,13 +42,8 @@ impl<'a> Run<'a> {
         first.min(second)
     }
 
-    /// The actor's own atomics and fences.
     pub fn entries_of(self, actor: Actor) -> impl Iterator<Item = &'a Entry> {
-        self.log.since(self.timeline.group(actor.group).log_start).filter(move |entry| {
-            u32::from(entry.item) == actor.item
-                && matches!(entry.what, What::Signal { .. } | What::Fence)
-                && self.timeline.group_at(entry.tick) == actor.group
-        })
+        self.log.entries_of(self.timeline, actor)
     }
 
     /// Whether an entry of the access's own work-item came before the access. An atomic load or an acquire

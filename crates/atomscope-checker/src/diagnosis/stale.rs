@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use atomscope_atomics::Scope;
 
-use super::Spot;
 use super::cause::Diagnosis;
 use super::describe::{describe, signals_across_spaces};
-use super::log::{CellKey, Entry, Log, What};
+use super::log::{Entry, Log, What};
 use super::repair_search::RaceQuery;
+use super::{Spot, race_query};
 use crate::event::{Effect, SiteId};
 use crate::order::timeline::Actor;
 use crate::race::{Race, RaceId};
@@ -47,16 +47,7 @@ impl StaleReads {
     pub fn explain(&mut self, accessor: &Accessor, log: &Log, missed: Record, spot: Spot) -> StaleReadId {
         let (kinds, distance) = (accessor.kinds, accessor.distance(missed));
         *self.ids.entry((kinds.site_of(accessor.new), kinds.site_of(missed), distance)).or_insert_with(|| {
-            let query = RaceQuery {
-                timeline: accessor.timeline,
-                log,
-                earlier: accessor.actor(missed),
-                earlier_tick: missed.tick(),
-                later: accessor.me(),
-                domain: accessor.domain,
-                cell: CellKey::new(spot.region, spot.shared.then_some(accessor.group.index), spot.offset),
-                may_guard: &|_| true,
-            };
+            let query = race_query(accessor, log, missed, spot, &|_| true);
             let (clash, id) = (Clash { earlier: missed, conflict: Conflict::Plain }, RaceId(self.all.len()));
             let mut accesses = describe(id, accessor, clash, Diagnosis::of_accesses(&query, false), spot);
             accesses.signals_across_spaces = signals_across_spaces(&query, &accesses);
@@ -68,15 +59,9 @@ impl StaleReads {
 
 /// The reader's last write of another cell, and the writer's first load of another cell after its write.
 fn mirror(query: &RaceQuery) -> Vec<SiteId> {
-    let timeline = query.timeline;
     let signals = |actor: Actor| {
-        let entries = query.log.since(timeline.group(actor.group).log_start);
-        entries.filter(move |entry| {
-            u32::from(entry.item) == actor.item
-                && matches!(entry.what, What::Signal { .. })
-                && timeline.group_at(entry.tick) == actor.group
-                && entry.cell() != query.cell
-        })
+        let entries = query.log.entries_of(query.timeline, actor);
+        entries.filter(|entry| matches!(entry.what, What::Signal { .. }) && entry.cell() != query.cell)
     };
     let writes = |entry: &&Entry| !matches!(entry.what, What::Signal { effect: Effect::Load, .. });
     let reads_later = |entry: &&Entry| {

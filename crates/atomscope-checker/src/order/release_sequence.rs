@@ -25,7 +25,7 @@ impl ScopeInstance {
         }
     }
 
-    pub fn can_have_readers(self, timeline: &Timeline) -> bool {
+    fn can_have_readers(self, timeline: &Timeline) -> bool {
         match self {
             Self::Wave(group, _) | Self::Group(group) => timeline.group(group).live,
             Self::Device(_) | Self::System => true,

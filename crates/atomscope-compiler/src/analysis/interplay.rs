@@ -12,7 +12,7 @@ use atomscope_image::{Interplay, Site, SiteKind, Timing};
 
 use super::flow::is_consumed;
 use super::pointers::{origins, space_of};
-use crate::form::{AtomicCall, Marker};
+use crate::form::Marker;
 use crate::ir::{Opcode, Value};
 
 /// An atomic or volatile access.
@@ -40,16 +40,6 @@ pub fn cell_of(instruction: Value) -> Option<Value> {
     }
 }
 
-/// As in `atomicAdd(cell, 0)`, which is how classic CUDA spells an atomic load.
-fn only_reads(call: AtomicCall, op: Op) -> bool {
-    match op {
-        Op::Load => true,
-        Op::Add | Op::Sub | Op::Or | Op::Xor => call.operand.is_zero(),
-        Op::Cas => call.operand == call.expected,
-        _ => false,
-    }
-}
-
 impl Access {
     fn of(instruction: Value, sites: &[Site]) -> Option<Self> {
         let pointer = cell_of(instruction)?;
@@ -59,7 +49,9 @@ impl Access {
             Some(Marker::Atomic(call)) => {
                 let atomic = call.described(sites);
                 let op = atomic.operation.op;
-                (op, atomic.sufficient_order(), only_reads(call, op) && (is_used || op == Op::Load))
+                // The runtime never gives a weak compare-exchange a stale value.
+                let only_reads = call.changes_nothing(op) && op != Op::WeakCas;
+                (op, atomic.sufficient_order(), only_reads && (is_used || op == Op::Load))
             }
             _ if instruction.is_op(Opcode::LLVMLoad) => (Op::Load, Order::Relaxed, false),
             _ => (Op::Store, Order::Relaxed, false),

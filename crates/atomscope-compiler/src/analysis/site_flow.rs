@@ -48,7 +48,7 @@ pub fn of_function(function: Value, sites: &Sites) -> HashMap<Value, Flow> {
             if let Some(Marker::Atomic(atomic)) = Marker::of(instruction) {
                 let op = atomic.described(&sites.sites).operation.op;
                 (flow.role, flow.changes_nothing) =
-                    (role_of_atomic(atomic, op, spin), changes_nothing(atomic, op));
+                    (role_of_atomic(atomic, op, spin), atomic.changes_nothing(op));
             } else if instruction.is_op(Opcode::LLVMLoad) {
                 if spin.is_some_and(|each| waits_on(each, instruction, instruction.operand(0))) {
                     flow.role = Role::Poll;
@@ -90,14 +90,6 @@ fn is_barrier(instruction: Value, sites: &Sites) -> bool {
     marked_site(instruction).is_some_and(|site| {
         matches!(sites.sites[site as usize].kind, SiteKind::Barrier | SiteKind::Wave { op: WaveOp::Sync, .. })
     })
-}
-
-fn changes_nothing(atomic: AtomicCall, op: Op) -> bool {
-    match op {
-        Op::Load => true,
-        Op::Add | Op::Sub | Op::Or | Op::Xor => atomic.operand.is_zero(),
-        _ => op.is_cas() && atomic.operand == atomic.expected,
-    }
 }
 
 fn role_of_atomic(atomic: AtomicCall, op: Op, spin: Option<&Loop>) -> Role {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 
 use crate::symbolize::Symbols;
-use crate::{Allocation, Found, Place, Report, Severity, Site, counted};
+use crate::{Allocation, Found, Place, Report, Severity, Site, add_once, counted};
 
 /// The JSON report has all.
 const MOST_STALE_READS: usize = 5;
@@ -82,7 +82,7 @@ fn finding<'a>(found: &'a Found, symbols: &Symbols, checking: bool) -> Group<'a>
     for site in finding.sites.iter().filter(|site| !site.callers.is_empty()) {
         let callers: Vec<_> = site.callers.iter().map(Place::to_string).collect();
         let note = format!("{} is reached from {}", site.place, callers.join(", from "));
-        notes.extend((!notes.contains(&note)).then_some(note));
+        add_once(&mut notes, note);
     }
     notes.extend(finding.allocation.iter().map(|allocation| memory(allocation, symbols)));
     notes.extend(finding.notes.iter().cloned());

@@ -1,8 +1,8 @@
 //! Work-items that wait for ever, in words.
 
 use super::{Text, Vocabulary, counted};
-use crate::Site;
 use crate::observation::{HangCause, Poll, SourceSite, Waiting};
+use crate::{Site, add_once};
 
 /// A launch can hang at more places than a reader wants to see.
 const MOST_SITES: usize = 6;
@@ -86,7 +86,7 @@ const CHECK_THE_LOOP: &str = "check the loop's exit condition (NaN never equals 
 
 /// Such as "line 7", with the file if the poll is in another.
 fn at(site: &SourceSite, poll: &SourceSite) -> String {
-    let (line, file) = (site.place.line, site.place.file.rsplit('/').next().unwrap_or_default());
+    let (line, file) = (site.place.line, site.place.file_name());
     if site.is_in_file_of(poll) { format!("line {line}") } else { format!("{file}:{line}") }
 }
 
@@ -98,9 +98,9 @@ fn sites(words: &Vocabulary, cause: HangCause, polls: &[Poll], waiting: &[Waitin
             memory.as_ref().map(|memory| format!(" at byte {} of {}", memory.offset, memory.name(words)));
         sites.push(site.labelled(format!("repeats this {access}{}", at.unwrap_or_default())));
         // Where groups cannot start, the writes of those that did are not at fault.
-        let write = last_write.as_ref().filter(|_| !matches!(cause, HangCause::Residency { .. }));
-        let write = write.map(|write| write.labelled("last wrote the polled cell"));
-        sites.extend(write.filter(|write| !sites.contains(write)));
+        if let Some(write) = last_write.as_ref().filter(|_| !matches!(cause, HangCause::Residency { .. })) {
+            add_once(&mut sites, write.labelled("last wrote the polled cell"));
+        }
     }
     sites.extend(
         waiting.iter().map(|Waiting { site, count }| site.labelled(format!("{count} waiting here, first"))),

@@ -101,7 +101,7 @@ impl<'a> Writer<'a> {
 
     /// Such as "line 7", with the file if the accesses are not both in it.
     pub fn at(&self, site: &SourceSite) -> String {
-        let (line, file) = (site.place.line, site.place.file.rsplit('/').next().unwrap_or_default());
+        let (line, file) = (site.place.line, site.place.file_name());
         if site.is_in_file_of(&self.race.earlier.site) && site.is_in_file_of(&self.race.later.site) {
             format!("line {line}")
         } else if site.file_version == 0 {

@@ -31,7 +31,7 @@ pub(crate) fn summary(words: &Vocabulary, read: &StaleRead) -> String {
 }
 
 fn at(site: &SourceSite) -> String {
-    format!("{}:{}", site.place.file.rsplit('/').next().unwrap_or_default(), site.place.line)
+    format!("{}:{}", site.place.file_name(), site.place.line)
 }
 
 fn event(words: &Vocabulary, StaleRead { accesses, .. }: &StaleRead) -> String {

@@ -8,8 +8,8 @@ use atomscope_checker::Mode;
 
 use super::Vocabulary;
 use super::races::Writer;
-use crate::Site;
 use crate::observation::{Command, Pattern, RacingPair, SourceSite};
+use crate::{Site, add_once};
 
 /// With more places for barriers than this, the advice names none.
 const MOST_GAPS: usize = 3;
@@ -313,12 +313,6 @@ const COMBINING_CORES: &str =
 
 fn within_line(at: &str) -> String {
     format!("between the read and the write at {at}, with the value in a local variable")
-}
-
-fn add_once<T: PartialEq>(list: &mut Vec<T>, new: T) {
-    if !list.contains(&new) {
-        list.push(new);
-    }
 }
 
 /// Where two stretches of lines overlap, one barrier in the overlap serves both.

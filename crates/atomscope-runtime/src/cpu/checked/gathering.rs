@@ -15,7 +15,7 @@ use crate::cpu::engine::Task;
 const MOST_LAUNCHES: usize = 16;
 /// A host that submits without ever waiting must not keep a batch back for ever.
 const MOST_MESSAGES: usize = 1 << 10;
-/// Nor must one that polls memory, or works. Each time that it does, it is waited for half as long again.
+/// Nor must one that polls memory, or works. Each time that the wait runs out, the next is half as long.
 const LONGEST_WAIT: Duration = Duration::from_millis(250);
 const SHORTEST_WAIT: Duration = Duration::from_micros(100);
 

@@ -167,7 +167,7 @@ impl Task {
     }
 
     /// Whether a thread has gone to sleep until it, or a task that follows it, finishes.
-    pub fn is_awaited(self: &Arc<Self>) -> bool {
+    pub fn holds_up_a_sleeper(self: &Arc<Self>) -> bool {
         let (mut pending, mut seen) = (vec![self.clone()], HashSet::new());
         while let Some(task) = pending.pop() {
             let waiting = lock(&task.waiting);

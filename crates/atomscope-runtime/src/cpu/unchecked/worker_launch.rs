@@ -40,7 +40,7 @@ const STOP_WAITING_AFTER: Duration = Duration::from_secs(2);
 const PROBE_UNAWAITED_AFTER: Duration = Duration::from_secs(20);
 /// How long lanes in lockstep must stay behind one loop before it is probed.
 const PROBE_EVERY: Duration = Duration::from_millis(500);
-/// The same, before a launch at the residency limit fails.
+/// How long nothing at all may move before a launch at the residency limit fails.
 const GIVE_UP_AFTER: Duration = Duration::from_secs(5);
 /// Work-items that count their polls look busy, so with them we are this much slower to conclude.
 const BUSY_FACTOR: u32 = 12;
@@ -230,7 +230,7 @@ impl WorkerLaunch {
         let dispatch = &self.grid.dispatch;
         if still_for > STOP_WAITING_AFTER && dispatch.runs_in_lockstep {
             if now - self.probed > PROBE_EVERY
-                && (still_for > PROBE_UNAWAITED_AFTER || self.grid.task.is_awaited())
+                && (still_for > PROBE_UNAWAITED_AFTER || self.grid.task.holds_up_a_sleeper())
             {
                 self.probed = now;
                 self.live.iter_mut().for_each(|runner| probe_waits(runner, dispatch));

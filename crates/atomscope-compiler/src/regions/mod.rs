@@ -12,7 +12,7 @@ use crate::analysis::calls::variables_used_by;
 use crate::analysis::flow::reach;
 use crate::analysis::loops::Loops;
 use crate::analysis::pointers::is_read_only_parameter;
-use crate::analysis::recomputable::recompute;
+use crate::analysis::recomputable::{Recomputable, recompute};
 use crate::analysis::uniform::Uniformity;
 use crate::form::{Marker, reaches_device};
 use crate::ir::{Block, Builder, Opcode, Substitutes, Value, address_space};
@@ -46,6 +46,8 @@ pub struct Cut {
     /// The slots for what a work-item brings, and for what the call returns, if that is used.
     pub operand: Value,
     pub result: Option<Value>,
+    /// The slot for a gathered atomic's address, if the group's work-items may differ in it.
+    pub cell: Option<Value>,
 }
 
 pub struct Region {
@@ -267,6 +269,14 @@ fn make_cut(call: Value, results: &mut HashSet<Value>) -> Cut {
     let builder = Builder::before(call);
     let operand = builder.slot(brought.ty());
     builder.store(brought, operand);
+    let cell = match Marker::of(call) {
+        Some(Marker::Atomic(atomic)) if !Recomputable::is_group_uniform(atomic.cell) => {
+            let slot = builder.slot(atomic.cell.ty());
+            builder.store(atomic.cell, slot);
+            Some(slot)
+        }
+        _ => None,
+    };
     let (head, rest) = builder.split();
     head.jump(rest);
     let result = call.is_used().then(|| {
@@ -277,5 +287,5 @@ fn make_cut(call: Value, results: &mut HashSet<Value>) -> Cut {
         slot
     });
     call.erase();
-    Cut { kind, block, operand, result }
+    Cut { kind, block, operand, result, cell }
 }

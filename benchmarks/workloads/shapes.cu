@@ -1,6 +1,5 @@
 // Kernels of other shapes than cuda.cu's, with the same usage and output. Build: nvcc -O3 -arch=native shapes.cu
-#include "workloads.h"
-#include <cuda_runtime.h>
+#include "device.h"
 
 constexpr unsigned CLUSTERS = 16, DIMENSIONS = 4, WIDE_BINS = 1 << 16, DEGREE = 8;
 
@@ -81,12 +80,6 @@ bool are_ranks(const Words &in, const Words &out, const Words &more) {
     for (size_t bin = 1; bin < out.size(); bin++) starts[bin] = starts[bin - 1] + out[bin - 1];
     for (size_t i = 0; i < in.size(); i++) taken.at(starts[in[i] % out.size()] + more[i])++;
     return are_counts(in, out, more) && taken == Words(in.size(), 1);
-}
-
-static void must(cudaError_t status) {
-    if (status == cudaSuccess) return;
-    std::fprintf(stderr, "%s\n", cudaGetErrorString(status));
-    std::exit(2);
 }
 
 static unsigned *on_device(const Words &words) {

@@ -140,7 +140,8 @@ named_enum! {
     /// A spelling's own variation on an operation. On Ascend chips the first four are SIMT atomics.
     Flavor {
         Plain = 0 "plain",
-        /// Min or max by `<` in a compare-exchange loop, as `cuda::atomic` has it.
+        /// Min or max by `<` in a compare-exchange loop, as `cuda::atomic` has it. A sum in such a loop keeps
+        /// denormals.
         Compared = 1 "compared",
         /// HIP's `safeAtomic*`: never the hardware's float instruction where that can misbehave.
         Safe = 2 "safe",

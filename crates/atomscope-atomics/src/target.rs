@@ -524,7 +524,7 @@ impl Target {
         Arithmetic {
             op,
             ty,
-            flushes_denormals: global_f32_sum && hardware_flushes,
+            flushes_denormals: global_f32_sum && hardware_flushes && flavor != Flavor::Compared,
             nan_stays: flavor.keeps_nan(),
             saturates: (op, ty) == (Op::Add, Type::F16)
                 && self.ascend().is_some_and(|chip| chip.always_saturates),

@@ -82,6 +82,12 @@ impl Sites {
         self.locations(value).first().copied().unwrap_or_default()
     }
 
+    /// Adds a site of another kind at the place of an existing one, and returns its index.
+    pub fn add_like(&mut self, original: u32, kind: SiteKind) -> u32 {
+        self.sites.push(Site { kind, ..self.sites[original as usize].clone() });
+        self.sites.len() as u32 - 1
+    }
+
     /// Adds a site at an instruction, and returns its index.
     pub fn add(&mut self, instruction: Value, kind: SiteKind) -> u32 {
         let mut locations = self.locations(instruction).into_iter();

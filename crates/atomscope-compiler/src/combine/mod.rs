@@ -7,6 +7,7 @@
 
 mod cells;
 mod deferral;
+pub mod retry_loops;
 mod roots;
 mod update;
 

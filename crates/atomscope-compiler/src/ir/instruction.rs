@@ -142,6 +142,26 @@ impl Value {
         llvm!(LLVMGetICmpPredicate(self.0))
     }
 
+    pub fn float_test(self) -> FloatTest {
+        llvm!(LLVMGetFCmpPredicate(self.0))
+    }
+
+    /// Whether two instructions would give the same for the same operands.
+    pub fn is_same_operation(self, other: Self) -> bool {
+        let shape = |each: Self| (each.opcode(), each.ty(), each.operands().len());
+        shape(self) == shape(other)
+            && match self.opcode() {
+                Some(Opcode::LLVMGetElementPtr) => self.indexed_type() == other.indexed_type(),
+                Some(Opcode::LLVMICmp) => self.int_test() == other.int_test(),
+                Some(Opcode::LLVMFCmp) => self.float_test() == other.float_test(),
+                Some(Opcode::LLVMExtractValue | Opcode::LLVMInsertValue) => {
+                    self.field_path() == other.field_path()
+                }
+                Some(Opcode::LLVMShuffleVector) => self.shuffled_elements() == other.shuffled_elements(),
+                _ => true,
+            }
+    }
+
     pub fn rmw_op(self) -> RmwOp {
         llvm!(LLVMGetAtomicRMWBinOp(self.0))
     }
@@ -191,6 +211,18 @@ impl Value {
             }
             _ => None,
         }
+    }
+
+    /// Of a conditional branch.
+    pub fn set_condition(self, condition: Self) {
+        llvm!(LLVMSetCondition(self.0, condition.0));
+    }
+
+    /// The constant that leads to each of a switch's successors but the first, which is its default.
+    pub fn switch_cases(self) -> Vec<Self> {
+        (1..llvm!(LLVMGetNumSuccessors(self.0)))
+            .map(|index| Self(llvm!(LLVMGetSwitchCaseValue(self.0, index))))
+            .collect()
     }
 
     /// Marks a load of memory that does not change while the function runs.

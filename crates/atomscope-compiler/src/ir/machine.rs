@@ -115,6 +115,15 @@ impl Module {
     }
 }
 
+impl Value {
+    /// The same for one function.
+    pub fn run_passes(self, passes: &str) -> Result<(), Error> {
+        run_passes(passes, |passes, options| {
+            llvm!(LLVMRunPassesOnFunction(self.0, passes, null_mut(), options))
+        })
+    }
+}
+
 fn run_passes(
     passes: &str,
     run: impl FnOnce(*const c_char, LLVMPassBuilderOptionsRef) -> llvm_sys::error::LLVMErrorRef,

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Times programs under atomscope beside peers. They take turns, so all meet the same machine, and each
-keeps its best turn. With no contest named, it runs those about speed that this machine has the peers for."""
+keeps its best turn. With no contest named, it runs those about speed that this machine has the peers for.
+A contest that fails does not stop the others."""
 
 import argparse
 import os
@@ -10,9 +11,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from contests import CONTESTS, HERE, WORKLOADS, Contest, Setting, Times, execute, has_nvcc, own_program
+from contests import CONTESTS, Contest, Setting, own_program, usual_contests
+from peers import RELEASE
+from programs import HERE, WORKLOADS, Failure, Times, execute
 
 
 def best_times(contest: Contest, rounds: int) -> dict[str, Times]:
@@ -20,26 +24,61 @@ def best_times(contest: Contest, rounds: int) -> dict[str, Times]:
     for _ in range(rounds):
         for name, command in {"atomscope": contest.ours, **contest.peers}.items():
             times = best.setdefault(name, {})
-            for row, taken in contest.read(execute(command + contest.arguments, contest.directory)).items():
+            output = "".join(execute(command + run, contest.directory) for run in contest.runs())
+            for row, taken in contest.read(output).items():
                 times[row] = min(taken, times.get(row, taken))
     return best
 
 
-def print_table(title: str, best: dict[str, Times]) -> None:
+def print_table(title: str, headings: list[str], rows: list[list[str]]) -> None:
+    """As Markdown, with all columns but the first to the right."""
+    first, *widths = (max(map(len, column)) for column in zip(headings, *rows, strict=True))
+    lines = [
+        f"| {' | '.join([label.ljust(first), *map(str.rjust, cells, widths)])} |"
+        for label, *cells in [headings, *rows]
+    ]
+    lines.insert(1, f"|{'-' * (first + 2)}|{''.join('-' * (width + 1) + ':|' for width in widths)}")
+    print("", title, "", *lines, sep="\n", flush=True)
+
+
+def hold(contest: Contest, rounds: int) -> list[list[str]]:
+    """Prints the contest's table, and returns a row for each of its figures."""
+    best = best_times(contest, rounds)
     ours, *peers = best.values()
-    if not ours:
-        sys.exit(f"`{title}` printed no time")
-    width = max(len(row) for row in [*ours, "Workload"])
-    headings = [f"{name}, ms" for name in best] + ["Speed-up"]
-    print(f"\n{title}\n\n| {'Workload':{width}} | {' | '.join(headings)} |")
-    print(f"|{'-' * (width + 2)}|{''.join('-' * (len(heading) + 1) + ':|' for heading in headings)}")
+    if not all(peers) and contest.is_optional:
+        print(f"\n{contest.title}: skipped, as its peer cannot run here", flush=True)
+        return []
+    if not ours or any(peer.keys() != ours.keys() for peer in peers):
+        raise Failure("the sides printed no times, or not the same rows")
     gains = {row: min(peer[row] for peer in peers) / own for row, own in ours.items()}
-    for row, gain in gains.items():
-        cells = [f"{times[row]:.4g}" for times in best.values()] + [f"{gain:.2f}"]
-        padded = (cell.rjust(len(heading)) for cell, heading in zip(cells, headings, strict=True))
-        print(f"| {row:{width}} | {' | '.join(padded)} |")
+    rows = [[row, *(f"{times[row]:.4g}" for times in best.values()), f"{gains[row]:.2f}"] for row in gains]
+    print_table(contest.title, ["Workload", *(f"{name}, ms" for name in best), "Speed-up"], rows)
     mean, least = statistics.geometric_mean(gains.values()), min(gains.values())
     print(f"\nSpeed-up over the fastest peer: geometric mean {mean:.2f}, least {least:.2f}", flush=True)
+    return [
+        [figure.label, ", ".join(contest.peers), *figure.cells(gains)]
+        for figure in contest.figures
+        if figure.is_among(gains)
+    ]
+
+
+def hold_all(contests: list[Contest], rounds: int | None) -> bool:
+    """Returns whether each ran, with right results. All that is built is built first, so that it disturbs no time."""
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        builds = {contest.build for contest in contests if contest.build}
+        built = {build: pool.submit(execute, list(build.command), build.directory) for build in builds}
+    figures, have_run = [], True
+    for contest in contests:
+        try:
+            if contest.build:
+                built[contest.build].result()
+            figures += hold(contest, rounds or contest.rounds)
+        except Failure as failure:
+            print(f"\n{contest.title} FAILED:\n{failure}", file=sys.stderr, flush=True)
+            have_run = False
+    if figures:
+        print_table("Figures", ["Figure", "Beside", "Speed-up", "Goal", "Met"], figures)
+    return have_run
 
 
 def print_start_times(setting: Setting, rounds: int) -> None:
@@ -56,7 +95,12 @@ def print_start_times(setting: Setting, rounds: int) -> None:
     print(f"\n`atomscope run cuda.cu -- 8 1`: {first:.0f} ms with an empty cache, then {repeated:.0f} ms")
 
 
-def main() -> None:
+def as_command(name: str) -> str:
+    """Programs run in another directory."""
+    return str(Path(name).resolve()) if "/" in name else name
+
+
+def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     described = "; ".join(f"{name}: {prepare.__doc__}" for name, prepare in CONTESTS.items())
     parser.add_argument("contests", nargs="*", help=f"{described}; start: a first and a repeated run")
@@ -68,32 +112,45 @@ def main() -> None:
         help="a CUDA program of your own: the times that it prints, beside the same peer as for shapes",
     )
     parser.add_argument(
-        "--atomscope", default=str(HERE.parent / "scripts/atomscope"), help="the command to time"
+        "--atomscope",
+        type=as_command,
+        default=str(HERE.parent / "scripts/atomscope"),
+        help="the command to time",
+    )
+    parser.add_argument(
+        "--baseline",
+        type=as_command,
+        metavar="PATH",
+        help=f"an earlier atomscope, for `release` (default: commit {RELEASE}, built once into target/)",
     )
     parser.add_argument("--log2-items", type=int, help="the size of each launch")
-    parser.add_argument("--rounds", type=int, default=3, help="turns that each side takes (default: 3)")
+    parser.add_argument("--rounds", type=int, help="turns that each side takes (default: 3, on a GPU 2)")
     parser.add_argument("--workload", help="time only this one")
     options = parser.parse_args()
-    if options.rounds < 1:
+    if options.rounds is not None and options.rounds < 1:
         parser.error("--rounds must be at least 1")
     if unknown := set(options.contests) - {*CONTESTS, "start"}:
         parser.error(f"no contest is called {min(unknown)}")
-    atomscope = str(Path(options.atomscope).resolve()) if "/" in options.atomscope else options.atomscope
-    usual = ["nvcc" if has_nvcc() else "pocl", "shapes", *(["start"] if shutil.which("clang-22") else [])]
+    return options
 
-    print(execute([atomscope, "devices"]), end="")
+
+def main() -> int:
+    options = parse_options()
+    devices = execute([options.atomscope, "devices"])
+    print(devices, end="", flush=True)
+    on_gpu = "nvidia:0" in devices.split() and shutil.which("nvcc") is not None
     with tempfile.TemporaryDirectory() as scratch:
-        setting = Setting(atomscope, Path(scratch), options.log2_items, options.workload)
-        for name in options.contests or ([] if options.program else usual):
-            if name == "start":
-                print_start_times(setting, options.rounds)
-            else:
-                contest = CONTESTS[name](setting)
-                print_table(contest.title, best_times(contest, options.rounds))
-        for words in options.program:
-            contest = own_program(words, setting)
-            print_table(contest.title, best_times(contest, options.rounds))
+        setting = Setting(
+            options.atomscope, options.baseline, on_gpu, Path(scratch), options.log2_items, options.workload
+        )
+        names = options.contests or ([] if options.program else usual_contests(setting))
+        contests = [CONTESTS[name](setting) for name in names if name != "start"]
+        contests += [own_program(words, setting) for words in options.program]
+        have_run = hold_all(contests, options.rounds)
+        if "start" in names:
+            print_start_times(setting, options.rounds or 3)
+    return int(not have_run)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -13,7 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from contests import HERE, Command
+from programs import HERE, Command
 
 SORT = str(HERE / "workloads/segmented_sort.cu")
 LONG_KERNEL = str(HERE / "workloads/long_kernel.cu")

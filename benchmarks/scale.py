@@ -10,7 +10,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from contests import HERE, Command, execute, opencl_program, workload_times
+from peers import opencl_program
+from programs import HERE, Command, execute, workload_times
 
 MEBIBYTE = 1 << 20
 

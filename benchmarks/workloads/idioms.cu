@@ -1,7 +1,6 @@
 // More atomics as libraries write them, spelled and shaped otherwise than library.cu's. Some have little or no
 // contention, so that combining can only lose. Build: nvcc -O3 -arch=native idioms.cu
 #include "device.h"
-#include <numeric>
 using std::vector;
 using u64 = unsigned long long;
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use atomscope_atomics::{Order, Scope, Spaces};
 
+use crate::check::Sums;
 use crate::data_cache::DataCaches;
 use crate::diagnosis::log::{Entry, Log, What};
 use crate::diagnosis::stale::StaleReads;
@@ -41,6 +42,7 @@ pub struct Detector {
     pub(crate) diagnoses: Diagnoses,
     pub(crate) stale_reads: StaleReads,
     pub(crate) data_caches: DataCaches,
+    pub(crate) sums: Sums,
     /// Empty between accesses; here for their allocations.
     pub(crate) clashes: Vec<Clash>,
     pub(crate) spilled: Vec<(RegionId, u64)>,
@@ -67,6 +69,7 @@ impl Detector {
             diagnoses: Diagnoses::default(),
             stale_reads: StaleReads::default(),
             data_caches: DataCaches::default(),
+            sums: Sums::default(),
             clashes: Vec::new(),
             spilled: Vec::new(),
             joiner: Joiner::default(),
@@ -210,6 +213,9 @@ impl Detector {
             .kinds
             .get(access.site, Operation::Atomic { effect: atomic.effect, scope: atomic.scope, fenced });
         if !self.try_fast_path(item, access, |detector, access| detector.try_atomic(access, atomic)) {
+            if atomic.effect == Effect::Update && self.sums.summing(access.site).is_some() {
+                self.note_sum(item.index, access, kind, atomic.order);
+            }
             self.check_atomic(item.index, access, atomic, kind, &|_| false);
         }
     }

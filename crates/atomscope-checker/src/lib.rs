@@ -46,7 +46,10 @@ mod check;
 // Why two accesses race, and what would repair it.
 mod diagnosis;
 
-pub use check::{Arrival, AsyncActor, AsyncTicket, FastAccess, Phase, ShadowCursor, Stale, WeakAtomic};
+pub use check::{
+    Arrival, AsyncActor, AsyncTicket, FastAccess, Phase, ShadowCursor, Stale, Summing, UnorderedSum,
+    WeakAtomic,
+};
 pub use cluster::{Lanes, Moment};
 pub use detector::Detector;
 pub use diagnosis::stale::{StaleRead, StaleReadId};

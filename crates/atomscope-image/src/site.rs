@@ -198,6 +198,9 @@ pub struct Usage {
     /// A load that may take nothing but a structure's padding.
     #[serde(default)]
     pub may_read_padding: bool,
+    /// A compare-exchange that stores the value that it expects, plus or minus a float.
+    #[serde(default)]
+    pub adds_floats: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

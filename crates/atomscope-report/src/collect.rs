@@ -12,8 +12,8 @@ use crate::session::{ObservationId, Record};
 use crate::symbolize::Symbols;
 use crate::wording::stale;
 use crate::{
-    Dialect, Filter, Finding, Found, Gap, Kind, Library, Report, Severity, Summary, Unseen, add_once, fold,
-    matches_kernel,
+    Dialect, Filter, Finding, Found, Gap, Kind, Library, Report, Severity, Summary, Unseen, add_once,
+    float_sums, fold, matches_kernel,
 };
 
 /// A checked launch that has not finished.
@@ -173,6 +173,7 @@ impl Collector {
                 add_once(&mut self.stale_reads, stale::summary(dialect.words(), &read))
             }
             Record::DependsOnTiming { kernel } => drop(self.interleaved.insert(kernel)),
+            Record::UnorderedSum(sum) => float_sums::add(&mut summary.unordered_float_sums, sum),
             Record::Explored(exploration) => {
                 self.most_outcomes = self.most_outcomes.max(exploration.outcomes);
                 if let Some(explored) = summary.explored.as_mut() {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::explored::Explored;
 use crate::reviewed::{LIST_VERSION, REVIEWS, Review};
-use crate::{Dialect, Matched, Unseen, counted, short_name};
+use crate::{Dialect, FloatSum, Matched, Unseen, counted, short_name};
 
 #[derive(Debug, Default)]
 pub struct Summary {
@@ -32,6 +32,8 @@ pub struct Summary {
     pub other_stale_reads: Vec<String>,
     /// The kernels whose results depended on timing in a run that then failed.
     pub interleaved_before_failure: BTreeSet<String>,
+    /// Those that depend on the order of their adds, by file and line.
+    pub unordered_float_sums: Vec<FloatSum>,
     pub unseen: BTreeSet<Unseen>,
     pub suppressed: usize,
     /// How often each of [`REVIEWS`] was met, by its position.

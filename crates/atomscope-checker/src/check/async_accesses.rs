@@ -12,6 +12,7 @@ use std::ops::Range;
 
 use atomscope_atomics::Spaces;
 
+use super::full::Unchanged;
 use crate::detector::Detector;
 use crate::event::{Access, GroupId, Item, Transfer};
 use crate::order::tick::Tick;
@@ -45,8 +46,7 @@ impl Detector {
         } else {
             group.issue_in_order(issuer.index, item, &mut self.timeline, &mut self.joiner)
         };
-        let kind = self.kinds.get(access.site, Operation::Copy(transfer));
-        self.check_in_full(item, access, kind, &unchanged);
+        self.check_copy(item, access, transfer, &unchanged);
         AsyncTicket { item, tick }
     }
 
@@ -61,10 +61,15 @@ impl Detector {
     ) -> bool {
         let is_current = self.groups.select(group).tick(ticket.item) == ticket.tick;
         if is_current {
-            let kind = self.kinds.get(access.site, Operation::Copy(transfer));
-            self.check_in_full(ticket.item, access, kind, &unchanged);
+            self.check_copy(ticket.item, access, transfer, &unchanged);
         }
         is_current
+    }
+
+    fn check_copy(&mut self, item: u32, access: Access, transfer: Transfer, unchanged: Unchanged) {
+        let kind = self.kinds.get(access.site, Operation::Copy(transfer));
+        self.note_sum_in_copy(item, access, kind, transfer);
+        self.check_in_full(item, access, kind, unchanged);
     }
 
     /// See [`crate::Site::is_in_async_proxy`].

@@ -1,4 +1,4 @@
-//! The fast path: an access in a few comparisons, and with no call.
+//! The fast path: an access in a few comparisons, and with no call unless it adds floats.
 //!
 //! It takes an access that covers exactly one cell, whose history is inline and is ordered by streams,
 //! barriers or program order alone. It never finds a race: at the first doubt it changes nothing, and the
@@ -34,6 +34,8 @@ pub struct ShadowCursor {
     /// The log's name for the region's first byte.
     key: CellKey,
     domain: Domain,
+    /// The site adds floats.
+    sums: bool,
     retired_before: Tick,
     /// The offset of the page that was accessed last, and its first cell.
     page: u64,
@@ -63,6 +65,7 @@ impl Detector {
             kinds: self.kinds.recent(site)?,
             key: CellKey::new(region, owner, 0),
             domain,
+            sums: self.sums.summing(site).is_some(),
             retired_before,
             page: NO_PAGE,
             first_cell: 0,
@@ -117,6 +120,15 @@ impl Detector {
             what: What::Signal { effect, used: kind.class.observes(), is_blind: kind.is_reduction },
             sync: Sync { order, scope, domains: Domains::default() },
         });
+        if effect == Effect::Update && access.cursor.sums {
+            let ShadowCursor { site, region, .. } = *access.cursor;
+            self.note_sum(
+                item,
+                Access { site, region, offset: access.offset, bytes: access.bytes },
+                kind,
+                order,
+            );
+        }
         if effect != Effect::Load {
             self.groups.current.advance_to(item, next);
         }

@@ -2,16 +2,19 @@
 //!
 //! [`fast_path`] takes an access that plainly has no race, and [`full`] takes any. [`atomics`] adds what
 //! an atomic does to the order, and [`async_accesses`] is for those that a work-item only issues. [`weak`]
-//! lets an atomic load read an older value than the latest.
+//! lets an atomic load read an older value than the latest, and [`sums`] finds float sums that depend on order.
 
 mod async_accesses;
 mod atomics;
 mod fast_path;
 mod full;
 mod phases;
+mod sums;
 mod weak;
 
 pub use async_accesses::{AsyncActor, AsyncTicket};
 pub use fast_path::{FastAccess, ShadowCursor};
 pub use phases::{Arrival, Phase};
+pub(crate) use sums::Sums;
+pub use sums::{Summing, UnorderedSum};
 pub use weak::{Stale, WeakAtomic};

@@ -6,6 +6,7 @@
 
 pub mod access_kind;
 pub mod accessor;
+mod addends;
 pub mod arena;
 mod forget;
 pub mod history;
@@ -15,6 +16,7 @@ pub mod values;
 use crate::event::RegionId;
 use crate::order::tick::Tick;
 use crate::order::timeline::GroupIndex;
+use addends::Addends;
 use arena::{Arena, Cell, Span, Stored};
 use history::History;
 use record::Record;
@@ -99,6 +101,7 @@ pub struct Region {
     pub owner: Option<GroupIndex>,
     /// See [`crate::Detector::set_coarse`].
     pub is_coarse: bool,
+    pub addends: Addends,
 }
 
 impl Region {
@@ -188,8 +191,7 @@ impl Shadow {
             self.regions.push(Region::default());
             RegionId(self.regions.len() as u32 - 1)
         });
-        self.regions[id.0 as usize] =
-            Region { pages: Vec::new(), bytes, tag, shared, owner: None, is_coarse: false };
+        self.regions[id.0 as usize] = Region { bytes, tag, shared, ..Region::default() };
         id
     }
 
@@ -203,12 +205,16 @@ impl Shadow {
             page.clear_cells(&mut self.arena, &mut self.spills);
             self.spills.release(page.whole);
         }
+        self.regions[id.0 as usize].addends = Addends::default();
         self.free.push(id);
     }
 
     /// Forgets every access.
     pub fn clear(&mut self) {
-        self.regions.iter_mut().for_each(|region| region.pages.clear());
+        for region in &mut self.regions {
+            region.pages.clear();
+            region.addends = Addends::default();
+        }
         (self.arena, self.spills) = Default::default();
     }
 

@@ -3,6 +3,7 @@
 pub mod calls;
 pub mod choices;
 pub mod dominance;
+pub mod float_sums;
 pub mod flow;
 pub mod interplay;
 pub mod loops;

@@ -16,7 +16,7 @@ use super::taint::{PrivateTaints, Taint, Taints, may_read_padding};
 use crate::analysis::flow::{is_pure, reverse_post_order};
 use crate::analysis::pointers::{is_copy, kernel_parameters, origins, space_of};
 use crate::analysis::seeds::{Carriers, Guesses};
-use crate::analysis::{site_flow, usage};
+use crate::analysis::{float_sums, site_flow, usage};
 use crate::ascend;
 use crate::dependent_launch::DEPENDENCE;
 use crate::form::{ASYNC_CALL, AtomicCall, COPY_STEP, Marker, atomics_in};
@@ -33,7 +33,9 @@ pub fn run(function: Value, target: Target, steps: &mut Steps, sites: &mut Sites
     let atomics: Vec<AtomicCall> = atomics_in(function).collect();
     let of_values = usage::Usages::of(function);
     for atomic in &atomics {
-        sites.sites[atomic.site as usize].usage = of_values.get(atomic.call);
+        let adds_floats =
+            atomic.described(&sites.sites).operation.op.is_cas() && float_sums::adds_floats(atomic);
+        sites.sites[atomic.site as usize].usage = Usage { adds_floats, ..of_values.get(atomic.call) };
     }
     let carriers = Carriers::of(function);
     let reads = instructions.iter().filter(|&&each| usage::address_read_by(each).is_some_and(is_watched));

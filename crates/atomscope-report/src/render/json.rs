@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::baseline::Fingerprint;
 use crate::reviewed::LIST_VERSION;
 use crate::symbolize::Symbols;
-use crate::{Allocation, Found, Frame, Place, Report, Site, short_name};
+use crate::{Allocation, FloatSum, Found, Frame, Place, Report, Site, short_name};
 
 pub const VERSION: u32 = 1;
 
@@ -39,6 +39,7 @@ pub fn document(report: &Report) -> Value {
             "accesses": summary.accesses,
             "trials": summary.trials,
             "stale_reads": summary.stale_reads_before_failure.iter().chain(&summary.other_stale_reads).collect::<Vec<_>>(),
+            "unordered_float_sums": summary.unordered_float_sums.iter().map(float_sum).collect::<Value>(),
             "explored": summary.explored.as_ref().map(|explored| json!({
                 "finished": explored.is_finished(),
                 "launches": explored.launches,
@@ -80,6 +81,14 @@ fn site(site: &Site) -> Value {
     value["work_item"] = json!(site.item.as_ref().map(|item| {
         json!({ "kernel": item.kernel, "device": item.device, "group": item.group, "local": item.local })
     }));
+    value
+}
+
+fn float_sum(sum: &FloatSum) -> Value {
+    let mut value = place(&sum.place);
+    value["result_used"] = json!(sum.is_result_used);
+    value["compare_exchange"] = json!(sum.is_in_loop);
+    value["between_launches"] = json!(sum.spans_launches);
     value
 }
 

@@ -7,8 +7,8 @@ use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snip
 
 use crate::symbolize::Symbols;
 use crate::{
-    Allocation, Found, Place, Report, Severity, Site, add_once, counted, printable, printable_line,
-    short_name,
+    Allocation, Found, Place, Report, Severity, Site, add_once, counted, float_sums, printable,
+    printable_line, short_name,
 };
 
 /// The JSON report has all.
@@ -54,6 +54,9 @@ pub fn blocks(report: &Report, colored: bool) -> Vec<String> {
                 "  stale values: {loads} returned one, as the memory model allows (--report lists them)"
             ));
         }
+        lines.extend(
+            float_sums::note(&summary.unordered_float_sums).map(|note| format!("  float sums: {note}")),
+        );
         lines.push(format!("  not checked: {}", summary.not_checked()));
         blocks.push(printable(&lines.join("\n")));
     }

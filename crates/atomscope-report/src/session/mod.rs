@@ -23,7 +23,7 @@ pub use reader::SessionReader;
 pub use writer::join;
 
 use crate::observation::StaleRead;
-use crate::{Dialect, Gap, Library, Observation, Unseen};
+use crate::{Dialect, FloatSum, Gap, Library, Observation, Unseen};
 use writer::write;
 
 /// Names the session directory.
@@ -70,6 +70,7 @@ pub enum Record {
     DependsOnTiming {
         kernel: String,
     },
+    UnorderedSum(FloatSum),
     Explored(Exploration),
     Unchecked {
         kernel: String,
@@ -164,6 +165,10 @@ pub fn stale_read(dialect: Dialect, read: StaleRead) {
 
 pub fn depends_on_timing(kernel: &str) {
     write(&Record::DependsOnTiming { kernel: kernel.into() });
+}
+
+pub fn unordered_sum(sum: FloatSum) {
+    write(&Record::UnorderedSum(sum));
 }
 
 pub fn explored(exploration: Exploration) {

@@ -30,6 +30,7 @@ mod execution;
 mod explain;
 mod failed_calls;
 mod fast_path;
+mod float_sums;
 mod folding;
 mod graphs;
 mod host_memory;

@@ -165,6 +165,7 @@ impl Machine {
     pub fn record_everything(&mut self) {
         self.recorder.record_races(&mut self.detector, &self.sites, &self.memory);
         self.recorder.record_repeats_and_limits(&mut self.detector);
+        self.record_unordered_sums();
     }
 
     /// Ends the process if it has outgrown the memory limit. `work` is as for [`Meter::is_over_limit`].

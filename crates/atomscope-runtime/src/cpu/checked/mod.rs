@@ -40,6 +40,7 @@ mod search;
 mod selection;
 mod sites;
 mod stale;
+mod sums;
 mod throttle;
 mod transfers;
 mod uninitialised;

@@ -78,6 +78,11 @@ impl Recorder {
         &self.commands[command.tag as usize].command
     }
 
+    /// Whether the command is of the program's own run, and the user has not left it out.
+    pub fn is_kept_and_checked(&self, command: checker::Command) -> bool {
+        self.mode == Mode::Kept && !self.commands[command.tag as usize].is_left_out
+    }
+
     /// Counts a fault that has been seen before, and returns whether it has. If not, [`Self::record`] it.
     pub fn count_repeat(&mut self, key: RepeatKey) -> bool {
         self.count_repeat_under(None, key)

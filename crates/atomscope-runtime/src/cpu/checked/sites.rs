@@ -14,10 +14,10 @@ use atomscope_report::reviewed::ReviewedLines;
 use atomscope_report::{Frame, Place, session};
 
 use super::copies::CopyKinds;
-use super::grain;
 use super::hooks::Traps;
 use super::host_stack::HostStack;
 use super::memory::{Allocation, AllocationIndex};
+use super::{grain, sums};
 use crate::cpu::kernel::Library;
 
 /// What the hooks need of a site at each access.
@@ -187,6 +187,9 @@ impl Sites {
             });
             if let Some(flow) = &site.flow {
                 detector.set_flow(id, site_flow(&site.kind, flow, program.first_site));
+            }
+            if let Some(summing) = sums::summing(site) {
+                detector.set_summing(id, summing);
             }
             self.push(
                 SiteInfo { manner: site.manner, excuse, ..site_info(manifest, site) },

@@ -1,13 +1,14 @@
 //! A work-item's bulk copies, and its asynchronous stores.
 
 use atomscope_atomics::{Order, Scope};
-use atomscope_checker::{SiteId, Transfer};
+use atomscope_checker::{SiteId, Summing, Transfer};
 use atomscope_image::asynchronous::{AsyncCall, AsyncOp};
 
 use super::HookContext;
 use crate::cpu::asynchronous::{BulkCopy, Piece, Reduction, Result, for_each_destination};
 use crate::cpu::checked::copies::Unit;
 use crate::cpu::checked::memory::Memory;
+use crate::cpu::checked::sums::is_float_sum;
 use crate::{Address, EncodedTensorMap};
 
 impl HookContext<'_> {
@@ -80,6 +81,9 @@ impl HookContext<'_> {
         let operands = self.read_traces(source, from, false);
         self.site = write;
         let Some(place) = self.locate(to, bytes, true) else { return };
+        if is_float_sum(reduction.0.op, reduction.0.ty) {
+            self.machine.detector.set_summing(write, Summing::Directly);
+        }
         self.note_copied(place, Transfer::Atomic, |_| false);
         self.note_change(place, true);
         // A result is uninitialised where either of its terms is.

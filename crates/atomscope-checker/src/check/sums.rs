@@ -7,7 +7,7 @@ use atomscope_atomics::{Op, Order};
 
 use super::full::accessor;
 use crate::detector::Detector;
-use crate::event::{Access, Command, SiteId, Transfer};
+use crate::event::{Access, Command, RegionId, SiteId, Transfer};
 use crate::shadow::PAGE_BYTES;
 use crate::shadow::access_kind::AccessKind;
 use crate::shadow::accessor::{Accessor, Known};
@@ -51,6 +51,11 @@ impl Sums {
         self.sites.get(site.0 as usize)?.summing
     }
 
+    #[inline(always)]
+    fn is_reported(&self, site: SiteId, spans_commands: bool) -> bool {
+        self.sites.get(site.0 as usize).is_some_and(|state| state.is_reported[usize::from(spans_commands)])
+    }
+
     fn state(&mut self, site: SiteId) -> &mut SiteState {
         let index = site.0 as usize;
         if index >= self.sites.len() {
@@ -59,15 +64,22 @@ impl Sums {
         &mut self.sites[index]
     }
 
-    fn report(&mut self, accessor: &Accessor, earlier: Record) {
+    #[inline(always)]
+    fn note_unordered(&mut self, accessor: &Accessor, earlier: Record) {
         let spans_commands = !accessor.is_in_my_command(earlier);
         for add in [earlier, accessor.new] {
-            let site = accessor.kinds.site_of(add);
-            if !std::mem::replace(&mut self.state(site).is_reported[usize::from(spans_commands)], true) {
-                let command = accessor.timeline.command_of(accessor.actor(add).group).info;
-                self.new.push(UnorderedSum { site, command, spans_commands });
+            if !self.is_reported(accessor.kinds.site_of(add), spans_commands) {
+                self.report(accessor, add, spans_commands);
             }
         }
+    }
+
+    #[cold]
+    fn report(&mut self, accessor: &Accessor, add: Record, spans_commands: bool) {
+        let site = accessor.kinds.site_of(add);
+        self.state(site).is_reported[usize::from(spans_commands)] = true;
+        let command = accessor.timeline.command_of(accessor.actor(add).group).info;
+        self.new.push(UnorderedSum { site, command, spans_commands });
     }
 }
 
@@ -76,6 +88,12 @@ impl Detector {
     /// says so itself. Cursors must be made anew.
     pub fn set_summing(&mut self, site: SiteId, summing: Summing) {
         self.sums.state(site).summing = Some(summing);
+    }
+
+    /// Where the next add of floats to this byte will look, if there has been one nearby. It is only to be prefetched.
+    #[inline(always)]
+    pub fn sum_shadow_of(&self, region: RegionId, offset: u64) -> Option<*const u8> {
+        Some(std::ptr::from_ref(self.shadow.regions.get(region.0 as usize)?.addends.get(offset)?).cast())
     }
 
     /// Those found since the last call. A site is given at most once within a command, and once between two.
@@ -123,7 +141,7 @@ impl Detector {
                     *earlier = accessor.new;
                 } else {
                     // It stays, so that this work-item's adds at other sites meet it too.
-                    self.sums.report(&accessor, *earlier);
+                    self.sums.note_unordered(&accessor, *earlier);
                 }
             }
         }

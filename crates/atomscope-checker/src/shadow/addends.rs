@@ -22,6 +22,13 @@ struct Page {
 }
 
 impl Addends {
+    /// The record of the cell that holds this byte, if it has one yet.
+    #[inline(always)]
+    pub fn get(&self, offset: u64) -> Option<&Record> {
+        let page = self.pages.get((offset / PAGE_BYTES) as usize)?;
+        page.cells.get(((offset % PAGE_BYTES) >> page.shift) as usize)
+    }
+
     /// The records of the cells that make up these bytes, which lie in one page.
     #[inline]
     pub fn cells(&mut self, bytes: Range<u64>) -> &mut [Record] {

@@ -63,6 +63,10 @@ impl CachedMachine {
     fn fetch_expected(&mut self) {
         let Self { machine: Machine { detector, .. }, expected, .. } = self;
         expected.iter().filter_map(|cell| detector.shadow_of(cell.region, cell.offset)).for_each(prefetch);
+        expected
+            .iter()
+            .filter_map(|cell| detector.sum_shadow_of(cell.region, cell.offset))
+            .for_each(prefetch);
         expected.drain(..).for_each(|cell| prefetch(cell.address as *const u8));
     }
 }

@@ -126,6 +126,21 @@ pub fn retry_loop(
     })
 }
 
+/// Whether a relaxed atomic with this operation often leaves its cell as it is. It is then as good as a load.
+pub fn seldom_writes(op: Op) -> bool {
+    matches!(op, Op::Min | Op::Max)
+}
+
+/// An attempt of [`retry_loop`] that counts as a success, and is not made, if it would store what it expects.
+pub fn unless_unchanged(
+    builder: &Builder,
+    expected: Value,
+    new: Value,
+    exchange: impl FnOnce(&Builder) -> Value,
+) -> Value {
+    builder.choose(builder.equal(expected, new), |_| expected, exchange)
+}
+
 /// The operation on a cell that nothing else can touch meanwhile. Returns the old bits.
 pub fn plain_update(builder: &Builder, arithmetic: Arithmetic, call: AtomicCall) -> Value {
     let old = builder.load(call.operand.ty(), call.cell);

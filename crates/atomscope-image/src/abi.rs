@@ -28,8 +28,8 @@ pub fn variant_symbol(kernel: usize, name: &str, variant: usize) -> String {
     format!("combined{variant}_{}", entry_symbol(kernel, name))
 }
 
-pub fn resume_symbol(kernel: usize) -> String {
-    format!("resume{kernel}")
+pub fn resume_symbol(entry: &str) -> String {
+    format!("resume_{entry}")
 }
 
 pub fn variable_symbol(variable: usize) -> String {
@@ -63,19 +63,40 @@ pub const EXPECTED_AT_ONCE: usize = 32;
 #[repr(C)]
 pub struct Sweep {
     /// Sets the group's id, and returns how many groups to run along x from there, or 0 to flush and
-    /// return. It is told how many updates have gone to the tables, and how many of them evicted another.
-    pub next_groups: unsafe extern "C" fn(group: *mut Group, uses: u64, evictions: u64) -> u32,
-    pub tables: [Table; MAX_TABLES],
+    /// return.
+    pub next_groups: unsafe extern "C" fn(group: *mut Group) -> u32,
 }
 
-/// Where a worker accumulates deferred atomics. An entry is a 32-bit tag, padded to a cell's size, and
-/// a value. The code finds all its bytes zero, and leaves them so.
-#[derive(Clone, Copy)]
+/// Where a worker accumulates deferred atomics. The runtime flushes them whenever the worker stops running the launch.
 #[repr(C)]
+pub struct Tables {
+    /// In the order of [`crate::Combined::tables`].
+    pub tables: [*mut Table; MAX_TABLES],
+    /// Takes an operand for a cell whose line the table lacks. `uses` counts all the operands that the table has had.
+    pub miss: unsafe extern "C" fn(*mut Table, cell: u64, operand: u64, uses: u64),
+    /// Applies what one of the table's lines holds for a range of bytes.
+    pub settle: unsafe extern "C" fn(*mut Table, line: u64, address: u64, bytes: u64),
+    /// Applies all that the table holds, and empties it.
+    pub flush: unsafe extern "C" fn(*mut Table),
+}
+
+/// Like a direct-mapped cache, it holds whole *lines* of cells. A cell's value lies at its address, masked.
+#[repr(C, align(64))]
 pub struct Table {
-    pub entries: *mut u8,
-    /// One less than their number, which is a power of two.
+    pub values: [u8; Self::BYTES],
+    /// One less than the bytes in use, which are a power of two. Each hook may change it.
     pub mask: u64,
+    /// How many lines it holds.
+    pub lines: u64,
+    /// For code that has nowhere else to count them.
+    pub uses: u64,
+    /// Each is the complement of its line's address, or 0.
+    pub tags: [u64; Self::BYTES / Self::LINE_BYTES],
+}
+
+impl Table {
+    pub const LINE_BYTES: usize = 64;
+    pub const BYTES: usize = 4 << 20;
 }
 
 /// A range of addresses in which an access may lie, if its base pointer does too.
@@ -117,6 +138,8 @@ pub struct Group {
     pub check_hooks: *const CheckHooks,
     /// Null except for a [`GroupEntry`].
     pub sweep: *const Sweep,
+    /// Null in checked code.
+    pub tables: *const Tables,
     /// The runtime's own, for its hooks.
     pub context: *mut c_void,
     pub arguments: *const u8,

@@ -83,9 +83,10 @@ pub struct SharedVariable {
 }
 
 /// How the entry point named [`crate::abi::entry_symbol`] is called.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Execution {
     /// A [`crate::abi::GroupEntry`] that runs the groups that [`crate::abi::Sweep`] gives it. Never in checked code.
+    #[default]
     Group,
     /// An [`crate::abi::ItemEntry`] that runs one work-item until it waits; the `ItemEntry` named
     /// [`crate::abi::resume_symbol`] continues it. Its whole state is in a frame of this size,

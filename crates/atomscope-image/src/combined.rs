@@ -1,6 +1,9 @@
 //! Variants of a kernel that combine its atomics, and what a launch must be like to use one.
 
+use atomscope_atomics::Operation;
 use serde::{Deserialize, Serialize};
+
+use crate::{Execution, Location};
 
 /// Where a pointer that the kernel goes through comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -11,13 +14,21 @@ pub enum Root {
     Variable(u32),
 }
 
-/// An allocation whose atomics are deferred.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Deferred {
-    pub root: Root,
-    /// The size of a cell, if they are accumulated in a table. Those with tables come first, in the
-    /// order of [`crate::abi::Sweep::tables`].
-    pub table_cell_bytes: Option<u32>,
+/// What a launch must show, for a variant that does not test whether its accesses meet its deferred atomics.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Separation {
+    /// Each of these must lead into an allocation that none of them, and none of `others`, also does.
+    pub deferred: Vec<Root>,
+    pub others: Vec<Root>,
+    pub displacements: Vec<Displacement>,
+}
+
+/// What one table of deferred atomics holds.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TableCells {
+    pub operation: Operation,
+    /// The operand that changes no cell.
+    pub identity: u64,
 }
 
 /// An integer argument that goes into an offset from a root. It must not be the distance to another allocation.
@@ -33,27 +44,30 @@ pub struct Displacement {
     pub is_wide: bool,
 }
 
-/// Its entry point is named [`crate::abi::variant_symbol`]. It runs as the kernel's own does.
+/// Its entry point is named [`crate::abi::variant_symbol`].
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Combined {
+    pub execution: Execution,
     /// Float sums may round differently.
     pub reorders_floats: bool,
-    /// Each of these must lead into an allocation that none of them, and none of `others`, also does.
-    pub deferred: Vec<Deferred>,
-    pub others: Vec<Root>,
-    pub displacements: Vec<Displacement>,
+    pub separation: Option<Separation>,
+    /// It stands in where the variant before it has a separation that does not hold.
+    pub tests_addresses: bool,
+    pub tables: Vec<TableCells>,
+    /// On the CPU, it gains nothing without its tables.
+    pub only_tables: bool,
     /// On a GPU, each block runs every group along x that is a whole grid after its own, up to
     /// [`crate::abi::LaunchExtras::looped_groups`].
     pub loops_over_groups: bool,
     /// It combines nothing, and only saves starting blocks.
     pub only_loops: bool,
-    /// As in [`crate::Execution::Gpu`].
-    pub takes_extras: bool,
+    /// A work-item may wait for one of another group.
+    pub may_wait: bool,
 }
 
 /// What became of the atomic at a site, and why.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Remark {
-    pub site: u32,
+    pub location: Location,
     pub text: String,
 }

@@ -32,7 +32,7 @@ mod toolchain;
 pub use bundle::{Bundle, FormatError, Image};
 pub use cache::{Cache, Inputs, Key, Pin, Shelf};
 pub use code::{Code, CodeKind, CpuLevel, Execution, KernelCode, SharedVariable};
-pub use combined::{Combined, Deferred, Displacement, Remark, Root};
+pub use combined::{Combined, Displacement, Remark, Root, Separation, TableCells};
 pub use lack::Lack;
 pub use language::{Language, LanguageRules, PeerAccess, PrintfResult};
 pub use manifest::{

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
-use atomscope_image::{Combined, Displacement, Root};
+use atomscope_image::{Combined, Displacement, Root, Separation};
 
 use crate::stderr::print_to_stderr;
 use crate::sync::lock;
@@ -12,8 +12,6 @@ use crate::{Address, Allocation, Launch, MemoryKind, Result};
 pub(crate) struct Choice<'a> {
     pub index: usize,
     pub variant: &'a Combined,
-    /// For each table, how many cells its allocation has from the root onwards.
-    pub table_cells: Vec<u64>,
 }
 
 /// `None` for the kernel as it was written.
@@ -22,7 +20,7 @@ pub(crate) fn choose(launch: &Launch) -> Result<Option<Choice<'_>>> {
     if settings.remarks {
         let manifest = launch.kernel.module().manifest();
         for remark in &code.remarks {
-            let place = manifest.describe(manifest.sites[remark.site as usize].location);
+            let place = manifest.describe(remark.location);
             let text = if settings.enabled { &remark.text } else { "not combined: --no-combine is given" };
             remark_once(launch, &place, &format!("this atomic is {text}"));
         }
@@ -32,20 +30,33 @@ pub(crate) fn choose(launch: &Launch) -> Result<Option<Choice<'_>>> {
     }
     let allowed =
         code.variants.iter().enumerate().filter(|(_, each)| settings.fast_floats || !each.reorders_floats);
+    let mut failure = None;
     for (index, variant) in allowed {
-        match table_cells(launch, variant) {
-            Ok(table_cells) => return Ok(Some(Choice { index, variant, table_cells })),
-            Err(why) => remark_on_launch(launch, why),
+        match variant.separation.as_ref().map_or(Ok(()), |separation| test(launch, separation)) {
+            Err(why) => failure = Some(why),
+            Ok(()) => {
+                match failure {
+                    Some(why) if variant.tests_addresses => remark(launch, "tests addresses as it runs", why),
+                    Some(why) => remark_on_launch(launch, why),
+                    None => {}
+                }
+                return Ok(Some(Choice { index, variant }));
+            }
         }
     }
+    failure.into_iter().for_each(|why| remark_on_launch(launch, why));
     Ok(None)
 }
 
 /// Says, if asked to, why a launch does without what the compiler prepared.
 pub(crate) fn remark_on_launch(launch: &Launch, why: &str) {
+    remark(launch, "fell back to the atomics as written", why);
+}
+
+fn remark(launch: &Launch, what: &str, why: &str) {
     if launch.kernel.module().device().combining().remarks {
         let place = launch.kernel.module().manifest().describe(launch.kernel.signature().location);
-        remark_once(launch, &place, &format!("a launch fell back to the atomics as written, as {why}"));
+        remark_once(launch, &place, &format!("a launch {what}, as {why}"));
     }
 }
 
@@ -58,34 +69,30 @@ fn remark_once(launch: &Launch, place: &str, text: &str) {
 }
 
 /// Tests that nothing else in the kernel can reach a deferred allocation.
-fn table_cells(launch: &Launch, variant: &Combined) -> std::result::Result<Vec<u64>, &'static str> {
+fn test(launch: &Launch, separation: &Separation) -> std::result::Result<(), &'static str> {
     const UNKNOWN: &str = "a pointer lies in no allocation that atomscope made";
     const SHARED: &str = "two pointers lead into one allocation";
     let device = launch.kernel.module().device();
-    let (mut taken, mut cells) = (Vec::<Allocation>::new(), Vec::new());
+    let mut taken = Vec::<Allocation>::new();
     // A pointer just past an allocation's end may be used to reach back into it.
     let touches = |allocation: &Allocation, address: Address| allocation.contains(address, 0);
-    for deferred in &variant.deferred {
-        let address = address_of(launch, deferred.root).ok_or(UNKNOWN)?;
+    for &root in &separation.deferred {
+        let address = address_of(launch, root).ok_or(UNKNOWN)?;
         if address == 0 {
             // An optional output that this launch does without.
-            cells.extend(deferred.table_cell_bytes.map(|_| 1));
             continue;
         }
         let allocation = device.allocation_at(address).ok_or(UNKNOWN)?;
         if allocation.kind == MemoryKind::Registered && allocation.device_address != allocation.address {
             return Err("the memory has two addresses");
         }
-        let reaches_back =
-            |other: &Allocation| matches!(deferred.root, Root::Argument(_)) && touches(other, address);
+        let reaches_back = |other: &Allocation| matches!(root, Root::Argument(_)) && touches(other, address);
         if taken.iter().any(|other| *other == allocation || reaches_back(other)) {
             return Err(SHARED);
         }
-        let bytes = (allocation.address + allocation.bytes - address) as u64;
-        cells.extend(deferred.table_cell_bytes.map(|cell| bytes.div_ceil(cell.into())));
         taken.push(allocation);
     }
-    for &root in &variant.others {
+    for &root in &separation.others {
         let address = address_of(launch, root).ok_or(UNKNOWN)?;
         let is_argument = matches!(root, Root::Argument(_));
         if taken.iter().any(|each| each.contains(address, usize::from(!is_argument))) {
@@ -96,14 +103,14 @@ fn table_cells(launch: &Launch, variant: &Combined) -> std::result::Result<Vec<u
             return Err(UNKNOWN);
         }
     }
-    if variant.displacements.iter().any(|each| may_leap(launch, variant, each) != Some(false)) {
+    if separation.displacements.iter().any(|each| may_leap(launch, separation, each) != Some(false)) {
         return Err("an argument may be the distance between two allocations");
     }
-    Ok(cells)
+    Ok(())
 }
 
 /// Whether an argument could take a pointer out of its root's allocation, and into one where that matters.
-fn may_leap(launch: &Launch, variant: &Combined, displacement: &Displacement) -> Option<bool> {
+fn may_leap(launch: &Launch, separation: &Separation, displacement: &Displacement) -> Option<bool> {
     /// Nothing lies this close to a null pointer, and an index into a small array may rightly start this far away.
     const NEAR_BYTES: usize = 64 << 10;
     let &Displacement { root, argument, bytes, bytes_each, is_wide } = displacement;
@@ -124,9 +131,9 @@ fn may_leap(launch: &Launch, variant: &Combined, displacement: &Displacement) ->
     let Some(reached) = device.allocation_at(reached).filter(|reached| Some(*reached) != own) else {
         return Some(false);
     };
-    let is_deferred = variant.deferred.iter().any(|each| each.root == root);
-    let others = variant.others.iter().copied().filter(|_| is_deferred);
-    let mut rivals = variant.deferred.iter().map(|each| each.root).chain(others);
+    let is_deferred = separation.deferred.contains(&root);
+    let others = separation.others.iter().copied().filter(|_| is_deferred);
+    let mut rivals = separation.deferred.iter().copied().chain(others);
     Some(rivals.any(|rival| address_of(launch, rival).is_some_and(|address| reached.contains(address, 1))))
 }
 

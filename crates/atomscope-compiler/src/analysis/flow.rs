@@ -62,6 +62,24 @@ pub fn reach(starts: Vec<Block>, stop: impl Fn(Block) -> bool) -> HashSet<Block>
     seen
 }
 
+/// The instructions that can run after one of `starts`, short of those for which `stop` holds.
+pub fn instructions_after(
+    starts: impl IntoIterator<Item = Value>,
+    stop: impl Fn(Value) -> bool,
+) -> HashSet<Value> {
+    let next = |each: Value| match each.next_instruction() {
+        Some(next) => vec![next],
+        None => each.block().successors().into_iter().map(Block::first_instruction).collect(),
+    };
+    let (mut found, mut pending) = (HashSet::new(), starts.into_iter().flat_map(next).collect::<Vec<_>>());
+    while let Some(instruction) = pending.pop() {
+        if !stop(instruction) && found.insert(instruction) {
+            pending.extend(next(instruction));
+        }
+    }
+    found
+}
+
 /// The reachable blocks, each before its successors except along back-edges.
 pub fn reverse_post_order(function: Value) -> Vec<Block> {
     reverse_post_order_by(function, Block::successors)

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use atomscope_atomics::Space;
 
+use crate::combine::is_placeholder;
 use crate::form::Marker;
 use crate::ir::{Module, Opcode, Type, Value, address_space};
 use crate::normalise::is_library;
@@ -99,7 +100,7 @@ pub fn accesses(instruction: Value) -> Option<Vec<Access>> {
     Some(match (instruction.opcode(), Marker::of(instruction)) {
         (_, Some(Marker::Atomic(atomic))) => vec![Access { pointer: atomic.cell, writes: true }],
         (_, Some(_)) => Vec::new(),
-        _ if instruction.calls("llvm.prefetch") => Vec::new(),
+        _ if instruction.calls("llvm.prefetch") || is_placeholder(instruction) => Vec::new(),
         (Some(Opcode::LLVMLoad), _) => vec![access(0, false)],
         (Some(Opcode::LLVMStore), _) => vec![access(1, true)],
         (Some(Opcode::LLVMCall), _) => {

@@ -1,190 +1,141 @@
-//! Which atomics can be accumulated privately and flushed later.
+//! Where a variant accumulates its deferred atomics, and what keeps that from being noticed.
 
-use std::collections::BTreeMap;
-use std::ops::Range;
-
+use atomscope_atomics::{Flavor, Operation, Space};
 use atomscope_image::abi::MAX_TABLES;
-use atomscope_image::{Deferred, Displacement, Root};
+use atomscope_image::{Combined, Separation, Site, TableCells};
 
-use super::Candidate;
-use super::roots::{GlobalAccess, RootPointer, Roots};
-use super::update::Update;
-use crate::analysis::pointers::{constant_offset, origins};
-use crate::analysis::recomputable::Recomputable;
-use crate::ir::Value;
-
-/// The most cells that are kept in registers.
-const MAX_CELLS: usize = 16;
+use super::footprint::Footprint;
+use super::placeholders::{Guard, emit_flush};
+use super::retry_loops::LOOKS_FIRST;
+use super::{StandIn, Update};
+use crate::form::atomics_in;
+use crate::ir::{Builder, Substitutes, Value};
+use crate::sites::Sites;
 
 #[derive(Clone, Copy)]
 pub enum Place {
     /// One cell for the whole launch, at this pointer in the kernel's code.
     Cell(Value),
-    /// Any cells of the allocation that this pointer leads into.
-    Table(Value),
+    /// Any cells, found by their addresses.
+    Table,
 }
 
 #[derive(Clone)]
 pub struct Accumulator {
-    pub root: Root,
     pub place: Place,
     pub update: Update,
     pub sites: Vec<u32>,
+    /// A fence comes before one of its atomics, which may therefore be a signal.
+    pub follows_fence: bool,
+    /// It matters to floats only.
+    pub(super) flavor: Flavor,
+    /// Its atomics' cells.
+    pub(super) cells: Vec<Footprint>,
+    /// The accesses that may meet those while it holds something for them.
+    pub(super) guarded: Vec<Footprint>,
 }
 
 #[derive(Clone, Default)]
 pub struct Deferral {
     pub accumulators: Vec<Accumulator>,
-    /// Every root that the kernel goes through.
-    touched: Vec<Root>,
-    pub displacements: Vec<Displacement>,
+    /// The instructions before which the group flushes.
+    pub(super) flushes: Vec<Value>,
+    /// What the launch must show, for the guards that were left out.
+    pub(super) separation: Option<Separation>,
+    /// It has guards that another form leaves out.
+    pub(super) stands_in: bool,
 }
 
 impl Deferral {
-    /// Tells `refuse` why each candidate that is left out is.
-    pub fn new(roots: &Roots, candidates: &[Candidate], mut refuse: impl FnMut(u32, &'static str)) -> Self {
-        let mut by_root: BTreeMap<Root, Vec<(Candidate, Value)>> = BTreeMap::new();
-        for &candidate in candidates {
-            let cell = candidate.call.cell;
-            match roots.of(cell).as_deref() {
-                Some(&[RootPointer { root, pointer }]) if origins(cell).len() == 1 => {
-                    by_root.entry(root).or_default().push((candidate, pointer));
-                }
-                _ => refuse(candidate.call.site, "its address does not come from one argument or variable"),
-            }
-        }
-        let is_deferred =
-            |each: Value| by_root.values().flatten().any(|(candidate, _)| candidate.call.call == each);
-        let others = roots.function.instructions().into_iter().filter(|&each| !is_deferred(each));
-        let others: Option<Vec<GlobalAccess>> =
-            others.map(|each| roots.touched_by(each)).collect::<Option<Vec<_>>>().map(|all| all.concat());
-
-        let displacements = roots.displacements();
-        let mut deferral =
-            Self { displacements: displacements.clone().unwrap_or_default(), ..Self::default() };
-        for (&root, sharers) in &by_root {
-            let planned = match &others {
-                None => Err(
-                    "the kernel uses a pointer from memory, or a call, that may reach the same allocation",
-                ),
-                Some(_) if displacements.is_none() => Err(
-                    "an offset in the kernel comes from an address or from 64 bits of memory, and may lead into another allocation",
-                ),
-                Some(others) => deferral.add(roots, root, sharers, others),
-            };
-            if let Err(why) = planned {
-                sharers.iter().for_each(|(candidate, _)| refuse(candidate.call.site, why));
-            }
-        }
-        deferral.touched =
-            others.into_iter().flatten().map(|touch| touch.root).chain(by_root.into_keys()).collect();
-        deferral.touched.sort();
-        deferral.touched.dedup();
-        deferral
-    }
-
-    fn add(
-        &mut self,
-        roots: &Roots,
-        root: Root,
-        sharers: &[(Candidate, Value)],
-        others: &[GlobalAccess],
-    ) -> Result<(), &'static str> {
-        let cells_left = MAX_CELLS - (self.accumulators.len() - self.tables().count());
-        let others: Vec<&GlobalAccess> = others.iter().filter(|touch| touch.root == root).collect();
-        let is_spared = |cell: &Accumulator| {
-            let Place::Cell(pointer) = cell.place else { return false };
-            let own = roots.bytes_from_root(pointer, cell.update.ty.bytes().into());
-            let apart =
-                |own: &Range<i64>, other: &Range<i64>| own.end <= other.start || other.end <= own.start;
-            others.iter().all(|other| {
-                own.as_ref().zip(other.bytes.as_ref()).is_some_and(|(own, other)| apart(own, other))
-            })
-        };
-        let cells = fixed_cells(roots, root, sharers)
-            .filter(|cells| cells.len() <= cells_left && cells.iter().all(is_spared));
-        if let Some(cells) = cells {
-            self.accumulators.extend(cells);
-            return Ok(());
-        }
-        if !others.is_empty() {
-            return Err("the kernel also uses the same allocation in another way");
-        }
-        let (first, pointer) = sharers[0];
-        if sharers.iter().any(|(candidate, _)| candidate.update != first.update) {
-            return Err("atomics of another operation or type may reach the same cells");
-        }
-        if self.tables().count() == MAX_TABLES {
-            return Err("the kernel has as many tables as it may");
-        }
-        let sites = sharers.iter().map(|(candidate, _)| candidate.call.site).collect();
-        self.accumulators.push(Accumulator {
-            root,
-            place: Place::Table(pointer),
-            update: first.update,
-            sites,
-        });
-        Ok(())
-    }
-
-    pub fn tables(&self) -> impl Iterator<Item = &Accumulator> {
-        self.accumulators.iter().filter(|each| matches!(each.place, Place::Table(_)))
-    }
-
     pub fn has(&self, site: u32) -> bool {
         self.accumulators.iter().any(|each| each.sites.contains(&site))
     }
 
-    pub fn has_floats(&self) -> bool {
-        self.accumulators.iter().any(|each| each.update.ty.is_float())
+    pub fn has_flushes(&self) -> bool {
+        !self.flushes.is_empty()
     }
 
-    /// Without the allocations that take float sums.
-    pub fn exact(&self) -> Self {
-        let is_exact =
-            |root| self.accumulators.iter().all(|each| each.root != root || !each.update.ty.is_float());
-        let accumulators = self.accumulators.iter().filter(|each| is_exact(each.root)).cloned().collect();
-        Self { accumulators, ..self.clone() }
+    /// Whether float sums may round differently.
+    pub fn rounds(&self) -> bool {
+        self.accumulators.iter().any(|each| each.update.rounds())
     }
 
-    /// What a launch must check: the deferred roots, tables first and in order, and all the others.
-    pub fn conditions(&self) -> (Vec<Deferred>, Vec<Root>) {
-        let table =
-            |each: &Accumulator| Deferred { root: each.root, table_cell_bytes: Some(each.update.ty.bytes()) };
-        let mut deferred: Vec<Deferred> = self.tables().map(table).collect();
-        for &Accumulator { root, .. } in &self.accumulators {
-            if deferred.iter().all(|each| each.root != root) {
-                deferred.push(Deferred { root, table_cell_bytes: None });
+    /// A copy of the kernel, with placeholders for the flushes and guards.
+    pub fn prepare(&self, kernel: Value) -> Value {
+        let copy = kernel.clone_declaration();
+        let mut copies = Substitutes::for_parameters(kernel, copy);
+        copies.copy_blocks(&kernel.blocks(), copy);
+        self.flushes.iter().for_each(|&point| emit_flush(&Builder::before(copies.of(point))));
+        for (index, accumulator) in self.accumulators.iter().enumerate() {
+            for access in &accumulator.guarded {
+                let [pointer, bytes] = [access.pointer, access.bytes].map(|each| copies.of(each));
+                let builder = Builder::before(copies.of(access.instruction));
+                Guard::emit(&builder, index, pointer, bytes, access.alignment);
             }
         }
-        let is_other = |root: &Root| !deferred.is_empty() && deferred.iter().all(|each| each.root != *root);
-        let others = self.touched.iter().copied().filter(is_other).collect();
-        (deferred, others)
+        copy
+    }
+
+    /// For a back end that has no registers to spare. `None` if there are too many cells for that.
+    pub fn with_tables_only(&self) -> Option<Self> {
+        let table = |each: &Accumulator| Accumulator { place: Place::Table, ..each.clone() };
+        let accumulators: Vec<Accumulator> = self.accumulators.iter().map(table).collect();
+        (accumulators.len() <= MAX_TABLES).then(|| Self { accumulators, ..self.clone() })
+    }
+
+    /// What the runtime needs to know of a variant that has it.
+    pub fn describe(&self) -> Combined {
+        let tables = self.accumulators.iter().filter(|each| matches!(each.place, Place::Table));
+        let table = |&Accumulator { update, flavor, .. }: &Accumulator| TableCells {
+            operation: Operation { op: update.op, ty: update.ty, flavor },
+            identity: update.identity_bits(),
+        };
+        Combined {
+            reorders_floats: self.rounds(),
+            separation: self.separation.clone(),
+            tests_addresses: self.stands_in,
+            tables: tables.map(table).collect(),
+            ..Combined::default()
+        }
     }
 }
 
-/// An accumulator for each cell, if the launch fixes them all, they are known to be the same or apart,
-/// and each takes one kind of update.
-fn fixed_cells(roots: &Roots, root: Root, sharers: &[(Candidate, Value)]) -> Option<Vec<Accumulator>> {
-    let mut cells: BTreeMap<i64, Accumulator> = BTreeMap::new();
-    let mut common_base = None;
-    for (Candidate { call, update, .. }, pointer) in sharers {
-        let (base, offset) = constant_offset(roots.function.module(), call.cell);
-        // A structure's member is loaded anew for each use.
-        let base = Some(base).filter(|base| base != pointer);
-        if Recomputable::of(call.cell) != Some(Recomputable::Launch)
-            || *common_base.get_or_insert(base) != base
-        {
-            return None;
+impl Accumulator {
+    /// Replaces each copy of its atomics in a function by `defer(cell, operand)`.
+    pub fn replace_atomics(
+        &self,
+        function: Value,
+        sites: &[Site],
+        mut defer: impl FnMut(&Builder, Value, Value),
+    ) {
+        for call in atomics_in(function).filter(|call| self.sites.contains(&call.site)) {
+            let (builder, written) = (Builder::before(call.call), call.described(sites).operation.op);
+            defer(&builder, call.cell, self.update.operand(&builder, written, call.operand));
+            call.call.replace_with(call.call.ty().undefined());
         }
-        let new = || Accumulator { root, place: Place::Cell(call.cell), update: *update, sites: Vec::new() };
-        Some(cells.entry(offset).or_insert_with(new))
-            .filter(|cell| cell.update == *update)?
-            .sites
-            .push(call.site);
     }
-    let mut neighbours = cells.iter().zip(cells.keys().skip(1));
-    let apart =
-        neighbours.all(|((start, cell), next)| next.abs_diff(*start) >= cell.update.ty.bytes().into());
-    apart.then(|| cells.into_values().collect())
+
+    /// The atomic that applies what it holds to global memory.
+    pub fn direct(&self, sites: &mut Sites) -> StandIn {
+        let looks_first = self.cells.iter().any(|each| each.instruction.has_attribute(LOOKS_FIRST));
+        StandIn::new(sites, self.sites[0], self.update, Space::Global).looking_first(looks_first)
+    }
+
+    pub fn is_guarded(&self) -> bool {
+        !self.guarded.is_empty()
+    }
+
+    /// Takes over another's atomics.
+    pub(super) fn absorb(&mut self, other: Self) {
+        let is_new = |access: &Footprint| {
+            self.guarded
+                .iter()
+                .all(|own| (own.instruction, own.pointer) != (access.instruction, access.pointer))
+        };
+        let guarded: Vec<Footprint> = other.guarded.into_iter().filter(is_new).collect();
+        self.guarded.extend(guarded);
+        self.sites.extend(other.sites);
+        self.cells.extend(other.cells);
+        self.follows_fence |= other.follows_fence;
+    }
 }

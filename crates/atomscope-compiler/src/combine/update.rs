@@ -3,6 +3,7 @@
 use atomscope_atomics::{Arithmetic, Atomic, Flavor, Op, Operation, Order, Scope, Space, Type as Cell};
 use atomscope_image::SiteKind;
 
+use super::retry_loops::LOOKS_FIRST;
 use crate::arithmetic;
 use crate::form::{AtomicCall, Marker};
 use crate::ir::{Builder, Type, Value};
@@ -21,7 +22,7 @@ impl Update {
         let op = match op {
             Op::Add | Op::Sub => Op::Add,
             Op::Inc | Op::Dec if call.operand.as_int() == Some(-1) => Op::Add,
-            Op::Min | Op::Max | Op::And | Op::Or | Op::Xor if ty.is_integer() => op,
+            Op::Min | Op::Max | Op::And | Op::Or | Op::Xor => op,
             _ => return None,
         };
         let ty = match ty {
@@ -37,16 +38,26 @@ impl Update {
         Type::int(self.ty.bits())
     }
 
-    /// The operand that leaves every cell as it is.
+    /// Whether folding the operands can change the result, as in a float sum.
+    pub fn rounds(self) -> bool {
+        self.ty.is_float() && self.op == Op::Add
+    }
+
+    /// The operand that leaves every cell as it is. For a float maximum or minimum that is a NaN.
     pub fn identity(self) -> Value {
+        self.bits().constant(self.identity_bits())
+    }
+
+    pub fn identity_bits(self) -> u64 {
         let sign = 1u64 << (self.ty.bits() - 1);
-        self.bits().constant(match (self.op, self.ty.is_signed()) {
-            _ if self.ty.is_float() => sign,
+        match (self.op, self.ty.is_signed()) {
+            _ if self.rounds() => sign,
             (Op::Min, true) => sign - 1,
             (Op::Max, true) => sign,
-            (Op::Min | Op::And, _) => u64::MAX,
+            (Op::Max, false) if self.ty.is_integer() => 0,
+            (Op::Min | Op::Max | Op::And, _) => sign | (sign - 1),
             _ => 0,
-        })
+        }
     }
 
     /// What stands for the operand of an atomic that was written as `written`.
@@ -79,26 +90,30 @@ impl Update {
 pub struct StandIn {
     site: u32,
     scope: Scope,
+    looks_first: bool,
 }
 
 impl StandIn {
     /// It takes the place in the source of the `original` site.
     pub fn new(sites: &mut Sites, original: u32, Update { op, ty }: Update, space: Space) -> Self {
-        let mut site = sites.sites[original as usize].clone();
-        let flavor = match site.kind {
+        let flavor = match sites.sites[original as usize].kind {
             SiteKind::Atomic(atomic) if space == Space::Global => atomic.operation.flavor,
             _ => Flavor::Plain,
         };
         let scope = if space == Space::Global { Scope::Device } else { Scope::Group };
-        site.kind = SiteKind::Atomic(Atomic {
+        let kind = SiteKind::Atomic(Atomic {
             operation: Operation { op, ty, flavor },
             space,
             order: Some(Order::Relaxed),
             failure_order: Some(Order::Relaxed),
             scope: Some(scope),
         });
-        sites.sites.push(site);
-        Self { site: sites.sites.len() as u32 - 1, scope }
+        Self { site: sites.add_like(original, kind), scope, looks_first: false }
+    }
+
+    /// See [`LOOKS_FIRST`].
+    pub fn looking_first(self, looks_first: bool) -> Self {
+        Self { looks_first, ..self }
     }
 
     /// Returns the old bits.
@@ -119,6 +134,10 @@ impl StandIn {
             failure_order: order,
             scope,
         };
-        builder.extract(Marker::Atomic(call).emit(builder), 0)
+        let call = Marker::Atomic(call).emit(builder);
+        if self.looks_first {
+            call.add_attribute(LOOKS_FIRST);
+        }
+        builder.extract(call, 0)
     }
 }

@@ -5,7 +5,7 @@ use atomscope_atomics::{Arithmetic, Atomic, Op, Order, Scope, Space, Target};
 
 use super::cluster;
 use super::lower::is_shared;
-use crate::arithmetic::{self, retry_loop};
+use crate::arithmetic::{self, retry_loop, seldom_writes, unless_unchanged};
 use crate::form::AtomicCall;
 use crate::ir::{Builder, Opcode, Ordering, RmwOp, Value};
 use crate::shared_layout::Layout;
@@ -44,9 +44,10 @@ pub fn lower(builder: &Builder, call: AtomicCall, atomic: Atomic, target: Target
     call.result(builder, old)
 }
 
-/// As in a retry loop that first expects a constant, and learns the cell's value by failing.
+/// As in a claim on a slot of a hash table, or in a retry loop that learns the cell's value by failing.
 fn starts_from_guess(expected: Value) -> bool {
-    expected.is_op(Opcode::LLVMPHI) && expected.operands().into_iter().any(Value::is_constant)
+    expected.is_constant()
+        || expected.is_op(Opcode::LLVMPHI) && expected.operands().into_iter().any(Value::is_constant)
 }
 
 fn in_global_memory(builder: &Builder, arithmetic: Arithmetic, call: AtomicCall, order: Order) -> Value {
@@ -87,7 +88,11 @@ fn in_global_memory(builder: &Builder, arithmetic: Arithmetic, call: AtomicCall,
         None => {
             let update =
                 |builder: &Builder, old| arithmetic::apply(builder, arithmetic, old, operand, expected);
-            retry_loop(builder, load(Order::Relaxed), update, exchange)
+            let may_only_read = order == Order::Relaxed && seldom_writes(arithmetic.op);
+            retry_loop(builder, load(Order::Relaxed), update, |builder, expected, new| match may_only_read {
+                true => unless_unchanged(builder, expected, new, |builder| exchange(builder, expected, new)),
+                false => exchange(builder, expected, new),
+            })
         }
     }
 }

@@ -1,137 +1,156 @@
 //! Deferral on the CPU: a worker accumulates in registers and in its own tables for as long as the
-//! runtime gives it groups, and then flushes.
+//! runtime gives it groups. The code finds a cell's place in a table, and leaves all else to the runtime.
 
 use std::mem::offset_of;
 
-use atomscope_atomics::Space;
-use atomscope_image::abi::{Group, Sweep, Table};
+use atomscope_image::abi::{Group, Table, Tables};
 
-use super::context::group_field;
-use super::sweep::SweepFunction;
+use super::context::{call_hook, group_field};
 use crate::analysis::recomputable::recompute;
-use crate::combine::{Candidate, Deferral, Place, StandIn, Tags, Update};
+use crate::combine::{Accumulator, Deferral, Guard, Place, StandIn, Update, flushes_in};
 use crate::ir::{Builder, Substitutes, Type, Value};
 use crate::sites::Sites;
 
-pub fn run(
-    sweep: &SweepFunction,
-    kernel: Value,
-    deferral: &Deferral,
-    candidates: &[Candidate],
-    sites: &mut Sites,
-) {
-    let parameters = Substitutes::for_parameters(kernel, sweep.function);
-    let (start, end) = (&Builder::at_entry(sweep.function), &Builder::before(sweep.end));
-    let [uses, evictions] = [1, 2].map(|operand| {
-        let counter = start.slot(Type::int(64));
-        start.store(Value::u64(0), counter);
-        sweep.request.set_operand(operand, Builder::before(sweep.request).load(Type::int(64), counter));
-        counter
-    });
-    let mut tables = 0..;
-    for accumulator in &deferral.accumulators {
-        let update = accumulator.update;
-        let direct = StandIn::new(sites, accumulator.sites[0], update, Space::Global);
+/// `function` is made from `kernel`. If it is a sweep, it returns at `end`; otherwise it has only tables.
+pub fn run(function: Value, end: Option<Value>, kernel: Value, deferral: &Deferral, sites: &mut Sites) {
+    let (parameters, mut tables) = (Substitutes::for_parameters(kernel, function), 0..);
+    let start = &Builder::at_entry(function);
+    let store = |accumulator: &Accumulator| {
+        let (update, own) = (accumulator.update, |initial: Value| {
+            let slot = start.slot(initial.ty());
+            start.store(initial, slot);
+            slot
+        });
         match accumulator.place {
-            Place::Cell(cell) => {
-                let register = start.slot(update.bits());
-                start.store(update.identity(), register);
-                let defer = |builder: &Builder, _, operand| update.accumulate(builder, register, operand);
-                accumulator.replace_atomics(sweep.function, candidates, defer);
-                let total = end.load(update.bits(), register);
-                end.when(update.differs_from_identity(end, total), |end| {
-                    _ = direct.emit(end, recompute(end, cell, &parameters), total)
-                });
-            }
-            Place::Table(root) => {
-                let state = group_field(start, Type::pointer(), offset_of!(Group, sweep));
-                let table = offset_of!(Sweep, tables) + tables.next().unwrap_or(0) * size_of::<Table>();
-                let field = |ty, offset| start.load(ty, start.offset(state, table + offset));
-                let table = WorkerTable {
-                    entries: field(Type::pointer(), offset_of!(Table, entries)),
-                    mask: field(Type::int(64), offset_of!(Table, mask)),
-                    tags: Tags::new(start, root, &parameters, update),
-                    update,
-                    direct,
-                    evictions,
-                };
-                accumulator.replace_atomics(sweep.function, candidates, |builder, cell, operand| {
-                    count(builder, uses);
-                    table.add(builder, cell, operand);
-                });
-                table.flush(end);
-            }
+            Place::Cell(cell) => Store::Register(Register {
+                update,
+                cell: recompute(start, cell, &parameters),
+                total: own(update.identity()),
+                direct: accumulator.direct(sites),
+            }),
+            Place::Table => Store::Table(WorkerTable {
+                update,
+                index: tables.next().unwrap_or_default(),
+                uses: end.map(|_| own(Value::u64(0))),
+            }),
+        }
+    };
+    let stores: Vec<Store> = deferral.accumulators.iter().map(store).collect();
+    Guard::replace_all(function, |builder, guard| match &stores[guard.accumulator] {
+        Store::Register(register) => {
+            let meets = guard.meets(builder, register.cell, register.update.ty.bytes());
+            builder.when(builder.unlikely(meets), |builder| register.flush(builder));
+        }
+        Store::Table(table) => table.guard(builder, guard),
+    });
+    for (accumulator, store) in deferral.accumulators.iter().zip(&stores) {
+        accumulator.replace_atomics(function, &sites.sites, |builder, cell, operand| match store {
+            Store::Register(register) => register.update.accumulate(builder, register.total, operand),
+            Store::Table(table) => table.add(builder, cell, operand),
+        });
+    }
+    for call in flushes_in(function) {
+        let builder = &Builder::before(call);
+        stores.iter().for_each(|store| match store {
+            Store::Register(register) => register.flush(builder),
+            Store::Table(table) => table.flush(builder),
+        });
+        call.erase();
+    }
+    // The runtime flushes the tables.
+    for (store, end) in stores.iter().zip(end.into_iter().cycle()) {
+        if let Store::Register(register) = store {
+            register.flush(&Builder::before(end));
         }
     }
 }
 
-fn count(builder: &Builder, counter: Value) {
-    builder.store(builder.add(builder.load(Type::int(64), counter), Value::u64(1)), counter);
+enum Store {
+    Register(Register),
+    Table(WorkerTable),
 }
 
-/// A direct-mapped table, laid out as [`Table`] says.
-struct WorkerTable {
-    entries: Value,
-    mask: Value,
-    tags: Tags,
+struct Register {
     update: Update,
+    cell: Value,
+    total: Value,
     direct: StandIn,
-    evictions: Value,
+}
+
+impl Register {
+    fn flush(&self, builder: &Builder) {
+        let total = builder.load(self.update.bits(), self.total);
+        builder.when(self.update.differs_from_identity(builder, total), |builder| {
+            self.direct.emit(builder, self.cell, total);
+            builder.store(self.update.identity(), self.total);
+        });
+    }
+}
+
+/// One of the worker's [`Tables`].
+struct WorkerTable {
+    update: Update,
+    index: usize,
+    /// A sweep counts in a slot of its own, which is faster than [`Table::uses`].
+    uses: Option<Value>,
 }
 
 impl WorkerTable {
-    /// The places of a tag and of its value.
-    fn entry(&self, builder: &Builder, index: Value) -> (Value, Value) {
-        let tag = builder.index(self.update.bits().array(2), self.entries, &[index]);
-        (tag, builder.offset(tag, self.update.ty.bytes() as usize))
+    fn table(&self, builder: &Builder) -> Value {
+        let tables = group_field(builder, Type::pointer(), offset_of!(Group, tables));
+        let place = builder.offset(tables, offset_of!(Tables, tables) + self.index * size_of::<*mut Table>());
+        builder.load(Type::pointer(), place).invariant()
+    }
+
+    /// Where an address's value would be, and whether its line is in the table.
+    fn find(&self, builder: &Builder, address: Value) -> (Value, Value) {
+        let table = self.table(builder);
+        let mask = builder.load(Type::int(64), builder.offset(table, offset_of!(Table, mask)));
+        let offset = builder.and(address, mask);
+        let line = builder.lshr(offset, Value::u64(Table::LINE_BYTES.ilog2().into()));
+        let held = builder.load(
+            Type::int(64),
+            builder.index(Type::int(64), builder.offset(table, offset_of!(Table, tags)), &[line]),
+        );
+        let within_line = Table::LINE_BYTES as u64 - u64::from(self.update.ty.bytes());
+        let tag = builder.or(builder.not(address), Value::u64(within_line));
+        let values = builder.offset(table, offset_of!(Table, values));
+        (builder.index(Type::int(8), values, &[offset]), builder.equal(held, tag))
+    }
+
+    fn call(&self, builder: &Builder, hook: usize, arguments: &[Value]) {
+        let arguments = [&[self.table(builder)], arguments].concat();
+        call_hook(builder, (offset_of!(Group, tables), hook), Type::void(), &arguments).add_attribute("cold");
     }
 
     fn add(&self, builder: &Builder, cell: Value, operand: Value) {
-        let (number, tag, is_tagged) = self.tags.of(builder, cell);
-        let (tag_place, value_place) = self.entry(builder, builder.and(number, self.mask));
-        let in_table = |builder: &Builder| {
-            let held = builder.load(Type::int(32), tag_place);
-            let misses = builder.not(builder.equal(held, tag));
-            builder.when(
-                builder.intrinsic("llvm.expect", &[Type::int(1)], &[misses, Value::bool(false)]),
-                |builder| {
-                    builder.when(builder.nonzero(held), |builder| {
-                        count(builder, self.evictions);
-                        self.write_back(builder, held, value_place);
-                    });
-                    builder.store(tag, tag_place);
-                    builder.store(self.update.identity(), value_place);
-                },
-            );
-            self.update.accumulate(builder, value_place, operand);
-            operand
-        };
-        let untagged = |builder: &Builder| {
-            self.send(builder, cell, operand);
-            operand
-        };
-        builder.choose(is_tagged, in_table, untagged);
+        let counter =
+            self.uses.unwrap_or_else(|| builder.offset(self.table(builder), offset_of!(Table, uses)));
+        let uses = builder.add(builder.load(Type::int(64), counter), Value::u64(1));
+        builder.store(uses, counter);
+        let address = builder.address(cell);
+        let (value, is_held) = self.find(builder, address);
+        builder.if_else(
+            builder.unlikely(builder.not(is_held)),
+            |builder| {
+                self.call(builder, offset_of!(Tables, miss), &[address, builder.resize(operand, 64), uses])
+            },
+            |builder| self.update.accumulate(builder, value, operand),
+        );
     }
 
-    fn send(&self, builder: &Builder, cell: Value, operand: Value) {
-        builder.when(self.update.differs_from_identity(builder, operand), |builder| {
-            _ = self.direct.emit(builder, cell, operand)
-        });
-    }
-
-    fn write_back(&self, builder: &Builder, tag: Value, value_place: Value) {
-        self.send(builder, self.tags.cell(builder, tag), builder.load(self.update.bits(), value_place));
-    }
-
-    fn flush(&self, builder: &Builder) {
-        builder.count_up(builder.add(builder.resize(self.mask, 32), Value::u32(1)), |builder, index| {
-            let (tag_place, value_place) = self.entry(builder, builder.resize(index, 64));
-            let tag = builder.load(Type::int(32), tag_place);
-            builder.when(builder.nonzero(tag), |builder| {
-                self.write_back(builder, tag, value_place);
-                builder.store(Value::u32(0), tag_place);
-                builder.store(self.update.bits().zero(), value_place);
+    fn guard(&self, builder: &Builder, guard: Guard) {
+        guard.for_each_piece(builder, Table::LINE_BYTES as u64, |builder, line| {
+            builder.when(builder.unlikely(self.find(builder, line).1), |builder| {
+                self.call(builder, offset_of!(Tables, settle), &[line, guard.address, guard.bytes]);
             });
         });
+    }
+
+    /// The first of a group's work-items to come here finds all the work.
+    fn flush(&self, builder: &Builder) {
+        let lines =
+            builder.load(Type::int(64), builder.offset(self.table(builder), offset_of!(Table, lines)));
+        builder.when(builder.nonzero(lines), |builder| self.call(builder, offset_of!(Tables, flush), &[]));
     }
 }

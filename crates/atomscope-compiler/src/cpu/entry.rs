@@ -133,12 +133,19 @@ fn with_own_item(body: Value) -> Value {
 /// After optimisation: splits each kernel that still waits, records its frame's size and exports both its functions.
 pub fn finish_coroutines(module: Module, manifest: &Manifest, kernels: &mut [Result<KernelCode, String>]) {
     for (index, (kernel, described)) in kernels.iter_mut().zip(&manifest.kernels).enumerate() {
-        let symbol = abi::entry_symbol(index, &described.name);
-        let (Ok(kernel), Some(body)) = (kernel, module.function(&symbol)) else { continue };
-        if let Some((start, frame_bytes)) = coroutine::split(body) {
-            body.set_name(&abi::resume_symbol(index));
-            start.set_name(&symbol);
-            kernel.execution = Execution::Coroutine { frame_bytes };
+        let Ok(kernel) = kernel else { continue };
+        let variants = kernel.variants.iter_mut().enumerate();
+        let variants = variants
+            .map(|(number, each)| (abi::variant_symbol(index, &described.name, number), &mut each.execution));
+        for (symbol, execution) in
+            variants.chain([(abi::entry_symbol(index, &described.name), &mut kernel.execution)])
+        {
+            let Some(body) = module.function(&symbol) else { continue };
+            if let Some((start, frame_bytes)) = coroutine::split(body) {
+                body.set_name(&abi::resume_symbol(&symbol));
+                start.set_name(&symbol);
+                *execution = Execution::Coroutine { frame_bytes };
+            }
         }
     }
 }

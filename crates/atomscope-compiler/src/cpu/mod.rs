@@ -27,11 +27,12 @@ mod yields;
 
 use std::collections::HashSet;
 
-use atomscope_image::{Code, CodeKind, CpuLevel, KernelCode, abi};
+use atomscope_image::{Code, CodeKind, Combined, CpuLevel, KernelCode, abi};
 
 pub use self::async_calls::has_private_map;
 use crate::analysis::calls::CallGraph;
 use crate::analysis::pointers::object_size;
+use crate::combine::Variant;
 use crate::derive::Unit;
 use crate::ir::{Machine, Module, Opcode, Type, Value};
 use crate::normalise::is_library;
@@ -45,7 +46,7 @@ pub fn compile(mut unit: Unit, kind: CodeKind, level: CpuLevel) -> Result<Code, 
     let checked = matches!(kind, CodeKind::Checked(_));
     matrix::cpu::expand(module, checked, &mut unit.sites);
     let mut forms = if checked { Vec::new() } else { variants::build_all(&mut unit) };
-    let sweeps: HashSet<Value> = forms.iter().flat_map(variants::KernelForms::functions).collect();
+    let sweeps: HashSet<Value> = forms.iter().flat_map(variants::KernelForms::sweeps).collect();
     forms.resize_with(unit.kernels.len(), Default::default);
 
     if checked {
@@ -88,7 +89,8 @@ pub fn compile(mut unit: Unit, kind: CodeKind, level: CpuLevel) -> Result<Code, 
         .into_iter()
         .filter(|&each| is_library(each))
         .for_each(define_behaviour::run_on_library);
-    let entries = unit.kernels.iter().flatten().chain(&sweeps).copied().collect();
+    let variants = forms.iter().flat_map(|each| &each.variants).map(|variant| variant.function);
+    let entries = unit.kernels.iter().flatten().copied().chain(variants).collect();
     guard_stack::run(module, &entries, &mut unit.sites);
     module
         .variables()
@@ -112,15 +114,17 @@ pub fn compile(mut unit: Unit, kind: CodeKind, level: CpuLevel) -> Result<Code, 
         kernels.push(kernel.clone().map(|function| {
             let private_bytes =
                 forms.private_bytes.unwrap_or_else(|| private_bytes(module, &graph.reachable(function)));
-            for (number, variant) in forms.variants.iter().enumerate() {
-                build(variant.function, abi::variant_symbol(index, &described.name, number));
-            }
+            let variant = |(number, Variant { function, described: combined })| Combined {
+                execution: build(function, abi::variant_symbol(index, &described.name, number)),
+                ..combined
+            };
+            let variants = forms.variants.into_iter().enumerate().map(variant).collect();
             KernelCode {
                 execution: build(function, abi::entry_symbol(index, &described.name)),
                 shared: layouts[&function].variables.clone(),
                 dynamic_shared_offset: layouts[&function].dynamic_offset,
                 private_bytes,
-                variants: forms.variants.into_iter().map(|variant| variant.described).collect(),
+                variants,
                 remarks: forms.remarks,
                 timing: steps.timing(index),
             }

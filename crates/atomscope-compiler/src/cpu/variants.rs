@@ -1,16 +1,18 @@
 //! Chooses the forms of a kernel for unchecked CPU code: a sweep if it waits only at barriers that its
-//! work-items reach in step, and further sweeps that combine its atomics.
+//! work-items reach in step, and variants that combine its atomics.
 
-use atomscope_image::{Manifest, Remark};
+use atomscope_image::{Combined, Execution, Manifest, Remark};
 
 use super::{defer, prefetch, private_bytes, sweep};
 use crate::analysis::calls::CallGraph;
 use crate::analysis::recomputable::Recomputable;
 use crate::analysis::waits::{has_wait_loop, is_poll};
-use crate::combine::{CALLS_UNINLINED, Candidate, MAY_WAIT, Plan, USES_CLUSTER, Variant};
+use crate::combine::{
+    CALLS_UNINLINED, Candidate, Deferral, MAY_WAIT, Plan, USES_CLUSTER, Variant, barrier, flushes_in,
+};
 use crate::derive::Unit;
 use crate::form::{Marker, involves_cluster, is_meeting};
-use crate::ir::Value;
+use crate::ir::{Builder, Value};
 use crate::normalise::is_library;
 use crate::sites::Sites;
 
@@ -30,8 +32,9 @@ pub struct KernelForms {
 }
 
 impl KernelForms {
-    pub fn functions(&self) -> impl Iterator<Item = Value> {
-        self.sweep.into_iter().chain(self.variants.iter().map(|variant| variant.function))
+    pub fn sweeps(&self) -> impl Iterator<Item = Value> {
+        let variants = self.variants.iter().filter(|each| each.described.execution == Execution::Group);
+        self.sweep.into_iter().chain(variants.map(|variant| variant.function))
     }
 }
 
@@ -53,39 +56,75 @@ fn build(manifest: &Manifest, index: usize, reached: &[Value], sites: &mut Sites
     let calls_simt = manifest.kernels[index].ascend.is_some_and(|core| core.simt_threads > 0);
     let helpers_wait = calls_simt.then_some("the core's SIMT threads wait for its scalar code");
     let prefetched = prefetch::insert(kernel);
-    let plain = helpers_wait.or_else(|| obstacle(reached, sites)).map_or_else(
-        || {
-            sweep::build(kernel, &[], sites)
-                .ok_or("the kernel's work-items may not reach its barriers in step, or hold too much")
-        },
-        Err,
-    );
-    let mut plan = Plan::new(manifest, index, reached, plain.as_ref().err().copied());
+    let needs_scheduler =
+        |reached: &[Value], sites: &Sites| helpers_wait.or_else(|| obstacle(reached, sites));
+    let plain = needs_scheduler(reached, sites).is_none().then(|| sweep::build(kernel, &[], sites)).flatten();
+
+    let mut plan = Plan::new(reached, sites);
+    let uses_cluster = reached.iter().flat_map(|function| function.instructions()).any(involves_cluster);
+    let obstacle = helpers_wait.or(uses_cluster.then_some(USES_CLUSTER));
+    plan.defer(manifest, index, &sites.sites, obstacle);
+    let may_sweep =
+        plain.is_some() || plan.has_replaced_loops && needs_scheduler(&plan.reached, sites).is_none();
     let mut variants = Vec::new();
-    for deferral in plan.deferrals().iter().filter(|_| plain.is_ok()) {
-        let has_one_cell = |each: &Candidate| Recomputable::is_group_uniform(each.call.cell);
-        let mut gathered: Vec<Candidate> =
-            plan.left_by(deferral).filter(has_one_cell).take(MAX_GATHERED).collect();
-        let mut variant = (!gathered.is_empty()).then(|| sweep::build(kernel, &gathered, sites)).flatten();
-        if variant.is_none() && !deferral.accumulators.is_empty() {
-            gathered.clear();
-            variant = sweep::build(kernel, &[], sites);
-        }
-        let Some(variant) = variant else { continue };
-        if prefetched.is_some_and(|site| deferral.has(site)) {
+    for deferral in plan.deferrals().iter().filter(|_| obstacle.is_none()) {
+        let swept = may_sweep.then(|| as_sweep(&mut plan, deferral, sites)).flatten();
+        let variant = swept.or_else(|| plain.is_none().then(|| as_coroutine(&mut plan, deferral, sites))?);
+        // A table is in the cache already.
+        if let Some(variant) = variant.as_ref().filter(|_| prefetched.is_some_and(|site| deferral.has(site)))
+        {
             prefetch::remove(variant.function);
         }
-        defer::run(&variant, kernel, deferral, &plan.candidates, sites);
-        gathered.iter().for_each(|each| plan.note_aggregated(each.call.site, "by group"));
-        variants.push(Variant::new(variant.function, deferral));
+        variants.extend(variant);
     }
-    let sweep = plain.ok().map(|plain| plain.function);
+    let sweep = plain.map(|plain| plain.function);
     KernelForms {
         sweep,
         private_bytes: sweep.map(|_| private_bytes(kernel.module(), reached)),
         variants,
-        remarks: plan.remarks(),
+        remarks: plan.remarks(&sites.sites),
     }
+}
+
+/// The kernel with the deferral's placeholders. A flush is worth having only once the whole group has come to it.
+fn prepare(plan: &Plan, deferral: &Deferral) -> Value {
+    let prepared = deferral.prepare(plan.kernel());
+    flushes_in(prepared).into_iter().for_each(|flush| _ = barrier(&Builder::before(flush), Value::u32(0)));
+    prepared
+}
+
+fn as_sweep(plan: &mut Plan, deferral: &Deferral, sites: &mut Sites) -> Option<Variant> {
+    let prepared = prepare(plan, deferral);
+    let has_one_cell = |each: &Candidate| Recomputable::is_group_uniform(each.call.cell);
+    let gathered = plan.left_by(deferral).filter(has_one_cell).take(MAX_GATHERED);
+    let mut gathered: Vec<Candidate> = gathered.filter_map(|each| each.in_copy(prepared)).collect();
+    let mut built = (!gathered.is_empty()).then(|| sweep::build(prepared, &gathered, sites)).flatten();
+    if built.is_none() && (plan.has_replaced_loops || !deferral.accumulators.is_empty()) {
+        gathered.clear();
+        built = sweep::build(prepared, &[], sites);
+    }
+    prepared.delete();
+    let sweep::SweepFunction { function, end } = built?;
+    defer::run(function, Some(end), plan.kernel(), deferral, sites);
+    gathered.iter().for_each(|each| plan.note_aggregated(each.call.site, "by group"));
+    plan.note_deferred(deferral);
+    let described = deferral.describe();
+    let only_tables = gathered.is_empty()
+        && !plan.has_replaced_loops
+        && described.tables.len() == deferral.accumulators.len();
+    Some(Variant { function, described: Combined { execution: Execution::Group, only_tables, ..described } })
+}
+
+/// Its work-items have no registers in common.
+fn as_coroutine(plan: &mut Plan, deferral: &Deferral, sites: &mut Sites) -> Option<Variant> {
+    let deferral = deferral
+        .with_tables_only()
+        .filter(|each| plan.has_replaced_loops || !each.accumulators.is_empty())?;
+    let function = prepare(plan, &deferral);
+    defer::run(function, None, plan.kernel(), &deferral, sites);
+    plan.note_deferred(&deferral);
+    let execution = Execution::Coroutine { frame_bytes: 0 };
+    Some(Variant { function, described: Combined { execution, ..deferral.describe() } })
 }
 
 /// Why work-items need a scheduler, if they do.

@@ -105,6 +105,11 @@ impl Builder {
         Value(llvm!(LLVMBuildSelect(self.0, condition.0, then.0, otherwise.0, UNNAMED)))
     }
 
+    /// The condition, with a hint that it seldom holds.
+    pub fn unlikely(&self, condition: Value) -> Value {
+        self.intrinsic("llvm.expect", &[Type::int(1)], &[condition, Value::bool(false)])
+    }
+
     pub fn freeze(&self, value: Value) -> Value {
         Value(llvm!(LLVMBuildFreeze(self.0, value.0, UNNAMED)))
     }

@@ -8,7 +8,8 @@ use atomscope_atomics::lowering::ptx::{self, Extensions, Qualifiers};
 use atomscope_atomics::{Arithmetic, Atomic, Op, Order, Scope, Space, Target, Type as Cell};
 use atomscope_image::{Manifest, SiteKind};
 
-use crate::arithmetic::{self, is_unaffected_by_denormals, retry_loop};
+use crate::arithmetic::{self, is_unaffected_by_denormals, retry_loop, seldom_writes, unless_unchanged};
+use crate::combine::retry_loops::LOOKS_FIRST;
 use crate::form::AtomicCall;
 use crate::ir::{Builder, Type, Value, address_space};
 
@@ -60,7 +61,15 @@ pub fn lower(builder: &Builder, call: AtomicCall, atomic: Atomic, target: Target
         extensions: extensions(target),
         reduces: call.call.has_attribute(REDUCES),
     };
-    call.result(builder, access.perform(builder, arithmetic, call.operand, call.expected))
+    let perform = |builder: &Builder| access.perform(builder, arithmetic, call.operand, call.expected);
+    if !call.call.has_attribute(LOOKS_FIRST) {
+        return call.result(builder, perform(builder));
+    }
+    // At this scope the multiprocessor's own cache can answer.
+    let nearby = Access { qualifiers: Qualifiers { scope: Scope::Group, ..access.qualifiers }, ..access };
+    let seen = nearby.load(builder, arithmetic.ty.bits());
+    let new = arithmetic::apply(builder, arithmetic, seen, call.operand, call.expected);
+    call.result(builder, unless_unchanged(builder, seen, new, perform))
 }
 
 #[derive(Clone, Copy)]
@@ -117,14 +126,15 @@ impl Access {
         let bits = arithmetic.ty.bits();
         let apply = |builder: &Builder, old| arithmetic::apply(builder, arithmetic, old, operand, expected);
         if bits > 8 {
-            return self.retry(builder, bits, apply);
+            let may_only_read = self.qualifiers.order == Order::Relaxed && seldom_writes(arithmetic.op);
+            return self.retry(builder, bits, may_only_read, apply);
         }
         // PTX has no one-byte compare-and-swap, so update the byte inside its word.
         let position = builder.and(builder.address(self.cell), Value::u64(3));
         let word = builder.index(Type::int(8), self.cell, &[builder.sub(Value::u64(0), position)]);
         let shift = builder.mul(builder.resize(position, 32), Value::u32(8));
         let byte_of = |builder: &Builder, word| builder.resize(builder.lshr(word, shift), 8);
-        let old = Self { cell: word, ..self }.retry(builder, 32, |builder, word| {
+        let old = Self { cell: word, ..self }.retry(builder, 32, false, |builder, word| {
             let old = byte_of(builder, word);
             let change = builder.resize(builder.xor(old, apply(builder, old)), 32);
             builder.xor(word, builder.shl(change, shift))
@@ -132,11 +142,18 @@ impl Access {
         byte_of(builder, old)
     }
 
-    fn retry(self, builder: &Builder, bits: u32, update: impl FnOnce(&Builder, Value) -> Value) -> Value {
+    fn retry(
+        self,
+        builder: &Builder,
+        bits: u32,
+        may_only_read: bool,
+        update: impl FnOnce(&Builder, Value) -> Value,
+    ) -> Value {
         let relaxed = Qualifiers { order: Order::Relaxed, ..self.qualifiers };
         let seed = Self { qualifiers: relaxed, ..self }.load(builder, bits);
         retry_loop(builder, seed, update, |builder, expected, new| {
-            self.compare_exchange(builder, expected, new)
+            let exchange = |builder: &Builder| self.compare_exchange(builder, expected, new);
+            if may_only_read { unless_unchanged(builder, expected, new, exchange) } else { exchange(builder) }
         })
     }
 

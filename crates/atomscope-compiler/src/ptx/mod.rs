@@ -3,11 +3,13 @@
 mod atomics;
 mod cluster;
 mod defer;
+mod directory;
 mod entry;
 mod gather;
 mod lower;
 mod reconverge;
 mod resident;
+mod turns;
 mod variants;
 mod warp;
 
@@ -87,7 +89,9 @@ pub fn compile(mut unit: Unit) -> Result<Code, Error> {
         let ((function, shared, variants, remarks), described) = (prepared?, &manifest.kernels[index]);
         let build = |function, symbol: String| entries.build(function, described, &symbol);
         let variant = |(number, Variant { function, described: combined })| Combined {
-            takes_extras: build(function, abi::variant_symbol(index, &described.name, number)),
+            execution: Execution::Gpu {
+                takes_extras: build(function, abi::variant_symbol(index, &described.name, number)),
+            },
             ..combined
         };
         Ok(KernelCode {

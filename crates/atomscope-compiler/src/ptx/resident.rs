@@ -3,7 +3,7 @@
 
 use std::mem::offset_of;
 
-use atomscope_atomics::{Scope, Space};
+use atomscope_atomics::Space;
 use atomscope_image::abi::LaunchExtras;
 
 use super::entry::EXTRA;
@@ -12,6 +12,7 @@ use crate::address_slice::AddressSlice;
 use crate::analysis::pointers::space_of;
 use crate::analysis::recomputable::Recomputable;
 use crate::combine::Candidate;
+pub use crate::combine::barrier;
 use crate::form::{Marker, Query};
 use crate::ir::{Builder, Opcode, Substitutes, Type, Value, address_space};
 use crate::regions::{Barriers, Template, cooperates};
@@ -23,8 +24,19 @@ pub struct Resident {
     /// Every thread of a block passes these once: the jump into the loop, and the return.
     pub start: Value,
     pub end: Value,
-    /// For computing again, outside the loop, the values that are the same for the whole launch.
-    pub launch: Substitutes,
+    /// The launch's groups along x.
+    groups: Value,
+}
+
+impl Resident {
+    /// For computing again, outside the loop, a kernel's values that are the same for the whole launch.
+    pub fn launch_values(&self, kernel: Value) -> Substitutes {
+        let mut launch = Substitutes::for_parameters(kernel, self.function);
+        let counts = Marker::all_in(kernel)
+            .filter(|(_, each)| matches!(each, Marker::Query { query: Query::GroupCount, dimension: 0 }));
+        counts.for_each(|(call, _)| launch.set(call, self.groups));
+        launch
+    }
 }
 
 /// `None` if some threads may end while others still have a barrier or wave call ahead: the hardware
@@ -64,11 +76,7 @@ pub fn build(kernel: Value, gathered: Option<Candidate>, sites: &mut Sites) -> O
         }
         (next, has_next)
     });
-    let mut launch = Substitutes::for_parameters(kernel, function);
-    let counts = Marker::all_in(kernel)
-        .filter(|(_, each)| matches!(each, Marker::Query { query: Query::GroupCount, dimension: 0 }));
-    counts.for_each(|(call, _)| launch.set(call, groups));
-    Some(Resident { function, start, end, launch })
+    Some(Resident { function, start, end, groups })
 }
 
 /// A thread has only one group's loads in flight, so it asks for the next group's first input early.
@@ -107,12 +115,6 @@ pub fn place_in_block(builder: &Builder) -> (Value, Value) {
 
 pub fn as_first_thread(builder: &Builder, body: impl FnOnce(&Builder)) {
     builder.when(builder.equal(place_in_block(builder).0, Value::u32(0)), body);
-}
-
-/// Returns how many predicates hold.
-pub fn barrier(builder: &Builder, predicate: Value) -> Value {
-    let (spaces, scope) = (Value::u32(0), Value::u32(Scope::Group as u32));
-    Marker::Barrier { site: 0, predicate, spaces, scope }.emit(builder)
 }
 
 pub fn shared_variable(builder: &Builder, ty: Type) -> Value {

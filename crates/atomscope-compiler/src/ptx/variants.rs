@@ -1,15 +1,15 @@
 //! Builds the variants of a kernel for the GPU.
 
-use atomscope_atomics::{Op, Space};
-use atomscope_image::{Manifest, Remark};
+use atomscope_atomics::{Op, Order, Space};
+use atomscope_image::{Combined, Manifest, Remark};
 
 use super::atomics::REDUCES;
-use super::{defer, gather, resident, warp};
+use super::{defer, gather, resident, turns, warp};
 use crate::analysis::flow::is_consumed;
 use crate::analysis::loops::Loops;
 use crate::analysis::recomputable::{Recomputable, is_local_x};
 use crate::analysis::waits::has_wait_loop;
-use crate::combine::{Candidate, Plan, StandIn, USES_CLUSTER, Variant, common_obstacle};
+use crate::combine::{Candidate, Deferral, Plan, StandIn, USES_CLUSTER, Variant, common_obstacle};
 use crate::form::{Marker, Query, atomics_in, involves_cluster};
 use crate::ir::{IntTest, Opcode, Value};
 use crate::regions::{Barriers, Template, cooperates};
@@ -17,6 +17,11 @@ use crate::sites::Sites;
 
 /// The assembler refuses a whole module for one kernel with more.
 const MAX_STATIC_SHARED_BYTES: u64 = 48 << 10;
+/// For all of a kernel's tables. Eight blocks with this much each still fit on a multiprocessor.
+const TABLE_BYTES: u64 = 24 << 10;
+const FEWEST_TABLE_BYTES: u64 = 4 << 10;
+/// For totals, locks and padding.
+const SPARE_BYTES: u64 = 2 << 10;
 /// Up to this many instructions, starting a block takes a good part of its time.
 const SHORT_KERNEL: usize = 200;
 
@@ -28,48 +33,48 @@ pub fn build(
     shared_bytes: u64,
     sites: &mut Sites,
 ) -> (Vec<Variant>, Vec<Remark>) {
-    let (kernel, obstacle) = (reached[0], obstacle(reached, shared_bytes, sites));
-    let mut plan = Plan::new(manifest, index, reached, obstacle);
-    let loops = Loops::new(kernel).loops;
-    let is_short = loops.is_empty()
-        && !cooperates(kernel)
-        && atomics_in(kernel).next().is_none()
-        && kernel.instructions().len() <= SHORT_KERNEL;
-    let may_wait = reached.iter().any(|&function| has_wait_loop(function, &sites.sites));
+    let mut plan = Plan::new(reached, sites);
+    let room = MAX_STATIC_SHARED_BYTES.saturating_sub(shared_bytes + SPARE_BYTES).min(TABLE_BYTES);
+    let obstacle = obstacle(&plan.reached, room, sites);
+    plan.defer(manifest, index, &sites.sites, obstacle);
+    let may_wait = plan.reached.iter().any(|&function| has_wait_loop(function, &sites.sites));
+    let kernel = Kernel { can_be_resident: obstacle.is_none(), may_wait, room: room as u32 };
+    let variants =
+        plan.deferrals().iter().filter_map(|each| kernel.variant(&mut plan, each, sites)).collect();
+    (variants, plan.remarks(&sites.sites))
+}
 
-    let mut variants = Vec::new();
-    for deferral in plan.deferrals() {
-        let suits_block = |each: &Candidate| {
-            obstacle.is_none()
-                && !cooperates(kernel)
-                && Recomputable::is_group_uniform(each.call.cell)
-                && gather::suits(each.call.call, &loops)
-        };
-        let gathered = plan.left_by(&deferral).find(suits_block);
-        // NVIDIA's assembler does this by itself for a common cell. It takes the active lanes for a
-        // fixed set, which they need not be once a wait loop has let some run ahead.
-        let suits_warp = |each: &Candidate| {
-            // The threads of a resident block may be running different groups.
-            let has_common_operand = matches!(each.written, Op::Inc | Op::Dec)
-                || Recomputable::of(each.call.operand) == Some(Recomputable::Launch);
-            each.update.op == Op::Add
-                && has_common_operand
-                && !Recomputable::is_group_uniform(each.call.cell)
-                && !may_wait
-        };
-        let by_warp: Vec<Candidate> = plan.left_by(&deferral).filter(suits_warp).collect();
+/// What all the variants of a kernel have in common.
+struct Kernel {
+    can_be_resident: bool,
+    may_wait: bool,
+    /// The shared memory that tables may take.
+    room: u32,
+}
 
-        let loops_over_groups =
-            obstacle.is_none() && (is_short || gathered.is_some() || !deferral.accumulators.is_empty());
-        let function = match loops_over_groups.then(|| resident::build(kernel, gathered, sites)).flatten() {
-            Some(resident) => {
-                defer::run(&resident, &deferral, &plan.candidates, sites);
-                resident.function
+impl Kernel {
+    /// `None` if it would be no better than the kernel.
+    fn variant(&self, plan: &mut Plan, deferral: &Deferral, sites: &mut Sites) -> Option<Variant> {
+        let (kernel, defers) = (plan.kernel(), !deferral.accumulators.is_empty());
+        let gathered = self.gathered(plan, deferral);
+        let by_warp: Vec<Candidate> = plan.left_by(deferral).filter(|each| self.suits_warp(each)).collect();
+        let loops_over_groups = self.can_be_resident && (is_short(kernel) || gathered.is_some() || defers);
+        let function = if loops_over_groups {
+            let length = defer::table_length(deferral, self.room - gathered.map_or(0, table_bytes))?;
+            let prepared = deferral.prepare(kernel);
+            if defers {
+                defer::mark_waits(prepared, sites);
             }
-            None if by_warp.is_empty() || loops_over_groups => continue,
-            None => kernel.clone_function(),
+            let resident = resident::build(prepared, gathered.and_then(|each| each.in_copy(prepared)), sites);
+            prepared.delete();
+            let resident = resident?;
+            defer::run(&resident, kernel, deferral, length, sites);
+            resident.function
+        } else if plan.has_replaced_loops || !by_warp.is_empty() {
+            kernel.clone_function()
+        } else {
+            return None;
         };
-        gathered.into_iter().for_each(|each| plan.note_aggregated(each.call.site, "by block"));
         for candidate in &by_warp {
             let (site, update) = (candidate.call.site, candidate.update);
             let stand_in = StandIn::new(sites, site, update, Space::Global);
@@ -77,24 +82,69 @@ pub fn build(
             copies.for_each(|call| warp::aggregate(call, *candidate, stand_in));
             plan.note_aggregated(site, "by warp");
         }
+        gathered.into_iter().for_each(|each| plan.note_aggregated(each.call.site, "by block"));
+        plan.note_deferred(deferral);
         if !plan.candidates.is_empty() {
-            let unused = atomics_in(function).filter(|each| !is_consumed(each.call));
-            unused.for_each(|each| each.call.add_attribute(REDUCES));
+            let relaxed = atomics_in(function)
+                .filter(|each| each.described(&sites.sites).sufficient_order() == Order::Relaxed);
+            relaxed.filter(|each| !is_consumed(each.call)).for_each(|each| each.call.add_attribute(REDUCES));
         }
-        let mut variant = Variant::new(function, &deferral);
-        variant.described.loops_over_groups = loops_over_groups;
-        variant.described.only_loops =
-            gathered.is_none() && by_warp.is_empty() && deferral.accumulators.is_empty();
-        variants.push(variant);
+        let only_loops = !(defers || plan.has_replaced_loops) && gathered.is_none() && by_warp.is_empty();
+        let described =
+            Combined { loops_over_groups, only_loops, may_wait: self.may_wait, ..deferral.describe() };
+        Some(Variant { function, described })
     }
-    (variants, plan.remarks())
+
+    /// The atomic that is aggregated by block.
+    fn gathered(&self, plan: &Plan, deferral: &Deferral) -> Option<Candidate> {
+        if !self.can_be_resident || self.may_wait || cooperates(plan.kernel()) || deferral.has_flushes() {
+            return None;
+        }
+        let loops = Loops::new(plan.kernel()).loops;
+        let fits = |each: &Candidate| {
+            self.room
+                .checked_sub(table_bytes(*each))
+                .and_then(|room| defer::table_length(deferral, room))
+                .is_some()
+        };
+        // A cell that follows from the thread's own place is seldom shared by a block's threads.
+        let may_be_hot = |each: &Candidate| {
+            Recomputable::is_group_uniform(each.call.cell)
+                || Recomputable::of(each.call.cell).is_none() && is_consumed(each.call.call)
+        };
+        plan.left_by(deferral)
+            .find(|each| may_be_hot(each) && fits(each) && gather::suits(each.call.call, &loops))
+    }
+
+    /// NVIDIA's assembler does this by itself for a common cell. It takes the active lanes for a
+    /// fixed set, which they need not be once a wait loop has let some run ahead.
+    fn suits_warp(&self, candidate: &Candidate) -> bool {
+        // The threads of a resident block may be running different groups.
+        let has_common_operand = matches!(candidate.written, Op::Inc | Op::Dec)
+            || Recomputable::of(candidate.call.operand) == Some(Recomputable::Launch);
+        candidate.update.op == Op::Add
+            && has_common_operand
+            && !Recomputable::is_group_uniform(candidate.call.cell)
+            && !self.may_wait
+    }
+}
+
+fn table_bytes(gathered: Candidate) -> u32 {
+    if Recomputable::is_group_uniform(gathered.call.cell) { 0 } else { turns::table_bytes(gathered.update) }
+}
+
+fn is_short(kernel: Value) -> bool {
+    kernel.instructions().len() <= SHORT_KERNEL
+        && Loops::new(kernel).loops.is_empty()
+        && !cooperates(kernel)
+        && atomics_in(kernel).next().is_none()
 }
 
 /// Why a block cannot run several groups, if it cannot.
-fn obstacle(reached: &[Value], shared_bytes: u64, sites: &Sites) -> Option<&'static str> {
+fn obstacle(reached: &[Value], room: u64, sites: &Sites) -> Option<&'static str> {
     let kernel = reached[0];
     let knows_its_block = |each: Value| {
-        each.callee().is_some_and(Value::is_inline_assembly)
+        each.callee().is_some_and(Value::is_inline_assembly) && !each.is_compiler_barrier()
             || each.calls("llvm.nvvm.")
             || matches!(Marker::of(each), Some(Marker::Query { query: Query::GridCell, .. }))
     };
@@ -104,7 +154,7 @@ fn obstacle(reached: &[Value], shared_bytes: u64, sites: &Sites) -> Option<&'sta
         Some(USES_CLUSTER)
     } else if kernel.instructions().into_iter().any(knows_its_block) {
         Some("the kernel has inline assembly or a grid barrier")
-    } else if shared_bytes + u64::from(defer::TABLE_BYTES) + 1024 > MAX_STATIC_SHARED_BYTES {
+    } else if room < FEWEST_TABLE_BYTES {
         Some("the kernel leaves too little shared memory")
     } else if cooperates(kernel) && atomics_in(kernel).all(|each| is_made_by_one_thread(each.call)) {
         Some("only one thread of each block makes it")

@@ -177,6 +177,7 @@ impl Ptx {
     fn choose(&self, launch: &Launch) -> Result<(&Function, u32, bool)> {
         let (kernel, items) = (launch.kernel.index(), launch.group_size.iter().product());
         let plain = self.function(kernel, None)?;
+        let takes_extras = |execution| execution == Execution::Gpu { takes_extras: true };
         if let Some(choice) = combine::choose(launch)? {
             let function = self.function(kernel, Some(choice.index))?;
             let resident = |function| {
@@ -185,16 +186,12 @@ impl Ptx {
             };
             let residency = Residency { plain: resident(plain)?, variant: resident(function)? };
             match blocks_along_x(choice.variant, launch.group_count, items, residency) {
-                Ok(blocks) => return Ok((function, blocks, choice.variant.takes_extras)),
+                Ok(blocks) => return Ok((function, blocks, takes_extras(choice.variant.execution))),
                 Err(why) if !choice.variant.only_loops => remark_on_launch(launch, why),
                 Err(_) => {}
             }
         }
-        Ok((
-            plain,
-            launch.group_count[0],
-            launch.kernel.code()?.execution == (Execution::Gpu { takes_extras: true }),
-        ))
+        Ok((plain, launch.group_count[0], takes_extras(launch.kernel.code()?.execution)))
     }
 
     pub fn launch(&self, launch: &Launch, stream: sys::CUstream, grid_cell: u64) -> Result<()> {

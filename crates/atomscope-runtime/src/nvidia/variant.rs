@@ -32,13 +32,17 @@ pub fn blocks_along_x(
         return Err("it is small");
     }
     let wanted = u64::from(residency.plain).min(groups);
-    if resident == 0 || resident < wanted / 2 || variant.only_loops && resident < wanted {
+    // Groups that wait for each other may count on being resident together.
+    let needs_all = variant.only_loops || variant.may_wait && groups == wanted;
+    if resident == 0 || resident < wanted / 2 || needs_all && resident < wanted {
         return Err("too few of its blocks would be resident");
     }
     if !variant.loops_over_groups {
         return Ok(count[0]);
     }
-    let waves = (groups / (resident * GROUPS_PER_BLOCK)).clamp(1, MOST_WAVES);
+    // A group may wait for an earlier one, whose block must then be resident.
+    let most_waves = if variant.may_wait { 1 } else { MOST_WAVES };
+    let waves = (groups / (resident * GROUPS_PER_BLOCK)).clamp(1, most_waves);
     // With too few groups to even out, the hardware's own scheduling does better.
     let blocks = if groups < 4 * resident { along_x } else { (waves * resident / rows).max(1) };
     Ok(blocks.min(along_x) as u32)
@@ -56,6 +60,9 @@ mod tests {
         assert_eq!(blocks_along_x(&looping, [400, 100, 1], 256, full), Ok(10));
         assert_eq!(blocks_along_x(&looping, [2, 60_000, 1], 256, full), Ok(1));
         assert_eq!(blocks_along_x(&looping, [1500, 1, 1], 256, full), Ok(1500));
+        let waiting = Combined { may_wait: true, ..looping.clone() };
+        assert_eq!(blocks_along_x(&waiting, [140_000, 1, 1], 256, full), Ok(1000));
+        assert!(blocks_along_x(&waiting, [900, 1, 1], 256, Residency { plain: 1000, variant: 800 }).is_err());
         assert!(blocks_along_x(&looping, [1, 1, 1], 256, full).is_err());
         assert!(blocks_along_x(&looping, [9000, 1, 1], 1024, Residency { plain: 200, variant: 0 }).is_err());
     }

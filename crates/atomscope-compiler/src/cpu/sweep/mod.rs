@@ -31,8 +31,7 @@ const NO_CUT: u32 = u32::MAX;
 /// A kernel as a sweep. Its parameters are the kernel's, and it still has the normal form.
 pub struct SweepFunction {
     pub function: Value,
-    /// The call that asks for more groups, and the return.
-    pub request: Value,
+    /// The return.
     pub end: Value,
 }
 
@@ -49,15 +48,13 @@ pub fn build(kernel: Value, gathered: &[Candidate], sites: &mut Sites) -> Option
     let builder = Builder::before(end);
     let sweep = SweepBuilder::new(&builder, kernel, &template, gathered, sites);
 
-    let mut request = None;
     builder.repeat(Value::u32(0), |builder, unused| {
         let hook = (offset_of!(Group, sweep), offset_of!(Sweep, next_groups));
-        let count = call_hook(builder, hook, Type::int(32), &[group(builder), Value::u64(0), Value::u64(0)]);
-        request = Some(count);
+        let count = call_hook(builder, hook, Type::int(32), &[group(builder)]);
         builder.when(builder.nonzero(count), |builder| sweep.run_row(builder, count));
         (unused, builder.nonzero(count))
     });
-    Some(SweepFunction { function, request: request?, end })
+    Some(SweepFunction { function, end })
 }
 
 struct SweepBuilder<'a> {

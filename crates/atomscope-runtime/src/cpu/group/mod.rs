@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use atomscope_image::Execution;
 use atomscope_image::abi::{
-    CheckHooks, EXTENTS, Extent, Group, GroupEntry, Hooks, Item, OVERFLOWED, Sweep, Wait,
+    CheckHooks, EXTENTS, Extent, Group, GroupEntry, Hooks, Item, OVERFLOWED, Sweep, Tables, Wait,
 };
 
 use atomscope_report::observation::Divergence;
@@ -135,6 +135,7 @@ impl Runner {
             hooks,
             check_hooks: checks.map_or(std::ptr::null(), std::ptr::from_ref),
             sweep: std::ptr::null(),
+            tables: std::ptr::null(),
             context: Arc::as_ptr(dispatch).cast_mut().cast(),
             arguments: launch.arguments.as_ptr(),
             shared: member.cluster.shared_memory_of(member.rank),
@@ -181,6 +182,13 @@ impl Runner {
             is_abandoned: false,
             spins_left: 0,
         }
+    }
+
+    /// For a runner that stays on the tables' thread, before its first group.
+    pub fn with_tables(mut self, tables: *const Tables) -> Self {
+        // SAFETY: we own the header, and no work-item is live.
+        unsafe { self.header.as_mut().group.tables = tables };
+        self
     }
 
     /// Starts a group. The one before, if any, is done.

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use atomscope_image::abi::{Group, LaunchExtras};
-use atomscope_image::{Execution, Language, Timing};
+use atomscope_image::{Execution, Language, TableCells, Timing};
 use atomscope_report::{Dialect, Vocabulary, session};
 
 use super::library::{Library, WaveCall};
@@ -23,37 +23,16 @@ const HOOK_BYTES: usize = 256 << 10;
 pub const THREAD_STACK_BYTES: usize = RECURSION_BYTES + 2 * PRIVATE_LIMIT + (32 << 20);
 const MAX_FRAME_BYTES_PER_GROUP: usize = 1 << 30;
 
-/// A sweep that combines atomics.
-pub struct Variant {
-    pub entry: usize,
-    pub tables: Vec<TableShape>,
-}
-
-pub struct TableShape {
-    pub cells: u64,
-    pub cell_bytes: u32,
-}
-
-impl Variant {
-    fn of(launch: &Launch, library: &Library) -> Result<Option<Self>> {
-        Ok(combine::choose(launch)?.and_then(|choice| {
-            let sizes = choice.variant.deferred.iter().filter_map(|each| each.table_cell_bytes);
-            let shapes = choice.table_cells.into_iter().zip(sizes);
-            Some(Self {
-                entry: library.variants[launch.kernel.index()][choice.index]?,
-                tables: shapes.map(|(cells, cell_bytes)| TableShape { cells, cell_bytes }).collect(),
-            })
-        }))
-    }
-}
-
 pub struct Dispatch {
     pub launch: Launch,
     pub library: Arc<Library>,
     pub execution: Execution,
     pub entry: usize,
     pub resume: usize,
-    pub variant: Option<Variant>,
+    /// Those of the variant that it runs, if it runs one.
+    pub tables: Vec<TableCells>,
+    /// The kernel's own sweep, for a worker that has given up the tables of the variant's.
+    pub fallback: Option<usize>,
     pub extras: LaunchExtras,
     pub groups: u64,
     pub group_items: u32,
@@ -79,16 +58,23 @@ impl Dispatch {
         // A graph's node can get a new grid and keep its cluster size.
         launch.kernel.validate_cluster(launch.cluster_size, launch.group_count)?;
         let code = launch.kernel.code()?;
-        let (entry, resume) = library.entries(launch.kernel.index())?;
+        let plain = library.entries(launch.kernel.index())?;
+        let chosen = combine::choose(&launch)?.and_then(|choice| {
+            Some((choice.variant, library.variants[launch.kernel.index()][choice.index]?))
+        });
+        let (execution, (entry, resume)) =
+            chosen.map_or((code.execution, plain), |(variant, entries)| (variant.execution, entries));
+        let only_tables = chosen.is_some_and(|(variant, _)| variant.only_tables);
         let target = library.manifest.target;
         let grid_cell = launch.cooperative.then(|| {
             (0..launch.grid_cell_bytes() / size_of::<u64>()).map(|_| AtomicU64::new(0)).collect::<Arc<[_]>>()
         });
         let dispatch = Self {
-            execution: code.execution,
+            execution,
             entry,
             resume,
-            variant: Variant::of(&launch, &library)?,
+            tables: chosen.map(|(variant, _)| variant.tables.clone()).unwrap_or_default(),
+            fallback: (only_tables && code.execution == Execution::Group).then_some(plain.0),
             extras: LaunchExtras {
                 global_offset: launch.global_offset,
                 dimensions: launch.dimensions.into(),

@@ -27,8 +27,8 @@ pub struct Library {
     pub variables: Vec<Option<Address>>,
     /// Each kernel's entry point and the one that resumes it.
     entries: Vec<Option<(usize, usize)>>,
-    /// The entry points of each kernel's variants.
-    pub variants: Vec<Vec<Option<usize>>>,
+    /// The same for each kernel's variants.
+    pub variants: Vec<Vec<Option<(usize, usize)>>>,
     _object: libloading::Library,
 }
 
@@ -38,16 +38,25 @@ impl Library {
         let object = open(&code.bytes).map_err(refuse)?;
         // SAFETY: only the symbol's address is taken.
         let find = |name: &str| unsafe { object.get::<*const u8>(name).ok().map(|symbol| *symbol as usize) };
-        let entries = |(index, kernel): (usize, &atomscope_image::Kernel)| {
-            let entry = find(&abi::entry_symbol(index, &kernel.name))?;
-            match code.kernels[index].as_ref().ok()?.execution {
-                Execution::Coroutine { frame_bytes: 1.. } => Some((entry, find(&abi::resume_symbol(index))?)),
+        let entry_points = |symbol: String, execution| {
+            let entry = find(&symbol)?;
+            match execution {
+                Execution::Coroutine { frame_bytes: 1.. } => {
+                    Some((entry, find(&abi::resume_symbol(&symbol))?))
+                }
                 _ => Some((entry, entry)),
             }
         };
+        let entries = |(index, kernel): (usize, &atomscope_image::Kernel)| {
+            entry_points(abi::entry_symbol(index, &kernel.name), code.kernels[index].as_ref().ok()?.execution)
+        };
         let variants = |(index, kernel): (usize, &atomscope_image::Kernel)| {
-            let count = code.kernels[index].as_ref().map_or(0, |code| code.variants.len());
-            (0..count).map(|number| find(&abi::variant_symbol(index, &kernel.name, number))).collect()
+            let variants = code.kernels[index].iter().flat_map(|code| &code.variants).enumerate();
+            variants
+                .map(|(number, each)| {
+                    entry_points(abi::variant_symbol(index, &kernel.name, number), each.execution)
+                })
+                .collect()
         };
         let wave_call = |site: &Site| match site.kind {
             SiteKind::Wave { op, masked } => WaveCall { op, masked },

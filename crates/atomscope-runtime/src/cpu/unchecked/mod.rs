@@ -7,6 +7,7 @@ mod ascend;
 mod asynchronous;
 mod heap;
 mod sweep;
+mod tables;
 mod worker_launch;
 
 use std::collections::VecDeque;

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use atomscope_image::Execution;
 use atomscope_image::abi::{Hooks, Wait};
 
-use super::{Pool, heap, sweep};
+use super::{Pool, heap, sweep, tables};
 use crate::Error;
 use crate::cpu::engine::{Activity, Engine, Task};
 use crate::cpu::group::{self, Cluster, Member, Order, Probe, Runner, Turn};
@@ -84,6 +84,8 @@ impl Grid {
     }
 
     fn end(&self, count: u64) {
+        // The launch may be over as soon as these groups are counted.
+        tables::flush();
         if count > 0 && self.ended.fetch_add(count, AcqRel) + count == self.dispatch.groups {
             self.task.finish_launch(&self.dispatch);
         }
@@ -128,7 +130,7 @@ impl WorkerLaunch {
     /// Gives each live group a turn, and starts more if it is time. `None` once its part is over.
     pub fn round(&mut self, pool: &Pool, published: &AtomicU8) -> Option<Activity> {
         let grid = self.grid.clone();
-        let activity = crash::in_kernel(grid.dispatch.name(), false, || {
+        let run = || {
             let activity = self.turn_live_groups();
             let wanted = self.groups_wanted(activity);
             if wanted == 0 {
@@ -137,7 +139,8 @@ impl WorkerLaunch {
             published.store(Activity::Working as u8, Relaxed);
             self.start_groups(wanted);
             Activity::Working
-        });
+        };
+        let activity = crash::in_kernel(grid.dispatch.name(), false, || tables::lend(&grid.dispatch, run));
         if grid.dispatch.has_failed() {
             let unstarted = grid.claim(u64::MAX);
             grid.end(unstarted.end - unstarted.start + std::mem::take(&mut self.live).len() as u64);
@@ -278,6 +281,7 @@ impl WorkerLaunch {
 /// For a group that has nothing to do with any other of its cluster.
 fn lone_runner(dispatch: &Arc<Dispatch>) -> Runner {
     Runner::new(dispatch, Member::new(&Cluster::new(dispatch), 0), &HOOKS, None)
+        .with_tables(tables::of_this_thread())
 }
 
 /// Fails the launch if lanes turn out to be waiting for their own wave.

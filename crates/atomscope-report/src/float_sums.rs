@@ -67,8 +67,8 @@ pub(crate) fn note(sums: &[FloatSum]) -> Option<String> {
         lines += &format!(" and {} (--report lists them)", counted(sums.len() - MOST_NAMED, "more line"));
     }
     let advice = match sums.iter().all(|sum| sum.marks().is_empty()) {
-        true => "`--deterministic` can make such sums reproducible",
-        false => "`--deterministic` is for one launch's atomic adds whose results are unused",
+        true => "`run --deterministic` can make such sums reproducible",
+        false => "`run --deterministic` is for one launch's atomic adds whose results are unused",
     };
     Some(format!("the result depends on the order of the adds at {lines}; {advice}"))
 }

@@ -40,13 +40,13 @@ fn exactly_the_lines_with_unordered_adds_are_named() {
 #[test]
 fn the_option_is_offered_only_for_plain_sums() {
     let check = |kernel: &str| program().flags(["--kernel", kernel]).check().clean();
-    check("in_shared").says("; `--deterministic` can make such sums reproducible");
+    check("in_shared").says("; `run --deterministic` can make such sums reproducible");
     for (kernel, mark) in [
         ("running_sum", "(result used);"),
         ("loops", "(compare-exchange loop);"),
         ("in_two_streams", "(between launches);"),
     ] {
-        let outcome = check(kernel).says(mark).says("`--deterministic` is for");
+        let outcome = check(kernel).says(mark).says("`run --deterministic` is for");
         assert!(!outcome.stderr.contains("reproducible"), "{outcome}");
     }
     let outcome = check("own_cells");

@@ -65,6 +65,7 @@ pub struct Sweep {
     /// Sets the group's id, and returns how many groups to run along x from there, or 0 to flush and
     /// return.
     pub next_groups: unsafe extern "C" fn(group: *mut Group) -> u32,
+    pub wave_calls: crate::wave_calls::WaveCalls,
 }
 
 /// Where a worker accumulates deferred atomics. The runtime flushes them whenever the worker stops running the launch.

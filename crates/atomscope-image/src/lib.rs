@@ -28,6 +28,7 @@ mod site;
 mod source_text;
 mod timing;
 mod toolchain;
+pub mod wave_calls;
 
 pub use bundle::{Bundle, FormatError, Image};
 pub use cache::{Cache, Inputs, Key, Pin, Shelf};

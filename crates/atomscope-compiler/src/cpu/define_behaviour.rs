@@ -74,13 +74,36 @@ fn define_division(builder: &Builder, division: Value, signed: bool, chip: &Chip
 
 fn saturate(conversion: Value, nan_sets_top_bit: bool) {
     let (builder, source, ty) = (Builder::before(conversion), conversion.operand(0), conversion.ty());
-    let intrinsic = if conversion.is_op(Opcode::LLVMFPToSI) { "llvm.fptosi.sat" } else { "llvm.fptoui.sat" };
-    let mut result = builder.intrinsic(intrinsic, &[ty, source.ty()], &[source]);
+    let signed = conversion.is_op(Opcode::LLVMFPToSI);
+    let mut result = match (ty.int_bits(), source.ty().float_bits()) {
+        (Some(32), Some(32 | 64)) => saturate_to_word(&builder, source, signed),
+        _ => builder.intrinsic(
+            if signed { "llvm.fptosi.sat" } else { "llvm.fptoui.sat" },
+            &[ty, source.ty()],
+            &[source],
+        ),
+    };
     if nan_sets_top_bit && (width(ty) == 64 || width(ty) == 32 && source.ty().scalar() == Type::float(64)) {
         let is_nan = builder.compare_floats(FloatTest::LLVMRealUNO, source, source);
         result = builder.select(is_nan, ty.constant(1 << (width(ty) - 1)), result);
     }
     conversion.replace_with(result);
+}
+
+/// Gives what LLVM's saturating intrinsics do. For x86, LLVM converts a vector with those one element at a time.
+fn saturate_to_word(builder: &Builder, source: Value, signed: bool) -> Value {
+    let (opcode, least, most) = match signed {
+        true => (Opcode::LLVMFPToSI, i64::from(i32::MIN), i64::from(i32::MAX)),
+        false => (Opcode::LLVMFPToUI, 0, i64::from(u32::MAX)),
+    };
+    let test = |test, bound: i64| builder.compare_floats(test, source, source.ty().real(bound as f64));
+    let limits = [
+        (test(FloatTest::LLVMRealOLE, least), least),
+        (test(FloatTest::LLVMRealOGE, most + 1), most),
+        (test(FloatTest::LLVMRealUNO, 0), 0),
+    ];
+    let limit = |result, (holds, word): (Value, i64)| builder.select(holds, Value::u32(word as u32), result);
+    limits.into_iter().fold(builder.cast(opcode, source, Type::int(32)), limit)
 }
 
 fn order_zeros(call: Value) {

@@ -11,15 +11,15 @@ use crate::combine::{
     CALLS_UNINLINED, Candidate, Deferral, MAY_WAIT, Plan, USES_CLUSTER, Variant, barrier, flushes_in,
 };
 use crate::derive::Unit;
-use crate::form::{Marker, involves_cluster, is_meeting};
+use crate::form::{Marker, involves_cluster};
 use crate::ir::{Builder, Value};
 use crate::normalise::is_library;
 use crate::sites::Sites;
 
 /// Each copies the code that follows it.
 const MAX_GATHERED: usize = 4;
-/// Each starts a loop of the sweep, and the time to compile those grows with the square of their number.
-const MAX_BARRIERS: usize = 128;
+/// Each barrier or wave call starts a loop of the sweep, and the time to compile those grows with the square of their number.
+const MAX_CUTS: usize = 128;
 
 #[derive(Default)]
 pub struct KernelForms {
@@ -140,19 +140,17 @@ fn obstacle(reached: &[Value], sites: &Sites) -> Option<&'static str> {
         !is_library(callee)
             && (callee.instructions().into_iter().any(stops) || has_wait_loop(callee, &sites.sites))
     };
-    let is_barrier = |(_, marker): &(Value, Marker)| matches!(marker, Marker::Barrier { .. });
+    let is_cut = |(_, marker): &(Value, Marker)| matches!(marker, Marker::Barrier { .. } | Marker::Wave(_));
     if reached.iter().flat_map(|function| function.instructions()).any(involves_cluster) {
         Some(USES_CLUSTER)
     } else if reached[1..].iter().any(may_stop) {
         Some(CALLS_UNINLINED)
     } else if has_wait_loop(reached[0], &sites.sites) {
         Some(MAY_WAIT)
-    } else if Marker::all_in(reached[0]).filter(is_barrier).count() > MAX_BARRIERS {
-        Some("the kernel has too many barriers")
-    } else if reached[0].instructions().into_iter().any(is_meeting) {
-        Some("the kernel depends on lanes running in lockstep")
+    } else if Marker::all_in(reached[0]).filter(is_cut).count() > MAX_CUTS {
+        Some("the kernel has too many barriers and wave calls")
     } else {
-        let has_wave_call = Marker::all_in(reached[0]).any(|(_, marker)| matches!(marker, Marker::Wave(_)));
-        has_wave_call.then_some("the kernel has wave calls")
+        (!sweep::can_serve_wave_calls(reached[0], sites))
+            .then_some("the kernel has matrix instructions or named barriers")
     }
 }

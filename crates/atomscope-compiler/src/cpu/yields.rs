@@ -25,10 +25,34 @@ const PROBES_BEFORE_WAITING: u32 = 32;
 /// A called function's wave calls go before its caller's.
 const KERNEL_RANK: u64 = 1 << 31;
 
-struct BackEdge {
+const RECONVERGENCE: SiteKind = SiteKind::Wave { op: WaveOp::Reconverge, masked: false };
+
+struct Jump {
     terminator: Value,
     /// The value of a two-way branch's condition that takes the edge.
     taken_if: Option<bool>,
+}
+
+impl Jump {
+    fn new(from: Block, to: Block) -> Self {
+        let (terminator, sides) = (from.terminator(), from.successors());
+        let is_two_way = terminator.is_op(Opcode::LLVMBr) && sides.len() == 2 && sides[0] != sides[1];
+        Self { terminator, taken_if: is_two_way.then(|| sides[0] == to) }
+    }
+
+    fn precede_with(&self, code: impl FnOnce(&Builder)) {
+        let builder = Builder::before(self.terminator);
+        match self.taken_if.zip(self.terminator.condition()) {
+            Some((taken_if, condition)) => {
+                builder.when(builder.equal(condition, Value::bool(taken_if)), code)
+            }
+            None => code(&builder),
+        }
+    }
+}
+
+struct BackEdge {
+    jump: Jump,
     /// Why the work-item gives way, and after how many iterations.
     wait: Option<(Wait, u32)>,
     /// Where lanes meet before the next iteration, if any of these sites is unmasked.
@@ -82,6 +106,48 @@ fn wave_site(instruction: Value) -> Option<u32> {
     }
 }
 
+fn is_unmasked(site: u32, sites: &Sites) -> bool {
+    matches!(sites.sites[site as usize].kind, SiteKind::Wave { masked: false, .. })
+}
+
+/// The wave calls that a lane may make more or less than once in an iteration. It can get an iteration ahead only by
+/// making fewer calls than another.
+fn varying_sites(looped: &Loop, all: &[Loop]) -> Vec<u32> {
+    let is_inner = |other: &&Loop| other.header != looped.header && looped.body.contains(&other.header);
+    let may_vary = |block: Block| {
+        !looped.always_runs(block) || all.iter().filter(is_inner).any(|inner| inner.body.contains(&block))
+    };
+    looped.instructions().filter_map(|call| wave_site(call).filter(|_| may_vary(call.block()))).collect()
+}
+
+/// For a kernel that is to become a sweep, and so never gives way. Puts what its [`Plan`] would say into wave calls:
+/// each unmasked one gets its rank as its mask, and further ones bring lanes together at the ends of iterations.
+pub fn spell_out_ranks(kernel: Value, sites: &mut Sites) {
+    let (as_written, mut ranks) = (Loops::new(kernel), Ranks::default());
+    ranks.add(kernel, &as_written, 0);
+    for (call, marker) in Marker::all_in(kernel) {
+        match marker {
+            Marker::Wave(wave) if is_unmasked(wave.site, sites) => {
+                let mask = Value::u64(ranks.calls.get(&wave.site).copied().unwrap_or_default());
+                call.replace_with(Marker::Wave(WaveCall { mask, ..wave }).emit(&Builder::before(call)));
+            }
+            _ => {}
+        }
+    }
+    let mut ends = Vec::new();
+    for each in as_written.loops.iter().rev() {
+        if varying_sites(each, &as_written.loops).into_iter().any(|site| is_unmasked(site, sites)) {
+            let rank = ranks.loop_ends[&each.header];
+            ends.extend(each.latches.iter().map(|&latch| (Jump::new(latch, each.header), rank)));
+        }
+    }
+    for (jump, rank) in ends {
+        let site = sites.add(jump.terminator, RECONVERGENCE);
+        let call = WaveCall { site, mask: Value::u64(rank), value: Value::u64(0), lane: Value::u32(0) };
+        jump.precede_with(|builder| _ = Marker::Wave(call).emit(builder));
+    }
+}
+
 impl Plan {
     pub fn never(function: Value) -> Self {
         Self { function, edges: Vec::new(), ranks: HashMap::new() }
@@ -110,25 +176,13 @@ impl Plan {
         };
         let mut edges = Vec::new();
         for each in loops.iter().rev() {
-            // A lane can get an iteration ahead only by making fewer calls than another.
-            let is_inner = |other: &&Loop| other.header != each.header && each.body.contains(&other.header);
-            let may_vary = |block: Block| {
-                !each.always_runs(block)
-                    || loops.iter().filter(is_inner).any(|inner| inner.body.contains(&block))
-            };
-            let varying_site = |call: Value| wave_site(call).filter(|_| may_vary(call.block()));
-            let (wait, wave_sites) =
-                (wait_in(each), each.instructions().filter_map(varying_site).collect::<Vec<_>>());
+            let (wait, wave_sites) = (wait_in(each), varying_sites(each, &loops));
             let rank = ranks.loop_ends.get(&each.header).copied().unwrap_or_default();
             let poll_mask = (in_lockstep && matches!(wait, Some((Wait::Poll, _))))
                 .then(|| if own_wave_may_end(each) { rank } else { 0 });
             for latch in &each.latches {
-                let (terminator, sides) = (latch.terminator(), latch.successors());
-                let is_two_way = terminator.is_op(Opcode::LLVMBr) && sides.len() == 2 && sides[0] != sides[1];
-                let taken_if = is_two_way.then(|| sides[0] == each.header);
                 edges.push(BackEdge {
-                    terminator,
-                    taken_if,
+                    jump: Jump::new(*latch, each.header),
                     wait,
                     rank,
                     wave_sites: wave_sites.clone(),
@@ -146,15 +200,13 @@ impl Plan {
     pub fn insert(&self, sites: &mut Sites) {
         let mut countdown = None;
         for edge in &self.edges {
-            let is_unmasked =
-                |&site: &u32| matches!(sites.sites[site as usize].kind, SiteKind::Wave { masked: false, .. });
-            let reconverges = edge.wave_sites.iter().any(is_unmasked);
+            let reconverges = edge.wave_sites.iter().any(|&site| is_unmasked(site, sites));
             if edge.wait.is_none() && !reconverges {
                 continue;
             }
-            let mut give_way = |builder: &Builder| {
+            edge.jump.precede_with(|builder| {
                 if let Some((wait, period)) = edge.wait {
-                    let site = sites.add(edge.terminator, SiteKind::Loop);
+                    let site = sites.add(edge.jump.terminator, SiteKind::Loop);
                     if let Some(mask) = edge.poll_mask {
                         context::set_item_field(builder, offset_of!(Item, mask), Value::u64(mask));
                     }
@@ -167,8 +219,7 @@ impl Plan {
                     }
                 }
                 if reconverges {
-                    let site =
-                        sites.add(edge.terminator, SiteKind::Wave { op: WaveOp::Reconverge, masked: false });
+                    let site = sites.add(edge.jump.terminator, RECONVERGENCE);
                     context::exchange(
                         builder,
                         Wait::Wave,
@@ -178,14 +229,7 @@ impl Plan {
                         Value::u32(0),
                     );
                 }
-            };
-            let builder = Builder::before(edge.terminator);
-            match edge.taken_if.zip(edge.terminator.condition()) {
-                Some((taken_if, condition)) => {
-                    builder.when(builder.equal(condition, Value::bool(taken_if)), give_way)
-                }
-                None => give_way(&builder),
-            }
+            });
         }
     }
 }

@@ -14,8 +14,8 @@ use crate::analysis::loops::Loops;
 use crate::analysis::pointers::is_read_only_parameter;
 use crate::analysis::recomputable::{Recomputable, recompute};
 use crate::analysis::uniform::Uniformity;
-use crate::form::{Marker, reaches_device};
-use crate::ir::{Block, Builder, Opcode, Substitutes, Value, address_space};
+use crate::form::{Marker, WaveCall, reaches_device};
+use crate::ir::{Block, Builder, Opcode, Substitutes, Type, Value, address_space};
 
 /// On a trap whose work-item ends by itself afterwards.
 pub const TRAP_RETURNS: &str = "atomscope-returns";
@@ -23,7 +23,7 @@ pub const TRAP_RETURNS: &str = "atomscope-returns";
 /// What becomes of barriers.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Barriers {
-    /// They are cuts, and a trap ends only its work-item.
+    /// They are cuts, as are wave calls, and a trap ends only its work-item.
     Cut,
     /// They stay. No work-item may skip one, or a wave call, by ending early. A loop around a gathered
     /// atomic is cut between its iterations.
@@ -38,6 +38,8 @@ pub enum CutKind {
     Gather { site: u32 },
     /// Another iteration of the loop around that atomic starts.
     BackEdge,
+    /// Unlike a barrier, it need not be reached in step. A work-item brings its mask, value and lane, as a structure.
+    Wave { site: u32 },
 }
 
 pub struct Cut {
@@ -99,11 +101,11 @@ impl Template {
 
         let (mut meetings, mut cut_calls) = (HashSet::new(), Vec::new());
         for (call, marker) in Marker::all_in(function) {
-            let is_meeting = matches!(marker, Marker::Barrier { .. } | Marker::Wave(_));
-            let is_cut = match marker {
-                Marker::Barrier { .. } => barriers == Barriers::Cut,
-                Marker::Atomic(atomic) => gathered.contains(&atomic.site),
-                _ => false,
+            let (is_meeting, is_cut) = match marker {
+                Marker::Barrier { .. } => (true, barriers == Barriers::Cut),
+                Marker::Wave(_) => (barriers == Barriers::Kept, barriers == Barriers::Cut),
+                Marker::Atomic(atomic) => (false, gathered.contains(&atomic.site)),
+                _ => (false, false),
             };
             if is_meeting || is_cut {
                 isolate(call);
@@ -258,15 +260,20 @@ fn isolate(call: Value) {
 
 /// Leaves the cut's block with nothing but its jump.
 fn make_cut(call: Value, results: &mut HashSet<Value>) -> Cut {
-    let block = call.block();
+    let (block, builder) = (call.block(), Builder::before(call));
     let (kind, brought) = match Marker::of(call) {
         Some(Marker::Atomic(atomic)) => (CutKind::Gather { site: atomic.site }, atomic.operand),
         Some(Marker::Barrier { predicate, scope, .. }) => {
             (CutKind::Barrier { reaches_device: reaches_device(scope) }, predicate)
         }
+        Some(Marker::Wave(WaveCall { site, mask, value, lane })) => {
+            let parts = [mask, value, lane];
+            let empty = Type::structure(&parts.map(Value::ty)).undefined();
+            let all = (0..).zip(parts).fold(empty, |all, (field, part)| builder.insert(all, field, part));
+            (CutKind::Wave { site }, all)
+        }
         _ => (CutKind::BackEdge, Value::u32(0)),
     };
-    let builder = Builder::before(call);
     let operand = builder.slot(brought.ty());
     builder.store(brought, operand);
     let cell = match Marker::of(call) {
@@ -283,7 +290,7 @@ fn make_cut(call: Value, results: &mut HashSet<Value>) -> Cut {
         let slot = builder.slot(call.ty());
         let value = Builder::before(block.successors()[0].first_instruction()).load(call.ty(), slot);
         call.replace_uses_with(value);
-        results.extend(matches!(kind, CutKind::Gather { .. }).then_some(value));
+        results.extend(matches!(kind, CutKind::Gather { .. } | CutKind::Wave { .. }).then_some(value));
         slot
     });
     call.erase();

@@ -54,6 +54,7 @@ mod search;
 mod seeds;
 mod stored;
 mod stream_memory;
+mod sweeps;
 mod system_headers;
 mod tensor_cores;
 mod uninitialised;

@@ -1,9 +1,7 @@
 //! Lockstep on AMD's targets, and what `run` keeps of it on NVIDIA's. The programs are in `tests/waves`.
 
-use atomscope_image::{Bundle, CodeKind, Execution};
-
 use crate::harness::{FOUND_ERRORS, Outcome, Program, path};
-use crate::project::Project;
+use crate::sweeps::coroutines;
 
 const WIDE: &str = "gfx942";
 const NARROW: &str = "gfx1100";
@@ -160,12 +158,5 @@ fn on_nvidia_that_is_a_race() {
 #[test]
 fn ordinary_kernels_keep_their_sweep() {
     let source = std::fs::read_to_string(path("waves/ordinary.hip")).unwrap();
-    let project = Project::with(&[("kernels.hip", &source)]);
-    project.atomscope(&format!("cc --offload-arch={WIDE} -c kernels.hip")).exits(0);
-    let object = std::fs::read(project.path("kernels.o")).unwrap();
-    let bundle = (0..object.len()).find_map(|start| Bundle::decode(&object[start..]).ok()).unwrap().remove(0);
-    let code = bundle.codes.iter().find(|code| matches!(code.kind, CodeKind::Cpu(_))).unwrap();
-    let kernels = bundle.image.manifest.kernels.iter().zip(&code.kernels);
-    let cut = kernels.filter(|(_, code)| code.as_ref().unwrap().execution != Execution::Group);
-    assert_eq!(cut.map(|(kernel, _)| kernel.name.as_str()).collect::<Vec<_>>(), ["exchange"]);
+    assert_eq!(coroutines("kernels.hip", &source, WIDE), [""; 0]);
 }

@@ -17,6 +17,28 @@ pub struct Item {
 }
 
 impl Item {
+    /// The masks change nothing, but show LLVM that ids and indices do not wrap.
+    pub fn new(builder: &Builder, id: [Value; 3], index: Value) -> Self {
+        let bounded = |number| builder.and(number, Value::u32(MAX_GROUP_ITEMS - 1));
+        Self { id: id.map(bounded), index: bounded(index) }
+    }
+
+    /// For this work-item and those after it in its row, `count` in all.
+    pub fn for_each_from(
+        self,
+        builder: &Builder,
+        count: Value,
+        parallel: ParallelAccesses,
+        body: impl FnOnce(&Builder, Item),
+    ) {
+        let count = builder.intrinsic("llvm.umin", &[Type::int(32)], &[count, Value::u32(MAX_GROUP_ITEMS)]);
+        builder.count_up(count, |builder, step| {
+            let [x, y, z] = self.id;
+            body(builder, Self { id: [builder.add(x, step), y, z], index: builder.add(self.index, step) });
+            parallel.mark_loop(builder.block().terminator());
+        });
+    }
+
     /// For queries, hooks and functions that were not inlined. LLVM drops what nothing reads.
     pub fn publish(self, builder: &Builder) {
         set_item_field(builder, offset_of!(abi::Item, index), self.index);

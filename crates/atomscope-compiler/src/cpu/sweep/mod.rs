@@ -1,10 +1,12 @@
 //! Turns a kernel into a function that runs whole groups: a loop over the work-items for each region
-//! between barriers. It needs no scheduler, and LLVM can vectorise it.
+//! between barriers and wave calls. Work-items need no stacks or frames, and LLVM can vectorise the loops.
 
 mod common_loads;
 mod idle;
 mod items;
 mod lists;
+mod pauses;
+mod waves;
 
 use std::collections::HashSet;
 use std::mem::offset_of;
@@ -13,16 +15,19 @@ use atomscope_atomics::{Order, Scope, Space};
 use atomscope_image::abi::{Group, Sweep};
 
 use super::context::{call_hook, group};
-use super::{atomics, private_bytes};
+use super::{atomics, private_bytes, yields};
 use crate::analysis::pointers::space_of;
 use crate::analysis::recomputable::recompute;
 use crate::combine::{Candidate, StandIn};
 use crate::form::{Marker, Query};
 use crate::ir::{Block, Builder, Opcode, ParallelAccesses, Substitutes, Type, Value};
-use crate::regions::{Barriers, Carried, Cut, CutKind, Template};
+use crate::regions::{Barriers, Carried, Cut, CutKind, Region, Template};
 use crate::sites::Sites;
 use items::{Item, Items, PerItem};
 use lists::List;
+use pauses::Pauses;
+use waves::Waves;
+pub use waves::can_serve as can_serve_wave_calls;
 
 /// Every work-item's state is on one stack.
 const MAX_BYTES_PER_ITEM: u64 = 8 << 10;
@@ -35,18 +40,38 @@ pub struct SweepFunction {
     pub end: Value,
 }
 
-/// `None` if the work-items do not meet in step, or hold too much. The kernel waits only at barriers.
+/// `None` if the work-items do not reach barriers in step or hold too much, or if there is no barrier between a gathered
+/// atomic and a wave call. The kernel waits only at barriers, and at wave calls that pass [`can_serve_wave_calls`].
 pub fn build(kernel: Value, gathered: &[Candidate], sites: &mut Sites) -> Option<SweepFunction> {
+    if waves::calls_in(kernel).next().is_none() {
+        return build_from(kernel, kernel, gathered, sites);
+    }
+    let ranked = kernel.clone_function();
+    yields::spell_out_ranks(ranked, sites);
+    Pauses::default().insert_after_loops(ranked);
+    let sweep = build_from(kernel, ranked, gathered, sites);
+    ranked.delete();
+    sweep
+}
+
+/// `prepared` has the code to run. The candidates' values are the kernel's.
+fn build_from(
+    kernel: Value,
+    prepared: Value,
+    gathered: &[Candidate],
+    sites: &mut Sites,
+) -> Option<SweepFunction> {
     let gathered_sites: Vec<u32> = gathered.iter().map(|each| each.call.site).collect();
-    let template = Template::new(kernel, Barriers::Cut, &gathered_sites)?;
+    let template = Template::new(prepared, Barriers::Cut, &gathered_sites)?;
     let is_light = private_bytes(kernel.module(), &[template.function]) <= MAX_BYTES_PER_ITEM;
-    if !(template.cuts.is_empty() || is_light && template.is_compact()) {
+    if !(template.cuts.is_empty() || is_light && template.is_compact()) || waves::meet_lists(&template) {
         return None;
     }
     let function = kernel.clone_declaration();
     let end = Builder::at_end(function.append_block()).return_void();
     let builder = Builder::before(end);
-    let sweep = SweepBuilder::new(&builder, kernel, &template, gathered, sites);
+    let waves = Waves::new(&builder, prepared, sites);
+    let sweep = SweepBuilder::new(&builder, kernel, &template, gathered, waves, sites);
 
     builder.repeat(Value::u32(0), |builder, unused| {
         let hook = (offset_of!(Group, sweep), offset_of!(Sweep, next_groups));
@@ -72,11 +97,14 @@ struct SweepBuilder<'a> {
     arrays: Vec<(Value, PerItem)>,
     /// By cut.
     lists: Vec<Option<List>>,
+    waves: Option<Waves>,
 }
 
 enum Store {
     Common(Value),
     Each(PerItem),
+    /// It is common at barriers, but a wave region computes it, so work-items may differ in it at wave calls.
+    Both(Value, PerItem),
 }
 
 impl<'a> SweepBuilder<'a> {
@@ -85,15 +113,21 @@ impl<'a> SweepBuilder<'a> {
         kernel: Value,
         template: &'a Template,
         gathered: &[Candidate],
+        waves: Option<Waves>,
         sites: &mut Sites,
     ) -> Self {
         let (substitutes, parameters) = (
             template.declare_locals(builder),
             Substitutes::for_parameters(kernel, builder.block().function()),
         );
-        let may_interleave = !common_loads::hide(template.function);
+        let may_interleave = !common_loads::hide(template.function) && waves.is_none();
+        let wave_regions = (0..template.regions.len()).filter(|&each| waves::is_wave_region(template, each));
+        let wave_regions: Vec<&Region> = wave_regions.map(|each| &template.regions[each]).collect();
         let store = |carried: &Carried| match carried.slot.allocated_type() {
             ty if carried.varies => Store::Each(PerItem::new(builder, ty, 1)),
+            ty if wave_regions.iter().any(|region| region.defines(carried)) => {
+                Store::Both(builder.slot(ty), PerItem::new(builder, ty, 1))
+            }
             ty => Store::Common(builder.slot(ty)),
         };
         let array = |&original: &Value| {
@@ -121,6 +155,7 @@ impl<'a> SweepBuilder<'a> {
             stores: template.carried.iter().map(store).collect(),
             arrays: template.arrays.iter().filter(|_| !template.cuts.is_empty()).map(array).collect(),
             lists: template.cuts.iter().enumerate().map(list).collect(),
+            waves,
             template,
             substitutes,
         }
@@ -162,20 +197,45 @@ impl<'a> SweepBuilder<'a> {
                     chooser.branch(list.is_occupied(&chooser), starts[cut + 1], otherwise);
                     chooser = Builder::at_end(otherwise);
                 }
+                None if waves::site_before(self.template, cut + 1).is_some() => {}
                 None => barriers.push((cut as u64, starts[cut + 1])),
             }
         }
         chooser.switch(chooser.load(Type::int(32), self.next_cut), &barriers, rest);
 
+        let after_wave_region = self.waves.as_ref().map(|waves| {
+            let block = function.append_block();
+            self.choose_wave_region(waves, block, &starts, dispatch);
+            block
+        });
+
         for (region, &start) in starts.iter().enumerate() {
-            let builder = &Builder::before(Builder::at_end(start).jump(dispatch));
-            match region.checked_sub(1).and_then(|cut| self.lists[cut].as_ref()) {
-                Some(list) => list.drain(builder, &self.items, |builder, item, old| {
+            let next = after_wave_region.filter(|_| waves::is_wave_region(self.template, region));
+            let builder = &Builder::before(Builder::at_end(start).jump(next.unwrap_or(dispatch)));
+            if let Some(list) = region.checked_sub(1).and_then(|cut| self.lists[cut].as_ref()) {
+                list.drain(builder, &self.items, |builder, item, old| {
                     self.run_item(builder, region, item, builder.pair(old, Value::bool(false)), &[]);
-                }),
-                None => self.run_for_all_items(builder, region),
+                });
+            } else if let Some((waves, site)) =
+                self.waves.as_ref().zip(waves::site_before(self.template, region))
+            {
+                self.run_after_wave_call(waves, builder, region, site);
+            } else {
+                self.run_for_all_items(builder, region);
             }
         }
+    }
+
+    /// An entry for each value that comes into the region: the value, if all its work-items have the same.
+    fn common_values(&self, builder: &Builder, region: usize) -> Vec<Option<Value>> {
+        let follows_barrier = waves::site_before(self.template, region).is_none();
+        let common = |&index: &usize| match self.stores[index] {
+            Store::Common(place) => Some(place),
+            Store::Both(place, _) => follows_barrier.then_some(place),
+            Store::Each(_) => None,
+        };
+        let places = self.template.regions[region].carried.iter().map(common);
+        places.map(|place| place.map(|place| builder.load(place.allocated_type(), place))).collect()
     }
 
     /// Runs the first region, or one after a barrier, for the whole group.
@@ -188,26 +248,36 @@ impl<'a> SweepBuilder<'a> {
         let holding = builder.load(Type::int(32), self.predicates);
         builder.store(Value::u32(0), self.predicates);
         builder.store(Value::u32(NO_CUT), self.next_cut);
-        let common = |&index: &usize| match self.stores[index] {
-            Store::Common(place) => Some(builder.load(place.allocated_type(), place)),
-            Store::Each(_) => None,
-        };
-        let common: Vec<Option<Value>> = self.template.regions[region].carried.iter().map(common).collect();
+        let common = self.common_values(builder, region);
+        if let Some(waves) = self.waves.as_ref().filter(|_| waves::is_wave_region(self.template, region)) {
+            waves.begin(builder);
+            return self.items.for_each(builder, None, self.parallel, |builder, item| {
+                self.run_in_wave(waves, builder, region, item, |builder, at_cut| {
+                    self.unless_ended(builder, region, item, |builder| {
+                        self.run_copy(builder, region, item, holding, &common, at_cut);
+                    });
+                });
+            });
+        }
         let busy = self.busy_items(builder, region, holding, &common);
         self.items.for_each(builder, busy, self.parallel, |builder, item| {
-            let run = |builder: &Builder| {
+            self.unless_ended(builder, region, item, |builder| {
                 if let Some(waiting) = &self.waiting {
                     self.parallel.admit(builder.store(Value::u32(0), waiting.at(builder, item.index)));
                 }
                 self.run_item(builder, region, item, holding, &common);
-            };
-            match self.waiting.as_ref().filter(|_| region > 0) {
-                Some(waiting) => {
-                    builder.when(builder.nonzero(self.parallel.admit(waiting.load(builder, item.index))), run)
-                }
-                None => run(builder),
-            }
+            });
         });
+    }
+
+    /// For the first region, or one after a barrier.
+    fn unless_ended(&self, builder: &Builder, region: usize, item: Item, run: impl FnOnce(&Builder)) {
+        match self.waiting.as_ref().filter(|_| region > 0) {
+            Some(waiting) => {
+                builder.when(builder.nonzero(self.parallel.admit(waiting.load(builder, item.index))), run)
+            }
+            None => run(builder),
+        }
     }
 
     /// How many work-items of each row have anything to do, if that may be fewer than all.
@@ -273,7 +343,9 @@ impl<'a> SweepBuilder<'a> {
         item.publish(builder);
         for (&carried, &common) in region.carried.iter().zip(common) {
             let own = || match &self.stores[carried] {
-                Store::Each(values) => Some(self.parallel.admit(values.load(builder, item.index))),
+                Store::Each(values) | Store::Both(_, values) => {
+                    Some(self.parallel.admit(values.load(builder, item.index)))
+                }
                 Store::Common(_) => None,
             };
             common.or_else(own).into_iter().for_each(|value| _ = builder.store(value, slot_of(carried)));
@@ -289,12 +361,6 @@ impl<'a> SweepBuilder<'a> {
 
     fn run_item(&self, builder: &Builder, index: usize, item: Item, result: Value, common: &[Option<Value>]) {
         let (template, region, cut) = (self.template, &self.template.regions[index], index.checked_sub(1));
-        self.prepare_item(builder, index, item, result, common);
-        let mut substitutes = self.substitutes.clone();
-        self.arrays
-            .iter()
-            .for_each(|(original, each)| substitutes.set(*original, each.at(builder, item.index)));
-
         let lists = || region.ends.iter().filter_map(|&end| self.lists[end].as_ref());
         lists().for_each(|list| list.expect(builder));
         let follows_list = cut.is_some_and(|cut| self.lists[cut].is_some());
@@ -304,10 +370,27 @@ impl<'a> SweepBuilder<'a> {
                 follows_list || region.defines(&template.carried[carried])
             }),
         };
-        let copies = template.copy_region(index, builder, substitutes, at_cut);
+        self.run_copy(builder, index, item, result, common, &at_cut);
         lists().for_each(|list| list.append_if_arrived(builder, item));
+    }
 
-        // Between barriers, race-free work-items share nothing but the one copy of a private array.
+    fn run_copy(
+        &self,
+        builder: &Builder,
+        index: usize,
+        item: Item,
+        result: Value,
+        common: &[Option<Value>],
+        at_cut: &dyn Fn(&Builder, usize),
+    ) {
+        let (template, mut substitutes) = (self.template, self.substitutes.clone());
+        self.prepare_item(builder, index, item, result, common);
+        self.arrays
+            .iter()
+            .for_each(|(original, each)| substitutes.set(*original, each.at(builder, item.index)));
+        let copies = template.copy_region(index, builder, substitutes, at_cut);
+
+        // Between cuts, race-free work-items share nothing but the one copy of a private array.
         let shares_arrays = self.arrays.len() < template.arrays.len();
         for access in copies.into_iter().flat_map(Block::instructions) {
             let pointer = match access.opcode() {
@@ -322,6 +405,19 @@ impl<'a> SweepBuilder<'a> {
         }
     }
 
+    /// Reads one of the template's slots.
+    fn read(&self, builder: &Builder, slot: Value) -> Value {
+        builder.load(slot.allocated_type(), self.substitutes.of(slot))
+    }
+
+    fn count_predicate(&self, builder: &Builder, barrier: usize) {
+        if self.template.cuts[barrier].result.is_some() {
+            let holds =
+                builder.resize(builder.nonzero(self.read(builder, self.template.cuts[barrier].operand)), 32);
+            builder.store(builder.add(builder.load(Type::int(32), self.predicates), holds), self.predicates);
+        }
+    }
+
     fn wait_at_barrier(
         &self,
         builder: &Builder,
@@ -333,16 +429,12 @@ impl<'a> SweepBuilder<'a> {
         if let Some(waiting) = &self.waiting {
             self.parallel.admit(builder.store(Value::u32(1), waiting.at(builder, item.index)));
         }
-        let read = |slot: Value| builder.load(slot.allocated_type(), self.substitutes.of(slot));
-        if self.template.cuts[cut].result.is_some() {
-            let holds = builder.resize(builder.nonzero(read(self.template.cuts[cut].operand)), 32);
-            builder.store(builder.add(builder.load(Type::int(32), self.predicates), holds), self.predicates);
-        }
+        self.count_predicate(builder, cut);
         for &carried in self.template.regions[cut + 1].carried.iter().filter(|&&each| may_have_changed(each))
         {
-            let value = read(self.template.carried[carried].slot);
+            let value = self.read(builder, self.template.carried[carried].slot);
             match &self.stores[carried] {
-                Store::Common(place) => builder.store(value, *place),
+                Store::Common(place) | Store::Both(place, _) => builder.store(value, *place),
                 Store::Each(values) => {
                     self.parallel.admit(builder.store(value, values.at(builder, item.index)))
                 }

@@ -31,7 +31,7 @@ pub use probe::Probe;
 use crate::cpu::kernel::{Dispatch, unflatten};
 use frames::Frames;
 use wave::Wave;
-pub use wave::lanes;
+pub use wave::{lanes, select};
 
 /// A loop that ends this soon, as most compare-exchange loops do, is never set aside.
 const FREE_POLLS: u32 = 4;

@@ -8,6 +8,7 @@ mod asynchronous;
 mod heap;
 mod sweep;
 mod tables;
+mod wave_calls;
 mod worker_launch;
 
 use std::collections::VecDeque;

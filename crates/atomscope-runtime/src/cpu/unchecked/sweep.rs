@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use atomscope_image::abi::{Group, Sweep};
 
-use super::tables;
 use super::worker_launch::Grid;
+use super::{tables, wave_calls};
 use crate::combine::remark_on_launch;
 use crate::cpu::group::Runner;
 use crate::cpu::kernel::{Dispatch, unflatten};
@@ -32,7 +32,8 @@ pub fn run(runner: &mut Runner, grid: &Grid, workers: u64) -> u64 {
     let dispatch = grid.dispatch();
     let mut run = |entry, has_fallback| {
         let (claimed, taken) = Default::default();
-        let feed = Feed { sweep: Sweep { next_groups }, grid, workers, has_fallback, claimed, taken };
+        let sweep = Sweep { next_groups, wave_calls: wave_calls::of_this_thread() };
+        let feed = Feed { sweep, grid, workers, has_fallback, claimed, taken };
         // SAFETY: the entry is a sweep of this launch, and `next_groups` finds the feed around the pointer.
         unsafe { runner.sweep(entry, (&raw const feed).cast()) };
         feed.taken.get()

@@ -317,20 +317,21 @@ fn take_turn(runner: &mut Runner, dispatch: &Dispatch) -> Turn {
             _ if runner.waits_at_named_barrier() => {
                 (Wait::Wave, "a named barrier waits for threads that never arrive")
             }
-            Turn::Deadlock => (Wait::Wave, "this call's mask names lanes that wait somewhere else"),
+            Turn::Deadlock => (Wait::Wave, MASK_NEVER_MET),
             _ => (Wait::Cluster, "some threads of its cluster can never arrive at this barrier"),
         };
         let mut calls = runner.waiting_items().filter(|item| item.wait == wait);
-        let place = dispatch.describe(calls.next().map_or(u32::MAX, |item| item.site));
-        let message = format!(
-            "{place}: {} {:?} of `{}` is deadlocked: {why}",
-            dispatch.words().group,
-            runner.id(),
-            dispatch.name(),
-        );
-        if dispatch.fail(Error::LaunchFailed(message.clone())) {
-            print_to_stderr(&format!("atomscope: error: {message}; `atomscope check` can say where"));
-        }
+        fail_in_deadlock(dispatch, calls.next().map_or(u32::MAX, |item| item.site), runner.id(), why);
     }
     turn
+}
+
+pub const MASK_NEVER_MET: &str = "this call's mask names lanes that wait somewhere else";
+
+pub fn fail_in_deadlock(dispatch: &Dispatch, site: u32, id: [u32; 3], why: &str) {
+    let (place, group, name) = (dispatch.describe(site), dispatch.words().group, dispatch.name());
+    let message = format!("{place}: {group} {id:?} of `{name}` is deadlocked: {why}");
+    if dispatch.fail(Error::LaunchFailed(message.clone())) {
+        print_to_stderr(&format!("atomscope: error: {message}; `atomscope check` can say where"));
+    }
 }

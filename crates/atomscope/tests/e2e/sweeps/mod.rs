@@ -1,0 +1,49 @@
+//! The CPU's vectorised path gives what work-items that take turns would. Checked code is the reference: it is always a
+//! coroutine, and shares none of these passes.
+
+mod generated;
+
+use atomscope_image::{Bundle, CodeKind, Execution};
+
+use crate::harness::Program;
+use crate::project::Project;
+
+/// The names of the kernels whose unchecked CPU code is no sweep.
+pub fn coroutines(file: &str, source: &str, target: &str) -> Vec<String> {
+    let project = Project::with(&[(file, source)]);
+    project.atomscope(&format!("cc --offload-arch={target} -c {file} -o kernels.o")).exits(0);
+    let object = std::fs::read(project.path("kernels.o")).unwrap();
+    let bundle = (0..object.len()).find_map(|start| Bundle::decode(&object[start..]).ok()).unwrap().remove(0);
+    let code = bundle.codes.iter().find(|code| matches!(code.kind, CodeKind::Cpu(_))).unwrap();
+    let kernels = bundle.image.manifest.kernels.iter().zip(&code.kernels);
+    let cut = kernels.filter(|(_, code)| code.as_ref().unwrap().execution != Execution::Group);
+    cut.map(|(kernel, _)| kernel.name.clone()).collect()
+}
+
+fn compare_generated_kernels(file: &str, target: &str, first_seed: u64) {
+    const KERNELS: usize = 20;
+    let seeds = std::env::var("ATOMSCOPE_TEST_SEEDS").map_or(1, |count| count.parse().unwrap());
+    for seed in first_seed..first_seed + seeds {
+        let source = generated::program(seed, KERNELS);
+        let program = Program::text(file, &source).flags(["--target", target]);
+        let checked = program.check();
+        assert!(checked.kinds().iter().all(|&kind| kind == "uninitialized-read"), "seed {seed}: {checked}");
+        assert_eq!(checked.stdout.lines().count(), KERNELS, "seed {seed}: {checked}");
+        let swept = program.flags(["--backend", "cpu"]).run().exits(0);
+        similar_asserts::assert_eq!(swept.stdout, checked.stdout, "seed {seed}");
+        if seed == first_seed {
+            let others = coroutines(file, &source, target);
+            assert!(others.len() <= KERNELS / 5, "{others:?}");
+        }
+    }
+}
+
+#[test]
+fn generated_wave_calls_of_32_lanes() {
+    compare_generated_kernels("generated.cu", "sm_90", 0);
+}
+
+#[test]
+fn generated_wave_calls_of_64_lanes() {
+    compare_generated_kernels("generated.hip", "gfx942", 1000);
+}

@@ -22,14 +22,20 @@ const FOR_WRITING_DATA_TO_KEEP: [u32; 3] = [1, 3, 1];
 const PEEK: &str = "cpu.peek";
 const EXPECT: &str = "cpu.expect";
 
-/// Returns the site of the atomic that it serves.
-pub fn insert(kernel: Value) -> Option<u32> {
-    let (target, slice) = scattered_atomic(kernel)?;
+/// A note on a prefetch, with the site of the atomic that it looks ahead to.
+const SERVES: &str = "atomscope.serves";
+
+pub fn insert(kernel: Value) {
+    let Some((target, slice)) = scattered_atomic(kernel) else { return };
     look_ahead(&Builder::after_slots(kernel), &slice, |builder, values| {
-        let arguments = [&[values.of(target.cell)], &FOR_WRITING_DATA_TO_KEEP.map(Value::u32)[..]].concat();
-        builder.intrinsic("llvm.prefetch", &[Type::pointer()], &arguments);
+        emit(builder, values.of(target.cell)).set_note(SERVES, &target.site.to_string());
     });
-    Some(target.site)
+}
+
+/// Fetches the cell of an atomic.
+pub fn emit(builder: &Builder, cell: Value) -> Value {
+    let arguments = [&[cell], &FOR_WRITING_DATA_TO_KEEP.map(Value::u32)[..]].concat();
+    builder.intrinsic("llvm.prefetch", &[Type::pointer()], &arguments)
 }
 
 /// The same before instrumenting. The runtime makes the reads, which may be bad ones, and fetches the
@@ -123,6 +129,15 @@ fn look_ahead(builder: &Builder, slice: &AddressSlice, arrive: impl FnOnce(&Buil
     });
 }
 
-pub fn remove(function: Value) {
-    function.instructions().into_iter().filter(|each| each.calls("llvm.prefetch")).for_each(Value::erase);
+/// Undoes [`insert`] in a copy of the kernel that no longer makes the atomic as it was written. A table is in the cache
+/// already, and a list looks ahead by itself.
+pub fn remove_if_combined(function: Value) {
+    let sites: HashSet<String> = atomics_in(function).map(|call| call.site.to_string()).collect();
+    let is_idle = |call: &Value| call.note(SERVES).is_some_and(|site| !sites.contains(&site));
+    function
+        .instructions()
+        .into_iter()
+        .filter(|each| each.calls("llvm.prefetch"))
+        .filter(is_idle)
+        .for_each(Value::erase);
 }

@@ -5,6 +5,7 @@ use atomscope_image::{Combined, Execution, Manifest, Remark};
 
 use super::{defer, prefetch, private_bytes, sweep};
 use crate::analysis::calls::CallGraph;
+use crate::analysis::flow::is_consumed;
 use crate::analysis::recomputable::Recomputable;
 use crate::analysis::waits::{has_wait_loop, is_poll};
 use crate::combine::{
@@ -55,7 +56,7 @@ fn build(manifest: &Manifest, index: usize, reached: &[Value], sites: &mut Sites
     let kernel = reached[0];
     let calls_simt = manifest.kernels[index].ascend.is_some_and(|core| core.simt_threads > 0);
     let helpers_wait = calls_simt.then_some("the core's SIMT threads wait for its scalar code");
-    let prefetched = prefetch::insert(kernel);
+    prefetch::insert(kernel);
     let needs_scheduler =
         |reached: &[Value], sites: &Sites| helpers_wait.or_else(|| obstacle(reached, sites));
     let plain = needs_scheduler(reached, sites).is_none().then(|| sweep::build(kernel, &[], sites)).flatten();
@@ -70,11 +71,7 @@ fn build(manifest: &Manifest, index: usize, reached: &[Value], sites: &mut Sites
     for deferral in plan.deferrals().iter().filter(|_| obstacle.is_none()) {
         let swept = may_sweep.then(|| as_sweep(&mut plan, deferral, sites)).flatten();
         let variant = swept.or_else(|| plain.is_none().then(|| as_coroutine(&mut plan, deferral, sites))?);
-        // A table is in the cache already.
-        if let Some(variant) = variant.as_ref().filter(|_| prefetched.is_some_and(|site| deferral.has(site)))
-        {
-            prefetch::remove(variant.function);
-        }
+        variant.iter().for_each(|variant| prefetch::remove_if_combined(variant.function));
         variants.extend(variant);
     }
     let sweep = plain.map(|plain| plain.function);
@@ -95,8 +92,10 @@ fn prepare(plan: &Plan, deferral: &Deferral) -> Value {
 
 fn as_sweep(plan: &mut Plan, deferral: &Deferral, sites: &mut Sites) -> Option<Variant> {
     let prepared = prepare(plan, deferral);
-    let has_one_cell = |each: &Candidate| Recomputable::is_group_uniform(each.call.cell);
-    let gathered = plan.left_by(deferral).filter(has_one_cell).take(MAX_GATHERED);
+    // An atomic that has its own cell and no result is left only where a table would not serve either.
+    let may_merge =
+        |each: &Candidate| Recomputable::is_group_uniform(each.call.cell) || is_consumed(each.call.call);
+    let gathered = plan.left_by(deferral).filter(may_merge).take(MAX_GATHERED);
     let mut gathered: Vec<Candidate> = gathered.filter_map(|each| each.in_copy(prepared)).collect();
     let mut built = (!gathered.is_empty()).then(|| sweep::build(prepared, &gathered, sites)).flatten();
     if built.is_none() && (plan.has_replaced_loops || !deferral.accumulators.is_empty()) {

@@ -1,23 +1,31 @@
-//! Aggregation on the CPU. Work-items that reach an atomic join a list, each with what the operands
-//! before its own come to. One atomic then serves them all, and they go on from there.
+//! Aggregation on the CPU. Work-items that reach an atomic join a list. One atomic for each cell then serves
+//! them all, and they go on from there.
 
 use super::items::{Item, Items, PerItem};
+use super::merge::Merger;
 use crate::combine::Candidate;
 use crate::ir::{Builder, Type, Value};
 
 /// Makes the atomic with the list's operand, and returns the old bits.
 type Perform = Box<dyn Fn(&Builder, Value) -> Value>;
 
+pub enum Cells {
+    /// The group has one.
+    Common(Perform),
+    Each(Box<Merger>),
+}
+
 pub struct List {
     candidate: Candidate,
-    perform: Perform,
+    cells: Cells,
     /// Slots: the running work-item's operand and whether it has arrived; the list's length and total.
     operand: Value,
     arrived: Value,
     length: Value,
     total: Value,
     items: PerItem,
-    earlier: PerItem,
+    /// For a common cell, what the operands before each entry's own come to. Otherwise, its operand.
+    numbers: PerItem,
     /// Each slot that lives across the atomic, and the waiting work-items' values of it.
     carried: Vec<(Value, PerItem)>,
 }
@@ -28,18 +36,18 @@ impl List {
         candidate: Candidate,
         operand: Value,
         slots: Vec<Value>,
-        perform: Perform,
+        cells: Cells,
     ) -> Self {
         let (int32, bits) = (Type::int(32), candidate.update.bits());
         let list = Self {
             candidate,
-            perform,
+            cells,
             operand,
             arrived: builder.slot(Type::int(1)),
             length: builder.slot(int32),
             total: builder.slot(bits),
             items: PerItem::new(builder, int32, 1),
-            earlier: PerItem::new(builder, bits, 1),
+            numbers: PerItem::new(builder, bits, 1),
             carried: slots
                 .into_iter()
                 .map(|slot| (slot, PerItem::new(builder, slot.allocated_type(), 1)))
@@ -62,6 +70,9 @@ impl List {
     pub fn expect(&self, builder: &Builder) {
         builder.store(Value::bool(false), self.arrived);
         builder.store(self.candidate.update.identity(), self.operand);
+        if let Cells::Each(merger) = &self.cells {
+            merger.expect(builder);
+        }
     }
 
     pub fn arrive(&self, builder: &Builder) {
@@ -72,27 +83,42 @@ impl List {
 
     /// Writes the entry either way: whether a work-item arrives is often as hard to predict as a coin.
     pub fn append_if_arrived(&self, builder: &Builder, item: Item) {
-        let (end, total) = (read(builder, self.length), read(builder, self.total));
+        let (end, operand) = (read(builder, self.length), read(builder, self.operand));
         builder.store(item.packed(builder), self.items.at(builder, end));
-        builder.store(total, self.earlier.at(builder, end));
         for (slot, values) in &self.carried {
             builder.store(read(builder, *slot), values.at(builder, end));
         }
-        self.candidate.update.accumulate(builder, self.total, read(builder, self.operand));
+        match &self.cells {
+            Cells::Common(_) => {
+                builder.store(read(builder, self.total), self.numbers.at(builder, end));
+                self.candidate.update.accumulate(builder, self.total, operand);
+            }
+            Cells::Each(merger) => {
+                builder.store(operand, self.numbers.at(builder, end));
+                merger.note_cell(builder, end);
+            }
+        }
         builder.store(builder.add(end, builder.resize(read(builder, self.arrived), 32)), self.length);
     }
 
-    /// Makes the atomic, and resumes each work-item with its result. One that comes back to the same
+    /// Makes the atomics, and resumes each work-item with its result. One that comes back to the same
     /// atomic takes an entry that has been read.
     pub fn drain(&self, builder: &Builder, items: &Items, resume: impl FnOnce(&Builder, Item, Value)) {
         let length = read(builder, self.length);
-        let old = (self.perform)(builder, read(builder, self.total));
+        let old = match &self.cells {
+            Cells::Common(perform) => Some(perform(builder, read(builder, self.total))),
+            Cells::Each(merger) => {
+                merger.serve(builder, length, &self.numbers);
+                None
+            }
+        };
         self.clear(builder);
         builder.count_up(length, |builder, entry| {
             for (slot, values) in &self.carried {
                 builder.store(values.load(builder, entry), *slot);
             }
-            let own = self.candidate.update.apply(builder, old, self.earlier.load(builder, entry));
+            let number = self.numbers.load(builder, entry);
+            let own = old.map_or(number, |old| self.candidate.update.apply(builder, old, number));
             resume(builder, items.unpack(builder, self.items.load(builder, entry)), own);
         });
     }

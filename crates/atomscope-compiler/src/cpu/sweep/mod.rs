@@ -5,6 +5,7 @@ mod common_loads;
 mod idle;
 mod items;
 mod lists;
+mod merge;
 mod pauses;
 mod waves;
 
@@ -24,7 +25,8 @@ use crate::ir::{Block, Builder, Opcode, ParallelAccesses, Substitutes, Type, Val
 use crate::regions::{Barriers, Carried, Cut, CutKind, Region, Template};
 use crate::sites::Sites;
 use items::{Item, Items, PerItem};
-use lists::List;
+use lists::{Cells, List};
+use merge::Merger;
 use pauses::Pauses;
 use waves::Waves;
 pub use waves::can_serve as can_serve_wave_calls;
@@ -144,7 +146,11 @@ impl<'a> SweepBuilder<'a> {
             let perform = move |builder: &Builder, total| {
                 stand_in.emit(builder, recompute(builder, candidate.call.cell, &parameters), total)
             };
-            Some(List::new(builder, candidate, substitutes.of(cut.operand), slots, Box::new(perform)))
+            let cells = match cut.cell.map(|cell| substitutes.of(cell)) {
+                Some(cell) => Cells::Each(Box::new(Merger::new(builder, candidate.update, stand_in, cell))),
+                None => Cells::Common(Box::new(perform)),
+            };
+            Some(List::new(builder, candidate, substitutes.of(cut.operand), slots, cells))
         };
         Self {
             items: Items::new(builder),
@@ -323,7 +329,7 @@ impl<'a> SweepBuilder<'a> {
         let common: HashSet<Value> =
             slots(false).chain(results).map(|slot| self.substitutes.of(slot)).collect();
         let own = slots(true)
-            .chain(template.cuts.iter().map(|cut| cut.operand))
+            .chain(template.cuts.iter().flat_map(|cut| cut.cell.into_iter().chain([cut.operand])))
             .map(|slot| self.substitutes.of(slot));
         idle::make_trial(&copies, &common, &own.collect(), busy, give_up);
         Some(builder.load(Type::int(32), busy))

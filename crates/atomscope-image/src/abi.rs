@@ -66,6 +66,9 @@ pub struct Sweep {
     /// return.
     pub next_groups: unsafe extern "C" fn(group: *mut Group) -> u32,
     pub wave_calls: crate::wave_calls::WaveCalls,
+    /// The code counts the operands that it has aggregated by cell, and the atomics that it made for them.
+    pub aggregated: std::cell::Cell<u64>,
+    pub atomics: std::cell::Cell<u64>,
 }
 
 /// Where a worker accumulates deferred atomics. The runtime flushes them whenever the worker stops running the launch.

@@ -54,8 +54,8 @@ pub struct Combined {
     /// It stands in where the variant before it has a separation that does not hold.
     pub tests_addresses: bool,
     pub tables: Vec<TableCells>,
-    /// On the CPU, it gains nothing without its tables.
-    pub only_tables: bool,
+    /// On the CPU, it gains nothing if its cells turn out to be spread out.
+    pub may_fall_back: bool,
     /// On a GPU, each block runs every group along x that is a whole grid after its own, up to
     /// [`crate::abi::LaunchExtras::looped_groups`].
     pub loops_over_groups: bool,

@@ -133,7 +133,18 @@ impl WorkerTable {
         builder.if_else(
             builder.unlikely(builder.not(is_held)),
             |builder| {
-                self.call(builder, offset_of!(Tables, miss), &[address, builder.resize(operand, 64), uses])
+                // An integer identity may come from `flatten.rs`, with a cell that does not exist.
+                let is_float = Value::bool(self.update.ty.is_float());
+                builder.when(
+                    builder.or(is_float, self.update.differs_from_identity(builder, operand)),
+                    |builder| {
+                        self.call(
+                            builder,
+                            offset_of!(Tables, miss),
+                            &[address, builder.resize(operand, 64), uses],
+                        )
+                    },
+                )
             },
             |builder| self.update.accumulate(builder, value, operand),
         );

@@ -11,6 +11,7 @@ mod coroutine;
 mod defer;
 mod define_behaviour;
 mod entry;
+mod flatten;
 mod guard_stack;
 mod instrument;
 mod link;

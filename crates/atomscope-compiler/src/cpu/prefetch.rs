@@ -129,15 +129,10 @@ fn look_ahead(builder: &Builder, slice: &AddressSlice, arrive: impl FnOnce(&Buil
     });
 }
 
-/// Undoes [`insert`] in a copy of the kernel that no longer makes the atomic as it was written. A table is in the cache
-/// already, and a list looks ahead by itself.
-pub fn remove_if_combined(function: Value) {
-    let sites: HashSet<String> = atomics_in(function).map(|call| call.site.to_string()).collect();
-    let is_idle = |call: &Value| call.note(SERVES).is_some_and(|site| !sites.contains(&site));
-    function
-        .instructions()
-        .into_iter()
-        .filter(|each| each.calls("llvm.prefetch"))
-        .filter(is_idle)
-        .for_each(Value::erase);
+/// Undoes [`insert`] in a copy of the kernel, if that combines the atomic. A table is in the cache already, and a list
+/// looks ahead by itself.
+pub fn remove(function: Value, is_combined: impl Fn(u32) -> bool) {
+    let site_served = |call: Value| call.calls("llvm.prefetch").then(|| call.note(SERVES)?.parse().ok())?;
+    let calls = function.instructions().into_iter();
+    calls.filter(|&call| site_served(call).is_some_and(&is_combined)).for_each(Value::erase);
 }

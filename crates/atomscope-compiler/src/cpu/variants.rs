@@ -1,9 +1,9 @@
-//! Chooses the forms of a kernel for unchecked CPU code: a sweep if it waits only at barriers that its
-//! work-items reach in step, and variants that combine its atomics.
+//! Chooses the forms of a kernel for unchecked CPU code: a sweep if it waits only at wave calls and at barriers
+//! that its work-items reach in step, and variants that combine its atomics.
 
 use atomscope_image::{Combined, Execution, Manifest, Remark};
 
-use super::{defer, prefetch, private_bytes, sweep};
+use super::{defer, flatten, prefetch, private_bytes, sweep};
 use crate::analysis::calls::CallGraph;
 use crate::analysis::flow::is_consumed;
 use crate::analysis::recomputable::Recomputable;
@@ -21,6 +21,8 @@ use crate::sites::Sites;
 const MAX_GATHERED: usize = 4;
 /// Each barrier or wave call starts a loop of the sweep, and the time to compile those grows with the square of their number.
 const MAX_CUTS: usize = 128;
+/// A wave call's loop takes about twice as long to compile as a barrier's.
+const WAVE_CALL_WEIGHT: usize = 2;
 
 #[derive(Default)]
 pub struct KernelForms {
@@ -71,7 +73,7 @@ fn build(manifest: &Manifest, index: usize, reached: &[Value], sites: &mut Sites
     for deferral in plan.deferrals().iter().filter(|_| obstacle.is_none()) {
         let swept = may_sweep.then(|| as_sweep(&mut plan, deferral, sites)).flatten();
         let variant = swept.or_else(|| plain.is_none().then(|| as_coroutine(&mut plan, deferral, sites))?);
-        variant.iter().for_each(|variant| prefetch::remove_if_combined(variant.function));
+        variant.iter().for_each(|variant| prefetch::remove(variant.function, |site| deferral.has(site)));
         variants.extend(variant);
     }
     let sweep = plain.map(|plain| plain.function);
@@ -92,9 +94,10 @@ fn prepare(plan: &Plan, deferral: &Deferral) -> Value {
 
 fn as_sweep(plan: &mut Plan, deferral: &Deferral, sites: &mut Sites) -> Option<Variant> {
     let prepared = prepare(plan, deferral);
+    flatten::run(prepared, deferral, sites);
     // An atomic that has its own cell and no result is left only where a table would not serve either.
-    let may_merge =
-        |each: &Candidate| Recomputable::is_group_uniform(each.call.cell) || is_consumed(each.call.call);
+    let has_one_cell = |each: &Candidate| Recomputable::is_group_uniform(each.call.cell);
+    let may_merge = |each: &Candidate| has_one_cell(each) || is_consumed(each.call.call);
     let gathered = plan.left_by(deferral).filter(may_merge).take(MAX_GATHERED);
     let mut gathered: Vec<Candidate> = gathered.filter_map(|each| each.in_copy(prepared)).collect();
     let mut built = (!gathered.is_empty()).then(|| sweep::build(prepared, &gathered, sites)).flatten();
@@ -102,16 +105,20 @@ fn as_sweep(plan: &mut Plan, deferral: &Deferral, sites: &mut Sites) -> Option<V
         gathered.clear();
         built = sweep::build(prepared, &[], sites);
     }
+    let only_merges = deferral.accumulators.is_empty() && !gathered.iter().any(has_one_cell);
     prepared.delete();
     let sweep::SweepFunction { function, end } = built?;
+    prefetch::remove(function, |site| gathered.iter().any(|each| each.call.site == site));
     defer::run(function, Some(end), plan.kernel(), deferral, sites);
     gathered.iter().for_each(|each| plan.note_aggregated(each.call.site, "by group"));
     plan.note_deferred(deferral);
     let described = deferral.describe();
-    let only_tables = gathered.is_empty()
-        && !plan.has_replaced_loops
-        && described.tables.len() == deferral.accumulators.len();
-    Some(Variant { function, described: Combined { execution: Execution::Group, only_tables, ..described } })
+    let only_tables = gathered.is_empty() && described.tables.len() == deferral.accumulators.len();
+    let may_fall_back = (only_tables || only_merges) && !plan.has_replaced_loops;
+    Some(Variant {
+        function,
+        described: Combined { execution: Execution::Group, may_fall_back, ..described },
+    })
 }
 
 /// Its work-items have no registers in common.
@@ -139,14 +146,18 @@ fn obstacle(reached: &[Value], sites: &Sites) -> Option<&'static str> {
         !is_library(callee)
             && (callee.instructions().into_iter().any(stops) || has_wait_loop(callee, &sites.sites))
     };
-    let is_cut = |(_, marker): &(Value, Marker)| matches!(marker, Marker::Barrier { .. } | Marker::Wave(_));
+    let weight = |(_, marker): (Value, Marker)| match marker {
+        Marker::Barrier { .. } => 1,
+        Marker::Wave(_) => WAVE_CALL_WEIGHT,
+        _ => 0,
+    };
     if reached.iter().flat_map(|function| function.instructions()).any(involves_cluster) {
         Some(USES_CLUSTER)
     } else if reached[1..].iter().any(may_stop) {
         Some(CALLS_UNINLINED)
     } else if has_wait_loop(reached[0], &sites.sites) {
         Some(MAY_WAIT)
-    } else if Marker::all_in(reached[0]).filter(is_cut).count() > MAX_CUTS {
+    } else if Marker::all_in(reached[0]).map(weight).sum::<usize>() > MAX_CUTS {
         Some("the kernel has too many barriers and wave calls")
     } else {
         (!sweep::can_serve_wave_calls(reached[0], sites))

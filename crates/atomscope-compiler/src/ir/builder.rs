@@ -33,6 +33,11 @@ impl Builder {
         Self::before(later.find(|each| !each.is_op(Opcode::LLVMPHI)).expect("a block ends with a terminator"))
     }
 
+    pub fn after_phis(block: Block) -> Self {
+        let first = block.first_instruction();
+        if first.is_op(Opcode::LLVMPHI) { Self::after(first) } else { Self::before(first) }
+    }
+
     pub fn at_entry(function: Value) -> Self {
         Self::before(function.entry_block().first_instruction())
     }

@@ -3,10 +3,13 @@
 //! Finding those costs about as much as an atomic that hits the cache. So when it has merged little, it is left out for a
 //! while, and each entry gets an atomic of its own.
 
-use atomscope_image::abi::MAX_GROUP_ITEMS;
+use std::mem::offset_of;
+
+use atomscope_image::abi::{Group, MAX_GROUP_ITEMS, Sweep};
 
 use super::items::PerItem;
 use crate::combine::{StandIn, Update};
+use crate::cpu::context::group_field;
 use crate::cpu::prefetch;
 use crate::ir::{Builder, Type, Value};
 
@@ -73,11 +76,13 @@ impl Merger {
 
     /// Replaces each entry's operand by its result.
     pub fn serve(&self, builder: &Builder, length: Value, numbers: &PerItem) {
+        report(builder, offset_of!(Sweep, aggregated), length);
         let unmerged = builder.load(Type::int(32), self.unmerged);
         builder.if_else(
             builder.below(length, unmerged),
             |builder| {
                 builder.store(builder.sub(unmerged, length), self.unmerged);
+                report(builder, offset_of!(Sweep, atomics), length);
                 let cell_of = |builder: &Builder, entry| self.cells.load(builder, entry);
                 for_each_cell(builder, length, cell_of, |builder, entry, cell| {
                     let old = self.stand_in.emit(builder, cell, numbers.load(builder, entry));
@@ -104,6 +109,7 @@ impl Merger {
             builder.store(index, self.merged_into.at(builder, entry));
         });
         let used = known.list_used(builder);
+        report(builder, offset_of!(Sweep, atomics), used);
         let cell_of = |builder: &Builder, place| known.cells.load(builder, known.used.load(builder, place));
         for_each_cell(builder, used, cell_of, |builder, place, cell| {
             let index = known.used.load(builder, place);
@@ -165,6 +171,12 @@ impl Known {
         });
         builder.load(int32, length)
     }
+}
+
+/// Adds to one of the counts by which the runtime judges whether the launch should go on without lists.
+fn report(builder: &Builder, field: usize, count: Value) {
+    let place = builder.offset(group_field(builder, Type::pointer(), offset_of!(Group, sweep)), field);
+    builder.store(builder.add(builder.load(Type::int(64), place), builder.resize(count, 64)), place);
 }
 
 /// A slot that starts from zero here.

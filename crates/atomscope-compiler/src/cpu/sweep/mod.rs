@@ -5,8 +5,10 @@ mod common_loads;
 mod idle;
 mod items;
 mod lists;
+mod math;
 mod merge;
 mod pauses;
+mod strides;
 mod waves;
 
 use std::collections::HashSet;
@@ -45,15 +47,22 @@ pub struct SweepFunction {
 /// `None` if the work-items do not reach barriers in step or hold too much, or if there is no barrier between a gathered
 /// atomic and a wave call. The kernel waits only at barriers, and at wave calls that pass [`can_serve_wave_calls`].
 pub fn build(kernel: Value, gathered: &[Candidate], sites: &mut Sites) -> Option<SweepFunction> {
-    if waves::calls_in(kernel).next().is_none() {
-        return build_from(kernel, kernel, gathered, sites);
-    }
-    let ranked = kernel.clone_function();
-    yields::spell_out_ranks(ranked, sites);
-    Pauses::default().insert_after_loops(ranked);
-    let sweep = build_from(kernel, ranked, gathered, sites);
-    ranked.delete();
-    sweep
+    let mut attempt = |steps_loops: bool| {
+        if !steps_loops && waves::calls_in(kernel).next().is_none() {
+            return build_from(kernel, kernel, gathered, sites);
+        }
+        let (prepared, mut pauses) = (kernel.clone_function(), Pauses::default());
+        yields::spell_out_ranks(prepared, sites);
+        if steps_loops {
+            strides::put_in_step(prepared, &mut pauses);
+        }
+        pauses.insert_after_loops(prepared);
+        let sweep = build_from(kernel, prepared, gathered, sites);
+        prepared.delete();
+        sweep
+    };
+    let in_step = (gathered.is_empty() && strides::has_any(kernel)).then(|| attempt(true)).flatten();
+    in_step.or_else(|| attempt(false))
 }
 
 /// `prepared` has the code to run. The candidates' values are the kernel's.
@@ -69,6 +78,7 @@ fn build_from(
     if !(template.cuts.is_empty() || is_light && template.is_compact()) || waves::meet_lists(&template) {
         return None;
     }
+    math::inline_calls(template.function);
     let function = kernel.clone_declaration();
     let end = Builder::at_end(function.append_block()).return_void();
     let builder = Builder::before(end);

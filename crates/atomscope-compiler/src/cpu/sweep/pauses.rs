@@ -10,7 +10,7 @@ use atomscope_image::wave_calls::PAUSE;
 use crate::analysis::flow::{is_pure, reach};
 use crate::analysis::loops::Loops;
 use crate::form::{Marker, WaveCall};
-use crate::ir::{Block, Builder, Opcode, Value};
+use crate::ir::{Block, Builder, Value};
 
 /// Computing this many instructions for nothing costs less than a pause.
 const CHEAP_TAIL: usize = 24;
@@ -50,8 +50,7 @@ impl Pauses {
         // An earlier pause does not need what a later one has cut off.
         for &exit in order.iter().rev().filter(|block| exits.contains(block)) {
             if !is_cheap_from(exit) {
-                let first = exit.instructions().into_iter().find(|each| !each.is_op(Opcode::LLVMPHI));
-                self.emit(&Builder::before(first.unwrap_or(exit.terminator())), Value::u64(0));
+                self.emit(&Builder::after_phis(exit), Value::u64(0));
             }
         }
     }

@@ -64,7 +64,7 @@ impl Dispatch {
         });
         let (execution, (entry, resume)) =
             chosen.map_or((code.execution, plain), |(variant, entries)| (variant.execution, entries));
-        let only_tables = chosen.is_some_and(|(variant, _)| variant.only_tables);
+        let may_fall_back = chosen.is_some_and(|(variant, _)| variant.may_fall_back);
         let target = library.manifest.target;
         let grid_cell = launch.cooperative.then(|| {
             (0..launch.grid_cell_bytes() / size_of::<u64>()).map(|_| AtomicU64::new(0)).collect::<Arc<[_]>>()
@@ -74,7 +74,7 @@ impl Dispatch {
             entry,
             resume,
             tables: chosen.map(|(variant, _)| variant.tables.clone()).unwrap_or_default(),
-            fallback: (only_tables && code.execution == Execution::Group).then_some(plain.0),
+            fallback: (may_fall_back && code.execution == Execution::Group).then_some(plain.0),
             extras: LaunchExtras {
                 global_offset: launch.global_offset,
                 dimensions: launch.dimensions.into(),

@@ -15,7 +15,12 @@ pub fn program(seed: u64, kernels: usize) -> String {
     let mut source = include_str!("driver.h").to_owned();
     let mut random = Rng::with_seed(seed);
     for index in 0..kernels {
-        let mut writer = Writer { has_barriers: random.bool(), has_left: false, random: random.fork() };
+        let mut writer = Writer {
+            has_barriers: random.bool(),
+            has_array: random.u32(..4) == 0,
+            has_left: false,
+            random: random.fork(),
+        };
         let body = writer.statements(0, Company::Group);
         source += &format!(
             "__global__ void k{index}(const u32 *in, u32 *out, u32 *strided, u32 *total) {{{PROLOGUE}\n{body}\
@@ -39,6 +44,8 @@ enum Company {
 struct Writer {
     random: Rng,
     has_barriers: bool,
+    /// Whether `own` has a variable index, and so stays in memory.
+    has_array: bool,
     /// Whether some work-items may have returned by now.
     has_left: bool,
 }
@@ -49,7 +56,8 @@ impl Writer {
     }
 
     fn value(&mut self) -> &'static str {
-        self.pick(&["a", "b", "mix(a + b)", "u", "w", "threadIdx.y", "item", "own[a % 4]", "(a >> 9)"])
+        let own = if self.has_array { "own[a % 4]" } else { "own[0]" };
+        self.pick(&["a", "b", "mix(a + b)", "u", "w", "threadIdx.y", "item", own, "(a >> 9)"])
     }
 
     /// A condition, and who agrees on it.
@@ -103,6 +111,23 @@ impl Writer {
         }
     }
 
+    fn grid_stride_loop(&mut self, x: &str) -> String {
+        let (ty, end) =
+            (self.pick(&["u32", "int", "size_t"]), self.pick(&["700", "WORDS", "3 * gridDim.x * size"]));
+        let more = self.pick(&[
+            "",
+            "if (mix(a + i) % 8 == 0) break;",
+            "if (mix(a + i) & 64) continue; b *= 3;",
+            "for (u32 j = a % 3; j; j--) b += in[j];",
+            "atomicAdd(total, b);",
+            "b += fold(__activemask());",
+        ]);
+        format!(
+            "{{ {ty} i = blockIdx.x * size + index; \
+             for (; i < {end}; i += gridDim.x * size) {{ b += in[i]; strided[i] += {x}; {more} }} a += i; }}"
+        )
+    }
+
     fn statements(&mut self, depth: u32, company: Company) -> String {
         let count = if depth == 0 { self.random.usize(4..8) } else { self.random.usize(1..3) };
         (0..count).map(|_| self.statement(depth, company) + "\n").collect()
@@ -151,17 +176,9 @@ impl Writer {
             13 if meets && !self.has_left => format!("u += __syncthreads_count({x} & 1);"),
             11..=13 if meets => "__syncthreads();".into(),
             14 if company == Company::Group => "u = mix(u) % 11;".into(),
-            15 => format!("own[{x} % 4] += b;"),
+            15 if self.has_array => format!("own[{x} % 4] += b;"),
             16 => format!("if (lane == 0) atomicAdd(total, {x});"),
-            17 | 18 if depth < 2 => {
-                let (ty, end) =
-                    (self.pick(&["u32", "int", "size_t"]), self.pick(&["700", "3 * gridDim.x * size"]));
-                let more =
-                    self.pick(&["", "", "if (mix(a + i) % 8 == 0) break;", "b += fold(__activemask());"]);
-                format!(
-                    "for ({ty} i = item; i < {end}; i += gridDim.x * size) {{ b += in[i]; strided[i] += {x}; {more} }}"
-                )
-            }
+            17 | 18 | 20 if depth < 2 => self.grid_stride_loop(x),
             19 => format!("a = mix(a + {});", self.call(mask)),
             _ => format!("b = b * 3 + {};", self.call(mask)),
         }

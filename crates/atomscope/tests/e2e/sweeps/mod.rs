@@ -47,3 +47,41 @@ fn generated_wave_calls_of_32_lanes() {
 fn generated_wave_calls_of_64_lanes() {
     compare_generated_kernels("generated.hip", "gfx942", 1000);
 }
+
+fn hazard(case: &str) -> Program {
+    Program::file("programs/sweeps.cu").flags(["--remarks"]).args([case])
+}
+
+#[test]
+fn results_of_cells_chosen_at_run_time() {
+    hazard("ranks_are_given_once").run().exits(0);
+    hazard("claims_have_one_winner").run().exits(0);
+}
+
+#[test]
+fn the_cpu_aggregates_by_cell_until_that_merges_nothing() {
+    hazard("ranks_are_given_once")
+        .flags(["--backend", "cpu"])
+        .run()
+        .exits(0)
+        .says("`take_ranges`, this atomic is aggregated by group")
+        .says("`take_twice`, this atomic is aggregated by group")
+        .says("its addresses are too spread out");
+}
+
+#[test]
+fn an_atomic_that_is_skipped_touches_nothing() {
+    hazard("skipped_atomics_touch_nothing").run().exits(0).says("deferred in a table");
+}
+
+#[test]
+fn a_mask_that_is_never_met_fails_the_launch() {
+    let line = include_str!("../../programs/sweeps.cu")
+        .lines()
+        .position(|line| line.contains("if (x < 48)"))
+        .unwrap()
+        + 1;
+    let outcome =
+        hazard("mask_never_met").flags(["--backend", "cpu"]).run().says(&format!("sweeps.cu:{line}:"));
+    outcome.says("`cross_calls` is deadlocked: this call's mask names lanes that wait somewhere else");
+}

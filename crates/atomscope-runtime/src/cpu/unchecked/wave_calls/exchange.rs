@@ -98,12 +98,9 @@ impl<const WIDTH: usize> WaveLanes<'_, WIDTH> {
     }
 
     fn find_matches(&mut self, present: u64) {
-        let (mut left, mut results) = (present, [0; WIDTH]);
-        while let Some(first) = lanes(left).next() {
-            let equal = left & self.with_value(self.value(first));
-            lanes(equal).for_each(|lane| results[lane] = equal);
-            left &= !equal;
-        }
+        // Skipping the lanes that have been matched already would cost more in mispredicted branches.
+        let mut results = [0; WIDTH];
+        lanes(present).for_each(|lane| results[lane] = present & self.with_value(self.value(lane)));
         let [low, high] = self.group.values.each_mut().map(|row| Self::part_mut(row, self.wave));
         lanes(present)
             .for_each(|lane| (low[lane], high[lane]) = (results[lane] as u32, (results[lane] >> 32) as u32));

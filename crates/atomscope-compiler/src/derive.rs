@@ -9,7 +9,7 @@ use crate::form::{COPY_STEP, IS_NATIVE, Marker};
 use crate::ir::{Builder, Module, Opcode, Value, address_space};
 use crate::normalise::lacked_instruction;
 use crate::sites::{Sites, describe};
-use crate::{Error, ascend, atomic_flags, cpu, lockstep, names, ptx, unwritten};
+use crate::{Error, ascend, atomic_flags, cpu, deterministic, lockstep, names, ptx, unwritten};
 
 /// The C library functions that every back end provides.
 const PROVIDED_FUNCTIONS: [&str; 3] = ["vprintf", "malloc", "free"];
@@ -50,10 +50,13 @@ pub fn derive(image: &Image, kind: CodeKind) -> Result<Code, Error> {
         sites: Sites { files: manifest.files.clone(), sites: manifest.sites.clone() },
     };
     lockstep::run(&mut unit, kind);
-    match kind {
+    let (with_twins, twins) = deterministic::add_twins(&mut unit, kind).unzip();
+    let unit = Unit { manifest: with_twins.as_ref().unwrap_or(manifest), ..unit };
+    let code = match kind {
         CodeKind::Cpu(level) | CodeKind::Checked(level) => cpu::compile(unit, kind, level),
         CodeKind::Ptx => ptx::compile(unit),
-    }
+    };
+    Ok(Code { twins: twins.unwrap_or_default(), ..code? })
 }
 
 /// Keeps one side of each branch on [`IS_NATIVE`].

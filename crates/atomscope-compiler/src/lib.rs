@@ -14,6 +14,7 @@ mod combine;
 mod cpu;
 mod dependent_launch;
 mod derive;
+mod deterministic;
 mod device_link;
 mod explain;
 mod floats;

@@ -133,8 +133,14 @@ mod tests {
             files,
             system_directories: Vec::new(),
         };
-        let code =
-            Code { kind: CodeKind::Ptx, kernels: vec![Err("refused".into())], sites: vec![], bytes: vec![7] };
+        let code = Code {
+            kind: CodeKind::Ptx,
+            kernels: vec![Err("refused".into())],
+            twins: vec![],
+            sites: vec![],
+            bytes: vec![7],
+            bytes_with_twins: None,
+        };
         Bundle { image: Image { manifest, bitcode: vec![1, 2, 3] }, codes: vec![code] }
     }
 

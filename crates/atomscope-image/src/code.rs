@@ -3,6 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::sums::Twin;
 use crate::{Combined, Remark, Site, Timing};
 
 /// The x86-64 micro-architecture level that CPU code needs.
@@ -44,12 +45,15 @@ impl CodeKind {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Code {
     pub kind: CodeKind,
-    /// In the order of the manifest's kernels. An error names the construct that this back end
+    /// In the order of the manifest's kernels, and then of `twins`. An error names the construct that this back end
     /// lacks, with its line: the launch is refused with it.
     pub kernels: Vec<Result<KernelCode, String>>,
+    pub twins: Vec<Twin>,
     /// The manifest's sites, then those that this code adds.
     pub sites: Vec<Site>,
     pub bytes: Vec<u8>,
+    /// For a GPU, `bytes` lacks the twins, as its driver would compile them for every program. This has them too.
+    pub bytes_with_twins: Option<Vec<u8>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -26,6 +26,7 @@ pub mod relocatable;
 pub mod rtc;
 mod site;
 mod source_text;
+pub mod sums;
 mod timing;
 mod toolchain;
 pub mod wave_calls;

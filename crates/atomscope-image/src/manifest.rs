@@ -5,6 +5,7 @@ use atomscope_atomics::Target;
 use serde::{Deserialize, Serialize};
 
 use crate::ascend::AscendKernel;
+use crate::sums::Twin;
 use crate::{Lack, Language, Location, Site};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,6 +28,13 @@ impl Manifest {
     pub fn describe(&self, location: Location) -> String {
         let path = self.files.get(location.file as usize).map_or("<unknown>", |file| &file.path);
         format!("{}:{}:{}", crate::paths::seen_from_here(path), location.line, location.column)
+    }
+
+    /// The same with an entry for each twin after the kernels' own, as derived code has them.
+    pub fn with_twins(&self, twins: &[Twin]) -> Self {
+        let mut manifest = self.clone();
+        manifest.kernels.extend(twins.iter().map(|twin| self.kernels[twin.of as usize].clone()));
+        manifest
     }
 
     /// One compile error for each atomic that the target lacks, naming the targets that have it.

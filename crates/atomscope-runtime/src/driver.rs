@@ -59,7 +59,7 @@ pub(crate) trait Program: Any + Send + Sync {
         group_items: u32,
         dynamic_shared_bytes: u32,
     ) -> Result<u32> {
-        let each = self.occupancy(kernel.index(), group_items, dynamic_shared_bytes)?;
+        let each = self.occupancy(kernel.code_index(), group_items, dynamic_shared_bytes)?;
         // On a chip, any cluster that can be launched fits, however few multiprocessors a CPU reports.
         Ok((each * kernel.module().device().tell_multiprocessors() / groups_in_cluster(size)).max(1))
     }
@@ -76,6 +76,10 @@ pub(crate) struct NodeLinks {
 pub(crate) trait Queue: Send + Sync {
     fn submit(&self, command: Command) -> Result<()>;
     fn submit_after(&self, command: Command, after: &[Event]) -> Result<Event>;
+    /// The same, where only other commands will use the event.
+    fn submit_untimed_after(&self, command: Command, after: &[Event]) -> Result<Event> {
+        self.submit_after(command, after)
+    }
     /// A queue that runs the node apart from its own order gives its event.
     fn submit_node(&self, command: Command, links: NodeLinks) -> Result<Option<Event>> {
         links.after.iter().try_for_each(|event| self.wait_event(event))?;

@@ -4,6 +4,7 @@
 //! in the launching stream, in the order in which they are added, which is one legal order.
 
 use crate::driver::NodeLinks;
+use crate::sums::Turn;
 use crate::{
     Allocation, Command, Declaration, Device, Event, Grain, HostStack, MemoryKind, RangeEvent,
     RangeEventKind, Result, Stream, StreamKind,
@@ -119,8 +120,16 @@ impl<'a> GraphLaunch<'a> {
 }
 
 impl Stream {
-    fn submit_node(&self, command: Command, links: NodeLinks) -> Result<Option<Event>> {
-        self.queue.submit_node(self.prepare(command)?, links)
+    fn submit_node(&self, command: Command, mut links: NodeLinks) -> Result<Option<Event>> {
+        let command = self.prepare(command)?;
+        let Some(turn) = Turn::of(&command) else { return self.queue.submit_node(command, links) };
+        let mut own = None;
+        turn.take(|earlier| {
+            links.after.extend(earlier);
+            own = self.queue.submit_node(command, links)?;
+            own.clone().map_or_else(|| self.record(), Ok)
+        })?;
+        Ok(own)
     }
 }
 

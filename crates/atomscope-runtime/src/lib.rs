@@ -31,6 +31,7 @@ mod runtime;
 mod settings;
 mod stderr;
 mod stream;
+mod sums;
 mod sync;
 mod tensor_map;
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use atomscope_image::sums::Twin;
 use atomscope_image::{Bundle, Cache, Code, CodeKind, KernelCode, Manifest, SharedVariable, Toolchain};
 
 use crate::driver::Program;
@@ -15,7 +16,10 @@ pub struct Module(Arc<Loaded>);
 struct Loaded {
     device: Device,
     manifest: Arc<Manifest>,
+    /// The manifest's, and then their twins.
     kernels: Vec<std::result::Result<KernelCode, String>>,
+    /// Empty unless they are launched in their kernels' places.
+    twins: Vec<Twin>,
     program: Box<dyn Program>,
 }
 
@@ -43,11 +47,15 @@ impl Module {
                 &derived
             }
         };
-        if code.kernels.len() != manifest.kernels.len() {
+        if code.kernels.len() != manifest.kernels.len() + code.twins.len() {
             return Err(Error::Refused("the program binary's code does not match its kernels".into()));
         }
-        let program = device.driver().load(&manifest, code)?;
-        let loaded = Loaded { device: device.clone(), manifest, kernels: code.kernels.clone(), program };
+        let twins = if device.combining().deterministic { code.twins.clone() } else { Vec::new() };
+        let launched =
+            if twins.is_empty() { manifest.clone() } else { Arc::new(manifest.with_twins(&twins)) };
+        let program = device.driver().load(&launched, code)?;
+        let loaded =
+            Loaded { device: device.clone(), manifest, kernels: code.kernels.clone(), twins, program };
         loaded.variables().for_each(|variable| device.adopt(variable));
         Ok(Self(Arc::new(loaded)))
     }
@@ -62,12 +70,17 @@ impl Module {
 
     /// In the manifest's order.
     pub fn kernels(&self) -> impl Iterator<Item = Kernel> {
-        (0..self.0.kernels.len()).map(|index| Kernel { module: self.clone(), index })
+        (0..self.manifest().kernels.len()).map(|index| self.kernel_at(index))
     }
 
     pub fn kernel(&self, symbol: &str) -> Option<Kernel> {
         let index = self.manifest().kernels.iter().position(|kernel| kernel.symbol == symbol)?;
-        Some(Kernel { module: self.clone(), index })
+        Some(self.kernel_at(index))
+    }
+
+    fn kernel_at(&self, index: usize) -> Kernel {
+        let twin = self.0.twins.iter().position(|twin| twin.of as usize == index);
+        Kernel { module: self.clone(), index, twin }
     }
 
     /// A variable's device memory, to be reached by copies.
@@ -129,6 +142,8 @@ pub struct Resources {
 pub struct Kernel {
     module: Module,
     index: usize,
+    /// Which of the module's twins stands in for it.
+    twin: Option<usize>,
 }
 
 impl Kernel {
@@ -141,6 +156,19 @@ impl Kernel {
         self.index
     }
 
+    /// The place of the code that its launches run, among the module's kernels and their twins.
+    pub(crate) fn code_index(&self) -> usize {
+        self.twin.map_or(self.index, |twin| self.module.manifest().kernels.len() + twin)
+    }
+
+    pub(crate) fn twin(&self) -> Option<Twin> {
+        self.twin.map(|twin| self.module.0.twins[twin])
+    }
+
+    pub(crate) fn has_exact_sums(&self) -> bool {
+        self.twin().is_some_and(|twin| twin.has_sums)
+    }
+
     /// Its name and parameters.
     pub fn signature(&self) -> &atomscope_image::Kernel {
         &self.module.manifest().kernels[self.index]
@@ -149,7 +177,7 @@ impl Kernel {
     /// [`Error::Refused`] if it uses something that the back end lacks, as its launches are.
     pub fn resources(&self) -> Result<Resources> {
         self.code()?;
-        let mut resources = self.program().resources(self.index)?;
+        let mut resources = self.program().resources(self.code_index())?;
         let bound = self.signature().max_group_size.unwrap_or(u32::MAX);
         resources.max_group_items = resources.max_group_items.min(bound);
         Ok(resources)
@@ -163,11 +191,11 @@ impl Kernel {
         if group_items > self.resources()?.max_group_items {
             return Ok(0);
         }
-        self.program().occupancy(self.index, group_items, dynamic_shared_bytes)
+        self.program().occupancy(self.code_index(), group_items, dynamic_shared_bytes)
     }
 
     pub(crate) fn code(&self) -> Result<&KernelCode> {
-        self.module.0.kernels[self.index].as_ref().map_err(|lacking| Error::Refused(lacking.clone()))
+        self.module.0.kernels[self.code_index()].as_ref().map_err(|lacking| Error::Refused(lacking.clone()))
     }
 
     pub(crate) fn program(&self) -> &dyn Program {

@@ -84,13 +84,23 @@ pub struct Combining {
     pub enabled: bool,
     /// Float sums too, which then round differently.
     pub fast_floats: bool,
+    /// Float sums are exact, so that their order does not matter. It holds whether or not `enabled` does.
+    pub deterministic: bool,
+    /// The memory for those sums on each device, if the user has named a size.
+    pub sum_memory_bytes: Option<u64>,
     /// Say on standard error what becomes of each atomic, and why.
     pub remarks: bool,
 }
 
 impl Default for Combining {
     fn default() -> Self {
-        Self { enabled: true, fast_floats: false, remarks: false }
+        Self {
+            enabled: true,
+            fast_floats: false,
+            deterministic: false,
+            sum_memory_bytes: None,
+            remarks: false,
+        }
     }
 }
 
@@ -140,10 +150,13 @@ impl Settings {
     pub const MEMORY_LIMIT: &str = "ATOMSCOPE_MEMORY_LIMIT";
     /// Anything but `0` turns the checker's fast path off. It is for our tests, so the manual leaves it out.
     pub const NO_FAST_PATH: &str = "ATOMSCOPE_NO_FAST_PATH";
-    /// Anything but `0` turns each of these three on.
+    /// Anything but `0` turns each of these four on.
     pub const NO_COMBINE: &str = "ATOMSCOPE_NO_COMBINE";
     pub const FAST_FLOAT_ATOMICS: &str = "ATOMSCOPE_FAST_FLOAT_ATOMICS";
+    pub const DETERMINISTIC: &str = "ATOMSCOPE_DETERMINISTIC";
     pub const REMARKS: &str = "ATOMSCOPE_REMARKS";
+    /// In MiB.
+    pub const SUM_MEMORY: &str = "ATOMSCOPE_SUM_MEMORY";
 
     pub const MAX_DEVICES: usize = 64;
     pub const MAX_MULTIPROCESSORS: u32 = 4096;
@@ -176,11 +189,19 @@ impl Settings {
                 Some(Target::from_name(&name).ok_or_else(|| bad(Self::TARGET, &name, "a target"))?);
         }
         let is_on = |name| text(name).is_some_and(|flag| flag != "0");
+        let sum_memory =
+            text(Self::SUM_MEMORY).map(|size| number::<u64>(Self::SUM_MEMORY, &size)).transpose()?;
         settings.combining = Combining {
             enabled: !is_on(Self::NO_COMBINE),
             fast_floats: is_on(Self::FAST_FLOAT_ATOMICS),
+            deterministic: is_on(Self::DETERMINISTIC),
+            sum_memory_bytes: sum_memory.map(|size| size.saturating_mul(1 << 20)),
             remarks: is_on(Self::REMARKS),
         };
+        let rival = [Self::CHECK, Self::FAST_FLOAT_ATOMICS].into_iter().find(|name| is_on(name));
+        if let Some(rival) = rival.filter(|_| settings.combining.deterministic) {
+            return Err(Error::Refused(format!("{} and {rival} cannot both be set", Self::DETERMINISTIC)));
+        }
         if is_on(Self::CHECK) {
             let mut check = CheckSettings { fast_path: !is_on(Self::NO_FAST_PATH), ..Default::default() };
             if let Some(seed) = text(Self::SEED) {
@@ -234,6 +255,7 @@ mod tests {
             (Settings::DEVICES, "0"),
             (Settings::TARGET, "sm_1"),
             (Settings::MULTIPROCESSORS, "0"),
+            (Settings::SUM_MEMORY, "1G"),
         ] {
             assert!(parse(&[(name, value)]).unwrap_err().to_string().contains(name));
         }

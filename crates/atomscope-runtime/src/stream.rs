@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::driver::Queue;
+use crate::sums::Turn;
 use crate::{Command, Device, Error, Event, Extent, Result, Strided, Transfer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +43,11 @@ impl Stream {
     /// The memory that the command touches stays valid until it completes, and a launch's kernel is
     /// sound for its arguments.
     pub unsafe fn submit(&self, command: Command) -> Result<()> {
-        self.queue.submit(self.prepare(command)?)
+        let command = self.prepare(command)?;
+        match Turn::of(&command) {
+            None => self.queue.submit(command),
+            Some(turn) => turn.take(|earlier| self.queue.submit_untimed_after(command, &earlier)).map(drop),
+        }
     }
 
     /// Submits a command that also follows `after`, which may be of any stream or device. The event
@@ -51,7 +56,11 @@ impl Stream {
     /// # Safety
     /// As for [`Self::submit`].
     pub unsafe fn submit_after(&self, command: Command, after: &[Event]) -> Result<Event> {
-        self.queue.submit_after(self.prepare(command)?, after)
+        let command = self.prepare(command)?;
+        match Turn::of(&command) {
+            None => self.queue.submit_after(command, after),
+            Some(turn) => turn.take(|earlier| self.queue.submit_after(command, &[after, &earlier].concat())),
+        }
     }
 
     /// Submits a copy that a thread of the host performs. A GPU's driver would make the caller wait for a copy
@@ -103,6 +112,8 @@ impl Stream {
         if let Command::Launch(launch) = &mut command {
             launch.peers = self.device.peers();
             launch.is_dependent &= launch.kernel.module().manifest().target.spec().has_dependent_launch;
+            // The pool is in use until the launch ahead has been rounded.
+            launch.is_dependent &= !launch.kernel.has_exact_sums();
             if launch.kernel.module().manifest().target.spec().has_fixed_heap {
                 let heap = launch.heap.insert(self.device.heap());
                 if launch.kernel.signature().needs.heap {

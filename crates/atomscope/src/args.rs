@@ -100,6 +100,9 @@ pub struct ProgramArgs {
     /// Combine float sums too, which changes how they round
     #[arg(long, conflicts_with = "no_combine")]
     pub fast_float_atomics: bool,
+    /// Make float atomic sums exact, so that every run gives the same bits on any back end (`run` only)
+    #[arg(long, conflicts_with = "fast_float_atomics")]
+    pub deterministic: bool,
     /// Say which atomics are combined, and why the others are not
     #[arg(long)]
     pub remarks: bool,

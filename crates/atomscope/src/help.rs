@@ -36,6 +36,7 @@ pub const RUN: &str = concat!(
     "Examples:
   atomscope run main.cu util.cpp -I include -- 1000
   atomscope run --backend cpu --target gfx90a scan.hip
+  atomscope run --deterministic train.cu   # float atomic sums give the same bits each time
   atomscope run --target dav-2201 histogram.asc
   atomscope run -- ./opencl-app --size 64",
     exit_status!()

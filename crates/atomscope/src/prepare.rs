@@ -22,7 +22,15 @@ pub fn settings(args: &ProgramArgs, checking: bool) -> Result<Settings> {
             .find_map(|(name, is_given)| is_given.then_some(name));
     settings.combining.enabled &= !args.no_combine;
     settings.combining.fast_floats |= args.fast_float_atomics;
+    settings.combining.deterministic |= args.deterministic;
     settings.combining.remarks |= args.remarks;
+    if settings.combining.deterministic && (checking || settings.combining.fast_floats) {
+        let name = if args.deterministic { "--deterministic" } else { Settings::DETERMINISTIC };
+        return Err(Failure::Usage(match checking {
+            true => format!("{name} is for `run`: `check` makes each atomic as it is written"),
+            false => format!("{name} makes float sums exact, so it cannot go with --fast-float-atomics"),
+        }));
+    }
     settings.backend = match args.backend {
         Some(BackendArg::Nvidia) if checking => {
             return Err(Failure::Usage("`check` executes on the CPU: leave out --backend nvidia".into()));

@@ -263,6 +263,7 @@ fn pass_settings(
         .env(Settings::CHECK, flag(check.is_some()))
         .env(Settings::NO_COMBINE, flag(!settings.combining.enabled))
         .env(Settings::FAST_FLOAT_ATOMICS, flag(settings.combining.fast_floats))
+        .env(Settings::DETERMINISTIC, flag(settings.combining.deterministic))
         .env(Settings::REMARKS, flag(settings.combining.remarks))
         .envs(settings.multiprocessors.map(|count| (Settings::MULTIPROCESSORS, count.to_string())))
         .envs(settings.target.map(|target| (Settings::TARGET, target.name())))

@@ -34,7 +34,7 @@ pub fn modes_set_in(functions: &[Value], sites: &Sites, target: Target) -> BTree
     modes
 }
 
-fn relaxed(mode: Mode) -> Atomic {
+pub fn relaxed(mode: Mode) -> Atomic {
     let (order, scope) = (Some(Order::Relaxed), Some(Scope::Device));
     Atomic { operation: mode.operation(), space: Space::Global, order, failure_order: order, scope }
 }

@@ -56,6 +56,12 @@ impl EventCall {
         Some(Self { call, kind, site: call.operand(0).as_int()? as u32 })
     }
 
+    /// Its 64 bits for one of [`EventKind::fields`].
+    pub fn field(self, name: &str) -> Value {
+        let index = self.kind.fields().iter().position(|&each| each == name);
+        self.call.operand(1 + index.expect("the event has the field") as u32)
+    }
+
     /// A type with the size and alignment of an [`EncodedEvent`].
     pub fn encoded_type() -> Type {
         Type::int(64).array((size_of::<EncodedEvent>() / size_of::<u64>()) as u64)

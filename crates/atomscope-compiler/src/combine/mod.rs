@@ -23,11 +23,12 @@ pub use candidates::Candidate;
 pub use deferral::{Accumulator, Deferral, Place};
 pub use flushes::barrier;
 pub use placeholders::{Guard, flushes_in, is_placeholder};
+pub use roots::Roots;
+pub use spaces::Spaces;
 pub use update::{StandIn, Update};
 
 use self::remarks::Outcomes;
 use self::retry_loops::LOOKS_FIRST;
-use self::roots::Roots;
 use crate::analysis::flow::is_consumed;
 use crate::analysis::loops::Loops;
 use crate::analysis::waits::{may_wait, mostly_searches};

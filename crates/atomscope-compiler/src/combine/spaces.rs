@@ -10,6 +10,7 @@ use atomscope_atomics::Space;
 use crate::analysis::calls::variables_in;
 use crate::analysis::pointers::{accesses, origins, space_of};
 use crate::analysis::recomputable::Recomputable;
+use crate::form::involves_cluster;
 use crate::ir::{Opcode, Value};
 use crate::shared_layout::is_shared;
 
@@ -51,6 +52,7 @@ fn lets_address_out(instruction: Value) -> bool {
     let operands = instruction.operands().into_iter();
     match instruction.opcode() {
         Some(LLVMStore) => is_local(instruction.operand(0)),
+        _ if involves_cluster(instruction) => true,
         Some(LLVMCall) if accesses(instruction).is_none() && !instruction.calls("vprintf") => {
             instruction.arguments().into_iter().any(is_local)
         }

@@ -37,7 +37,7 @@ use crate::combine::Variant;
 use crate::derive::Unit;
 use crate::ir::{Machine, Module, Opcode, Type, Value};
 use crate::normalise::is_library;
-use crate::{Error, matrix, shared_layout};
+use crate::{Error, deterministic, matrix, shared_layout};
 
 /// The unused bytes around checked variables, where a stray pointer lands instead of in a neighbour.
 const GUARD_BYTES: u32 = 256;
@@ -80,6 +80,10 @@ pub fn compile(mut unit: Unit, kind: CodeKind, level: CpuLevel) -> Result<Code, 
             prefetch::call_hooks(function);
         }
         plan.insert(&mut unit.sites);
+        if sweeps.contains(&function) {
+            deterministic::allow_table(function);
+        }
+        deterministic::lower(function, target, &unit.sites.sites, false);
         lower::run(function, target, &plan, &layouts[&function], &mut unit.sites);
         matrix::cpu::place_exchange(function);
         place_shared::run(function, &layouts[&function]);
@@ -133,6 +137,7 @@ pub fn compile(mut unit: Unit, kind: CodeKind, level: CpuLevel) -> Result<Code, 
     }
     context::bind_callees(module);
 
+    deterministic::link(module, false)?;
     let machine = Machine::cpu(level)?;
     machine.adopt(module);
     module.verify("cpu-lowered")?;
@@ -140,7 +145,14 @@ pub fn compile(mut unit: Unit, kind: CodeKind, level: CpuLevel) -> Result<Code, 
     entry::finish_coroutines(module, unit.manifest, &mut kernels);
     link::add_runtime_functions(module)?;
     module.verify("cpu-optimised")?;
-    Ok(Code { kind, kernels, sites: unit.sites.sites, bytes: link::shared_object(&machine.emit(module)?)? })
+    Ok(Code {
+        kind,
+        kernels,
+        twins: Vec::new(),
+        bytes_with_twins: None,
+        sites: unit.sites.sites,
+        bytes: link::shared_object(&machine.emit(module)?)?,
+    })
 }
 
 fn private_bytes(module: Module, functions: &[Value]) -> u64 {

@@ -5,12 +5,14 @@ use atomscope_image::ParameterKind;
 use atomscope_image::abi::{self, LaunchExtras};
 
 use crate::analysis::calls::CallGraph;
+use crate::deterministic::TWIN;
 use crate::ir::{Builder, Module, Type, Value, address_space};
 
 /// Stands for the word of [`LaunchExtras`] with the given index.
 pub const EXTRA: &str = "ptx.extra";
 
-const KEPT_ATTRIBUTES: [&str; 4] = ["denormal-fp-math-f32", "nvvm.maxntid", "nvvm.minctasm", "nvvm.maxnreg"];
+const KEPT_ATTRIBUTES: [&str; 5] =
+    ["denormal-fp-math-f32", "nvvm.maxntid", "nvvm.minctasm", "nvvm.maxnreg", TWIN];
 
 fn extras_type() -> Type {
     Type::int(64).array(size_of::<LaunchExtras>() as u64 / 8)

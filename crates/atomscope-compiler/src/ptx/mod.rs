@@ -6,6 +6,7 @@ mod defer;
 mod directory;
 mod entry;
 mod gather;
+mod look_ahead;
 mod lower;
 mod reconverge;
 mod resident;
@@ -21,7 +22,7 @@ use crate::analysis::calls::CallGraph;
 use crate::combine::Variant;
 use crate::derive::Unit;
 use crate::ir::{Machine, Module, Value, Vectorisers};
-use crate::{Error, floats, matrix, shared_layout};
+use crate::{Error, deterministic, floats, matrix, shared_layout};
 
 /// The oldest chips and drivers that have the memory model's instructions, and those that have
 /// 128-bit and bfloat16 atomics. PTX runs on every later chip, so we ask for no more than we use.
@@ -77,6 +78,7 @@ pub fn compile(mut unit: Unit) -> Result<Code, Error> {
     }
     for function in module.defined_functions() {
         reconverge::run(function, with_stand_ins);
+        deterministic::lower(function, manifest.target, &with_stand_ins.sites, true);
         lower::run(function, with_stand_ins, uses_clusters);
         floats::denormals::prepare_for_gpu(function, manifest.target);
         floats::approximate::use_instructions(function);
@@ -120,10 +122,21 @@ pub fn compile(mut unit: Unit) -> Result<Code, Error> {
         _ if atomics::moves_16_bytes(manifest) => WITH_B128,
         _ => features,
     };
+    deterministic::link(module, true)?;
     let machine = Machine::ptx(chip, features)?;
     module.verify("ptx-lowered")?;
     machine.optimise(module, "default<O3>", Vectorisers::All)?;
-    Ok(Code { kind: CodeKind::Ptx, kernels, sites: unit.sites.sites, bytes: machine.emit(module)? })
+    let without_twins = deterministic::without_twins(module)?;
+    let bytes = machine.emit(without_twins.unwrap_or(module))?;
+    let bytes_with_twins = without_twins.map(|_| machine.emit(module)).transpose()?;
+    Ok(Code {
+        kind: CodeKind::Ptx,
+        kernels,
+        twins: Vec::new(),
+        sites: unit.sites.sites,
+        bytes,
+        bytes_with_twins,
+    })
 }
 
 /// OpenCL's `constant` pointers may point into any buffer, so that space must become global memory.

@@ -8,6 +8,7 @@ use atomscope_image::abi::LaunchExtras;
 
 use super::entry::EXTRA;
 use super::gather::Gather;
+use super::look_ahead;
 use crate::address_slice::AddressSlice;
 use crate::analysis::pointers::space_of;
 use crate::analysis::recomputable::Recomputable;
@@ -89,10 +90,8 @@ fn prefetch_for(builder: &Builder, kernel: Value, group: Value) {
     let Some(load) = kernel.instructions().into_iter().find(is_input) else { return };
     let parameters = Substitutes::for_parameters(kernel, builder.block().function());
     let (pointer, next) = (load.operand(0), (Query::GroupId, builder.resize(group, 64)));
-    let prefetch = |builder: &Builder, values: &Substitutes| {
-        let address = builder.reinterpret(values.of(pointer), Type::pointer_in(address_space::GLOBAL));
-        builder.assembly(Type::void(), "prefetch.global.L2 [$0];", &["l"], &[address]);
-    };
+    let prefetch =
+        |builder: &Builder, values: &Substitutes| look_ahead::prefetch(builder, values.of(pointer));
     if let Some(slice) = AddressSlice::up_to(load).filter(|slice| slice.reads().next().is_none()) {
         slice.emit(builder, next, parameters, prefetch);
     }

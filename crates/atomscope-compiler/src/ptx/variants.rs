@@ -4,12 +4,13 @@ use atomscope_atomics::{Op, Order, Space};
 use atomscope_image::{Combined, Manifest, Remark};
 
 use super::atomics::REDUCES;
-use super::{defer, gather, resident, turns, warp};
+use super::{defer, gather, look_ahead, resident, turns, warp};
 use crate::analysis::flow::is_consumed;
 use crate::analysis::loops::Loops;
 use crate::analysis::recomputable::{Recomputable, is_local_x};
 use crate::analysis::waits::has_wait_loop;
-use crate::combine::{Candidate, Deferral, Plan, StandIn, USES_CLUSTER, Variant, common_obstacle};
+use crate::combine::{Candidate, Deferral, Plan, Roots, StandIn, USES_CLUSTER, Variant, common_obstacle};
+use crate::deterministic;
 use crate::form::{Marker, Query, atomics_in, involves_cluster};
 use crate::ir::{IntTest, Opcode, Value};
 use crate::regions::{Barriers, Template, cooperates};
@@ -39,8 +40,10 @@ pub fn build(
     plan.defer(manifest, index, &sites.sites, obstacle);
     let may_wait = plan.reached.iter().any(|&function| has_wait_loop(function, &sites.sites));
     let kernel = Kernel { can_be_resident: obstacle.is_none(), may_wait, room: room as u32 };
-    let variants =
+    let mut variants =
         plan.deferrals().iter().filter_map(|each| kernel.variant(&mut plan, each, sites)).collect();
+    let roots = Roots { function: plan.kernel(), kernel: &manifest.kernels[index], manifest };
+    deterministic::add_tables(&mut variants, &roots, &sites.sites);
     (variants, plan.remarks(&sites.sites))
 }
 
@@ -58,7 +61,9 @@ impl Kernel {
         let (kernel, defers) = (plan.kernel(), !deferral.accumulators.is_empty());
         let gathered = self.gathered(plan, deferral);
         let by_warp: Vec<Candidate> = plan.left_by(deferral).filter(|each| self.suits_warp(each)).collect();
-        let loops_over_groups = self.can_be_resident && (is_short(kernel) || gathered.is_some() || defers);
+        let has_sums = deterministic::suits_table(kernel, &sites.sites);
+        let has_table = defers || has_sums;
+        let loops_over_groups = self.can_be_resident && (is_short(kernel) || gathered.is_some() || has_table);
         let function = if loops_over_groups {
             let length = defer::table_length(deferral, self.room - gathered.map_or(0, table_bytes))?;
             let prepared = deferral.prepare(kernel);
@@ -68,6 +73,9 @@ impl Kernel {
             let resident = resident::build(prepared, gathered.and_then(|each| each.in_copy(prepared)), sites);
             prepared.delete();
             let resident = resident?;
+            if has_sums {
+                look_ahead::run(resident.function);
+            }
             defer::run(&resident, kernel, deferral, length, sites);
             resident.function
         } else if plan.has_replaced_loops || !by_warp.is_empty() {
@@ -89,7 +97,7 @@ impl Kernel {
                 .filter(|each| each.described(&sites.sites).sufficient_order() == Order::Relaxed);
             relaxed.filter(|each| !is_consumed(each.call)).for_each(|each| each.call.add_attribute(REDUCES));
         }
-        let only_loops = !(defers || plan.has_replaced_loops) && gathered.is_none() && by_warp.is_empty();
+        let only_loops = !(has_table || plan.has_replaced_loops) && gathered.is_none() && by_warp.is_empty();
         let described =
             Combined { loops_over_groups, only_loops, may_wait: self.may_wait, ..deferral.describe() };
         Some(Variant { function, described })

@@ -5,6 +5,7 @@ use std::sync::{Mutex, OnceLock};
 
 use cudarc::driver::sys::{self, CUresult};
 
+use super::sums::Accumulators;
 use crate::sync::lock;
 use crate::{Error, Result, now};
 
@@ -69,6 +70,8 @@ pub struct Context {
     /// Whether memory can be allocated and freed in the order of a stream.
     pub has_pools: bool,
     pub spare_events: Mutex<Vec<Handle<sys::CUevent>>>,
+    /// From the first launch with exact sums on.
+    pub sums: OnceLock<Result<Accumulators>>,
     /// Modules that are unloaded once their launches are known to have ended.
     retired: Mutex<Vec<Handle<sys::CUmodule>>>,
 }
@@ -81,11 +84,11 @@ struct Active {
 
 impl Context {
     pub fn new(device: sys::CUdevice) -> Self {
-        let (active, fault, spare_events, retired) = Default::default();
+        let (active, fault, spare_events, sums, retired) = Default::default();
         let attribute = sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED;
         // SAFETY: the output is valid.
         let pools = output(|value| translate(unsafe { sys::cuDeviceGetAttribute(value, attribute, device) }));
-        Self { device, active, fault, has_pools: pools == Ok(1), spare_events, retired }
+        Self { device, active, fault, has_pools: pools == Ok(1), spare_events, sums, retired }
     }
 
     fn active(&self) -> Result<&Active> {
@@ -113,6 +116,7 @@ impl Context {
             use Error::{Assertion, IllegalAddress, LaunchFailed, MisalignedAddress};
             if matches!(error, Assertion | IllegalAddress | MisalignedAddress | LaunchFailed(_)) {
                 self.fault.get_or_init(|| error.clone());
+                self.sums.get().into_iter().flatten().for_each(Accumulators::explain_fault);
             }
         })
     }

@@ -15,6 +15,7 @@ use crate::{Error, Result};
 pub struct Stamp {
     context: Arc<Context>,
     pub handle: Handle<sys::CUevent>,
+    is_timed: bool,
 }
 
 impl Stamp {
@@ -22,10 +23,22 @@ impl Stamp {
         let spare = lock(&context.spare_events).pop();
         // SAFETY: the output is valid.
         let create = || context.get(|event| unsafe { sys::cuEventCreate(event, 0) }).map(Handle);
-        let stamp = Self { context: context.clone(), handle: spare.map_or_else(create, Ok)? };
+        Self { context: context.clone(), handle: spare.map_or_else(create, Ok)?, is_timed: true }
+            .recorded(stream)
+    }
+
+    /// One that only orders commands, which holds the stream up less.
+    pub fn record_untimed(context: &Arc<Context>, stream: sys::CUstream) -> Result<Self> {
+        let flags = sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
+        // SAFETY: the output is valid.
+        let handle = Handle(context.get(|event| unsafe { sys::cuEventCreate(event, flags) })?);
+        Self { context: context.clone(), handle, is_timed: false }.recorded(stream)
+    }
+
+    fn recorded(self, stream: sys::CUstream) -> Result<Self> {
         // SAFETY: the event and the stream are this context's.
-        context.call(|| unsafe { sys::cuEventRecord(stamp.handle.0, stream) })?;
-        Ok(stamp)
+        self.context.call(|| unsafe { sys::cuEventRecord(self.handle.0, stream) })?;
+        Ok(self)
     }
 
     fn seconds_since(&self, earlier: sys::CUevent) -> Result<f64> {
@@ -38,7 +51,12 @@ impl Stamp {
 
 impl Drop for Stamp {
     fn drop(&mut self) {
-        lock(&self.context.spare_events).push(self.handle);
+        if self.is_timed {
+            lock(&self.context.spare_events).push(self.handle);
+        } else {
+            // SAFETY: the event is live, and the driver keeps it for as long as a stream waits for it.
+            _ = self.context.call(|| unsafe { sys::cuEventDestroy_v2(self.handle.0) });
+        }
     }
 }
 

@@ -7,6 +7,7 @@ mod pool;
 mod program;
 mod queue;
 mod spill;
+mod sums;
 mod tensor_map;
 mod variant;
 

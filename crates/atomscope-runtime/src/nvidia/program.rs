@@ -9,6 +9,7 @@ use cudarc::driver::sys::{self, CUfunction_attribute::*, CUjit_option::*};
 
 use super::attributes;
 use super::context::{Context, Handle};
+use super::sums::Rounding;
 use super::variant::{Residency, blocks_along_x};
 use crate::combine::{self, remark_on_launch};
 use crate::driver::Program;
@@ -29,6 +30,8 @@ pub struct Ptx {
     variables: Vec<Option<Address>>,
     /// For each kernel: itself, then its variants.
     functions: Vec<Vec<OnceLock<Result<Function>>>>,
+    /// From its first launch with exact sums on.
+    rounding: OnceLock<Result<Rounding>>,
 }
 
 struct Function {
@@ -40,18 +43,21 @@ struct Function {
     occupancy: Mutex<Option<((u32, u32), u32)>>,
 }
 
-fn c_name(name: String) -> CString {
+pub fn c_name(name: String) -> CString {
     CString::new(name).unwrap_or_default()
 }
 
 impl Ptx {
+    /// The manifest lists the code's twins if they will be launched.
     pub fn load(
         context: &Arc<Context>,
         limits: &Properties,
         manifest: &Arc<Manifest>,
         code: &Code,
     ) -> Result<Self> {
-        let text = [&code.bytes[..], &[0]].concat();
+        let with_twins =
+            code.bytes_with_twins.as_ref().filter(|_| manifest.kernels.len() == code.kernels.len());
+        let text = [&with_twins.unwrap_or(&code.bytes)[..], &[0]].concat();
         let mut log = vec![0u8; LOG_BYTES + 1];
         let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [log.as_mut_ptr().cast(), LOG_BYTES as *mut c_void];
@@ -92,6 +98,7 @@ impl Ptx {
             limits: limits.clone(),
             variables: (0..manifest.variables.len()).map(variable).collect(),
             functions: code.kernels.iter().map(functions).collect(),
+            rounding: OnceLock::new(),
         })
     }
 
@@ -175,7 +182,7 @@ impl Ptx {
 
     /// The function to launch, its blocks along x, and whether it takes the extras.
     fn choose(&self, launch: &Launch) -> Result<(&Function, u32, bool)> {
-        let (kernel, items) = (launch.kernel.index(), launch.group_size.iter().product());
+        let (kernel, items) = (launch.kernel.code_index(), launch.group_size.iter().product());
         let plain = self.function(kernel, None)?;
         let takes_extras = |execution| execution == Execution::Gpu { takes_extras: true };
         if let Some(choice) = combine::choose(launch)? {
@@ -195,6 +202,16 @@ impl Ptx {
     }
 
     pub fn launch(&self, launch: &Launch, stream: sys::CUstream, grid_cell: u64) -> Result<()> {
+        if !launch.kernel.has_exact_sums() {
+            return self.start(launch, stream, grid_cell);
+        }
+        let connect = || Rounding::new(&self.context, self.handle, launch.kernel.module().device());
+        let rounding = self.rounding.get_or_init(connect).as_ref().map_err(Error::clone)?;
+        self.start(launch, stream, grid_cell)?;
+        rounding.launch(&self.context, stream)
+    }
+
+    fn start(&self, launch: &Launch, stream: sys::CUstream, grid_cell: u64) -> Result<()> {
         let (count, size, shared) = (launch.group_count, launch.group_size, launch.dynamic_shared_bytes);
         let signature = launch.kernel.signature();
         if count.iter().zip(self.limits.max_group_count).any(|(count, most)| *count > most) {
@@ -270,7 +287,7 @@ impl Program for Ptx {
         dynamic_shared_bytes: u32,
     ) -> Result<u32> {
         let function =
-            self.function_with_shared(self.function(kernel.index(), None)?, dynamic_shared_bytes)?;
+            self.function_with_shared(self.function(kernel.code_index(), None)?, dynamic_shared_bytes)?;
         self.allow_cluster(function, groups_in_cluster(size))?;
         let mut attribute = attributes::cluster_size(size);
         let configuration = sys::CUlaunchConfig {

@@ -190,6 +190,15 @@ impl Queue for GpuQueue {
         Ok(Event(Arc::new(GpuEvent { start, end: Stamp::record(&self.context, self.stream.0)? })))
     }
 
+    fn submit_untimed_after(&self, command: Command, after: &[Event]) -> Result<Event> {
+        after.iter().try_for_each(|event| self.wait_event(event))?;
+        self.submit(command)?;
+        Ok(Event(Arc::new(GpuEvent {
+            start: None,
+            end: Stamp::record_untimed(&self.context, self.stream.0)?,
+        })))
+    }
+
     fn allocate(&self, bytes: usize) -> Result<Option<Address>> {
         pool::allocate(&self.context, self.stream.0, bytes)
     }

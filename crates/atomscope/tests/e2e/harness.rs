@@ -96,12 +96,18 @@ pub struct Program {
     directory: PathBuf,
     flags: Vec<String>,
     arguments: Vec<String>,
+    variables: Vec<(String, String)>,
 }
 
 impl Program {
     /// A source under `crates/atomscope/tests`, which is also the working directory.
     pub fn file(relative: &str) -> Self {
-        Self { directory: LAYOUT.tests.clone(), flags: vec![relative.into()], arguments: Vec::new() }
+        Self {
+            directory: LAYOUT.tests.clone(),
+            flags: vec![relative.into()],
+            arguments: Vec::new(),
+            variables: Vec::new(),
+        }
     }
 
     /// A source with this file name and text, in a working directory of its own.
@@ -112,7 +118,7 @@ impl Program {
         file.write_all(text.as_bytes()).unwrap();
         // Another test may be compiling the same text.
         let _ = file.persist_noclobber(directory.join(name));
-        Self { directory, flags: vec![name.into()], arguments: Vec::new() }
+        Self { directory, flags: vec![name.into()], arguments: Vec::new(), variables: Vec::new() }
     }
 
     /// Options for atomscope, or more sources.
@@ -124,6 +130,12 @@ impl Program {
     /// The program's own arguments.
     pub fn args(mut self, arguments: impl IntoIterator<Item = impl ToString>) -> Self {
         self.arguments.extend(arguments.into_iter().map(|argument| argument.to_string()));
+        self
+    }
+
+    /// A variable of its environment.
+    pub fn variable(mut self, name: &str, value: &str) -> Self {
+        self.variables.push((name.into(), value.into()));
         self
     }
 
@@ -168,6 +180,7 @@ impl Program {
     fn execute_with(&self, mut command: Command, mode: &[&str]) -> Outcome {
         let report = tempfile::NamedTempFile::new().unwrap();
         command.current_dir(&self.directory).args(mode).arg("--report").arg(report.path());
+        command.envs(self.variables.iter().cloned());
         let mut outcome = Outcome::of(command.args(&self.flags).arg("--").args(&self.arguments));
         outcome.report = serde_json::from_reader(report).unwrap_or_default();
         outcome

@@ -23,6 +23,7 @@ mod combine;
 mod command;
 mod compiler;
 mod cuda_hip;
+mod deterministic;
 mod documents;
 mod drivers;
 mod endurance;

@@ -15,6 +15,7 @@ use self::meaning::{Meaning, Operand, Pick, SpecialCases};
 use self::shape::RetryLoop;
 use crate::analysis::loops::Loops;
 use crate::arithmetic::{self, retry_loop, value_type};
+use crate::deterministic::{NAN_WINS, TWIN};
 use crate::floats::denormals;
 use crate::form::{AtomicCall, Marker, atomics_in};
 use crate::ir::{Builder, FloatTest, Opcode, Value};
@@ -39,8 +40,11 @@ pub fn recognise(function: Value, sites: &mut Sites) -> Vec<(u32, u32)> {
             continue;
         };
         let Some(meaning) = Meaning::of(&found) else { continue };
-        // The loop's own arithmetic would flush a denormal that the cell holds.
-        if meaning.operation.ty == Cell::F32 && denormals::are_flushed_in(function) {
+        // The loop's own arithmetic would flush a denormal that the cell holds. An exact sum never does.
+        if meaning.operation.ty == Cell::F32
+            && denormals::are_flushed_in(function)
+            && !function.has_attribute(TWIN)
+        {
             continue;
         }
         replaced.push((exchange.site, rewrite(&found, &meaning, sites)));
@@ -69,14 +73,20 @@ fn rewrite(found: &RetryLoop, meaning: &Meaning, sites: &mut Sites) -> u32 {
         sites.add_like(exchange.site, SiteKind::Atomic(atomic))
     };
     let site = site_for(meaning.operation);
+    // The loop's own way with zeros and NaNs may depend on their order, so a twin has another.
+    let is_twin = builder.block().function().has_attribute(TWIN);
     let whole = |builder: &Builder| {
         let call = Marker::Atomic(AtomicCall { site, ..template }).emit(builder).located_at(exchange.call);
         if meaning.may_leave_early {
             call.add_attribute(LOOKS_FIRST);
         }
+        let lets_nan_in = meaning.special_cases.is_some_and(|cases| cases.operand_nan != Pick::Guess);
+        if is_twin && lets_nan_in && meaning.operation.flavor == Flavor::Compared {
+            call.add_attribute(NAN_WINS);
+        }
         builder.extract(call, 0)
     };
-    let old = match meaning.special_cases {
+    let old = match meaning.special_cases.filter(|_| !is_twin) {
         None => whole(builder),
         Some(cases) => {
             let [load, swap] = [Op::Load, Op::Cas]

@@ -9,6 +9,7 @@ use atomscope_report::{Dialect, Vocabulary, session};
 
 use super::library::{Library, WaveCall};
 use super::printf;
+use super::sums::Sums;
 use crate::stderr::print_to_stderr;
 use crate::{Error, Launch, Result, combine};
 
@@ -58,13 +59,14 @@ impl Dispatch {
         // A graph's node can get a new grid and keep its cluster size.
         launch.kernel.validate_cluster(launch.cluster_size, launch.group_count)?;
         let code = launch.kernel.code()?;
-        let plain = library.entries(launch.kernel.index())?;
+        let plain = library.entries(launch.kernel.code_index())?;
         let chosen = combine::choose(&launch)?.and_then(|choice| {
-            Some((choice.variant, library.variants[launch.kernel.index()][choice.index]?))
+            Some((choice.variant, library.variants[launch.kernel.code_index()][choice.index]?))
         });
         let (execution, (entry, resume)) =
             chosen.map_or((code.execution, plain), |(variant, entries)| (variant.execution, entries));
         let may_fall_back = chosen.is_some_and(|(variant, _)| variant.may_fall_back);
+        Sums::prepare(&launch, &library)?;
         let target = library.manifest.target;
         let grid_cell = launch.cooperative.then(|| {
             (0..launch.grid_cell_bytes() / size_of::<u64>()).map(|_| AtomicU64::new(0)).collect::<Arc<[_]>>()
@@ -250,6 +252,10 @@ impl Dispatch {
 
     /// Once no group runs any more.
     pub fn conclude(&self) -> Result<()> {
+        if let Some(Ok(sums)) = self.library.sums.get().filter(|_| self.launch.kernel.has_exact_sums()) {
+            // SAFETY: launches with exact sums take turns, and this one has not finished yet.
+            unsafe { sums.finish(self.has_failed()) }.unwrap_or_else(|why| self.refuse(why));
+        }
         if self.printed.load(Relaxed) {
             printf::flush();
         }

@@ -3,11 +3,12 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::{AsRawFd, FromRawFd};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use atomscope_image::{Code, Execution, Manifest, Site, SiteKind, WaveOp, abi};
 
+use super::sums::Sums;
 use crate::{Address, Error, Result};
 
 #[derive(Clone, Copy)]
@@ -29,15 +30,16 @@ pub struct Library {
     entries: Vec<Option<(usize, usize)>>,
     /// The same for each kernel's variants.
     pub variants: Vec<Vec<Option<(usize, usize)>>>,
-    _object: libloading::Library,
+    /// From its first launch with exact sums on.
+    pub(super) sums: OnceLock<Result<Sums>>,
+    object: libloading::Library,
 }
 
 impl Library {
     pub fn load(manifest: &Arc<Manifest>, code: &Code) -> Result<Self> {
         let refuse = |error| Error::Refused(format!("the program's CPU code cannot be loaded: {error}"));
         let object = open(&code.bytes).map_err(refuse)?;
-        // SAFETY: only the symbol's address is taken.
-        let find = |name: &str| unsafe { object.get::<*const u8>(name).ok().map(|symbol| *symbol as usize) };
+        let find = |name: &str| address_of(&object, name);
         let entry_points = |symbol: String, execution| {
             let entry = find(&symbol)?;
             match execution {
@@ -72,8 +74,13 @@ impl Library {
                 .collect(),
             entries: manifest.kernels.iter().enumerate().map(entries).collect(),
             variants: manifest.kernels.iter().enumerate().map(variants).collect(),
-            _object: object,
+            sums: OnceLock::new(),
+            object,
         })
+    }
+
+    pub(super) fn symbol(&self, name: &str) -> Option<usize> {
+        address_of(&self.object, name)
     }
 
     pub fn entries(&self, kernel: usize) -> Result<(usize, usize)> {
@@ -81,6 +88,11 @@ impl Library {
         self.entries[kernel]
             .ok_or_else(|| Error::Refused(format!("the CPU code has no entry point for `{name}`")))
     }
+}
+
+fn address_of(object: &libloading::Library, name: &str) -> Option<usize> {
+    // SAFETY: only the symbol's address is taken.
+    unsafe { object.get::<*const u8>(name).ok().map(|symbol| *symbol as usize) }
 }
 
 fn unique() -> u64 {

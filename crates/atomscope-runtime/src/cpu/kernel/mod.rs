@@ -7,6 +7,7 @@ mod library;
 mod printf;
 mod residency;
 pub mod services;
+mod sums;
 
 pub use cluster::SLOT_MARGIN;
 pub use dispatch::{Dispatch, unflatten};

@@ -1,0 +1,136 @@
+//! The float atomics that cannot be made reproducible, and what the user is told.
+
+use std::collections::HashSet;
+
+use atomscope_atomics::{Atomic, Op, Space, Type as Cell};
+use atomscope_image::asynchronous::{AsyncCall, AsyncOp};
+
+use super::accesses::assembly;
+use super::depends_on_order;
+use super::lower::{LEASE_BYTES, spare_shared_bytes};
+use super::sum::{Sum, computes_on_floats};
+use crate::analysis::flow::{dependents, is_consumed, is_pure};
+use crate::form::{ASYNC_CALL, AtomicCall, Marker, atomics_in};
+use crate::ir::{Opcode, Type, Value};
+use crate::sites::{Sites, describe};
+
+pub struct Refusal(String);
+
+impl Refusal {
+    fn new(instruction: Value, what: &str, why: &str) -> Self {
+        Self(format!("{}: --deterministic cannot make {what} reproducible: {why}", describe(instruction)))
+    }
+
+    pub fn hidden_access(access: Value, sum: &Sum) -> Self {
+        let why = format!(
+            "the call, copy or assembly at {} may reach its cell before the launch ends, and would miss the addends",
+            describe(access)
+        );
+        Self::new(sum.call.call, "this float sum", &why)
+    }
+
+    pub fn signal_to_host(signal: Value, sum: &Sum) -> Self {
+        let why = format!(
+            "{} has system scope, so the host may read the cell before the launch ends and its sum is rounded",
+            describe(signal)
+        );
+        Self::new(sum.call.call, "this float sum", &why)
+    }
+
+    pub fn into_message(self) -> String {
+        self.0
+    }
+}
+
+pub fn check_atomics(twin: Value, sites: &Sites) -> Result<(), Refusal> {
+    for call in atomics_in(twin) {
+        let atomic = call.described(&sites.sites);
+        let op = atomic.operation.op;
+        if computes_on_floats(atomic) && is_consumed(call.call) && !call.changes_nothing(op) {
+            let why = "its result is used, and that depends on which atomics came before it";
+            return Err(Refusal::new(call.call, &format!("this float atomic {op}"), why));
+        }
+        if exchanges_computed_float(call, atomic) {
+            let why = "it stores a float that is computed from the cell's old value, and is no loop that atomscope \
+                       knows for a sum, a minimum or a maximum";
+            return Err(Refusal::new(call.call, &format!("this {op}"), why));
+        }
+    }
+    match twin.instructions().into_iter().find(|&each| reduces_floats_in_hardware(each)) {
+        Some(each) => Err(Refusal::new(each, "this reduction", "the hardware may add floats in any order")),
+        None => Ok(()),
+    }
+}
+
+/// Kernels and their twins share the functions that were not inlined.
+pub fn check_callees(callees: &[Value], sites: &Sites) -> Result<(), Refusal> {
+    match callees.iter().flat_map(|callee| callee.instructions()).find(|&each| depends_on_order(each, sites))
+    {
+        Some(each) => Err(Refusal::new(each, "this float atomic", "it is in a recursive or indirect call")),
+        None => Ok(()),
+    }
+}
+
+/// The assembler would refuse the whole module, and so the program's other kernels too.
+pub fn check_room_for_lease(twin: Value, sums: &[Sum]) -> Result<(), Refusal> {
+    match sums.iter().find(|sum| sum.may_be_in(Space::Shared)) {
+        Some(sum) if spare_shared_bytes(twin) < LEASE_BYTES => {
+            let why =
+                format!("that takes {LEASE_BYTES} bytes of static shared memory, and the kernel leaves none");
+            Err(Refusal::new(sum.call.call, "this float sum", &why))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Whether an exchange or a compare-exchange stores float arithmetic on what it found, or on what it expects.
+pub fn exchanges_computed_float(call: AtomicCall, atomic: Atomic) -> bool {
+    let op = atomic.operation.op;
+    if atomic.space == Space::Private || !(op.is_cas() || op == Op::Exchange) {
+        return false;
+    }
+    let mut computed = sources(call.operand);
+    computed.retain(|&each| is_float_arithmetic(each));
+    if computed.is_empty() {
+        return false;
+    }
+    // A loop may read the cell anew each time, and then expects what it has read.
+    let is_read =
+        |each: &Value| each.is_op(Opcode::LLVMLoad) || matches!(Marker::of(*each), Some(Marker::Atomic(_)));
+    let guesses = if op.is_cas() { sources(call.expected) } else { HashSet::new() };
+    let mut olds = guesses.into_iter().filter(is_read).chain([call.call]);
+    olds.any(|old| !dependents(old).values.is_disjoint(&computed))
+}
+
+/// The value, and all the instructions that it is computed from.
+fn sources(value: Value) -> HashSet<Value> {
+    let (mut found, mut pending) = (HashSet::new(), vec![value]);
+    while let Some(each) = pending.pop() {
+        if each.is_instruction() && found.insert(each) && is_pure(each) {
+            pending.extend(each.operands());
+        }
+    }
+    found
+}
+
+fn is_float_arithmetic(value: Value) -> bool {
+    use Opcode::*;
+    let ty = value.ty().scalar();
+    (ty.float_bits().is_some() || ty == Type::bfloat())
+        && matches!(value.opcode(), Some(LLVMFAdd | LLVMFSub | LLVMFMul | LLVMFDiv | LLVMFRem | LLVMCall))
+        && is_pure(value)
+}
+
+/// A bulk or asynchronous reduction, or assembly that has no translation. A tensor's type is known only at run time.
+pub fn reduces_floats_in_hardware(instruction: Value) -> bool {
+    if instruction.calls(ASYNC_CALL) {
+        let word = |offset: usize| instruction.operand((offset / size_of::<u64>()) as u32).as_int();
+        let reduction = word(std::mem::offset_of!(AsyncCall, reduction)).unwrap_or_default() as u32;
+        let is_float = Cell::from_number(reduction >> 8).is_some_and(Cell::is_float);
+        return reduction != 0 && (is_float || word(0) == Some(AsyncOp::TensorStore as i64));
+    }
+    assembly(instruction).unwrap_or_default().split([' ', '\t', '\n', ';', '{']).any(|word| {
+        ["red.", "atom.", "cp.reduce.", "multimem.red."].iter().any(|start| word.starts_with(start))
+            && ["f16", "f32", "f64", ".tensor"].iter().any(|part| word.contains(part))
+    })
+}

@@ -86,8 +86,21 @@ impl Loop {
 
     /// The same, where the exits may also test what these loads read.
     pub fn is_counted_by(&self, is_steady_load: &dyn Fn(Value) -> bool) -> bool {
-        let leaves =
-            |block: &&Block| block.successors().iter().any(|successor| !self.body.contains(successor));
+        self.is_counted_but_for(Block::is_never_reached, is_steady_load)
+    }
+
+    /// The same, where it does not matter how the loop leaves for some blocks.
+    pub fn is_counted_but_for(
+        &self,
+        is_ignored: fn(Block) -> bool,
+        is_steady_load: &dyn Fn(Value) -> bool,
+    ) -> bool {
+        let leaves = |block: &&Block| {
+            block
+                .successors()
+                .iter()
+                .any(|successor| !self.body.contains(successor) && !is_ignored(*successor))
+        };
         let exits: Vec<Block> = self.body.iter().filter(leaves).copied().collect();
         let mut seen = HashSet::new();
         self.latches.len() == 1

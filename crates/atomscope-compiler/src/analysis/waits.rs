@@ -100,7 +100,10 @@ pub fn probes(looped: &Loop) -> bool {
 /// Whether a loop that may wait seldom does: it probes, or counts up to a bound that it reads plainly.
 pub fn mostly_searches(looped: &Loop) -> bool {
     let is_plain_load = |each: Value| each.is_op(Opcode::LLVMLoad) && !each.is_volatile();
-    !looped.instructions().any(forces_rereading) && (probes(looped) || looped.is_counted_by(&is_plain_load))
+    let ends_work_item =
+        |block: Block| block.successors().is_empty() && block.terminator().is_op(Opcode::LLVMUnreachable);
+    !looped.instructions().any(forces_rereading)
+        && (probes(looped) || looped.is_counted_but_for(ends_work_item, &is_plain_load))
 }
 
 fn is_same_each_time(pointer: Value, is_inside: &impl Fn(Value) -> bool) -> bool {

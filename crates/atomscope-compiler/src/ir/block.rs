@@ -35,6 +35,11 @@ impl Block {
             .collect()
     }
 
+    /// As the default of a `switch` that has a case for every value is.
+    pub fn is_never_reached(self) -> bool {
+        self.first_instruction().is_op(Opcode::LLVMUnreachable)
+    }
+
     /// The terminator that leads here, if there is only one edge.
     pub fn only_way_in(self) -> Option<Value> {
         <[Value; 1]>::try_from(self.as_value().users()).ok().map(|[terminator]| terminator)

@@ -1,29 +1,76 @@
 //! Combined atomics give only what the kernel as written could.
 
 mod generated;
+mod pooled;
 
-use crate::harness::{Outcome, Program};
+use crate::harness::{Outcome, Program, path};
 
 fn hazard(case: &str, flags: &[&str]) -> Outcome {
     Program::file("programs/combine/hazards.cu").flags(["--remarks"]).flags(flags).args([case]).run().exits(0)
 }
 
+fn order(case: &str) -> Outcome {
+    Program::file("programs/combine/orders.cu").flags(["--remarks"]).args([case]).run().exits(0)
+}
+
 #[test]
-fn arguments_that_alias_fall_back_at_launch() {
-    let fallback = "a launch fell back to the atomics as written, as two pointers lead into one allocation";
+fn arguments_that_alias_have_their_addresses_tested() {
+    let tests = "a launch tests addresses as it runs, as two pointers lead into one allocation";
     hazard("aliased_arguments", &[])
         .says("hazards.cu:23:5: remark: in `add_then_read`, this atomic is deferred in a table")
-        .says(&format!("`add_then_read`, {fallback}"))
-        .says(&format!("`add_then_read_back`, {fallback}"))
-        .says(&format!("`add_then_cap`, {fallback}"));
+        .says(&format!("`add_then_read`, {tests}"))
+        .says(&format!("`add_then_read_back`, {tests}"))
+        .says(&format!("`add_then_cap`, {tests}"));
 }
 
 #[test]
 fn pointers_in_structures_variables_and_memory_count_too() {
     hazard("hidden_pointers", &[])
-        .says("`through_structure`, a launch fell back")
-        .says("`through_variable`, a launch fell back")
-        .says("the kernel uses a pointer from memory");
+        .says("`through_structure`, a launch tests addresses")
+        .says("`through_variable`, a launch tests addresses")
+        .says("`through_memory`, this atomic is deferred in a table");
+    order("stored_shared_pointer").says("its address may not be in global memory");
+}
+
+#[test]
+fn a_read_after_a_meeting_finds_the_whole_groups_atomics() {
+    order("read_after_meeting")
+        .says("`all_read_back`, a launch tests addresses")
+        .says("`own_bit`, a launch tests addresses");
+}
+
+#[test]
+fn the_last_block_finds_every_other_blocks_atomics() {
+    order("last_block")
+        .says("`fenced_by_all`, this atomic is deferred in a table")
+        .says("`never_fenced`, this atomic is deferred in a table")
+        .says("`some_have_left`, this atomic is not combined: a fence or an ordered atomic follows it");
+}
+
+#[test]
+fn a_search_that_turns_into_a_wait_holds_nothing_back() {
+    order("full_table").says("`count_then_insert`, this atomic is deferred in a table");
+}
+
+#[test]
+fn a_retry_loop_is_replaced_only_by_the_same_operation() {
+    const SOURCE: &str = "programs/combine/retry_loops.cu";
+    let program = Program::file(SOURCE);
+    let outcome = program.clone().flags(["--remarks"]).run().exits(0);
+    assert_eq!(outcome.stdout, program.flags(["--no-combine"]).run().exits(0).stdout);
+    let source = std::fs::read_to_string(path(SOURCE)).unwrap();
+    let (replaced, others) = source.split_once("// These are something else").unwrap();
+    for (part, is_replaced) in [(replaced, true), (others, false)] {
+        for name in part.lines().filter_map(|line| line.strip_prefix("LOOP(")?.split(')').next()) {
+            let is_about =
+                |line: &&str| line.contains(&format!("<&{name}(")) && line.contains("true>`, this atomic");
+            let remark = outcome.stderr.lines().find(is_about).unwrap();
+            assert_eq!(remark.contains("replaced, with its loop"), is_replaced, "{remark}");
+        }
+    }
+    let host = Program::file("cases/cl_host.cpp").flags(["-lOpenCL", "--remarks"]);
+    let outcome = host.args(["programs/combine/retry_loops.cl", "1", "64", "127", ""]).run().exits(0);
+    outcome.says("by one atomic add").says("by one atomic max");
 }
 
 #[test]
@@ -45,9 +92,8 @@ fn a_polled_counter_is_not_held_back() {
 }
 
 #[test]
-fn nothing_is_combined_around_a_release() {
-    let outcome = hazard("releases", &[]).says("the kernel has a fence");
-    assert!(outcome.stderr.lines().all(|line| line.contains("not combined")), "{outcome}");
+fn a_release_still_follows_what_was_deferred_before_it() {
+    hazard("releases", &[]).says("`add_then_release`, this atomic is deferred in a register");
 }
 
 #[test]
@@ -74,21 +120,45 @@ fn float_sums_combine_only_on_request() {
     hazard("overflows", &["--no-combine"]).says("not combined: --no-combine is given");
 }
 
-/// Checked code shares none of the passes, so it is the reference at a size that it can run.
+fn seeds() -> std::ops::Range<u64> {
+    0..std::env::var("ATOMSCOPE_TEST_SEEDS").map_or(1, |count| count.parse().unwrap())
+}
+
+/// Checked code shares none of the passes, so it is the reference at a size that it can run. Returns the remarks.
+fn gives_the_same_combined_or_not(program: Program, launches: usize, groups: u32, seed: u64) -> Outcome {
+    let small = program.clone().args([9]);
+    let expected = small.check().clean().stdout;
+    assert_eq!(expected.lines().count(), launches);
+    assert_eq!(small.run().exits(0).stdout, expected, "seed {seed}");
+
+    let large = program.args([groups]);
+    let combined = large.clone().flags(["--remarks"]).run().exits(0);
+    similar_asserts::assert_eq!(
+        combined.stdout,
+        large.flags(["--no-combine"]).run().exits(0).stdout,
+        "seed {seed}"
+    );
+    combined
+        .says("deferred in a table")
+        .says("deferred in a register")
+        .says("aggregated by")
+        .says("tests addresses")
+}
+
 #[test]
 fn generated_kernels_give_the_same_optimised_or_not() {
     const KERNELS: usize = 24;
-    let seeds = std::env::var("ATOMSCOPE_TEST_SEEDS").map_or(1, |count| count.parse().unwrap());
-    for seed in 0..seeds {
+    for seed in seeds() {
         let program = Program::text("generated.cu", &generated::program(seed, KERNELS)).flags(["-O1"]);
-        let small = program.clone().args([9]);
-        let expected = small.check().clean().stdout;
-        assert_eq!(expected.lines().count(), 2 * KERNELS);
-        assert_eq!(small.run().exits(0).stdout, expected, "seed {seed}");
+        gives_the_same_combined_or_not(program, 2 * KERNELS, 9000, seed);
+    }
+}
 
-        let large = program.args([9000]);
-        let combined = large.clone().flags(["--remarks"]).run().exits(0).says("deferred in a table");
-        let combined = combined.says("deferred in a register").says("aggregated by").says("fell back");
-        assert_eq!(combined.stdout, large.flags(["--no-combine"]).run().exits(0).stdout, "seed {seed}");
+#[test]
+fn generated_library_kernels_give_the_same_in_a_pool_and_with_aliases() {
+    const KERNELS: usize = 48;
+    for seed in seeds() {
+        let program = Program::text("pooled.cu", &pooled::program(seed, KERNELS)).flags(["-O1"]);
+        gives_the_same_combined_or_not(program, 3 * KERNELS, 4500, seed).says("replaced, with its loop");
     }
 }

@@ -10,9 +10,22 @@
         float result = name(is_tiny ? x / 2 : x);  \
         return is_tiny ? result * result : result; \
     }
-EXPONENTIAL(exp, -87.3365f)
 EXPONENTIAL(exp2, -126)
 EXPONENTIAL(exp10, -37.9297f)
+
+// libclc's has the same fault, and divides. This splits x into n ln 2 + r, and takes a polynomial for the exponential of r.
+FUNCTION float corrected_exp(float x) {
+#pragma OPENCL FP_CONTRACT ON
+    x = x < -104 ? -104 : x > 89 ? 89 : x;
+    // Adding this much rounds to a whole number, and leaves that in the low bits.
+    const float shift = 0x1.8p23f, shifted = x * M_LOG2E_F + shift, n = shifted - shift;
+    // The first part of ln 2 is so short that its product is exact.
+    const float r = (x - n * 0.693359375f) + n * 2.1219444e-4f;
+    const float tail = (((1.3926376e-3f * r + 8.3633331e-3f) * r + 4.1666554e-2f) * r + 0.16666576f) * r + 0.5f;
+    // 2^n may be out of range where the result is not, so it is applied in two halves.
+    const int whole = as_int(shifted) - as_int(shift), first = whole >> 1;
+    return (1 + (tail * r * r + r)) * as_float((first + 127u) << 23) * as_float((whole - first + 127u) << 23);
+}
 
 FUNCTION float corrected_pow(float x, float y) {
     float result = pow(x, y);

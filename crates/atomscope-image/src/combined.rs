@@ -59,6 +59,8 @@ pub struct Combined {
     /// On a GPU, each block runs every group along x that is a whole grid after its own, up to
     /// [`crate::abi::LaunchExtras::looped_groups`].
     pub loops_over_groups: bool,
+    /// The launch's groups must have a multiple of 32 work-items along x.
+    pub needs_whole_waves: bool,
     /// It combines nothing, and only saves starting blocks.
     pub only_loops: bool,
     /// A work-item may wait for one of another group.

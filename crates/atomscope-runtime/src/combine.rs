@@ -32,6 +32,10 @@ pub(crate) fn choose(launch: &Launch) -> Result<Option<Choice<'_>>> {
         code.variants.iter().enumerate().filter(|(_, each)| settings.fast_floats || !each.reorders_floats);
     let mut failure = None;
     for (index, variant) in allowed {
+        if variant.needs_whole_waves && !launch.group_size[0].is_multiple_of(32) {
+            failure = Some("its rows are not whole warps");
+            continue;
+        }
         match variant.separation.as_ref().map_or(Ok(()), |separation| test(launch, separation)) {
             Err(why) => failure = Some(why),
             Ok(()) => {

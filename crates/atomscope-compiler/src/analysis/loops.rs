@@ -115,6 +115,23 @@ impl Loop {
             && seen.iter().any(|value| value.is_op(Opcode::LLVMPHI))
     }
 
+    /// Whether it is counted by constants alone, so that the optimiser may unroll it.
+    pub fn has_constant_count(&self) -> bool {
+        let exits =
+            self.body.iter().filter(|block| block.successors().iter().any(|next| !self.body.contains(next)));
+        let (mut pending, mut seen): (Vec<Value>, _) =
+            (exits.filter_map(|exit| exit.terminator().condition()).collect(), HashSet::new());
+        while let Some(value) = pending.pop() {
+            if value.is_constant() || !seen.insert(value) {
+                continue;
+            } else if !value.is_instruction() || !is_pure(value) {
+                return false;
+            }
+            pending.extend(value.operands());
+        }
+        self.is_counted()
+    }
+
     /// Whether the value follows from the loop's counters and from values outside it.
     fn follows_from_counters(
         &self,

@@ -16,3 +16,4 @@ pub mod site_flow;
 pub mod uniform;
 pub mod usage;
 pub mod waits;
+pub mod whole_waves;

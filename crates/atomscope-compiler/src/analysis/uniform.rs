@@ -9,6 +9,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use super::flow::{is_pure, predecessors, reach, reverse_post_order};
 use super::pointers::Written;
 use super::recomputable::Recomputable;
+use super::whole_waves::is_common_to_wave;
 use crate::form::Marker;
 use crate::ir::{Block, Opcode, Value};
 
@@ -22,6 +23,15 @@ impl Uniformity {
     /// `None` unless all the work-items that go on arrive at the same meeting next. Each meeting is a
     /// block that holds only its call.
     pub fn new(function: Value, meetings: &HashSet<Block>) -> Option<Self> {
+        Self::among(function, meetings, |_| false)
+    }
+
+    /// The same for the lanes of each wave, if the group's rows are whole waves.
+    pub fn of_waves(function: Value, meetings: &HashSet<Block>) -> Option<Self> {
+        Self::among(function, meetings, is_common_to_wave)
+    }
+
+    fn among(function: Value, meetings: &HashSet<Block>, is_shared: fn(Value) -> bool) -> Option<Self> {
         let flow = Flow::new(function, meetings);
         let instructions = function.instructions();
         let written = Written::by(&instructions);
@@ -29,7 +39,7 @@ impl Uniformity {
             instructions.into_iter().filter(|&each| varies_by_itself(each, &written)).collect();
         let (mut varying, mut parted) = (HashSet::new(), HashSet::new());
         while let Some(value) = pending.pop() {
-            if !varying.insert(value) {
+            if is_shared(value) || !varying.insert(value) {
                 continue;
             }
             let is_common = |user: &Value| matches!(Marker::of(*user), Some(Marker::Barrier { .. }));
@@ -55,7 +65,9 @@ impl Uniformity {
                 }
             }
         }
-        let can_leave = |block: &Block| block.successors().iter().any(|next| !flow.ahead.contains(next));
+        let can_leave = |block: &Block| {
+            block.successors().iter().any(|next| !flow.ahead.contains(next) && !next.is_never_reached())
+        };
         Some(Self { varying, some_leave_early: parted.iter().any(can_leave) })
     }
 

@@ -7,6 +7,7 @@ use atomscope_image::{Combined, Separation, Site, TableCells};
 use super::footprint::Footprint;
 use super::placeholders::{Guard, emit_flush};
 use super::retry_loops::LOOKS_FIRST;
+use super::window::Window;
 use super::{StandIn, Update};
 use crate::form::atomics_in;
 use crate::ir::{Builder, Substitutes, Value};
@@ -119,6 +120,22 @@ impl Accumulator {
     pub fn direct(&self, sites: &mut Sites) -> StandIn {
         let looks_first = self.cells.iter().any(|each| each.instruction.has_attribute(LOOKS_FIRST));
         StandIn::new(sites, self.sites[0], self.update, Space::Global).looking_first(looks_first)
+    }
+
+    /// The few cells that all its atomics keep to, if they do. Other data may lie among those, and a guard would take
+    /// every access to that for a hit.
+    pub fn window(&self) -> Option<Window> {
+        if self.is_guarded() {
+            return None;
+        }
+        let module = self.cells[0].instruction.block().function().module();
+        let mut windows =
+            self.cells.iter().map(|each| Window::of(module, each.pointer, self.update.ty.bytes()));
+        let first = windows.next()??;
+        windows.try_fold(first, |all, each| {
+            each.filter(|each| each.start == all.start)
+                .map(|each| Window { cells: all.cells.max(each.cells), ..all })
+        })
     }
 
     pub fn is_guarded(&self) -> bool {

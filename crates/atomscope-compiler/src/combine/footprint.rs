@@ -108,7 +108,7 @@ impl Footprint {
 
 /// Whether a recomputable value can be computed where the kernel would not have come to it. An index into a
 /// parameter may then be out of bounds.
-fn is_safe_to_compute(module: Module, value: Value) -> bool {
+pub fn is_safe_to_compute(module: Module, value: Value) -> bool {
     match value.opcode() {
         _ if !value.is_instruction() => true,
         Some(Opcode::LLVMLoad) => constant_offset(module, value.operand(0)).0.is_argument(),

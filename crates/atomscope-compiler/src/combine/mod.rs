@@ -6,6 +6,7 @@
 //! anything could notice: at a *flush* for all cells, and at a *guard* for those that one access touches.
 
 mod candidates;
+mod claims;
 mod deferral;
 mod flushes;
 mod footprint;
@@ -16,6 +17,7 @@ pub mod retry_loops;
 mod roots;
 mod spaces;
 mod update;
+mod window;
 
 use atomscope_image::{Combined, Manifest, Remark, Site};
 
@@ -23,6 +25,7 @@ pub use candidates::Candidate;
 pub use deferral::{Accumulator, Deferral, Place};
 pub use flushes::barrier;
 pub use placeholders::{Guard, flushes_in, is_placeholder};
+pub use planner::Guards;
 pub use roots::Roots;
 pub use spaces::Spaces;
 pub use update::{StandIn, Update};
@@ -87,18 +90,20 @@ impl Plan {
         self.reached[0]
     }
 
-    /// Plans to defer what can be. `obstacle` says why the back end cannot in this kernel.
+    /// Plans to defer what can be. `ability` says which guards the back end can afford, or why it cannot defer in
+    /// this kernel.
     pub fn defer(
         &mut self,
         manifest: &Manifest,
         index: usize,
         sites: &[Site],
-        obstacle: Option<&'static str>,
+        ability: Result<Guards, &'static str>,
     ) {
         if self.candidates.is_empty() {
             return;
         }
-        let obstacle = common_obstacle(&self.reached, sites).or(obstacle);
+        let obstacle = common_obstacle(&self.reached, sites).or(ability.err());
+        let affordable = ability.unwrap_or(Guards::Anywhere);
         let mut unused = Vec::new();
         for &candidate in &self.candidates {
             let is_used = is_consumed(candidate.call.call);
@@ -110,7 +115,7 @@ impl Plan {
         let roots = Roots { function: self.kernel(), kernel: &manifest.kernels[index], manifest };
         let exact: Vec<Candidate> = unused.iter().copied().filter(|each| !each.update.rounds()).collect();
         let mut forms = |candidates| {
-            planner::forms(&roots, sites, candidates, |site, why| self.outcomes.refuse(site, why))
+            planner::forms(&roots, sites, candidates, affordable, |site, why| self.outcomes.refuse(site, why))
         };
         let with_floats = if exact.len() < unused.len() { forms(unused) } else { Vec::new() };
         let with_floats = with_floats.into_iter().filter(Deferral::rounds);
@@ -131,6 +136,12 @@ impl Plan {
                 && !each.call.call.has_attribute(LOOKS_FIRST)
                 && !deferral.has(each.call.site)
         })
+    }
+
+    /// The sites of the compare-exchanges that claim a slot which nothing in the kernel gives back.
+    pub fn claims(&self, manifest: &Manifest, index: usize, sites: &[Site]) -> Vec<u32> {
+        let roots = Roots { function: self.kernel(), kernel: &manifest.kernels[index], manifest };
+        if self.synchronises { Vec::new() } else { claims::find(&roots, sites) }
     }
 
     /// Records how a back end aggregates a site.

@@ -15,6 +15,7 @@ use super::footprint::Footprint;
 use super::roots::Roots;
 use super::{Accumulator, Candidate, Deferral, Place};
 use crate::analysis::flow::instructions_after;
+use crate::analysis::loops::{Loop, Loops};
 use crate::analysis::waits::has_wait_loop;
 use crate::form::{AtomicCall, Marker};
 use crate::ir::Value;
@@ -25,6 +26,14 @@ const MAX_CELLS: usize = 16;
 /// With more, testing addresses would take too much code and time.
 const MAX_GUARDS: usize = 64;
 
+/// Where a back end can afford guards.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Guards {
+    Anywhere,
+    /// Not in loops that lie deeper than the atomics, and have none of their own. It would vectorise those.
+    OutsideInnerLoops,
+}
+
 /// A deferred atomic that has to be made as written after all.
 struct Refusal(Vec<u32>, &'static str);
 
@@ -34,10 +43,11 @@ pub fn forms(
     roots: &Roots,
     sites: &[Site],
     mut candidates: Vec<Candidate>,
+    affordable: Guards,
     mut refuse: impl FnMut(u32, &'static str),
 ) -> Vec<Deferral> {
     while !candidates.is_empty() {
-        match forms_with_all(roots, sites, &candidates) {
+        match forms_with_all(roots, sites, &candidates, affordable) {
             Ok(forms) => return forms,
             Err(Refusal(refused, why)) => {
                 candidates.retain(|each| !refused.contains(&each.call.site));
@@ -48,7 +58,12 @@ pub fn forms(
     vec![Deferral::default()]
 }
 
-fn forms_with_all(roots: &Roots, sites: &[Site], candidates: &[Candidate]) -> Result<Vec<Deferral>, Refusal> {
+fn forms_with_all(
+    roots: &Roots,
+    sites: &[Site],
+    candidates: &[Candidate],
+    affordable: Guards,
+) -> Result<Vec<Deferral>, Refusal> {
     let calls: Vec<AtomicCall> = candidates.iter().map(|each| each.call).collect();
     let mut planner = Planner::new(roots, sites, candidates);
     let pending = |starts: &[AtomicCall], flushes: &[Value]| {
@@ -60,23 +75,34 @@ fn forms_with_all(roots: &Roots, sites: &[Site], candidates: &[Candidate]) -> Re
             Refusal(before.map(|each| each.site).collect(), why)
         },
     )?;
-    let guarded = planner.plan(true)?;
-    let unguarded = planner.plan(false)?;
-    let guards = |form: &Deferral| form.accumulators.iter().map(|each| each.guarded.len()).sum::<usize>();
-    let too_many = || {
-        let most = unguarded.accumulators.iter().max_by_key(|each| each.guarded.len());
-        let sites = most.map(|each| each.sites.clone()).unwrap_or_default();
-        Refusal(sites, "too many of the kernel's accesses may reach the same cells")
+    let (guarded, unguarded) = (planner.plan(true)?, planner.plan(false)?);
+    let loops = Loops::new(roots.function).loops;
+    let around =
+        |instruction: Value| loops.iter().filter(move |each| each.body.contains(&instruction.block()));
+    let deepest = calls.iter().map(|each| around(each.call).count()).max().unwrap_or_default();
+    let is_in_inner_loop = |access: &Footprint| {
+        let has_atomic =
+            |each: &Loop| each.instructions().any(|it| matches!(Marker::of(it), Some(Marker::Atomic(_))));
+        around(access.instruction).skip(deepest).last().is_some_and(|innermost| !has_atomic(innermost))
     };
-    let separation = planner.separation(&guarded).filter(|_| guards(&unguarded) < guards(&guarded));
-    match separation {
-        None if guards(&guarded) <= MAX_GUARDS => Ok(vec![guarded]),
-        Some(_) if guards(&unguarded) <= MAX_GUARDS => {
-            let fits = guards(&guarded) <= MAX_GUARDS;
-            let otherwise = if fits { Deferral { stands_in: true, ..guarded } } else { Deferral::default() };
-            Ok(vec![Deferral { separation, ..unguarded }, otherwise])
+    let cost = |each: &Accumulator| {
+        let is_too_deep =
+            affordable == Guards::OutsideInnerLoops && each.guarded.iter().any(is_in_inner_loop);
+        each.guarded.len() + if is_too_deep { MAX_GUARDS } else { 0 }
+    };
+    let [with_all, with_few] =
+        [&guarded, &unguarded].map(|form| form.accumulators.iter().map(cost).sum::<usize>());
+    match planner.separation(&guarded).filter(|_| with_few < with_all) {
+        None if with_all <= MAX_GUARDS => Ok(vec![guarded]),
+        separation @ Some(_) if with_few <= MAX_GUARDS => {
+            let otherwise = (with_all <= MAX_GUARDS).then_some(Deferral { stands_in: true, ..guarded });
+            Ok(vec![Deferral { separation, ..unguarded }, otherwise.unwrap_or_default()])
         }
-        _ => Err(too_many()),
+        _ => {
+            let dearest = guarded.accumulators.into_iter().max_by_key(cost);
+            let why = "too many of the kernel's accesses may reach the same cells";
+            Err(Refusal(dearest.map(|each| each.sites).unwrap_or_default(), why))
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::analysis::flow::is_consumed;
 use crate::analysis::recomputable::Recomputable;
 use crate::analysis::waits::{has_wait_loop, is_poll};
 use crate::combine::{
-    CALLS_UNINLINED, Candidate, Deferral, MAY_WAIT, Plan, USES_CLUSTER, Variant, barrier, flushes_in,
+    CALLS_UNINLINED, Candidate, Deferral, Guards, MAY_WAIT, Plan, USES_CLUSTER, Variant, barrier, flushes_in,
 };
 use crate::derive::Unit;
 use crate::form::{Marker, involves_cluster};
@@ -66,7 +66,7 @@ fn build(manifest: &Manifest, index: usize, reached: &[Value], sites: &mut Sites
     let mut plan = Plan::new(reached, sites);
     let uses_cluster = reached.iter().flat_map(|function| function.instructions()).any(involves_cluster);
     let obstacle = helpers_wait.or(uses_cluster.then_some(USES_CLUSTER));
-    plan.defer(manifest, index, &sites.sites, obstacle);
+    plan.defer(manifest, index, &sites.sites, obstacle.map_or(Ok(Guards::OutsideInnerLoops), Err));
     let may_sweep =
         plain.is_some() || plan.has_replaced_loops && needs_scheduler(&plan.reached, sites).is_none();
     let mut variants = Vec::new();

@@ -149,7 +149,15 @@ impl Store {
                 Kind::Register { cell: recompute(builder, cell, launch), own, total }
             }
             Place::Table => {
-                let directory = Directory::new(builder, length, update, site, sites);
+                // Without tags, more cells fit in the same memory.
+                let most = length * (TAG_BYTES + update.ty.bytes()) / update.ty.bytes();
+                let directory = match accumulator.window().filter(|window| window.cells <= most.into()) {
+                    Some(window) => {
+                        let start = recompute(builder, window.start, launch);
+                        Directory::for_neighbours(builder, start, window.cells as u32, update)
+                    }
+                    None => Directory::new(builder, length, update, site, sites),
+                };
                 let mut shared = |op, ty| StandIn::new(sites, site, Update { op, ty }, Space::Shared);
                 let locks = (accumulator.is_guarded() || may_wait).then(|| Locks {
                     words: directory.bits(builder),

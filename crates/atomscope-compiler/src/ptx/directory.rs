@@ -1,7 +1,7 @@
 //! Gives cells of global memory their entries in a block's table in shared memory.
 //!
 //! The first cell to ask for an entry keeps it. The others get none, so a full table costs one read, and no cell's
-//! updates overtake each other.
+//! updates overtake each other. Where the cells are known to be a few neighbours, each simply has its own.
 
 use atomscope_atomics::{Op, Space, Type as Cell};
 
@@ -13,12 +13,17 @@ use crate::sites::Sites;
 pub const TAG_BYTES: u32 = 8;
 
 pub struct Directory {
-    /// Each is the complement of a cell's address, or 0.
-    tags: Value,
     length: u32,
     cell_bytes: u32,
-    peek: StandIn,
-    claim: StandIn,
+    keys: Keys,
+}
+
+#[derive(Clone, Copy)]
+enum Keys {
+    /// Each tag is the complement of a cell's address, or 0.
+    Tagged { tags: Value, peek: StandIn, claim: StandIn },
+    /// The address of the first entry's cell.
+    From(Value),
 }
 
 /// What a cell finds at its index.
@@ -35,9 +40,15 @@ impl Directory {
         let [peek, claim] = [Op::Load, Op::Cas]
             .map(|op| StandIn::new(sites, site, Update { op, ty: Cell::U64 }, Space::Shared));
         let tags = shared_variable(builder, Type::int(64).array(length.into()));
-        let directory = Self { tags, length, cell_bytes: update.ty.bytes(), peek, claim };
+        let directory =
+            Self { length, cell_bytes: update.ty.bytes(), keys: Keys::Tagged { tags, peek, claim } };
         directory.fill(builder, tags, Value::u64(0));
         directory
+    }
+
+    /// For so many cells from `start` on.
+    pub fn for_neighbours(builder: &Builder, start: Value, length: u32, update: Update) -> Self {
+        Self { length, cell_bytes: update.ty.bytes(), keys: Keys::From(builder.address(start)) }
     }
 
     /// Declares an array with an element for each entry, under the same terms.
@@ -63,31 +74,41 @@ impl Directory {
         });
     }
 
-    fn tag_at(&self, builder: &Builder, index: Value) -> Value {
-        builder.index(Type::int(64), self.tags, &[index])
-    }
-
-    /// Neighbouring cells get neighbouring entries. Counters are often padded to a power of two, so higher bits count too.
-    fn index_of(&self, builder: &Builder, address: Value) -> Value {
+    /// The place of an address's tag, and its index. Neighbouring cells get neighbouring entries. Counters are often padded
+    /// to a power of two, so higher bits count too.
+    fn tag_for(&self, builder: &Builder, tags: Value, address: Value) -> (Value, Value) {
         let number = builder.lshr(builder.resize(address, 32), Value::u32(self.cell_bytes.ilog2()));
         let mixed = builder.add(number, builder.lshr(number, Value::u32(self.length.ilog2())));
-        builder.and(mixed, Value::u32(self.length - 1))
+        let index = builder.and(mixed, Value::u32(self.length - 1));
+        (builder.index(Type::int(64), tags, &[index]), index)
     }
 
     /// The index for an address, and whether the entry there is its own.
     pub fn find(&self, builder: &Builder, address: Value) -> (Value, Value) {
-        let (index, tag) = (self.index_of(builder, address), builder.not(address));
-        (index, builder.equal(self.peek.emit(builder, self.tag_at(builder, index), tag), tag))
+        match self.keys {
+            Keys::Tagged { tags, peek, .. } => {
+                let ((place, index), tag) = (self.tag_for(builder, tags, address), builder.not(address));
+                (index, builder.equal(peek.emit(builder, place, tag), tag))
+            }
+            Keys::From(start) => {
+                let (offset, bytes) = (builder.sub(address, start), u64::from(self.length * self.cell_bytes));
+                let index = builder.lshr(builder.resize(offset, 32), Value::u32(self.cell_bytes.ilog2()));
+                (index, builder.below(offset, Value::u64(bytes)))
+            }
+        }
     }
 
     /// Takes the cell's entry, if that is free.
     pub fn enter(&self, builder: &Builder, cell: Value) -> Lookup {
         let address = builder.address(cell);
-        let (index, tag) = (self.index_of(builder, address), builder.not(address));
-        let place = self.tag_at(builder, index);
-        let held = self.peek.emit(builder, place, tag);
+        let Keys::Tagged { tags, peek, claim } = self.keys else {
+            let (index, is_own) = self.find(builder, address);
+            return Lookup { index, is_own, was_own: is_own };
+        };
+        let ((place, index), tag) = (self.tag_for(builder, tags, address), builder.not(address));
+        let held = peek.emit(builder, place, tag);
         let claim = |builder: &Builder| {
-            let held = self.claim.exchange(builder, place, Value::u64(0), tag);
+            let held = claim.exchange(builder, place, Value::u64(0), tag);
             builder.select(builder.nonzero(held), held, tag)
         };
         let owner = builder.choose(builder.nonzero(held), |_| held, claim);
@@ -96,8 +117,15 @@ impl Directory {
 
     /// Of an entry that has been taken.
     pub fn cell_at(&self, builder: &Builder, index: Value) -> Value {
-        let tag = self.peek.emit(builder, self.tag_at(builder, index), Value::u64(0));
-        builder.reinterpret(builder.not(tag), Type::pointer())
+        let address = match self.keys {
+            Keys::Tagged { tags, peek, .. } => {
+                builder.not(peek.emit(builder, builder.index(Type::int(64), tags, &[index]), Value::u64(0)))
+            }
+            Keys::From(start) => {
+                builder.add(start, builder.resize(builder.mul(index, Value::u32(self.cell_bytes)), 64))
+            }
+        };
+        builder.reinterpret(address, Type::pointer())
     }
 
     pub fn length(&self) -> u32 {

@@ -1,6 +1,7 @@
 //! The NVIDIA back end: PTX for the driver to compile.
 
 mod atomics;
+mod claims;
 mod cluster;
 mod defer;
 mod directory;
@@ -10,6 +11,7 @@ mod look_ahead;
 mod lower;
 mod reconverge;
 mod resident;
+mod shuffles;
 mod turns;
 mod variants;
 mod warp;
@@ -126,6 +128,7 @@ pub fn compile(mut unit: Unit) -> Result<Code, Error> {
     let machine = Machine::ptx(chip, features)?;
     module.verify("ptx-lowered")?;
     machine.optimise(module, "default<O3>", Vectorisers::All)?;
+    shuffles::use_modes(module);
     let without_twins = deterministic::without_twins(module)?;
     let bytes = machine.emit(without_twins.unwrap_or(module))?;
     let bytes_with_twins = without_twins.map(|_| machine.emit(module)).transpose()?;

@@ -19,6 +19,9 @@ use crate::ir::{Builder, Opcode, Substitutes, Type, Value, address_space};
 use crate::regions::{Barriers, Template, cooperates};
 use crate::sites::Sites;
 
+/// In groups of one block.
+const PREFETCH_DISTANCE: u32 = 2;
+
 /// Its parameters are the kernel's, and it still has the normal form.
 pub struct Resident {
     pub function: Value,
@@ -42,9 +45,14 @@ impl Resident {
 
 /// `None` if some threads may end while others still have a barrier or wave call ahead: the hardware
 /// counts those as arrived only if they really end. A kernel with a `gathered` atomic has neither.
-pub fn build(kernel: Value, gathered: Option<Candidate>, sites: &mut Sites) -> Option<Resident> {
+pub fn build(
+    kernel: Value,
+    barriers: Barriers,
+    gathered: Option<Candidate>,
+    sites: &mut Sites,
+) -> Option<Resident> {
     let gathered_site = gathered.map(|each| each.call.site);
-    let template = Template::new(kernel, Barriers::Kept, gathered_site.as_slice())?;
+    let template = Template::new(kernel, barriers, gathered_site.as_slice())?;
     let function = kernel.clone_declaration();
     let (entry, rest) = (function.append_block(), function.append_block());
     let (start, end) = (Builder::at_end(entry).jump(rest), Builder::at_end(rest).return_void());
@@ -57,7 +65,10 @@ pub fn build(kernel: Value, gathered: Option<Candidate>, sites: &mut Sites) -> O
     Builder::before(end).repeat(first, |builder, group| {
         let next = builder.add(group, stride);
         let has_next = builder.below(next, builder.resize(groups, 32));
-        builder.when(has_next, |builder| prefetch_for(builder, kernel, next));
+        let ahead = builder.add(group, builder.mul(stride, Value::u32(PREFETCH_DISTANCE)));
+        builder.when(builder.below(ahead, builder.resize(groups, 32)), |builder| {
+            prefetch_for(builder, kernel, ahead)
+        });
         match &gather {
             Some(gather) => gather.run_group(builder),
             None => _ = template.copy_region(0, builder, template.declare_locals(builder), |_, _| {}),
@@ -80,7 +91,7 @@ pub fn build(kernel: Value, gathered: Option<Candidate>, sites: &mut Sites) -> O
     Some(Resident { function, start, end, groups })
 }
 
-/// A thread has only one group's loads in flight, so it asks for the next group's first input early.
+/// A thread has only one group's loads in flight, so it asks for a later group's first input early.
 fn prefetch_for(builder: &Builder, kernel: Value, group: Value) {
     let is_input = |each: &Value| {
         each.is_op(Opcode::LLVMLoad)

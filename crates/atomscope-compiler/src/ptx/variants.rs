@@ -4,12 +4,14 @@ use atomscope_atomics::{Op, Order, Space};
 use atomscope_image::{Combined, Manifest, Remark};
 
 use super::atomics::REDUCES;
-use super::{defer, gather, look_ahead, resident, turns, warp};
+use super::{claims, defer, gather, look_ahead, resident, turns, warp};
 use crate::analysis::flow::is_consumed;
-use crate::analysis::loops::Loops;
+use crate::analysis::loops::{Loop, Loops};
 use crate::analysis::recomputable::{Recomputable, is_local_x};
 use crate::analysis::waits::has_wait_loop;
-use crate::combine::{Candidate, Deferral, Plan, Roots, StandIn, USES_CLUSTER, Variant, common_obstacle};
+use crate::combine::{
+    Candidate, Deferral, Guards, Plan, Roots, StandIn, USES_CLUSTER, Variant, common_obstacle,
+};
 use crate::deterministic;
 use crate::form::{Marker, Query, atomics_in, involves_cluster};
 use crate::ir::{IntTest, Opcode, Value};
@@ -36,10 +38,11 @@ pub fn build(
 ) -> (Vec<Variant>, Vec<Remark>) {
     let mut plan = Plan::new(reached, sites);
     let room = MAX_STATIC_SHARED_BYTES.saturating_sub(shared_bytes + SPARE_BYTES).min(TABLE_BYTES);
-    let obstacle = obstacle(&plan.reached, room, sites);
-    plan.defer(manifest, index, &sites.sites, obstacle);
+    let residency = residency(&plan.reached, room, sites);
+    plan.defer(manifest, index, &sites.sites, residency.map(|_| Guards::Anywhere));
+    let claims = plan.claims(manifest, index, &sites.sites);
     let may_wait = plan.reached.iter().any(|&function| has_wait_loop(function, &sites.sites));
-    let kernel = Kernel { can_be_resident: obstacle.is_none(), may_wait, room: room as u32 };
+    let kernel = Kernel { resident: residency.ok(), claims, may_wait, room: room as u32 };
     let mut variants =
         plan.deferrals().iter().filter_map(|each| kernel.variant(&mut plan, each, sites)).collect();
     let roots = Roots { function: plan.kernel(), kernel: &manifest.kernels[index], manifest };
@@ -49,7 +52,10 @@ pub fn build(
 
 /// What all the variants of a kernel have in common.
 struct Kernel {
-    can_be_resident: bool,
+    /// The terms on which a block can run several groups, if it can.
+    resident: Option<Barriers>,
+    /// The sites of [`claims`].
+    claims: Vec<u32>,
     may_wait: bool,
     /// The shared memory that tables may take.
     room: u32,
@@ -63,19 +69,22 @@ impl Kernel {
         let by_warp: Vec<Candidate> = plan.left_by(deferral).filter(|each| self.suits_warp(each)).collect();
         let has_sums = deterministic::suits_table(kernel, &sites.sites);
         let has_table = defers || has_sums;
-        let loops_over_groups = self.can_be_resident && (is_short(kernel) || gathered.is_some() || has_table);
-        let function = if loops_over_groups {
+        let is_worth_it = is_short(kernel) || gathered.is_some() || has_table;
+        let barriers = self.resident.filter(|_| is_worth_it);
+        let function = if let Some(barriers) = barriers {
             let length = defer::table_length(deferral, self.room - gathered.map_or(0, table_bytes))?;
             let prepared = deferral.prepare(kernel);
             if defers {
                 defer::mark_waits(prepared, sites);
             }
-            let resident = resident::build(prepared, gathered.and_then(|each| each.in_copy(prepared)), sites);
+            let resident =
+                resident::build(prepared, barriers, gathered.and_then(|each| each.in_copy(prepared)), sites);
             prepared.delete();
             let resident = resident?;
             if has_sums {
                 look_ahead::run(resident.function);
             }
+            claims::look_first(&resident, &self.claims, sites);
             defer::run(&resident, kernel, deferral, length, sites);
             resident.function
         } else if plan.has_replaced_loops || !by_warp.is_empty() {
@@ -98,14 +107,19 @@ impl Kernel {
             relaxed.filter(|each| !is_consumed(each.call)).for_each(|each| each.call.add_attribute(REDUCES));
         }
         let only_loops = !(has_table || plan.has_replaced_loops) && gathered.is_none() && by_warp.is_empty();
-        let described =
-            Combined { loops_over_groups, only_loops, may_wait: self.may_wait, ..deferral.describe() };
+        let described = Combined {
+            loops_over_groups: barriers.is_some(),
+            needs_whole_waves: barriers == Some(Barriers::KeptInWholeWaves),
+            only_loops,
+            may_wait: self.may_wait,
+            ..deferral.describe()
+        };
         Some(Variant { function, described })
     }
 
     /// The atomic that is aggregated by block.
     fn gathered(&self, plan: &Plan, deferral: &Deferral) -> Option<Candidate> {
-        if !self.can_be_resident || self.may_wait || cooperates(plan.kernel()) || deferral.has_flushes() {
+        if self.resident.is_none() || self.may_wait || cooperates(plan.kernel()) || deferral.has_flushes() {
             return None;
         }
         let loops = Loops::new(plan.kernel()).loops;
@@ -141,35 +155,40 @@ fn table_bytes(gathered: Candidate) -> u32 {
     if Recomputable::is_group_uniform(gathered.call.cell) { 0 } else { turns::table_bytes(gathered.update) }
 }
 
+/// Each further barrier holds a block up for as long as starting it would.
 fn is_short(kernel: Value) -> bool {
-    kernel.instructions().len() <= SHORT_KERNEL
-        && Loops::new(kernel).loops.is_empty()
-        && !cooperates(kernel)
+    let is_barrier = |each: &Value| matches!(Marker::of(*each), Some(Marker::Barrier { .. }));
+    let is_brief = |each: &Loop| each.has_constant_count() && !each.instructions().any(|it| is_barrier(&it));
+    let instructions = kernel.instructions();
+    instructions.len() <= SHORT_KERNEL
         && atomics_in(kernel).next().is_none()
+        && instructions.into_iter().filter(is_barrier).count() <= 1
+        && Loops::new(kernel).loops.iter().all(is_brief)
 }
 
-/// Why a block cannot run several groups, if it cannot.
-fn obstacle(reached: &[Value], room: u64, sites: &Sites) -> Option<&'static str> {
+/// On which terms a block can run several groups, or why it cannot.
+fn residency(reached: &[Value], room: u64, sites: &Sites) -> Result<Barriers, &'static str> {
     let kernel = reached[0];
     let knows_its_block = |each: Value| {
         each.callee().is_some_and(Value::is_inline_assembly) && !each.is_compiler_barrier()
             || each.calls("llvm.nvvm.")
             || matches!(Marker::of(each), Some(Marker::Query { query: Query::GridCell, .. }))
     };
+    let atomics: Vec<Value> = atomics_in(kernel).map(|each| each.call).collect();
     if let Some(why) = common_obstacle(reached, &sites.sites) {
-        Some(why)
+        Err(why)
     } else if kernel.instructions().into_iter().any(involves_cluster) {
-        Some(USES_CLUSTER)
+        Err(USES_CLUSTER)
     } else if kernel.instructions().into_iter().any(knows_its_block) {
-        Some("the kernel has inline assembly or a grid barrier")
+        Err("the kernel has inline assembly or a grid barrier")
     } else if room < FEWEST_TABLE_BYTES {
-        Some("the kernel leaves too little shared memory")
-    } else if cooperates(kernel) && atomics_in(kernel).all(|each| is_made_by_one_thread(each.call)) {
-        Some("only one thread of each block makes it")
-    } else if cooperates(kernel) && Template::new(kernel, Barriers::Kept, &[]).is_none() {
-        Some("some work-items may skip a barrier or a wave call")
+        Err("the kernel leaves too little shared memory")
+    } else if cooperates(kernel) && !atomics.is_empty() && atomics.into_iter().all(is_made_by_one_thread) {
+        Err("only one thread of each block makes it")
     } else {
-        None
+        let holds = |&terms: &Barriers| !cooperates(kernel) || Template::new(kernel, terms, &[]).is_some();
+        let terms = [Barriers::Kept, Barriers::KeptInWholeWaves].into_iter().find(holds);
+        terms.ok_or("some work-items may skip a barrier or a wave call")
     }
 }
 

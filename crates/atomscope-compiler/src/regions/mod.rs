@@ -28,6 +28,8 @@ pub enum Barriers {
     /// They stay. No work-item may skip one, or a wave call, by ending early. A loop around a gathered
     /// atomic is cut between its iterations.
     Kept,
+    /// The same for a launch whose groups' rows are whole waves. Each wave may then make wave calls of its own.
+    KeptInWholeWaves,
 }
 
 #[derive(Clone, Copy)]
@@ -99,6 +101,9 @@ impl Template {
         let (cuts, regions, carried) = Default::default();
         let mut template = Self { function, exit, cuts, regions, carried, arrays, some_leave_early: false };
 
+        if barriers == Barriers::KeptInWholeWaves && !waves_are_in_step(function) {
+            return None;
+        }
         let (mut meetings, mut cut_calls) = (HashSet::new(), Vec::new());
         for (call, marker) in Marker::all_in(function) {
             let (is_meeting, is_cut) = match marker {
@@ -124,7 +129,7 @@ impl Template {
         }
         let uniformity = if meetings.is_empty() { None } else { Some(Uniformity::new(function, &meetings)?) };
         template.some_leave_early = uniformity.as_ref().is_some_and(|found| found.some_leave_early);
-        if template.some_leave_early && barriers == Barriers::Kept {
+        if template.some_leave_early && barriers != Barriers::Cut {
             return None;
         }
         let mut results = HashSet::new();
@@ -217,6 +222,14 @@ pub fn cooperates(kernel: Value) -> bool {
     variables.into_iter().chain(kernel.parameters()).any(is_shared)
         || Marker::all_in(kernel)
             .any(|(_, marker)| matches!(marker, Marker::Barrier { .. } | Marker::Wave(_)))
+}
+
+fn waves_are_in_step(function: Value) -> bool {
+    let calls = Marker::all_in(function).filter(|(_, marker)| matches!(marker, Marker::Wave(_)));
+    let calls: Vec<Value> = calls.map(|(call, _)| call).collect();
+    calls.iter().copied().for_each(isolate);
+    let meetings = calls.into_iter().map(Value::block).collect();
+    Uniformity::of_waves(function, &meetings).is_some_and(|found| !found.some_leave_early)
 }
 
 /// Each work-item has its own copy of a structure that is passed by value.

@@ -48,6 +48,11 @@ fn the_last_block_finds_every_other_blocks_atomics() {
 }
 
 #[test]
+fn warps_may_leave_before_a_wave_call() {
+    order("warps_that_leave").says("`warp_for_each_row`, this atomic is deferred in a");
+}
+
+#[test]
 fn a_search_that_turns_into_a_wait_holds_nothing_back() {
     order("full_table").says("`count_then_insert`, this atomic is deferred in a table");
 }

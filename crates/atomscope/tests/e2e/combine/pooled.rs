@@ -90,6 +90,10 @@ impl Writer {
                     "if (u32 votes = __popc(__ballot_sync(wave, {x} & 1)); lane % 32 == 0) atomicAdd({bins} + a % 9, votes);"
                 )
             }
+            13 if meets => format!(
+                "for (u32 row = threadIdx.x / 32 + threadIdx.y; blockDim.x % 32 == 0 && row < group % 5; row += 2) \
+                 if (u32 other = __shfl_xor_sync(~0u, {x}, 5); lane % 8 == 0) atomicAdd({bins} + row, other);"
+            ),
             9 | 13 => format!(
                 "atomicAdd({} + find_slot({}, {x} % 200 + 1), u64({y}) << 9);",
                 self.pointer("sums"),
@@ -97,7 +101,7 @@ impl Writer {
             ),
             14 => format!("float_max({floats} + {}, int({x}) >> 22);", self.pick(&["0", "a % 8"])),
             15 => format!("float_min({floats} + {}, int({x}) >> 22);", self.pick(&["8", "8 + a % 8"])),
-            16 => format!("retry({bins} + {x} % BINS, [=](u32 old) {{ return old + {y}; }});"),
+            16 => format!("retry({bins} + a % BINS, [=](u32 old) {{ return old + {y}; }});"),
             // Each rank is given once, so this sum is the same whoever gets which.
             10 | 17 | 18 => format!(
                 "{{ u32 cell = {x} % {}, n = {}, rank = atomicAdd({} + cell, n); while (n--) atomicAdd({bins}, mix(rank + n) * mix(cell)); }}",

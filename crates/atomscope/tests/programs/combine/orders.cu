@@ -101,6 +101,20 @@ void full_table() {
     EXPECT(fetch(keys) == 7);
 }
 
+// A warp leaves as a whole only if the block's rows are whole warps. Otherwise its other lanes go on to the vote.
+__global__ void warp_for_each_row(unsigned *total, unsigned rows) {
+    if (item() / 32 >= rows || (threadIdx.x / 32 + blockIdx.x) % 3 == 0) return;
+    __syncwarp();
+    if (__ballot_sync(~0u, true) == ~0u) atomicAdd(total, 1u);
+}
+void warps_that_leave() {
+    unsigned *total = zeros<unsigned>(2);
+    warp_for_each_row<<<GROUPS + 9, GROUP>>>(total, ITEMS / 32);
+    EXPECT(fetch(total) == ITEMS / 3 * 2);
+    warp_for_each_row<<<GROUPS, 48>>>(total + 1, ITEMS);
+    EXPECT(fetch(total + 1) == GROUPS / 3 * 2 * 32);
+}
+
 // A pointer from memory leads to shared memory here, which the next group uses too.
 __global__ void through_stored_pointer(unsigned *out) {
     __shared__ unsigned bins[2], *places[2];
@@ -117,5 +131,6 @@ void stored_shared_pointer() {
 }
 
 int main(int argc, char **argv) {
-    return run_cases(argc, argv, {CASE(last_block), CASE(read_after_meeting), CASE(full_table), CASE(stored_shared_pointer)});
+    return run_cases(argc, argv, {CASE(last_block), CASE(read_after_meeting), CASE(full_table), CASE(warps_that_leave),
+                                  CASE(stored_shared_pointer)});
 }

@@ -4,7 +4,7 @@
 use super::resident::barrier;
 use super::turns::Turns;
 use crate::analysis::dominance::Dominance;
-use crate::analysis::flow::reach;
+use crate::analysis::flow::{instructions_after, reach};
 use crate::analysis::loops::Loop;
 use crate::analysis::recomputable::recompute;
 use crate::combine::Candidate;
@@ -172,5 +172,8 @@ pub fn suits(call: Value, loops: &[Loop]) -> bool {
             || dominance.holds(call.block(), each.header)
             || !later.contains(&each.header) && !after.contains(&each.header)
     };
-    around.is_none_or(|each| each.back_edge().is_some()) && loops.iter().all(is_harmless)
+    // Threads that skip the atomic would come to a later barrier or wave call while the others wait at ours.
+    let is_meeting = |each| matches!(Marker::of(each), Some(Marker::Barrier { .. } | Marker::Wave(_)));
+    !instructions_after([call], |_| false).into_iter().any(is_meeting)
+        && around.is_none_or(|each| each.back_edge().is_some()) && loops.iter().all(is_harmless)
 }

@@ -44,7 +44,7 @@ impl Resident {
 }
 
 /// `None` if some threads may end while others still have a barrier or wave call ahead: the hardware
-/// counts those as arrived only if they really end. A kernel with a `gathered` atomic has neither.
+/// counts those as arrived only if they really end. Neither follows a `gathered` atomic.
 pub fn build(
     kernel: Value,
     barriers: Barriers,

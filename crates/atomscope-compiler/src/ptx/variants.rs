@@ -119,7 +119,7 @@ impl Kernel {
 
     /// The atomic that is aggregated by block.
     fn gathered(&self, plan: &Plan, deferral: &Deferral) -> Option<Candidate> {
-        if self.resident.is_none() || self.may_wait || cooperates(plan.kernel()) || deferral.has_flushes() {
+        if self.resident.is_none() || self.may_wait || deferral.has_flushes() {
             return None;
         }
         let loops = Loops::new(plan.kernel()).loops;

@@ -118,7 +118,7 @@ impl Template {
                 cut_calls.extend(is_cut.then_some(call));
             }
         }
-        if let (Barriers::Kept, &[atomic]) = (barriers, cut_calls.as_slice()) {
+        if let (Barriers::Kept | Barriers::KeptInWholeWaves, &[atomic]) = (barriers, cut_calls.as_slice()) {
             let around =
                 Loops::new(function).loops.into_iter().find(|each| each.body.contains(&atomic.block()));
             let back_edge = around

@@ -58,7 +58,10 @@ fn flatten(call: AtomicCall, update: Update) {
         let builder = &Builder::before(load);
         let spare =
             builder.module().add_private_variable("spare", Type::int(64).zero(), address_space::GENERIC);
-        load.set_operand(0, choose(builder, builder.generic(load.operand(0)), spare.aligned(load.alignment().max(8))));
+        load.set_operand(
+            0,
+            choose(builder, builder.generic(load.operand(0)), spare.aligned(load.alignment().max(8))),
+        );
     }
     let builder = &Builder::before(call.call);
     let (cell, operand) = (builder.freeze(call.cell), choose(builder, call.operand, update.identity()));

@@ -5,14 +5,59 @@
 
 use std::collections::HashSet;
 
+use super::SweepBuilder;
+use super::region::Inputs;
 use crate::analysis::flow::is_pure;
 use crate::analysis::recomputable::{Recomputable, is_local_x};
 use crate::form::Marker;
 use crate::ir::{Block, Builder, IntTest, Opcode, Type, Value};
+use crate::regions::CutKind;
+
+impl SweepBuilder<'_> {
+    /// How many work-items of each row have anything to do, if that may be fewer than all.
+    pub(super) fn busy_items(&self, builder: &Builder, index: usize, inputs: Inputs) -> Option<Value> {
+        let (template, region) = (self.template, &self.template.regions[index]);
+        let has_bound =
+            region.blocks.iter().flat_map(|block| block.instructions()).any(|each| bound_of(each).is_some());
+        if template.cuts.is_empty() || self.waiting.is_some() || !has_bound {
+            return None;
+        }
+        // The first work-item always runs, and finds out where the group goes next.
+        let busy = builder.slot(Type::int(32));
+        builder.store(Value::u32(1), busy);
+        self.prepare_item(builder, index, self.items.last_of_row(builder), inputs);
+        let all = Value::u32(u32::MAX);
+        let leaves_something = |end: usize| {
+            let mut carried = template.regions[end + 1].carried.iter().map(|&each| &template.carried[each]);
+            self.lists[end].is_some()
+                || template.cuts[end].result.is_some()
+                || carried.any(|each| each.varies && region.defines(each))
+        };
+        let at_cut = |builder: &Builder, end| _ = leaves_something(end).then(|| builder.store(all, busy));
+        let copies = template.copy_region(index, builder, self.substitutes.clone(), at_cut);
+
+        let give_up = builder.block().function().append_block();
+        Builder::before(Builder::at_end(give_up).jump(builder.block())).store(all, busy);
+        let slots =
+            |varies| template.carried.iter().filter(move |each| each.varies == varies).map(|each| each.slot);
+        let results = template
+            .cuts
+            .iter()
+            .filter(|cut| matches!(cut.kind, CutKind::Barrier { .. }))
+            .filter_map(|cut| cut.result);
+        let common: HashSet<Value> =
+            slots(false).chain(results).map(|slot| self.substitutes.of(slot)).collect();
+        let own = slots(true)
+            .chain(template.cuts.iter().flat_map(|cut| cut.cell.into_iter().chain([cut.operand])))
+            .map(|slot| self.substitutes.of(slot));
+        make_trial(&copies, &common, &own.collect(), busy, give_up);
+        Some(builder.load(Type::int(32), busy))
+    }
+}
 
 /// Whether the instruction compares the id along x with something else: that, and whether an id equal
 /// to it can still give another answer than larger ones.
-pub fn bound_of(test: Value) -> Option<(Value, bool)> {
+fn bound_of(test: Value) -> Option<(Value, bool)> {
     use IntTest::*;
     let &[left, right] = test.is_op(Opcode::LLVMICmp).then(|| test.operands())?.as_slice() else {
         return None;
@@ -23,13 +68,7 @@ pub fn bound_of(test: Value) -> Option<(Value, bool)> {
 
 /// Makes a trial of a region's copy, which raises the count in `busy`, and leaves for `give_up` where it
 /// would have an effect or take a turn that others might not. `common` slots hold the same for all.
-pub fn make_trial(
-    blocks: &[Block],
-    common: &HashSet<Value>,
-    own: &HashSet<Value>,
-    busy: Value,
-    give_up: Block,
-) {
+fn make_trial(blocks: &[Block], common: &HashSet<Value>, own: &HashSet<Value>, busy: Value, give_up: Block) {
     let instructions: Vec<Value> = blocks.iter().flat_map(|block| block.instructions()).collect();
     let differs = differing(&instructions, common);
     for instruction in instructions {

@@ -23,20 +23,10 @@ impl Item {
         Self { id: id.map(bounded), index: bounded(index) }
     }
 
-    /// For this work-item and those after it in its row, `count` in all.
-    pub fn for_each_from(
-        self,
-        builder: &Builder,
-        count: Value,
-        parallel: ParallelAccesses,
-        body: impl FnOnce(&Builder, Item),
-    ) {
-        let count = builder.intrinsic("llvm.umin", &[Type::int(32)], &[count, Value::u32(MAX_GROUP_ITEMS)]);
-        builder.count_up(count, |builder, step| {
-            let [x, y, z] = self.id;
-            body(builder, Self { id: [builder.add(x, step), y, z], index: builder.add(self.index, step) });
-            parallel.mark_loop(builder.block().terminator());
-        });
+    /// The work-item so many further along x.
+    pub fn after(self, builder: &Builder, step: Value) -> Self {
+        let [x, y, z] = self.id;
+        Self { id: [builder.add(x, step), y, z], index: builder.add(self.index, step) }
     }
 
     /// For queries, hooks and functions that were not inlined. LLVM drops what nothing reads.
@@ -84,22 +74,19 @@ impl Items {
         self.at(builder, [builder.sub(self.size[0], Value::u32(1)), Value::u32(0), Value::u32(0)])
     }
 
-    /// With a count, only so many of each row.
-    pub fn for_each(
+    /// Gives `body` each row's first work-item and its length, or `count` if that is less.
+    pub fn for_each_row(
         &self,
         builder: &Builder,
         count: Option<Value>,
         parallel: ParallelAccesses,
-        body: impl FnOnce(&Builder, Item),
+        body: impl FnOnce(&Builder, Item, Value),
     ) {
         let fewer = |count| builder.intrinsic("llvm.umin", &[Type::int(32)], &[self.size[0], count]);
         let count = count.map_or(self.size[0], fewer);
         builder.count_up(self.size[2], |builder, z| {
             builder.count_up(self.size[1], |builder, y| {
-                builder.count_up(count, |builder, x| {
-                    body(builder, self.at(builder, [x, y, z]));
-                    parallel.mark_loop(builder.block().terminator());
-                });
+                body(builder, self.at(builder, [Value::u32(0), y, z]), count);
                 parallel.mark_outer_loop(builder.block().terminator());
             });
             parallel.mark_outer_loop(builder.block().terminator());

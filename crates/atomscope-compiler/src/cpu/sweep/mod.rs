@@ -8,10 +8,11 @@ mod lists;
 mod math;
 mod merge;
 mod pauses;
+mod region;
+mod stretches;
 mod strides;
 mod waves;
 
-use std::collections::HashSet;
 use std::mem::offset_of;
 
 use atomscope_atomics::{Order, Scope, Space};
@@ -19,17 +20,18 @@ use atomscope_image::abi::{Group, Sweep};
 
 use super::context::{call_hook, group};
 use super::{atomics, private_bytes, yields};
-use crate::analysis::pointers::space_of;
+use crate::analysis::loops::{Loop, Loops};
 use crate::analysis::recomputable::recompute;
 use crate::combine::{Candidate, StandIn};
 use crate::form::{Marker, Query};
-use crate::ir::{Block, Builder, Opcode, ParallelAccesses, Substitutes, Type, Value};
+use crate::ir::{Block, Builder, ParallelAccesses, Substitutes, Type, Value};
 use crate::regions::{Barriers, Carried, Cut, CutKind, Region, Template};
 use crate::sites::Sites;
 use items::{Item, Items, PerItem};
 use lists::{Cells, List};
 use merge::Merger;
 use pauses::Pauses;
+use region::Inputs;
 use waves::Waves;
 pub use waves::can_serve as can_serve_wave_calls;
 
@@ -96,6 +98,8 @@ fn build_from(
 
 struct SweepBuilder<'a> {
     template: &'a Template,
+    /// The template's.
+    loops: Vec<Loop>,
     substitutes: Substitutes,
     items: Items,
     parallel: ParallelAccesses,
@@ -172,6 +176,7 @@ impl<'a> SweepBuilder<'a> {
             arrays: template.arrays.iter().filter(|_| !template.cuts.is_empty()).map(array).collect(),
             lists: template.cuts.iter().enumerate().map(list).collect(),
             waves,
+            loops: Loops::new(template.function).loops,
             template,
             substitutes,
         }
@@ -230,7 +235,12 @@ impl<'a> SweepBuilder<'a> {
             let builder = &Builder::before(Builder::at_end(start).jump(next.unwrap_or(dispatch)));
             if let Some(list) = region.checked_sub(1).and_then(|cut| self.lists[cut].as_ref()) {
                 list.drain(builder, &self.items, |builder, item, old| {
-                    self.run_item(builder, region, item, builder.pair(old, Value::bool(false)), &[]);
+                    self.run_item(
+                        builder,
+                        region,
+                        item,
+                        Inputs::new(builder.pair(old, Value::bool(false)), &[]),
+                    );
                 });
             } else if let Some((waves, site)) =
                 self.waves.as_ref().zip(waves::site_before(self.template, region))
@@ -240,18 +250,6 @@ impl<'a> SweepBuilder<'a> {
                 self.run_for_all_items(builder, region);
             }
         }
-    }
-
-    /// An entry for each value that comes into the region: the value, if all its work-items have the same.
-    fn common_values(&self, builder: &Builder, region: usize) -> Vec<Option<Value>> {
-        let follows_barrier = waves::site_before(self.template, region).is_none();
-        let common = |&index: &usize| match self.stores[index] {
-            Store::Common(place) => Some(place),
-            Store::Both(place, _) => follows_barrier.then_some(place),
-            Store::Each(_) => None,
-        };
-        let places = self.template.regions[region].carried.iter().map(common);
-        places.map(|place| place.map(|place| builder.load(place.allocated_type(), place))).collect()
     }
 
     /// Runs the first region, or one after a barrier, for the whole group.
@@ -265,24 +263,25 @@ impl<'a> SweepBuilder<'a> {
         builder.store(Value::u32(0), self.predicates);
         builder.store(Value::u32(NO_CUT), self.next_cut);
         let common = self.common_values(builder, region);
-        if let Some(waves) = self.waves.as_ref().filter(|_| waves::is_wave_region(self.template, region)) {
-            waves.begin(builder);
-            return self.items.for_each(builder, None, self.parallel, |builder, item| {
-                self.run_in_wave(waves, builder, region, item, |builder, at_cut| {
-                    self.unless_ended(builder, region, item, |builder| {
-                        self.run_copy(builder, region, item, holding, &common, at_cut);
-                    });
+        let inputs = Inputs::new(holding, &common);
+        let waves = self.waves.as_ref().filter(|_| waves::is_wave_region(self.template, region));
+        waves.inspect(|waves| waves.begin(builder));
+        let busy = waves.is_none().then(|| self.busy_items(builder, region, inputs)).flatten();
+        let run = |builder: &Builder, item: Item, inputs: Inputs| match waves {
+            Some(waves) => self.run_in_wave(waves, builder, region, item, |builder, at_cut| {
+                self.unless_ended(builder, region, item, |builder| {
+                    self.run_copy(builder, region, item, inputs, at_cut);
                 });
-            });
-        }
-        let busy = self.busy_items(builder, region, holding, &common);
-        self.items.for_each(builder, busy, self.parallel, |builder, item| {
-            self.unless_ended(builder, region, item, |builder| {
+            }),
+            None => self.unless_ended(builder, region, item, |builder| {
                 if let Some(waiting) = &self.waiting {
                     self.parallel.admit(builder.store(Value::u32(0), waiting.at(builder, item.index)));
                 }
-                self.run_item(builder, region, item, holding, &common);
-            });
+                self.run_item(builder, region, item, inputs);
+            }),
+        };
+        self.items.for_each_row(builder, busy, self.parallel, |builder, first, count| {
+            self.for_each_item(builder, region, (first, count), inputs, run);
         });
     }
 
@@ -296,86 +295,7 @@ impl<'a> SweepBuilder<'a> {
         }
     }
 
-    /// How many work-items of each row have anything to do, if that may be fewer than all.
-    fn busy_items(
-        &self,
-        builder: &Builder,
-        index: usize,
-        result: Value,
-        common: &[Option<Value>],
-    ) -> Option<Value> {
-        let (template, region) = (self.template, &self.template.regions[index]);
-        let has_bound = region
-            .blocks
-            .iter()
-            .flat_map(|block| block.instructions())
-            .any(|each| idle::bound_of(each).is_some());
-        if template.cuts.is_empty() || self.waiting.is_some() || !has_bound {
-            return None;
-        }
-        // The first work-item always runs, and finds out where the group goes next.
-        let busy = builder.slot(Type::int(32));
-        builder.store(Value::u32(1), busy);
-        self.prepare_item(builder, index, self.items.last_of_row(builder), result, common);
-        let all = Value::u32(u32::MAX);
-        let leaves_something = |end: usize| {
-            let mut carried = template.regions[end + 1].carried.iter().map(|&each| &template.carried[each]);
-            self.lists[end].is_some()
-                || template.cuts[end].result.is_some()
-                || carried.any(|each| each.varies && region.defines(each))
-        };
-        let at_cut = |builder: &Builder, end| _ = leaves_something(end).then(|| builder.store(all, busy));
-        let copies = template.copy_region(index, builder, self.substitutes.clone(), at_cut);
-
-        let give_up = builder.block().function().append_block();
-        Builder::before(Builder::at_end(give_up).jump(builder.block())).store(all, busy);
-        let slots =
-            |varies| template.carried.iter().filter(move |each| each.varies == varies).map(|each| each.slot);
-        let results = template
-            .cuts
-            .iter()
-            .filter(|cut| matches!(cut.kind, CutKind::Barrier { .. }))
-            .filter_map(|cut| cut.result);
-        let common: HashSet<Value> =
-            slots(false).chain(results).map(|slot| self.substitutes.of(slot)).collect();
-        let own = slots(true)
-            .chain(template.cuts.iter().flat_map(|cut| cut.cell.into_iter().chain([cut.operand])))
-            .map(|slot| self.substitutes.of(slot));
-        idle::make_trial(&copies, &common, &own.collect(), busy, give_up);
-        Some(builder.load(Type::int(32), busy))
-    }
-
-    /// Fills the slots. `common` has an entry for each value that comes across a barrier; a list restores its own.
-    fn prepare_item(
-        &self,
-        builder: &Builder,
-        index: usize,
-        item: Item,
-        result: Value,
-        common: &[Option<Value>],
-    ) {
-        let (template, region) = (self.template, &self.template.regions[index]);
-        let slot_of = |carried: usize| self.substitutes.of(template.carried[carried].slot);
-        item.publish(builder);
-        for (&carried, &common) in region.carried.iter().zip(common) {
-            let own = || match &self.stores[carried] {
-                Store::Each(values) | Store::Both(_, values) => {
-                    Some(self.parallel.admit(values.load(builder, item.index)))
-                }
-                Store::Common(_) => None,
-            };
-            common.or_else(own).into_iter().for_each(|value| _ = builder.store(value, slot_of(carried)));
-        }
-        // Otherwise one work-item's values would seem to reach the next.
-        for slot in (0..template.carried.len()).filter(|each| !region.carried.contains(each)).map(slot_of) {
-            builder.store(slot.allocated_type().undefined(), slot);
-        }
-        if let Some(slot) = index.checked_sub(1).and_then(|cut| template.cuts[cut].result) {
-            builder.store(result, self.substitutes.of(slot));
-        }
-    }
-
-    fn run_item(&self, builder: &Builder, index: usize, item: Item, result: Value, common: &[Option<Value>]) {
+    fn run_item(&self, builder: &Builder, index: usize, item: Item, inputs: Inputs) {
         let (template, region, cut) = (self.template, &self.template.regions[index], index.checked_sub(1));
         let lists = || region.ends.iter().filter_map(|&end| self.lists[end].as_ref());
         lists().for_each(|list| list.expect(builder));
@@ -386,39 +306,8 @@ impl<'a> SweepBuilder<'a> {
                 follows_list || region.defines(&template.carried[carried])
             }),
         };
-        self.run_copy(builder, index, item, result, common, &at_cut);
+        self.run_copy(builder, index, item, inputs, &at_cut);
         lists().for_each(|list| list.append_if_arrived(builder, item));
-    }
-
-    fn run_copy(
-        &self,
-        builder: &Builder,
-        index: usize,
-        item: Item,
-        result: Value,
-        common: &[Option<Value>],
-        at_cut: &dyn Fn(&Builder, usize),
-    ) {
-        let (template, mut substitutes) = (self.template, self.substitutes.clone());
-        self.prepare_item(builder, index, item, result, common);
-        self.arrays
-            .iter()
-            .for_each(|(original, each)| substitutes.set(*original, each.at(builder, item.index)));
-        let copies = template.copy_region(index, builder, substitutes, at_cut);
-
-        // Between cuts, race-free work-items share nothing but the one copy of a private array.
-        let shares_arrays = self.arrays.len() < template.arrays.len();
-        for access in copies.into_iter().flat_map(Block::instructions) {
-            let pointer = match access.opcode() {
-                Some(Opcode::LLVMLoad) => access.operand(0),
-                Some(Opcode::LLVMStore) => access.operand(1),
-                _ => continue,
-            };
-            let is_own = !shares_arrays || matches!(space_of(pointer), Space::Global | Space::Shared);
-            if is_own && !access.is_volatile() {
-                self.parallel.admit(access);
-            }
-        }
     }
 
     /// Reads one of the template's slots.

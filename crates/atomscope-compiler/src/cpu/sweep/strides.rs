@@ -1,4 +1,4 @@
-//! Runs the iterations of a grid-stride loop in step over the group.
+//! Runs the iterations of a loop in step over the group, if its stride is a grid, a group or a wave.
 //!
 //! Left alone, a work-item runs all its iterations before the next starts. Each access then takes one element of a cache
 //! line, and the line is long gone when the next work-item wants it. With a pause at the start of each iteration, the
@@ -9,16 +9,17 @@ use std::collections::HashSet;
 use atomscope_atomics::Space;
 
 use super::pauses::Pauses;
+use super::stretches::global_pointer;
 use crate::analysis::dominance::Dominance;
 use crate::analysis::flow::predecessors;
 use crate::analysis::loops::{Loop, Loops};
 use crate::analysis::pointers::{accesses, space_of};
-use crate::analysis::recomputable::{Recomputable, is_local_x, recompute};
+use crate::analysis::recomputable::{Recomputable, recompute};
 use crate::form::{Marker, Query};
 use crate::ir::{Block, Builder, Opcode, Substitutes, Use, Value, replace_uses};
 
-/// A constant stride that is shorter stays within the cache anyway.
-const LEAST_STRIDE: i64 = 64;
+/// No target has shorter waves.
+const LEAST_STRIDE: i64 = 32;
 /// A group with fewer work-items along x does not repay a pause, and runs the loop as it was written.
 const LEAST_ITEMS: u64 = 32;
 /// A loop with an atomic is not vectorised, so it gains only in the cache, and only if it is at least this long.
@@ -89,25 +90,14 @@ fn gains_from_order(looped: &Loop) -> bool {
 
 impl StridedLoop {
     fn of(looped: Loop) -> Option<Self> {
-        let strides =
-            |counter: Value| {
-                let [first, second] = <[_; 2]>::try_from(counter.incoming()).ok()?;
-                let ((start, from), (next, _)) =
-                    if looped.body.contains(&first.1) { (second, first) } else { (first, second) };
-                let has_own_entry = from.successors() == [looped.header] && !looped.body.contains(&from);
-                let is_far = |stride: Value| {
-                    Recomputable::is_group_uniform(stride)
-                        && stride.as_int().is_none_or(|stride| stride >= LEAST_STRIDE)
-                };
-                let next = without_casts(next);
-                let stride = other_addend(next, |own| without_casts(own) == counter)
-                    .filter(|&stride| is_far(stride))?;
-                let is_word = matches!(counter.ty().int_bits(), Some(32 | 64));
-                (has_own_entry && is_word && Recomputable::of(start).is_some() && follows_x(start))
-                    .then_some((counter, start, stride, from.terminator()))
-            };
-        let phis = looped.header.instructions().into_iter().filter(|each| each.is_op(Opcode::LLVMPHI));
-        let (counter, start, stride, entry) = phis.filter_map(strides).next()?;
+        let mut phis = looped.header.instructions().into_iter().filter(|each| each.is_op(Opcode::LLVMPHI));
+        let (counter, (start, stride, entry)) = phis.find_map(|phi| Some((phi, striding(&looped, phi)?)))?;
+        // Only a grid's stride is so hard on the cache that the order pays even without vector loads.
+        if !uses(stride, &|query| matches!(query, Query::GroupCount))
+            && !has_plain_addresses(&looped, counter)
+        {
+            return None;
+        }
         let has_atomic =
             looped.instructions().any(|each| matches!(Marker::of(each), Some(Marker::Atomic(_))));
         let long_if = if has_atomic { Some(bound_test(&looped, counter)?) } else { None };
@@ -171,6 +161,38 @@ impl StridedLoop {
     }
 }
 
+/// If the phi is such a counter: its start, its stride, and the jump into the loop.
+fn striding(looped: &Loop, counter: Value) -> Option<(Value, Value, Value)> {
+    let [first, second] = <[_; 2]>::try_from(counter.incoming()).ok()?;
+    let ((start, from), (next, _)) =
+        if looped.body.contains(&first.1) { (second, first) } else { (first, second) };
+    let stride = other_addend(without_casts(next), |own| without_casts(own) == counter)?;
+    let holds = from.successors() == [looped.header]
+        && !looped.body.contains(&from)
+        && matches!(counter.ty().int_bits(), Some(32 | 64))
+        && Recomputable::is_group_uniform(stride)
+        && stride.as_int().is_none_or(|stride| stride >= LEAST_STRIDE)
+        && Recomputable::of(start).is_some()
+        && follows_x(start);
+    holds.then_some((start, stride, from.terminator()))
+}
+
+/// Whether the loop's addresses in global memory need nothing from before it that work-items would have to carry. LLVM
+/// could not tell that those are the same for neighbours.
+fn has_plain_addresses(looped: &Loop, counter: Value) -> bool {
+    let (mut seen, mut pending) = (HashSet::from([counter]), Vec::new());
+    pending.extend(looped.instructions().filter_map(global_pointer));
+    while let Some(value) = pending.pop() {
+        if Recomputable::of(value).is_some() || !seen.insert(value) {
+            continue;
+        } else if !looped.body.contains(&value.block()) {
+            return false;
+        }
+        pending.extend(value.operands());
+    }
+    true
+}
+
 fn without_casts(value: Value) -> Value {
     match value.opcode() {
         Some(Opcode::LLVMZExt | Opcode::LLVMSExt | Opcode::LLVMTrunc) => without_casts(value.operand(0)),
@@ -191,14 +213,26 @@ fn bound_test(looped: &Loop, counter: Value) -> Option<Value> {
     (is_bound && looped.body.contains(&looped.header.successors()[0])).then_some(test)
 }
 
-/// Whether a recomputable value is the id along x, plus something that is the same along a row.
-fn follows_x(value: Value) -> bool {
-    fn varies_in_row(value: Value) -> bool {
-        match Marker::of(value) {
-            Some(marker) => is_local_x(value) || matches!(marker, Marker::Query { query: Query::Lane, .. }),
-            None => value.is_instruction() && value.operands().into_iter().any(varies_in_row),
+/// Whether a recomputable value is computed from such a query along x.
+fn uses(value: Value, is_wanted: &impl Fn(Query) -> bool) -> bool {
+    match Marker::of(value) {
+        Some(marker) => matches!(marker, Marker::Query { query, dimension: 0 } if is_wanted(query)),
+        None => {
+            value.is_instruction() && value.operands().into_iter().any(|operand| uses(operand, is_wanted))
         }
     }
-    let value = without_casts(value);
-    is_local_x(value) || other_addend(value, follows_x).is_some_and(|other| !varies_in_row(other))
+}
+
+/// Whether a recomputable value is the id along x or the lane, plus something that is the same along a row.
+fn follows_x(value: Value) -> bool {
+    let (value, is_own) = (without_casts(value), |query| matches!(query, Query::LocalId | Query::Lane));
+    let is_width = |more: i64| {
+        value.operand(1).as_int().is_some_and(|number| matches!(number.wrapping_add(more), 32 | 64))
+    };
+    match (value.opcode(), Marker::of(value)) {
+        (_, Some(_)) => uses(value, &is_own),
+        (Some(Opcode::LLVMURem | Opcode::LLVMSRem), _) => is_width(0) && follows_x(value.operand(0)),
+        (Some(Opcode::LLVMAnd), _) => is_width(1) && follows_x(value.operand(0)),
+        _ => other_addend(value, follows_x).is_some_and(|other| !uses(other, &is_own)),
+    }
 }

@@ -15,6 +15,7 @@ use atomscope_image::{SiteKind, WaveOp};
 
 use super::items::Item;
 use super::pauses::is_pause;
+use super::region::Inputs;
 use super::{Store, SweepBuilder};
 use crate::cpu::context::{call_hook, group, group_field};
 use crate::form::{Marker, WaveCall};
@@ -210,10 +211,12 @@ impl SweepBuilder<'_> {
                 [0, 1, 2].map(|axis| field(offset_of!(Run, id) + 4 * axis)),
                 field(offset_of!(Run, index)),
             );
-            first.for_each_from(builder, field(offset_of!(Run, count)), self.parallel, |builder, item| {
+            let inputs = Inputs::new(common_result.unwrap_or(Type::int(64).undefined()), &common);
+            let items = (first, field(offset_of!(Run, count)));
+            self.for_each_item(builder, region, items, inputs, |builder, item, inputs| {
                 let result = common_result.unwrap_or_else(|| result_of(builder, item.index));
                 self.run_in_wave(waves, builder, region, item, |builder, at_cut| {
-                    self.run_copy(builder, region, item, result, &common, at_cut);
+                    self.run_copy(builder, region, item, Inputs { result, ..inputs }, at_cut);
                 });
             });
             self.parallel.mark_outer_loop(builder.block().terminator());

@@ -12,6 +12,14 @@ const PROLOGUE: &str = "
     __shared__ u32 shared[MOST_ITEMS];";
 
 pub fn program(seed: u64, kernels: usize) -> String {
+    with_bodies(seed, kernels, |writer| writer.statements(0, Company::Group))
+}
+
+pub fn wrapping_loads(seed: u64, kernels: usize) -> String {
+    with_bodies(seed, kernels, |writer| [(); 2].map(|()| writer.wrapping_load() + "\n").concat())
+}
+
+fn with_bodies(seed: u64, kernels: usize, body: fn(&mut Writer) -> String) -> String {
     let mut source = include_str!("driver.h").to_owned();
     let mut random = Rng::with_seed(seed);
     for index in 0..kernels {
@@ -21,7 +29,7 @@ pub fn program(seed: u64, kernels: usize) -> String {
             has_left: false,
             random: random.fork(),
         };
-        let body = writer.statements(0, Company::Group);
+        let body = body(&mut writer);
         source += &format!(
             "__global__ void k{index}(const u32 *in, u32 *out, u32 *strided, u32 *total) {{{PROLOGUE}\n{body}\
              out[item] = a ^ mix(b + mix(w + u));\n}}\n"
@@ -111,6 +119,23 @@ impl Writer {
         }
     }
 
+    /// A load whose index wraps within a row, often next to an overflow, or with a divisor that is too small or negative.
+    fn wrapping_load(&mut self) -> String {
+        let id =
+            self.pick(&["item", "int(item)", "threadIdx.x", "u64(item)", "long(int(item + 0x7fffff80))"]);
+        let rising = format!("({id} {})", self.pick(&["", "- 1", "- 100", "+ gridDim.x", "+ 0xffffff70u"]));
+        let period =
+            self.pick(&["32", "100", "int(size)", "(blockDim.x + 7)", "int(gridDim.x)", "(int(size) - 200)"]);
+        let index = match self.random.u32(..6) {
+            0 | 1 => format!("{rising} % {period}"),
+            2 => format!("{rising} / {period}"),
+            3 => format!("({rising} & ({period} - 1))"),
+            4 => format!("({rising} >> 5) + ({rising} & 63)"),
+            _ => format!("{rising} / {period} * 3 + {rising} % {period}"),
+        };
+        format!("{} b += in[u32({index}) * 5 % WORDS];", self.pick(&["", "", "if (item > 0)"]))
+    }
+
     fn grid_stride_loop(&mut self, x: &str) -> String {
         let (ty, end) =
             (self.pick(&["u32", "int", "size_t"]), self.pick(&["700", "WORDS", "3 * gridDim.x * size"]));
@@ -136,7 +161,7 @@ impl Writer {
     fn statement(&mut self, depth: u32, company: Company) -> String {
         let (x, mask, (test, agreeing)) = (self.value(), self.mask(company), self.test());
         let (inner, meets) = (company.min(agreeing), self.has_barriers && company == Company::Group);
-        match self.random.u32(..24) {
+        match self.random.u32(..28) {
             0 | 1 if depth < 2 => format!("if ({test}) {{ {} }}", self.statements(depth + 1, inner)),
             2 if depth < 2 => {
                 let (then, otherwise) = (self.statements(depth + 1, inner), self.statement(2, inner));
@@ -179,6 +204,14 @@ impl Writer {
             15 if self.has_array => format!("own[{x} % 4] += b;"),
             16 => format!("if (lane == 0) atomicAdd(total, {x});"),
             17 | 18 | 20 if depth < 2 => self.grid_stride_loop(x),
+            21 | 22 => self.wrapping_load(),
+            23 if depth < 2 => {
+                let (start, stride) =
+                    self.pick(&[("threadIdx.x % WIDTH", "WIDTH"), ("threadIdx.x", "blockDim.x")]);
+                format!(
+                    "for (int c = {start}; c < 150; c += {stride}) b = b * 3 + in[item / WIDTH * 100 + c];"
+                )
+            }
             19 => format!("a = mix(a + {});", self.call(mask)),
             _ => format!("b = b * 3 + {};", self.call(mask)),
         }

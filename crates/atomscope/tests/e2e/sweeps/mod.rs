@@ -8,6 +8,8 @@ use atomscope_image::{Bundle, CodeKind, Execution};
 use crate::harness::Program;
 use crate::project::Project;
 
+const KERNELS: usize = 20;
+
 /// The names of the kernels whose unchecked CPU code is no sweep.
 pub fn coroutines(file: &str, source: &str, target: &str) -> Vec<String> {
     let project = Project::with(&[(file, source)]);
@@ -20,10 +22,12 @@ pub fn coroutines(file: &str, source: &str, target: &str) -> Vec<String> {
     cut.map(|(kernel, _)| kernel.name.clone()).collect()
 }
 
+fn seeds(first: u64) -> std::ops::Range<u64> {
+    first..first + std::env::var("ATOMSCOPE_TEST_SEEDS").map_or(1, |count| count.parse().unwrap())
+}
+
 fn compare_generated_kernels(file: &str, target: &str, first_seed: u64) {
-    const KERNELS: usize = 20;
-    let seeds = std::env::var("ATOMSCOPE_TEST_SEEDS").map_or(1, |count| count.parse().unwrap());
-    for seed in first_seed..first_seed + seeds {
+    for seed in seeds(first_seed) {
         let source = generated::program(seed, KERNELS);
         let program = Program::text(file, &source).flags(["--target", target]);
         let checked = program.check();
@@ -35,6 +39,15 @@ fn compare_generated_kernels(file: &str, target: &str, first_seed: u64) {
             let others = coroutines(file, &source, target);
             assert!(others.len() <= KERNELS / 5, "{others:?}");
         }
+    }
+}
+
+#[test]
+fn indices_that_wrap_within_a_row() {
+    for seed in seeds(2000) {
+        let program = Program::text("wrapping.cu", &generated::wrapping_loads(seed, KERNELS));
+        let swept = program.clone().flags(["--backend", "cpu"]).run().exits(0);
+        similar_asserts::assert_eq!(swept.stdout, program.check().clean().stdout, "seed {seed}");
     }
 }
 

@@ -98,3 +98,11 @@ fn a_mask_that_is_never_met_fails_the_launch() {
         hazard("mask_never_met").flags(["--backend", "cpu"]).run().says(&format!("sweeps.cu:{line}:"));
     outcome.says("`cross_calls` is deadlocked: this call's mask names lanes that wait somewhere else");
 }
+
+#[test]
+fn sub_groups_with_a_short_last_one() {
+    let program = Program::file("cases/cl_host.cpp").flags(["-lOpenCL"]);
+    let program = program.args(["waves/sub_groups.cl", "1", "150", "150", "-cl-std=CL3.0"]);
+    program.run().exits(0);
+    program.flags(["--target", "gfx942"]).run().exits(0);
+}

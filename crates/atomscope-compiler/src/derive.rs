@@ -50,13 +50,14 @@ pub fn derive(image: &Image, kind: CodeKind) -> Result<Code, Error> {
         sites: Sites { files: manifest.files.clone(), sites: manifest.sites.clone() },
     };
     lockstep::run(&mut unit, kind);
-    let (with_twins, twins) = deterministic::add_twins(&mut unit, kind).unzip();
-    let unit = Unit { manifest: with_twins.as_ref().unwrap_or(manifest), ..unit };
-    let code = match kind {
+    let twins = deterministic::add_twins(&mut unit, kind);
+    let unit = Unit { manifest: twins.as_ref().map_or(manifest, |twins| &twins.manifest), ..unit };
+    let mut code = match kind {
         CodeKind::Cpu(level) | CodeKind::Checked(level) => cpu::compile(unit, kind, level),
         CodeKind::Ptx => ptx::compile(unit),
-    };
-    Ok(Code { twins: twins.unwrap_or_default(), ..code? })
+    }?;
+    twins.into_iter().for_each(|twins| twins.describe_in(&mut code));
+    Ok(code)
 }
 
 /// Keeps one side of each branch on [`IS_NATIVE`].

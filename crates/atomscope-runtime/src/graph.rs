@@ -122,7 +122,7 @@ impl<'a> GraphLaunch<'a> {
 impl Stream {
     fn submit_node(&self, command: Command, mut links: NodeLinks) -> Result<Option<Event>> {
         let command = self.prepare(command)?;
-        let Some(turn) = Turn::of(&command) else { return self.queue.submit_node(command, links) };
+        let Some(turn) = Turn::of(&command, self) else { return self.queue.submit_node(command, links) };
         let mut own = None;
         turn.take(|earlier| {
             links.after.extend(earlier);

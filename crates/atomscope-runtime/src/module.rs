@@ -178,6 +178,10 @@ impl Kernel {
     pub fn resources(&self) -> Result<Resources> {
         self.code()?;
         let mut resources = self.program().resources(self.code_index())?;
+        if self.twin.is_some() {
+            // A twin's own few bytes must not count against the limit that the program has sized its launch for.
+            resources.static_shared_bytes = self.program().resources(self.index)?.static_shared_bytes;
+        }
         let bound = self.signature().max_group_size.unwrap_or(u32::MAX);
         resources.max_group_items = resources.max_group_items.min(bound);
         Ok(resources)

@@ -44,7 +44,7 @@ impl Stream {
     /// sound for its arguments.
     pub unsafe fn submit(&self, command: Command) -> Result<()> {
         let command = self.prepare(command)?;
-        match Turn::of(&command) {
+        match Turn::of(&command, self) {
             None => self.queue.submit(command),
             Some(turn) => turn.take(|earlier| self.queue.submit_untimed_after(command, &earlier)).map(drop),
         }
@@ -57,7 +57,7 @@ impl Stream {
     /// As for [`Self::submit`].
     pub unsafe fn submit_after(&self, command: Command, after: &[Event]) -> Result<Event> {
         let command = self.prepare(command)?;
-        match Turn::of(&command) {
+        match Turn::of(&command, self) {
             None => self.queue.submit_after(command, after),
             Some(turn) => turn.take(|earlier| self.queue.submit_after(command, &[after, &earlier].concat())),
         }

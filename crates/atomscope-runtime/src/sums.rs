@@ -1,40 +1,52 @@
 //! Launches with exact float sums, under `--deterministic`: their order, and the size of their pool.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex, Weak};
 
 use atomscope_image::sums::Pool;
 
+use crate::driver::Queue;
 use crate::sync::lock;
-use crate::{Command, Device, DeviceId, Error, Event, Result, Settings};
+use crate::{Command, Device, DeviceId, Error, Event, Result, Settings, Stream};
 
-/// Each device's latest launch with exact sums.
-static LATEST: Mutex<Vec<(DeviceId, Event)>> = Mutex::new(Vec::new());
+/// One for each device that has had a launch with exact sums.
+static LATEST: Mutex<Vec<Latest>> = Mutex::new(Vec::new());
+
+struct Latest {
+    device: DeviceId,
+    queue: Weak<dyn Queue>,
+    event: Event,
+}
 
 /// A launch's place among those with exact sums.
 ///
 /// They run in the order of their submission, whatever their streams. Each rounds its cells once, so two that add to one
 /// cell would otherwise give either of two results. It also lets all of a device's launches share one pool.
-pub(crate) struct Turn {
-    device: DeviceId,
+pub(crate) struct Turn<'a> {
+    stream: &'a Stream,
     is_system_wide: bool,
 }
 
-impl Turn {
+impl<'a> Turn<'a> {
     /// `None` for any other command.
-    pub fn of(command: &Command) -> Option<Self> {
+    pub fn of(command: &Command, stream: &'a Stream) -> Option<Self> {
         let Command::Launch(launch) = command else { return None };
         let twin = launch.kernel.twin().filter(|twin| twin.has_sums)?;
-        Some(Self { device: launch.kernel.module().device().id(), is_system_wide: twin.is_system_wide })
+        Some(Self { stream, is_system_wide: twin.is_system_wide })
     }
 
     /// `submit` gets the events that the launch must follow, and returns its own.
     pub fn take(self, submit: impl FnOnce(Vec<Event>) -> Result<Event>) -> Result<Event> {
+        let (device, queue) = (self.stream.device.id(), Arc::downgrade(&self.stream.queue));
         let mut latest = lock(&LATEST);
-        let earlier = latest.iter().filter(|(device, _)| self.is_system_wide || *device == self.device);
-        let event = submit(earlier.map(|(_, event)| event.clone()).collect())?;
-        let own = latest.iter().position(|(device, _)| *device == self.device);
+        // A GPU's streams are all in order, and a needless wait there takes as long as a short kernel.
+        let is_ahead_anyway = |each: &Latest| self.stream.device.is_gpu() && each.queue.ptr_eq(&queue);
+        let earlier = latest
+            .iter()
+            .filter(|each| (self.is_system_wide || each.device == device) && !is_ahead_anyway(each));
+        let event = submit(earlier.map(|each| each.event.clone()).collect())?;
+        let own = latest.iter().position(|each| each.device == device);
         let replaced = own.map(|index| latest.swap_remove(index));
-        latest.push((self.device, event.clone()));
+        latest.push(Latest { device, queue, event: event.clone() });
         // The old event may be all that keeps a module loaded, and unloading may wait for the device.
         drop((latest, replaced));
         Ok(event)

@@ -5,13 +5,18 @@ use atomscope_image::{Cache, Key, Toolchain};
 
 use crate::Error;
 use crate::clang::CLANG;
-use crate::ir::{Linkage, Module};
+use crate::ir::{Builder, Linkage, Module, Type, Value};
 
 const FILE: &str = "sums/sums.c";
 /// How the names of the functions that kernels call start.
-pub const PREFIX: &str = "__atomscope_sum_";
+const PREFIX: &str = "__atomscope_sum_";
 /// What a block's table has besides its entries.
 pub const SUMMARY_BYTES: u64 = 144;
+
+/// Calls one of the library's functions, by the rest of its name.
+pub fn call(builder: &Builder, result: Type, name: &str, arguments: &[Value]) -> Value {
+    builder.call_named(result, &format!("{PREFIX}{name}"), arguments)
+}
 
 /// Once the module has no more [`Marker`](crate::form::Marker)s.
 pub fn link(module: Module, on_gpu: bool) -> Result<(), Error> {
@@ -58,6 +63,8 @@ fn bitcode(on_gpu: bool) -> Result<Vec<u8>, Error> {
     command.args(macros.map(|(name, value)| format!("-D{name}={value}")));
     // The back end optimises it along with its callers.
     command.args(["-ffreestanding", "-fno-strict-aliasing", "-O2", "-Xclang", "-disable-llvm-passes"]);
+    // Ending lifetimes would add a switch to each early return.
+    command.args(["-Xclang", "-disable-lifetime-markers"]);
     command.args(["-emit-llvm", "-c", "-o", "-"]).arg(toolchain.root().join(Toolchain::SUPPORT).join(FILE));
     let module = Module::parse(&CLANG.run(&mut command)?.stdout)?;
     module.clear_name();

@@ -12,17 +12,20 @@ mod observers;
 mod refusals;
 mod resident;
 mod sum;
+mod visits;
+mod workspace;
 
 use atomscope_atomics::{Op, Scope};
 use atomscope_image::sums::{POOL_SYMBOL, ROUND_SYMBOL, Twin};
-use atomscope_image::{CodeKind, Language, Manifest};
+use atomscope_image::{Code, CodeKind, Language, Location, Manifest, Remark};
 
 pub use self::extremes::NAN_WINS;
 pub use self::library::link;
-pub use self::lower::{allow_table, lower};
+pub use self::lower::lower;
 use self::refusals::Refusal;
 pub use self::resident::{add_tables, suits_table};
 use self::sum::Sum;
+pub use self::workspace::allow_table;
 use crate::analysis::calls::CallGraph;
 use crate::combine::retry_loops;
 use crate::derive::Unit;
@@ -34,12 +37,32 @@ use crate::{Error, ascend};
 /// The attribute of a twin.
 pub const TWIN: &str = "atomscope-twin";
 
-/// Appends the twins to the unit's kernels. Returns them with the manifest that lists them too, if there are any.
-pub fn add_twins(unit: &mut Unit, kind: CodeKind) -> Option<(Manifest, Vec<Twin>)> {
+pub struct Twins {
+    /// The unit's, with the twins and their sites.
+    pub manifest: Manifest,
+    twins: Vec<Twin>,
+    /// For each twin, where its sums are.
+    sums: Vec<Vec<Location>>,
+}
+
+impl Twins {
+    /// Completes what a back end has made of the unit.
+    pub fn describe_in(self, code: &mut Code) {
+        let first = code.kernels.len() - self.twins.len();
+        for (kernel, sums) in code.kernels[first..].iter_mut().zip(self.sums) {
+            let remark = |location| Remark { location, text: "summed exactly".into() };
+            kernel.iter_mut().for_each(|kernel| kernel.remarks.extend(sums.iter().copied().map(remark)));
+        }
+        code.twins = self.twins;
+    }
+}
+
+/// Appends the twins to the unit's kernels, if there are any.
+pub fn add_twins(unit: &mut Unit, kind: CodeKind) -> Option<Twins> {
     if matches!(kind, CodeKind::Checked(_)) {
         return None;
     }
-    let (graph, mut twins) = (CallGraph::new(unit.module), Vec::new());
+    let (graph, mut twins, mut places) = (CallGraph::new(unit.module), Vec::new(), Vec::new());
     for (of, kernel) in (0..).zip(unit.kernels.clone()) {
         let Ok(kernel) = kernel else { continue };
         let reached = graph.reachable(kernel);
@@ -55,6 +78,7 @@ pub fn add_twins(unit: &mut Unit, kind: CodeKind) -> Option<(Manifest, Vec<Twin>
         let sums = built.as_deref().unwrap_or_default();
         let is_system_wide = sums.iter().any(|sum| sum.atomic.scope.is_none_or(|it| it == Scope::System));
         twins.push(Twin { of, has_sums: !sums.is_empty(), is_system_wide });
+        places.push(sums.iter().map(|sum| unit.sites.sites[sum.call.site as usize].location).collect());
         unit.kernels.push(built.map(|_| function).map_err(Refusal::into_message));
         if unit.kernels.last().is_some_and(Result::is_err) {
             function.delete();
@@ -63,7 +87,7 @@ pub fn add_twins(unit: &mut Unit, kind: CodeKind) -> Option<(Manifest, Vec<Twin>
     (!twins.is_empty()).then(|| {
         let mut manifest = unit.manifest.with_twins(&twins);
         manifest.sites.clone_from(&unit.sites.sites);
-        (manifest, twins)
+        Twins { manifest, twins, sums: places }
     })
 }
 
@@ -86,7 +110,9 @@ fn depends_on_order(instruction: Value, sites: &Sites) -> bool {
             || ascend::may_update_floats(instruction, &sites.sites);
     };
     let atomic = call.described(&sites.sites);
-    sum::computes_on_floats(atomic) || refusals::exchanges_computed_float(call, atomic)
+    sum::computes_on_floats(atomic)
+        || refusals::exchanges_computed_float(call, atomic)
+        || refusals::exchanges_rival_floats(call, atomic)
 }
 
 /// Makes a twin of a kernel's copy, and returns its sums.

@@ -7,10 +7,11 @@ use atomscope_image::asynchronous::{AsyncCall, AsyncOp};
 
 use super::accesses::assembly;
 use super::depends_on_order;
-use super::lower::{LEASE_BYTES, spare_shared_bytes};
 use super::sum::{Sum, computes_on_floats};
+use super::workspace::{LEASE_BYTES, spare_shared_bytes};
 use crate::analysis::flow::{dependents, is_consumed, is_pure};
-use crate::form::{ASYNC_CALL, AtomicCall, Marker, atomics_in};
+use crate::analysis::recomputable::Recomputable;
+use crate::form::{ASYNC_CALL, AtomicCall, Marker, Query, atomics_in};
 use crate::ir::{Opcode, Type, Value};
 use crate::sites::{Sites, describe};
 
@@ -54,6 +55,11 @@ pub fn check_atomics(twin: Value, sites: &Sites) -> Result<(), Refusal> {
             let why = "it stores a float that is computed from the cell's old value, and is no loop that atomscope \
                        knows for a sum, a minimum or a maximum";
             return Err(Refusal::new(call.call, &format!("this {op}"), why));
+        }
+        if exchanges_rival_floats(call, atomic) {
+            let why =
+                "work-items may bring different values to one cell, and their order decides which stays";
+            return Err(Refusal::new(call.call, &format!("this float {op}"), why));
         }
     }
     match twin.instructions().into_iter().find(|&each| reduces_floats_in_hardware(each)) {
@@ -100,6 +106,32 @@ pub fn exchanges_computed_float(call: AtomicCall, atomic: Atomic) -> bool {
     let guesses = if op.is_cas() { sources(call.expected) } else { HashSet::new() };
     let mut olds = guesses.into_iter().filter(is_read).chain([call.call]);
     olds.any(|old| !dependents(old).values.is_disjoint(&computed))
+}
+
+/// Whether it is an exchange or a compare-exchange of floats in which work-items may compete. They do not if all bring
+/// the same value, as when one takes a total and leaves a zero, or if each publishes its own value in a cell of its own.
+pub fn exchanges_rival_floats(call: AtomicCall, Atomic { operation, space, .. }: Atomic) -> bool {
+    use Opcode::*;
+    let keeps_apart = |&each: &Value| match each.opcode() {
+        _ if Recomputable::of(each) == Some(Recomputable::Launch) || is_index(each) => true,
+        Some(LLVMAdd | LLVMSub | LLVMMul | LLVMShl | LLVMPHI | LLVMGetElementPtr) => true,
+        Some(LLVMZExt | LLVMSExt | LLVMTrunc | LLVMAddrSpaceCast) => true,
+        _ => false,
+    };
+    let has_own_cell = || {
+        let address = sources(call.cell);
+        address.iter().copied().any(is_index) && address.iter().all(keeps_apart)
+    };
+    operation.ty.is_float()
+        && (operation.op.is_cas() || operation.op == Op::Exchange)
+        && space != Space::Private
+        && !call.changes_nothing(operation.op)
+        && Recomputable::of(call.operand) != Some(Recomputable::Launch)
+        && (is_consumed(call.call) || !has_own_cell())
+}
+
+fn is_index(value: Value) -> bool {
+    matches!(Marker::of(value), Some(Marker::Query { query: Query::LocalId | Query::GroupId, .. }))
 }
 
 /// The value, and all the instructions that it is computed from.

@@ -6,9 +6,9 @@ use atomscope_image::{Combined, Root, Separation, Site};
 
 use super::TWIN;
 use super::accesses::ranges;
-use super::lower::allow_table;
 use super::observers::{GROUPS_APART, Sees};
 use super::sum::Sum;
+use super::workspace::allow_table;
 use crate::combine::{Roots, Variant};
 use crate::ir::Value;
 
@@ -34,6 +34,7 @@ pub fn add_tables(variants: &mut Vec<Variant>, roots: &Roots, sites: &[Site]) {
     let function = best.function.clone_function();
     function.add_attribute(UNOBSERVED);
     let described = Combined { separation: Some(separation), ..best.described.clone() };
+    variants.iter_mut().for_each(|each| each.described.tests_addresses = true);
     variants.insert(0, Variant { function, described });
 }
 

@@ -19,6 +19,12 @@ pub enum Format {
     F64 = 4,
 }
 
+impl Format {
+    pub fn number(self) -> Value {
+        Value::u32(self as u32)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Sum {
     pub call: AtomicCall,

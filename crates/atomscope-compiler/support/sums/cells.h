@@ -19,7 +19,8 @@ INLINE bool replace_cell(Format format, char *cell, u64 old, u64 bits) {
     }
 }
 
-// A NaN in the cell stays, and a new one always has the same bits, so the order of these addends does not matter either.
+// A NaN in the cell stays, and a new one always has the same bits, so the order of these addends does not matter
+// either.
 OUTLINE void add_infinity_or_nan(Format format, char *cell, u64 addend) {
     u64 nan = infinity(format) | 1ull << (fraction_bits(format) - 1);
     for (;;) {

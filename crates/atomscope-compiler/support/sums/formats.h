@@ -56,7 +56,7 @@ INLINE bool split_quickly(Format format, u64 bits, Parts *parts) {
     if (format != F32 && format != BF16) return *parts = split(format, bits), has_limbs(format, bits);
     u32 single = format == F32 ? bits : bits << 16, placed = single + (exponent_offset(format) << 23);
     u32 scaled = (placed & ~(7u << 28)) + ((127 + fraction_bits(format)) << 23);
-    *parts = (Parts){placed >> 28 & 7, (i64)__builtin_bit_cast(float, scaled), 0};
+    *parts = (Parts){placed >> 28 & 7, (i64) __builtin_bit_cast(float, scaled), 0};
     // It is normal, and its exponent has not run into its sign.
     return 2 * single - (1u << 24) < (255 - exponent_offset(format)) << 24;
 }
@@ -64,12 +64,13 @@ INLINE bool split_quickly(Format format, u64 bits, Parts *parts) {
 // A double's limbs, those that carries reach, and the digits that the last of them spans.
 #define MOST_DIGITS 76
 
-// The float that is nearest to a number, or on a tie the even one. The number is in two's complement, and has 32-bit digits
-// with the weights of the limbs from `first` to `last`. It does not keep them.
+// The float that is nearest to a number, or on a tie the even one. The number is in two's complement, and has 32-bit
+// digits with the weights of the limbs from `first` to `last`. It does not keep them.
 INLINE u64 round_digits(Format format, u32 *digits, int first, int last) {
     bool is_negative = digits[last] >> 31, carry = true;
 #pragma nounroll
-    for (int limb = first; is_negative && limb <= last; limb++) digits[limb] = ~digits[limb] + carry, carry &= !digits[limb];
+    for (int limb = first; is_negative && limb <= last; limb++)
+        digits[limb] = ~digits[limb] + carry, carry &= !digits[limb];
 #pragma nounroll
     while (last >= first && !digits[last]) last--;
     if (last < first) return 0;

@@ -43,13 +43,15 @@ __attribute__((nvptx_kernel)) void ROUND_SYMBOL(void) {
     static SHARED u32 slots[MOST_DIGITS] __attribute__((loader_uninitialized));
     u32 pages = pool.counters->claimed_pages, thread = REGISTER(tid_x);
     bool frees = pages > KEPT_PAGES;
+    // A small launch waits for each load in turn here, so this one does not wait for the count.
+    u32 page = __atomic_load_n(pool.claimed + (REGISTER(ctaid_x) < pool.slots ? REGISTER(ctaid_x) : 0), RELAXED);
 #pragma nounroll
     for (u32 index = REGISTER(ctaid_x); index < pages; index += REGISTER(nctaid_x)) {
-        u32 page = pool.claimed[index];
         Pending sum = pending_in_page(page, slots);
         if (thread < MOST_DIGITS) slots[thread] = take_slot(sum, thread, frees);
         barrier();
         if (frees && thread == 0) free_page(page);
+        if (index + REGISTER(nctaid_x) < pages) page = pool.claimed[index + REGISTER(nctaid_x)];
         round_cell(sum, thread);
         barrier();
     }

@@ -23,8 +23,8 @@ _Static_assert(sizeof(Pool) == POOL_BYTES, "the runtime's pool is this one");
 CONSTANT Pool POOL_SYMBOL;
 #define pool POOL_SYMBOL
 
-// A *tag* names one limb of one cell. From its lowest bit up, it has the cell's *place*, its format and the limb's number.
-// A place is a global address or, with `IN_SHARED`, a number for a byte of one group's shared memory.
+// A *tag* names one limb of one cell. From its lowest bit up, it has the cell's *place*, its format and the limb's
+// number. A place is a global address or, with `IN_SHARED`, a number for a byte of one group's shared memory.
 #define IN_SHARED (1ull << 52)
 #define FORMAT_SHIFT 53
 #define LIMB_SHIFT 56

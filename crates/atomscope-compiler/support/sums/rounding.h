@@ -17,7 +17,9 @@ INLINE u32 take_slot(Pending sum, u32 limb, bool frees) {
     return slot;
 }
 
-INLINE void free_page(u32 page) { pool.page_keys[page] = pool.page_limbs[2 * page] = pool.page_limbs[2 * page + 1] = 0; }
+INLINE void free_page(u32 page) {
+    pool.page_keys[page] = pool.page_limbs[2 * page] = pool.page_limbs[2 * page + 1] = 0;
+}
 
 // A page may reach past the program's allocation, so a cell that nothing was added to must not even be read. The host
 // may be adding to the cell too, and its addends must not be lost. A launch's shared memory is gone by now.
@@ -28,7 +30,8 @@ INLINE void round_cell(Pending sum, u32 index) {
     Total total;
 #pragma nounroll
     while (!(sum.tag & IN_SHARED)) {
-        [[clang::always_inline]] if (!gather(&sum, &total)) return;
+        [[clang::always_inline]] if (!gather(&sum, &total))
+            return;
         u64 old = load_cell(format, cell), bits;
         [[clang::always_inline]] bits = rounded(format, &total, old);
         if (bits == old || replace_cell(format, cell, old, bits)) break;

@@ -1,5 +1,5 @@
-// Exact float sums, for `--deterministic`: what the compiler's `deterministic` module has kernels call, and the rounding
-// that follows their launches. Both back ends run this same code, and so give the same bits.
+// Exact float sums, for `--deterministic`: what the compiler's `deterministic` module has kernels call, and the
+// rounding that follows their launches. Both back ends run this same code, and so give the same bits.
 
 #include "rounding.h"
 
@@ -12,7 +12,7 @@ INLINED void __atomscope_sum_add(char *cell, u64 place, Format format, u64 adden
     // addend whose limb has its first choice of entry.
     if (entries && format != F64) {
         bool is_ordinary = split_quickly(format, addend, &parts);
-        u32 entry = first_entry(route.table, limb_tag(tag, parts.limb), format);
+        u32 entry = entry_for(route.table, place, parts.limb, format);
         if (!RARELY(!is_ordinary | (tag_at(route.table, entry) != limb_tag(tag, parts.limb)))) {
             if (!RARELY(add_to_entry(route, entry, &parts.low))) return;
             parts.limb += 2;
@@ -46,7 +46,8 @@ INLINED void __atomscope_sum_flush_table(SHARED u64 *tags, u32 entries, Format f
     for (u32 entry = thread_index(); entry < entries; entry += thread_count()) {
         u64 tag = tags[entry];
         i64 amount = limb_at(table, entry);
-        if (amount && format_of(tag) == format && !(tag & IN_SHARED)) add_to_pool(format, (char *)place_of(tag), tag, amount);
+        if (amount && format_of(tag) == format && !(tag & IN_SHARED))
+            add_to_pool(format, (char *)place_of(tag), tag, amount);
     }
 }
 
@@ -122,7 +123,8 @@ CALLED void __atomscope_sum_visit(Visit visit, char *start, u64 place, u64 bytes
     for (; access.offset < access.bytes; access.offset = cell_end(&access)) {
         if (!look_up(&access)) continue;
         if (access.visit == READ) correct_copy(&access);
-        else if (access.visit == OVERWRITE && access.offset >= 0 && cell_end(&access) <= access.bytes) discard(&access.sum);
+        else if (access.visit == OVERWRITE && access.offset >= 0 && cell_end(&access) <= access.bytes)
+            discard(&access.sum);
         else settle(&access);
     }
 }

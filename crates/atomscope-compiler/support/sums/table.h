@@ -25,15 +25,18 @@ INLINE SHARED u32 *high_halves(Table table) { return low_halves(table) + table.e
 INLINE SHARED Summary *summary(Table table) { return (SHARED Summary *)(table.tags + 2 * table.entries); }
 
 // Neighbouring cells get neighbouring entries. The limbs of a short array lie end to end, for up to eight of them.
-INLINE u32 first_entry(Table table, u64 tag, Format format) {
-    u32 bytes = (u32)tag + (u32)tag / table.entries + (limb_of(tag) * (table.entries / 8 * 5) << log_bytes(format));
-    return (bytes >> log_bytes(format)) % table.entries;
+INLINE u32 entry_for(Table table, u32 place, u32 limb, Format format) {
+    return (((place + place / table.entries) >> log_bytes(format)) + limb * (table.entries / 8 * 5)) % table.entries;
 }
+
+INLINE u32 first_entry(Table table, u64 tag, Format format) { return entry_for(table, tag, limb_of(tag), format); }
 
 INLINE u32 second_entry(Table table, u32 first) { return (first + table.entries / 16 * 5) % table.entries; }
 INLINE u32 page_bit(u64 tag, Format format) { return (u32)tag / page_bytes(format) % (32 * 32); }
 INLINE u64 tag_at(Table table, u32 entry) { return SHARED_LOAD(table.tags + entry); }
-INLINE i64 limb_at(Table table, u32 entry) { return (i64)((u64)high_halves(table)[entry] << 32 | low_halves(table)[entry]); }
+INLINE i64 limb_at(Table table, u32 entry) {
+    return (i64)((u64)high_halves(table)[entry] << 32 | low_halves(table)[entry]);
+}
 
 INLINE bool may_have_page(Table table, u64 tag, Format format) {
     u32 bit = page_bit(tag, format);

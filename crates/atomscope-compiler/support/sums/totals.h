@@ -3,8 +3,8 @@
 
 #include "table.h"
 
-// Where the limbs of one cell may be. A GPU's kernel needs registers for all that it could call, however seldom it does.
-// So the steps here are functions of their own, and keep their state in memory.
+// Where the limbs of one cell may be. A GPU's kernel needs registers for all that it could call, however seldom it
+// does. So the steps here are functions of their own, and keep their state in memory.
 typedef struct {
     u64 tag;
     LimbSet in_pool, in_table;
@@ -28,7 +28,8 @@ INLINE GLOBAL i64 *limb_in_pool(const Pending *sum, u32 limb) {
     Format format = format_of(sum->tag);
     u32 slot = NO_SLOT;
     if (sum->is_looked_up) slot = sum->slots[limb];
-    else if (has_limb(&sum->in_pool, limb)) slot = find(pool.limb_keys, key_of(limb_tag(sum->tag, limb), format), format, false);
+    else if (has_limb(&sum->in_pool, limb))
+        slot = find(pool.limb_keys, key_of(limb_tag(sum->tag, limb), format), format, false);
     return slot == NO_SLOT ? 0 : limb_in_slot(slot, sum->tag, format);
 }
 
@@ -79,7 +80,8 @@ OUTLINE u64 rounded(Format format, Total *total, u64 old) {
 #pragma nounroll
         while (total->first > own.limb) total->digits[--total->first] = 0;
 #pragma nounroll
-        for (; total->last < own.limb + 3; total->last++) total->digits[total->last + 1] = (int)total->digits[total->last] >> 31;
+        for (; total->last < own.limb + 3; total->last++)
+            total->digits[total->last + 1] = (int)total->digits[total->last] >> 31;
         add_to_total(total, own.limb, own.low), add_to_total(total, own.limb + 1, own.high);
     }
     return round_digits(format, total->digits, total->first, total->last);

@@ -207,8 +207,31 @@ impl Ptx {
         }
         let connect = || Rounding::new(&self.context, self.handle, launch.kernel.module().device());
         let rounding = self.rounding.get_or_init(connect).as_ref().map_err(Error::clone)?;
+        self.check_room_for_twin(launch)?;
         self.start(launch, stream, grid_cell)?;
         rounding.launch(&self.context, stream)
+    }
+
+    /// A twin needs more registers and shared memory than its kernel. A program that sized its launch for the kernel
+    /// has done nothing wrong, and may not look at the launch's status.
+    fn check_room_for_twin(&self, launch: &Launch) -> Result<()> {
+        let groups: u64 = launch.group_count.map(u64::from).iter().product();
+        let needed = if launch.cooperative { groups.div_ceil(self.limits.multiprocessors.into()) } else { 1 };
+        let fits = |kernel| {
+            let held =
+                self.occupancy(kernel, launch.group_size.iter().product(), launch.dynamic_shared_bytes);
+            held.map(|held| u64::from(held) >= needed)
+        };
+        if fits(launch.kernel.code_index())? || !fits(launch.kernel.index())? {
+            return Ok(());
+        }
+        let signature = launch.kernel.signature();
+        Err(Error::Refused(format!(
+            "{}: with --deterministic `{}` needs more registers or shared memory, and {} has no room for this launch",
+            self.manifest.describe(signature.location),
+            signature.name,
+            self.limits.name
+        )))
     }
 
     fn start(&self, launch: &Launch, stream: sys::CUstream, grid_cell: u64) -> Result<()> {

@@ -33,6 +33,11 @@ fn a_launch_sees_its_own_sums_and_follows_earlier_ones() {
 }
 
 #[test]
+fn devices_take_turns_at_a_cell_of_system_scope() {
+    assert_eq!(exact("devices.cu").flags(["--devices", "2"]).run().exits(0).stdout, "0 32 1\n");
+}
+
+#[test]
 fn lanes_in_lockstep_see_each_others_addends() {
     passes(&exact("lanes.hip").flags(["--target", "gfx1100"]));
     passes(&exact("lanes.hip").flags(["--target", "gfx90a"]));
@@ -57,12 +62,13 @@ fn what_depends_on_order_is_refused_by_line() {
         Some((line, kernel, reason))
     });
     let marks: Vec<(u32, &str, &str)> = marks.collect();
-    assert!(marks.len() >= 6);
+    assert!(marks.len() >= 7);
     for (line, kernel, reason) in marks {
         let refused = exact("refused.cu").args([kernel]).run().exits(COULD_NOT);
         assert_eq!(refused.says(&format!("refused.cu:{line}:")).says(reason).stdout, "");
         assert_eq!(Program::file(REFUSED).args([kernel]).run().exits(0).stdout, "ran\n");
     }
+    exact("refused.cu").flags(["--remarks"]).args(["sparse"]).run().says("this atomic is summed exactly");
     assert_eq!(exact("refused.cu").args(["accepted"]).run().exits(0).stdout, "ran\n");
 }
 

@@ -15,7 +15,8 @@ template <class T> T *carve(size_t count, const void *content = nullptr) {
     }();
     T *start = (T *)next;
     next += (count * sizeof(T) + 15) / 16 * 16;
-    content ? cudaMemcpy(start, content, count * sizeof(T), cudaMemcpyHostToDevice) : cudaMemset(start, 0, count * sizeof(T));
+    content ? cudaMemcpy(start, content, count * sizeof(T), cudaMemcpyHostToDevice)
+            : cudaMemset(start, 0, count * sizeof(T));
     cudaDeviceSynchronize();
     return start;
 }

@@ -6,7 +6,9 @@ namespace cg = cooperative_groups;
 
 constexpr unsigned CELLS = 10 * KINDS, ROUNDS = 300, N = CELLS * ROUNDS;
 
-__global__ void add(float *cells, const float *addends, unsigned n) { EACH(i, n) atomicAdd(cells + i % CELLS, addends[i]); }
+__global__ void add(float *cells, const float *addends, unsigned n) {
+    EACH(i, n) atomicAdd(cells + i % CELLS, addends[i]);
+}
 
 // A read half-way must not round the sum.
 __global__ void through_alias(float *cells, const float *addends, const float *alias, float *seen) {
@@ -27,7 +29,9 @@ __global__ void overwritten(float *cells, const float *addends, const float *old
     }
 }
 
-struct Row { float cells[CELLS]; };
+struct Row {
+    float cells[CELLS];
+};
 
 // The last block copies the sums in four ways, of which the last takes them away.
 __global__ void last_block(float *cells, const float *addends, unsigned *tickets, Row *seen) {
@@ -39,10 +43,12 @@ __global__ void last_block(float *cells, const float *addends, unsigned *tickets
     __syncthreads();
     if (!is_last) return;
     if (threadIdx.x == 0) seen[0] = *(Row *)cells;
-    for (unsigned byte = threadIdx.x; byte < sizeof(Row); byte += blockDim.x) ((char *)(seen + 1))[byte] = ((char *)cells)[byte];
+    for (unsigned byte = threadIdx.x; byte < sizeof(Row); byte += blockDim.x)
+        ((char *)(seen + 1))[byte] = ((char *)cells)[byte];
     __syncthreads();
     for (unsigned cell = threadIdx.x; cell < CELLS; cell += blockDim.x) {
-        seen[2].cells[cell] = cuda::atomic_ref<float, cuda::thread_scope_device>(cells[cell]).load(cuda::memory_order_relaxed);
+        seen[2].cells[cell] =
+            cuda::atomic_ref<float, cuda::thread_scope_device>(cells[cell]).load(cuda::memory_order_relaxed);
         seen[3].cells[cell] = atomicExch(cells + cell, 0.0f);
     }
 }
@@ -71,14 +77,18 @@ __global__ void in_each_block(const float *old, const float *addends, const unsi
         if (__float_as_uint(own[cell]) != sums[cell]) atomicAdd(wrong, 1);
 }
 
-struct View { float *cells; const float *addends; };
+struct View {
+    float *cells;
+    const float *addends;
+};
 
 // The odd cells are summed in shared memory.
 __global__ void either_space(const View *view) {
     __shared__ float own[CELLS];
     for (unsigned cell = threadIdx.x; cell < CELLS; cell += blockDim.x) own[cell] = view->cells[cell];
     __syncthreads();
-    for (unsigned i = threadIdx.x; i < N; i += blockDim.x) atomicAdd((i % 2 ? own : view->cells) + i % CELLS, view->addends[i]);
+    for (unsigned i = threadIdx.x; i < N; i += blockDim.x)
+        atomicAdd((i % 2 ? own : view->cells) + i % CELLS, view->addends[i]);
     __syncthreads();
     for (unsigned cell = 2 * threadIdx.x + 1; cell < CELLS; cell += 2 * blockDim.x) view->cells[cell] = own[cell];
 }
@@ -97,7 +107,8 @@ __device__ void loop_max(float *cell, float value) {
     int old = *(int *)cell, assumed;
     do {
         assumed = old;
-        old = atomicCAS((int *)cell, assumed, __float_as_int(__int_as_float(assumed) > value ? __int_as_float(assumed) : value));
+        old = atomicCAS((int *)cell, assumed,
+                        __float_as_int(__int_as_float(assumed) > value ? __int_as_float(assumed) : value));
     } while (old != assumed);
 }
 
@@ -107,6 +118,16 @@ __global__ void extremes(float *cells, unsigned odd_one) {
     cuda::atomic_ref<float, cuda::thread_scope_device>(cells[0]).fetch_max(zero, cuda::memory_order_relaxed);
     cuda::atomic_ref<float, cuda::thread_scope_device>(cells[1]).fetch_min(-zero, cuda::memory_order_relaxed);
     loop_max(cells + 2, zero);
+}
+
+// Warps fold their parts first, and blocks have three dimensions.
+__global__ void by_warps(float *total, const float *ones) {
+    unsigned thread = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+    for (int round = 0; round < 3; round++) {
+        float part = ones[round] / 32;
+        for (int step = 16; step; step /= 2) part += __shfl_down_sync(~0u, part, step);
+        if (thread % 32 == 0) atomicAdd(total, part);
+    }
 }
 
 // The integer counts are combined beside the sums.
@@ -150,7 +171,11 @@ int main() {
 
     const Problem small(F32, CELLS, 4);
     unsigned *wrong = carve<unsigned>(1);
-    in_each_block<<<5000, 128, 4 * CELLS>>>(carve<float>(small.old), carve<float>(small.addends), carve<unsigned>(small.sums), wrong);
+    in_each_block<<<5000, 128, 4 * CELLS>>>(carve<float>(small.old), carve<float>(small.addends),
+                                            carve<unsigned>(small.sums), wrong);
+    // All the shared memory that a launch can have without asking for more.
+    in_each_block<<<9, 1024, 48 << 10>>>(carve<float>(small.old), carve<float>(small.addends),
+                                         carve<unsigned>(small.sums), wrong);
     EXPECT(read(wrong, 1)[0] == 0);
 
     for (unsigned odd_one : {0, 5000, 8191}) {
@@ -159,6 +184,11 @@ int main() {
         extremes<<<64, 128>>>(cells, odd_one);
         EXPECT(read((unsigned *)cells, 3) == std::vector<unsigned>{0, 1u << 31, 0});
     }
+
+    const float large[] = {0x1p24f, 1, 1, 1};
+    float *total = carve<float>(4, large);
+    by_warps<<<dim3(50, 3, 2), dim3(8, 4, 2)>>>(total, total + 1);
+    EXPECT(read(total, 1)[0] == 0x1p24f + 3 * 300 * 2);
 
     // The second launch adds to a rounded sum, so the two must not change places, however long the first takes.
     const unsigned many = 2000 * CELLS;

@@ -1,4 +1,5 @@
-// OpenCL's float atomics, and the compare-exchange loop that programs write in their place.
+// OpenCL's float atomics, and the compare-exchange loop that programs write in their place. Denormals count,
+// although the kernels' other arithmetic flushes them.
 #include "../../opencl/support.h"
 #include "reference.h"
 
@@ -43,7 +44,7 @@ cl_mem buffer_of(std::vector<char> bytes) {
 int main() {
     start();
     const Problem problem(F32, CELLS, ROUNDS);
-    cl_program program = built(from_source(SOURCE), "-cl-std=CL3.0");
+    cl_program program = built(from_source(SOURCE), "-cl-std=CL3.0 -cl-denorms-are-zero");
     cl_mem addends = buffer_of(problem.addends);
     int failures = 0;
     for (const char *name : {"built_in", "by_loop", "in_local"}) {

@@ -71,7 +71,9 @@ constexpr int KINDS = 14;
 // A cell's old value and `count` addends, which is an even number.
 inline Bits hard_terms(Format format, int kind, int count) {
     int top = format.top_exponent(), precision = format.fraction_bits + 1;
-    auto between = [&](int least, int most) { return format.make(draw() % 2, least + draw() % (most - least + 1), draw()); };
+    auto between = [&](int least, int most) {
+        return format.make(draw() % 2, least + draw() % (most - least + 1), draw());
+    };
     Bits terms(1 + count);
     auto fill = [&](auto make) { std::generate(terms.begin(), terms.end(), make); };
     auto cancel = [&] {
@@ -99,7 +101,9 @@ inline Bits hard_terms(Format format, int kind, int count) {
     case 9: fill([&] { return format.sign(); }), terms[draw() % 2 * count] = draw() % 2 * format.sign(); break;
     case 10: cancel(), terms[1 + draw() % count] = format.make(is_negative, top, 0); break;
     case 11: cancel(), terms[1] = format.infinity(), terms[count] = format.make(is_negative, top, 0); break;
-    case 12: cancel(), terms[!format.saturates && is_negative ? 0 : 1] = format.make(draw() % 2, top, draw() | 1); break;
+    case 12:
+        cancel(), terms[!format.saturates && is_negative ? 0 : 1] = format.make(draw() % 2, top, draw() | 1);
+        break;
     case 13: cancel(), terms[0] = format.make(is_negative, top - !!format.saturates, 0); break;
     }
     std::shuffle(terms.begin() + 1, terms.end(), draw);
@@ -112,7 +116,8 @@ struct Problem {
     int cells, rounds;
     std::vector<char> old, addends, sums;
 
-    Problem(Format format, int cells, int rounds, bool subtracts = false) : format(format), cells(cells), rounds(rounds) {
+    Problem(Format format, int cells, int rounds, bool subtracts = false)
+        : format(format), cells(cells), rounds(rounds) {
         int bytes = format.bytes();
         old.resize(cells * bytes), sums.resize(cells * bytes), addends.resize(size_t(cells) * rounds * bytes);
         for (int cell = 0; cell < cells; cell++) {

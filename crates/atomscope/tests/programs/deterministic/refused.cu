@@ -30,6 +30,10 @@ KERNEL(by_exchanges) {
     }
 }
 
+KERNEL(last_writer) {
+    atomicExch(p + threadIdx.x % 2, threadIdx.x * 0.1f); // last_writer: their order decides
+}
+
 KERNEL(tells_host) {
     atomicAdd(p, 0.1f); // tells_host: the host may read the cell
     __threadfence_system();
@@ -43,10 +47,11 @@ KERNEL(on_heap) {
     free(cell);
 }
 
-// Neither depends on the order of float arithmetic.
+// None of these depends on the order of float arithmetic.
 KERNEL(accepted) {
     p[1 + threadIdx.x] = atomicAdd(p, 0.0f) + atomicAdd((int *)p + 40, 1) * 0;
     atomicCAS((int *)p + 41, 0, __float_as_int(p[42] * 2));
+    atomicExch(p + 64 + threadIdx.x, p[42] + threadIdx.x), atomicExch(p + 43, 1.0f);
 }
 
 // Each page of this sum takes a slot of the pool.
@@ -59,6 +64,6 @@ int main(int, char **argv) {
     cudaMalloc(&p, 8 << 20), cudaMemset(p, 0, 8 << 20);
 #define RUN(name) if (!strcmp(argv[1], #name)) name<<<1, 32>>>(p)
     RUN(running_sum); RUN(running_maximum); RUN(product); RUN(by_exchanges); RUN(tells_host); RUN(on_heap);
-    RUN(accepted); RUN(sparse);
+    RUN(last_writer); RUN(accepted); RUN(sparse);
     puts(cudaDeviceSynchronize() == cudaSuccess ? "ran" : "failed");
 }

@@ -27,6 +27,7 @@ pub struct Unit<'a> {
 
 pub fn derive(image: &Image, kind: CodeKind) -> Result<Code, Error> {
     let mut module = Module::parse(&image.bitcode)?;
+    crate::shared_tables::make_private(module);
     choose_assembly(module, kind == CodeKind::Ptx)?;
     if !matches!(kind, CodeKind::Checked(_)) {
         unwritten::remove_marks(module)?;

@@ -35,6 +35,7 @@ mod ptx;
 mod regions;
 mod rtc;
 mod shared_layout;
+mod shared_tables;
 mod sites;
 mod unwritten;
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use atomscope_image::asynchronous::SHARED_ALIGNMENT;
 use atomscope_image::{SharedVariable, abi};
 
-use crate::analysis::calls::{CallGraph, variables_used_by};
+use crate::analysis::calls::{CallGraph, variables_in, variables_used_by};
 use crate::form::ASYNC_CALL;
 use crate::ir::{Module, Value, address_space};
 use crate::names;
@@ -50,6 +50,13 @@ impl Layout {
 
 pub fn is_shared(variable: Value) -> bool {
     variable.ty().space() == address_space::SHARED
+}
+
+/// Directly, or inside a constant.
+pub fn names_shared_variable(operand: Value) -> bool {
+    let mut variables = Vec::new();
+    variables_in(operand, &mut variables);
+    variables.into_iter().any(is_shared)
 }
 
 /// A layout for every function, with `gap` unused bytes before each variable. A function that was

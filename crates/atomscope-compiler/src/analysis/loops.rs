@@ -32,6 +32,13 @@ impl Loops {
         }))
     }
 
+    /// Those with no other inside them.
+    pub fn innermost(&self) -> impl Iterator<Item = &Loop> {
+        self.loops
+            .iter()
+            .filter(|each| self.loops.iter().filter(|other| each.body.contains(&other.header)).count() == 1)
+    }
+
     fn in_order(mut order: Vec<Block>) -> Self {
         let position: HashMap<Block, usize> = order.iter().copied().zip(0..).collect();
         let predecessors = predecessors(&order);

@@ -194,6 +194,22 @@ pub fn constant_offset(module: Module, pointer: Value) -> (Value, i64) {
     })
 }
 
+/// Splits a pointer into a base, constant bytes, and a number that divides all its other offsets. That is 0 if it has none.
+pub fn strided_offset(module: Module, pointer: Value) -> (Value, i64, u64) {
+    let (inner, bytes) = constant_offset(module, pointer);
+    match inner.is_op(Opcode::LLVMGetElementPtr).then(|| inner.operands()).as_deref() {
+        Some(&[array, _]) => {
+            let (base, more, stride) = strided_offset(module, array);
+            (base, bytes.wrapping_add(more), gcd(stride, module.size_of(inner.indexed_type())))
+        }
+        _ => (inner, bytes, 0),
+    }
+}
+
+pub fn gcd(left: u64, right: u64) -> u64 {
+    if right == 0 { left } else { gcd(right, left % right) }
+}
+
 fn indexed_bytes(module: Module, indexing: Value) -> Option<i64> {
     let mut ty = indexing.indexed_type().array(0);
     let mut bytes = 0i64;

@@ -7,12 +7,10 @@ use atomscope_image::Site;
 
 use super::footprint::Footprint;
 use super::roots::Roots;
-use crate::analysis::flow::is_consumed;
 use crate::analysis::loops::Loops;
 use crate::analysis::recomputable::Recomputable;
 use crate::analysis::waits::probes;
 use crate::form::{AtomicCall, Marker, atomics_in};
-use crate::ir::{Opcode, Value};
 
 /// Their sites, in a kernel that has no fence and only relaxed atomics.
 pub fn find(roots: &Roots, sites: &[Site]) -> Vec<u32> {
@@ -28,22 +26,25 @@ pub fn find(roots: &Roots, sites: &[Site]) -> Vec<u32> {
     if claims.is_empty() {
         return Vec::new();
     }
-    // The table's payloads may lie among its keys, and be summed or stored plainly.
-    let may_give_back = |claim: &AtomicCall, each: Value| match Marker::of(each) {
-        Some(Marker::Atomic(call)) => match call.described(sites).operation.op {
-            Op::Cas | Op::WeakCas => call.expected != claim.expected && call.call != claim.call,
-            Op::Add | Op::Min | Op::Max | Op::Or => is_consumed(each) && !call.changes_nothing(Op::Add),
-            op => op != Op::Load,
-        },
-        _ => each.is_op(Opcode::LLVMStore) && each.is_volatile(),
-    };
     let footprints = |each| Footprint::all_of(roots, each).unwrap_or_default();
+    let may_give_back =
+        |claim: &AtomicCall, slot: &Footprint, other: &Footprint| match Marker::of(other.instruction) {
+            Some(Marker::Atomic(call)) => match call.described(sites).operation.op {
+                Op::Cas | Op::WeakCas if call.call == claim.call || call.expected == claim.expected => false,
+                op if call.changes_nothing(op) => false,
+                // Sums and stores through other pointers are the table's payloads.
+                Op::Add | Op::Min | Op::Max | Op::Or => slot.is_in_same_array(other),
+                _ => slot.may_meet_anyway(other),
+            },
+            _ => !other.is_read && slot.is_in_same_array(other),
+        };
+    let others: Vec<Footprint> = roots.function.instructions().into_iter().flat_map(footprints).collect();
     let loops = Loops::new(roots.function).loops;
     let is_for_good = |claim: &&AtomicCall| {
-        let slots = footprints(claim.call);
-        let others = roots.function.instructions().into_iter().filter(|&each| may_give_back(claim, each));
         loops.iter().any(|each| each.body.contains(&claim.call.block()) && probes(each))
-            && !others.flat_map(footprints).any(|other| slots.iter().any(|slot| slot.may_meet_anyway(&other)))
+            && !footprints(claim.call)
+                .iter()
+                .any(|slot| others.iter().any(|other| may_give_back(claim, slot, other)))
     };
     claims.iter().filter(is_for_good).map(|claim| claim.site).collect()
 }

@@ -26,8 +26,6 @@ pub struct Accumulator {
     pub place: Place,
     pub update: Update,
     pub sites: Vec<u32>,
-    /// A fence comes before one of its atomics, which may therefore be a signal.
-    pub follows_fence: bool,
     /// It matters to floats only.
     pub(super) flavor: Flavor,
     /// Its atomics' cells.
@@ -153,6 +151,5 @@ impl Accumulator {
         self.guarded.extend(guarded);
         self.sites.extend(other.sites);
         self.cells.extend(other.cells);
-        self.follows_fence |= other.follows_fence;
     }
 }

@@ -7,7 +7,9 @@ use atomscope_image::Root;
 use super::retry_loops::IS_RARE;
 use super::roots::Roots;
 use crate::analysis::flow::is_consumed;
-use crate::analysis::pointers::{accessed_ranges, accesses, constant_offset, spelled_alike};
+use crate::analysis::pointers::{
+    accessed_ranges, accesses, constant_offset, gcd, spelled_alike, strided_offset,
+};
 use crate::analysis::recomputable::Recomputable;
 use crate::form::Marker;
 use crate::ir::{Module, Opcode, Value};
@@ -25,6 +27,32 @@ pub struct Footprint {
     pub roots: Option<Vec<Root>>,
     /// A base, and the bytes from there, if those are the same every time.
     fixed: Option<(Base, Range<i64>)>,
+    member: Option<Member>,
+}
+
+/// Bytes that recur at a fixed distance from a base, as one member does in an array of structures.
+#[derive(Clone, Copy)]
+struct Member {
+    base: Base,
+    /// Its start, give or take a multiple of `stride`. That is 0 if it occurs once.
+    start: i64,
+    stride: u64,
+    bytes: u64,
+}
+
+impl Member {
+    fn of(roots: &Roots, pointer: Value, bytes: u64) -> Self {
+        let (base, start, stride) = strided_offset(roots.function.module(), pointer);
+        Self { base: roots.of_origin(base).map_or(Base::Other(base), Base::Root), start, stride, bytes }
+    }
+
+    /// Whether the two never overlap, if their bases are one address.
+    fn interleaves(self, other: Self) -> bool {
+        let stride = gcd(self.stride, other.stride);
+        let distance = (i128::from(other.start) - i128::from(self.start)).checked_rem_euclid(stride.into());
+        distance
+            .is_some_and(|distance| self.bytes <= distance as u64 && other.bytes <= stride - distance as u64)
+    }
 }
 
 /// A structure's member is loaded anew for each use, so a root stands for all its loads.
@@ -69,7 +97,8 @@ impl Footprint {
                 && is_safe_to_compute(module, pointer);
             let base = is_fixed.then(|| roots.of_origin(base).map_or(Base::Other(base), Base::Root));
             let fixed = base.zip(end.map(|end| start..end));
-            Self { instruction, pointer, bytes, alignment, is_read, roots: roots.of(pointer), fixed }
+            let member = bytes.as_int().map(|bytes| Member::of(roots, pointer, bytes as u64));
+            Self { instruction, pointer, bytes, alignment, is_read, roots: roots.of(pointer), fixed, member }
         };
         Some(ranges.into_iter().filter(|range| is_global(range.0)).map(footprint).collect())
     }
@@ -84,9 +113,30 @@ impl Footprint {
     }
 
     pub fn is_apart_from(&self, other: &Self) -> bool {
-        self.fixed.as_ref().zip(other.fixed.as_ref()).is_some_and(|((base, own), (other_base, other))| {
-            base == other_base && (own.end <= other.start || other.end <= own.start)
-        })
+        let are_other_cells = self.fixed.as_ref().zip(other.fixed.as_ref()).is_some_and(
+            |((base, own), (other_base, other))| {
+                base == other_base && (own.end <= other.start || other.end <= own.start)
+            },
+        );
+        // Any other base may have another value each time.
+        let are_other_members = self.member.zip(other.member).is_some_and(|(own, other)| {
+            matches!(own.base, Base::Root(_)) && own.base == other.base && own.interleaves(other)
+        });
+        are_other_cells || are_other_members
+    }
+
+    /// Whether the program seems to mean the same cells by both: one member of one array, with any indices. This is a
+    /// guess, so it may only be a reason to leave an atomic as it is.
+    pub fn is_in_same_array(&self, other: &Self) -> bool {
+        let module = self.instruction.block().function().module();
+        let array = |pointer| {
+            let (element, _) = constant_offset(module, pointer);
+            element.is_op(Opcode::LLVMGetElementPtr).then(|| element.operand(0))
+        };
+        array(self.pointer)
+            .zip(array(other.pointer))
+            .is_some_and(|(own, other)| spelled_alike(module, own, other))
+            && !self.member.zip(other.member).is_some_and(|(own, other)| own.interleaves(other))
     }
 
     /// Whether they may overlap even in a launch whose pointers all lead into different allocations.
@@ -96,12 +146,16 @@ impl Footprint {
             && roots.is_none_or(|(own, other)| own.iter().any(|root| other.contains(root)))
     }
 
+    /// See [`IS_RARE`].
+    pub fn is_rare(&self) -> bool {
+        self.instruction.is_op(Opcode::LLVMCall) && self.instruction.has_attribute(IS_RARE)
+    }
+
     /// Whether it looks at the very cell of an atomic, so that deferring that would only make it slower.
     pub fn watches(&self, atomic: &Self) -> bool {
         let module = self.instruction.block().function().module();
-        let is_rare = self.instruction.is_op(Opcode::LLVMCall) && self.instruction.has_attribute(IS_RARE);
         self.is_read
-            && !is_rare
+            && !self.is_rare()
             && (self.is_fixed_as(atomic) || spelled_alike(module, self.pointer, atomic.pointer))
     }
 }

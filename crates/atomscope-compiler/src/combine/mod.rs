@@ -73,7 +73,7 @@ impl Plan {
         let mut has_replaced_loops = false;
         if atomics_in(reached[0]).any(|call| call.described(&sites.sites).operation.op.is_cas()) {
             let copy = reached[0].clone_function();
-            for (_, site) in retry_loops::recognise(copy, sites) {
+            for site in retry_loops::recognise(copy, sites) {
                 outcomes.note_replaced(site);
                 has_replaced_loops = true;
             }

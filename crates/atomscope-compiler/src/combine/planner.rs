@@ -16,9 +16,9 @@ use super::roots::Roots;
 use super::{Accumulator, Candidate, Deferral, Place};
 use crate::analysis::flow::instructions_after;
 use crate::analysis::loops::{Loop, Loops};
-use crate::analysis::waits::has_wait_loop;
+use crate::analysis::waits::{has_wait_loop, is_poll};
 use crate::form::{AtomicCall, Marker};
-use crate::ir::Value;
+use crate::ir::{Opcode, Value};
 use crate::regions::{Barriers, Template};
 
 /// The most cells that are kept in registers.
@@ -208,6 +208,16 @@ impl<'a> Planner<'a> {
         if self.footprints.iter().filter(|each| each.watches(cell)).any(|read| is_in_the_way(&read)) {
             return Err(refusal("the kernel also reads the same cell"));
         }
+        // A group's atomics are done when it ends, and only so many groups run at once. Programs count on both, as when a
+        // group gives back a slot for a later one to take.
+        if instructions_after(self.fences.iter().copied(), |_| false).contains(&call) {
+            return Err(refusal("it follows a fence, and so may be a signal"));
+        }
+        let polls_array =
+            |each: &Footprint| is_poll(each.instruction) && !each.is_rare() && each.is_in_same_array(cell);
+        if pending.iter().any(|each| each.is_op(Opcode::LLVMRet)) && self.footprints.iter().any(polls_array) {
+            return Err(refusal("the kernel also polls the same array"));
+        }
         let needs_guard = |access: &&Footprint| {
             pending.contains(&access.instruction)
                 && !self.commutes(candidate, access)
@@ -222,7 +232,6 @@ impl<'a> Planner<'a> {
             place: if cell.is_fixed() && is_private { Place::Cell(cell.pointer) } else { Place::Table },
             update: candidate.update,
             sites: vec![candidate.call.site],
-            follows_fence: instructions_after(self.fences.iter().copied(), |_| false).contains(&call),
             flavor: self.flavor_of(candidate),
             cells: vec![cell.clone()],
             guarded,

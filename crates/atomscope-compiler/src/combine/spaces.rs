@@ -7,12 +7,11 @@ use std::cell::OnceCell;
 
 use atomscope_atomics::Space;
 
-use crate::analysis::calls::variables_in;
 use crate::analysis::pointers::{accesses, origins, space_of};
 use crate::analysis::recomputable::Recomputable;
 use crate::form::involves_cluster;
 use crate::ir::{Opcode, Value};
-use crate::shared_layout::is_shared;
+use crate::shared_layout::names_shared_variable;
 
 pub struct Spaces<'a> {
     functions: &'a [Value],
@@ -45,9 +44,7 @@ fn lets_address_out(instruction: Value) -> bool {
                 .into_iter()
                 .any(|each| matches!(space_of(each), Space::Shared | Space::Private));
         }
-        let mut variables = Vec::new();
-        variables_in(operand, &mut variables);
-        variables.into_iter().any(is_shared)
+        names_shared_variable(operand)
     };
     let operands = instruction.operands().into_iter();
     match instruction.opcode() {

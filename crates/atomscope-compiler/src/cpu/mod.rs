@@ -17,6 +17,7 @@ mod instrument;
 mod link;
 mod lower;
 mod manners;
+mod narrow_indices;
 mod optimise;
 mod place_shared;
 mod prefetch;

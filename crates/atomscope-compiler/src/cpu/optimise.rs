@@ -4,13 +4,13 @@
 use std::collections::HashMap;
 
 use super::coroutine::CUT;
+use super::narrow_indices;
 use crate::Error;
-use crate::analysis::loops::{Loop, Loops};
-use crate::ir::{Builder, Machine, Module, Opcode, Value, Vectorisers};
+use crate::analysis::loops::Loops;
+use crate::ir::{Builder, Machine, Module, Opcode, Value, Vectorisers, Wrapping};
 
 /// All sizes count instructions.
 struct Effort {
-    pipeline: &'static str,
     largest_function: usize,
     /// See [`longest_run`].
     longest_run: usize,
@@ -18,11 +18,19 @@ struct Effort {
     budget: usize,
 }
 
-const UNCHECKED: Effort =
-    Effort { pipeline: "default<O3>", largest_function: 40_000, longest_run: 8000, budget: usize::MAX };
+const UNCHECKED: Effort = Effort { largest_function: 40_000, longest_run: 8000, budget: usize::MAX };
 /// Checked code is ten times as long as its source, and spends most of its time in the hooks.
-const CHECKED: Effort =
-    Effort { pipeline: "default<O1>", largest_function: 30_000, longest_run: usize::MAX, budget: 200_000 };
+const CHECKED: Effort = Effort { largest_function: 30_000, longest_run: usize::MAX, budget: 200_000 };
+
+/// LLVM's `default<O3>`, in three parts. [`narrow_indices`] has to come between the first two.
+const BEFORE_VECTORISING: &str = "thinlto-pre-link<O3>,rpo-function-attrs,recompute-globalsaa,\
+    function(float2int,lower-constant-intrinsics,loop(loop-rotate,loop-deletion))";
+const VECTORISE_LOOPS: &str = "inject-tli-mappings,loop-vectorize,drop-unnecessary-assumes,infer-alignment,loop-load-elim,\
+    instcombine<no-verify-fixpoint>,simplifycfg<forward-switch-cond;switch-range-to-icmp;switch-to-arithmetic;switch-to-lookup;\
+    no-keep-loops;hoist-common-insts;sink-common-insts>";
+const AFTER_VECTORISING: &str = "vector-combine,instcombine<no-verify-fixpoint>,loop-unroll<O3>,sroa<preserve-cfg>,infer-alignment,\
+    instcombine<no-verify-fixpoint>,loop-mssa(licm<allowspeculation>),alignment-from-assumptions,loop-sink,instsimplify,div-rem-pairs,\
+    tailcallelim,simplifycfg<switch-range-to-icmp;switch-to-arithmetic;speculate-unpredictables>,lcssa";
 
 const LIGHT_PASSES: &str = "sroa,early-cse,simplifycfg,instsimplify,adce";
 
@@ -40,8 +48,19 @@ pub fn run(machine: &Machine, module: Module, checked: bool) -> Result<(), Error
     }
     let mut blocks = module.defined_functions().into_iter().flat_map(Value::blocks);
     let has_long_block = blocks.any(|block| block.instructions().len() > LONGEST_VECTORISED_BLOCK);
-    let vectorisers = if has_long_block { Vectorisers::Loops } else { Vectorisers::All };
-    machine.optimise(module, &format!("{},function(lcssa)", effort.pipeline), vectorisers)
+    if checked {
+        let vectorisers = if has_long_block { Vectorisers::Loops } else { Vectorisers::All };
+        return machine.optimise(module, "default<O1>,function(lcssa)", vectorisers, Wrapping::Proved);
+    }
+    machine.optimise(module, BEFORE_VECTORISING, Vectorisers::Loops, Wrapping::Proved)?;
+    module
+        .defined_functions()
+        .into_iter()
+        .filter(|each| !each.has_attribute("optnone"))
+        .for_each(narrow_indices::hide);
+    let straight = if has_long_block { "" } else { "slp-vectorizer," };
+    let rest = format!("function({VECTORISE_LOOPS},{straight}{AFTER_VECTORISING}),globaldce,constmerge");
+    machine.optimise(module, &rest, Vectorisers::All, Wrapping::Tested)
 }
 
 fn optimise_lightly(machine: &Machine, function: Value) -> Result<(), Error> {
@@ -68,11 +87,8 @@ fn optimise_lightly(machine: &Machine, function: Value) -> Result<(), Error> {
 
 /// The size of the function's largest block, or of what the loop vectoriser could make one.
 fn longest_run(function: Value) -> usize {
-    let loops = Loops::new(function).loops;
-    let is_innermost =
-        |each: &&Loop| loops.iter().filter(|other| each.body.contains(&other.header)).count() == 1;
-    let bodies =
-        loops.iter().filter(is_innermost).filter(|each| !each.instructions().any(|it| it.calls(CUT)));
+    let loops = Loops::new(function);
+    let bodies = loops.innermost().filter(|each| !each.instructions().any(|it| it.calls(CUT)));
     let blocks = function.blocks().into_iter().map(|block| block.instructions().len());
     bodies.map(|each| each.instructions().count()).chain(blocks).max().unwrap_or_default()
 }

@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 
 use super::context;
-use crate::analysis::calls::variables_in;
 use crate::ir::{Builder, Opcode, Value};
-use crate::shared_layout::{Layout, is_shared};
+use crate::shared_layout::{Layout, names_shared_variable};
 
 pub fn run(function: Value, layout: &Layout) {
     let instructions = function.instructions();
@@ -17,12 +16,6 @@ pub fn run(function: Value, layout: &Layout) {
             }
         }
     }
-}
-
-fn names_shared_variable(operand: Value) -> bool {
-    let mut variables = Vec::new();
-    variables_in(operand, &mut variables);
-    variables.into_iter().any(is_shared)
 }
 
 /// Rebuilds constants as instructions at the function's start.

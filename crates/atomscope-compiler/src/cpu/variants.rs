@@ -114,7 +114,7 @@ fn as_sweep(plan: &mut Plan, deferral: &Deferral, sites: &mut Sites) -> Option<V
     plan.note_deferred(deferral);
     let described = deferral.describe();
     let only_tables = gathered.is_empty() && described.tables.len() == deferral.accumulators.len();
-    let may_fall_back = (only_tables || only_merges) && !plan.has_replaced_loops;
+    let may_fall_back = only_tables || only_merges;
     Some(Variant {
         function,
         described: Combined { execution: Execution::Group, may_fall_back, ..described },

@@ -23,6 +23,14 @@ pub enum Vectorisers {
     Loops,
 }
 
+/// How a loop pass may know that an index does not wrap.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wrapping {
+    Proved,
+    /// It may also add a test, which LLVM gets wrong unless `cpu/narrow_indices.rs` has run.
+    Tested,
+}
+
 impl Machine {
     pub fn cpu(level: CpuLevel) -> Result<Self, Error> {
         let (cpu, features) = match level {
@@ -76,7 +84,18 @@ impl Machine {
         llvm!(LLVMSetModuleDataLayout(module.0, LLVMCreateTargetDataLayout(self.raw)));
     }
 
-    pub fn optimise(&self, module: Module, passes: &str, vectorisers: Vectorisers) -> Result<(), Error> {
+    pub fn optimise(
+        &self,
+        module: Module,
+        passes: &str,
+        vectorisers: Vectorisers,
+        wrapping: Wrapping,
+    ) -> Result<(), Error> {
+        // LLVM's own limits on the number of tests.
+        for (pass, most) in [("vectorize", 16), ("pragma-vectorize", 128), ("loop-load-elimination", 8)] {
+            let most = if wrapping == Wrapping::Tested { most } else { 0 };
+            set_option(&c_string(&format!("-{pass}-scev-check-threshold={most}")));
+        }
         // A named pipeline overrides the pass builder's own setting.
         set_option(if vectorisers == Vectorisers::All {
             c"-vectorize-slp=true"

@@ -44,7 +44,7 @@ pub use llvm_sys::{
     LLVMAtomicOrdering as Ordering, LLVMAtomicRMWBinOp as RmwOp, LLVMIntPredicate as IntTest,
     LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMRealPredicate as FloatTest,
 };
-pub use machine::{Machine, Vectorisers};
+pub use machine::{Machine, Vectorisers, Wrapping};
 pub use module::Module;
 pub use parallel::ParallelAccesses;
 pub use types::Type;

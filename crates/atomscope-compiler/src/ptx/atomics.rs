@@ -8,6 +8,7 @@ use atomscope_atomics::lowering::ptx::{self, Extensions, Qualifiers};
 use atomscope_atomics::{Arithmetic, Atomic, Op, Order, Scope, Space, Target, Type as Cell};
 use atomscope_image::{Manifest, SiteKind};
 
+use crate::analysis::flow::is_consumed;
 use crate::arithmetic::{self, is_unaffected_by_denormals, retry_loop, seldom_writes, unless_unchanged};
 use crate::combine::retry_loops::LOOKS_FIRST;
 use crate::form::AtomicCall;
@@ -65,8 +66,9 @@ pub fn lower(builder: &Builder, call: AtomicCall, atomic: Atomic, target: Target
     if !call.call.has_attribute(LOOKS_FIRST) {
         return call.result(builder, perform(builder));
     }
-    // At this scope the multiprocessor's own cache can answer.
-    let nearby = Access { qualifiers: Qualifiers { scope: Scope::Group, ..access.qualifiers }, ..access };
+    // At group scope the multiprocessor's own cache can answer. A stale value that nothing uses only costs an atomic.
+    let scope = if is_consumed(call.call) { access.qualifiers.scope } else { Scope::Group };
+    let nearby = Access { qualifiers: Qualifiers { scope, ..access.qualifiers }, ..access };
     let seen = nearby.load(builder, arithmetic.ty.bits());
     let new = arithmetic::apply(builder, arithmetic, seen, call.operand, call.expected);
     call.result(builder, unless_unchanged(builder, seen, new, perform))

@@ -87,10 +87,7 @@ struct Store {
     update: Update,
     in_block: StandIn,
     direct: StandIn,
-    /// Orders the block's own accesses.
-    block_fence: Fence,
-    /// Repeats the program's fence, for the thread that applies an atomic which came after that.
-    release: Option<Fence>,
+    fence_site: u32,
     kind: Kind,
 }
 
@@ -99,28 +96,6 @@ enum Kind {
     Register { cell: Value, own: Value, total: Value },
     /// It has locks if threads may take values out of it while others go on.
     Table { directory: Directory, values: Column, locks: Option<Locks> },
-}
-
-#[derive(Clone, Copy)]
-struct Fence {
-    site: u32,
-    scope: Scope,
-}
-
-impl Fence {
-    fn new(sites: &mut Sites, original: u32, scope: Scope) -> Self {
-        Self {
-            site: sites
-                .add_like(original, SiteKind::Fence { order: Some(Order::AcqRel), scope: Some(scope) }),
-            scope,
-        }
-    }
-
-    fn emit(self, builder: &Builder) {
-        let [order, scope, spaces] =
-            [Order::AcqRel.number(), self.scope.number(), Spaces::ALL.flags()].map(Value::u32);
-        Marker::Fence { site: self.site, order, scope, spaces }.emit(builder);
-    }
 }
 
 /// A bit for each entry. It is held while the entry's value is on its way to memory, so that a second thread which
@@ -172,8 +147,8 @@ impl Store {
             update,
             in_block: StandIn::new(sites, site, update, Space::Shared),
             direct: accumulator.direct(sites),
-            block_fence: Fence::new(sites, site, Scope::Group),
-            release: accumulator.follows_fence.then(|| Fence::new(sites, site, Scope::System)),
+            fence_site: sites
+                .add_like(site, SiteKind::Fence { order: Some(Order::AcqRel), scope: Some(Scope::Group) }),
             kind,
         }
     }
@@ -192,10 +167,16 @@ impl Store {
         }
     }
 
+    /// Orders the block's own accesses.
+    fn fence(&self, builder: &Builder) {
+        let [order, scope, spaces] =
+            [Order::AcqRel.number(), Scope::Group.number(), Spaces::ALL.flags()].map(Value::u32);
+        Marker::Fence { site: self.fence_site, order, scope, spaces }.emit(builder);
+    }
+
     /// Applies a value to a cell, unless that would change nothing.
     fn send(&self, builder: &Builder, value: Value, cell: impl FnOnce(&Builder) -> Value) {
         builder.when(self.update.differs_from_identity(builder, value), |builder| {
-            self.release.into_iter().for_each(|fence| fence.emit(builder));
             self.direct.emit(builder, cell(builder), value);
         });
     }
@@ -236,7 +217,7 @@ impl Store {
                 builder.when(builder.unlikely(guard.meets(builder, cell, cell_bytes)), |builder| {
                     self.send(builder, self.take(builder, own), |_| cell);
                     // Another lane may make the guarded atomic on this one's behalf.
-                    self.block_fence.emit(builder);
+                    self.fence(builder);
                 })
             }
             Kind::Table { directory, .. } => {
@@ -267,12 +248,11 @@ impl Store {
         builder.repeat(Value::u32(0), |builder, unused| {
             let is_held = builder.nonzero(builder.and(locks.take.emit(builder, word, bit), bit));
             builder.when(builder.not(is_held), |builder| {
-                self.block_fence.emit(builder);
+                self.fence(builder);
                 let value =
                     locks.empty_entry.emit(builder, values.at(builder, index), self.update.identity());
-                self.block_fence.emit(builder);
                 self.send(builder, value, |builder| directory.cell_at(builder, index));
-                self.block_fence.emit(builder);
+                self.fence(builder);
                 locks.give_back.emit(builder, word, builder.not(bit));
             });
             (unused, is_held)

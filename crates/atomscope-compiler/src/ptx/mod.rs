@@ -23,7 +23,7 @@ use atomscope_image::{
 use crate::analysis::calls::CallGraph;
 use crate::combine::Variant;
 use crate::derive::Unit;
-use crate::ir::{Machine, Module, Value, Vectorisers};
+use crate::ir::{Machine, Module, Value, Vectorisers, Wrapping};
 use crate::{Error, deterministic, floats, matrix, shared_layout};
 
 /// The oldest chips and drivers that have the memory model's instructions, and those that have
@@ -127,7 +127,7 @@ pub fn compile(mut unit: Unit) -> Result<Code, Error> {
     deterministic::link(module, true)?;
     let machine = Machine::ptx(chip, features)?;
     module.verify("ptx-lowered")?;
-    machine.optimise(module, "default<O3>", Vectorisers::All)?;
+    machine.optimise(module, "default<O3>", Vectorisers::All, Wrapping::Proved)?;
     shuffles::use_modes(module);
     let without_twins = deterministic::without_twins(module)?;
     let bytes = machine.emit(without_twins.unwrap_or(module))?;

@@ -42,8 +42,6 @@ pub struct Attempt {
     pub stores: Option<Option<Term>>,
     pub end: End,
     pub blocks: Vec<Block>,
-    /// The two-way branches after the compare-exchange, and their conditions.
-    pub later_branches: Vec<(Value, bool)>,
 }
 
 struct Tracer<'a> {
@@ -59,7 +57,7 @@ pub fn trace(found: &RetryLoop, operand: Option<Value>, sample: Sample) -> Optio
     let mut tracer =
         Tracer { found, operand, sample, phis: HashMap::new(), blocks_after_exchange: Vec::new() };
     let (mut block, mut stores) = (found.looped.header, None);
-    let (mut blocks, mut later_branches) = (Vec::new(), Vec::new());
+    let mut blocks = Vec::new();
     let end = loop {
         if blocks.contains(&block) {
             return None;
@@ -73,9 +71,7 @@ pub fn trace(found: &RetryLoop, operand: Option<Value>, sample: Sample) -> Optio
         let next = match branch.condition() {
             None => *sides.first()?,
             Some(condition) if branch.is_op(Opcode::LLVMBr) => {
-                let holds = tracer.number(condition)? != 0;
-                later_branches.extend(stores.map(|_| (branch, holds)));
-                sides[usize::from(!holds)]
+                sides[usize::from(tracer.number(condition)? == 0)]
             }
             Some(selector) => {
                 let chosen = tracer.number(selector)?;
@@ -97,7 +93,7 @@ pub fn trace(found: &RetryLoop, operand: Option<Value>, sample: Sample) -> Optio
         tracer.phis.extend(merged);
         block = next;
     };
-    Some(Attempt { stores, end, blocks, later_branches })
+    Some(Attempt { stores, end, blocks })
 }
 
 fn unsigned(constant: Value) -> Option<u64> {
@@ -123,7 +119,8 @@ pub fn extreme(call: Value) -> Option<(Comparison, Ordering)> {
     let comparison = match (name, parameters) {
         ("smax" | "smin", _) | ("max" | "min", "ii" | "ll") => Comparison::Signed,
         ("umax" | "umin", _) | ("max" | "min", "jj" | "mm") => Comparison::Unsigned,
-        ("maxnum" | "minnum" | "maximumnum" | "minimumnum" | "fmax" | "fmin", _) => Comparison::Float,
+        ("maxnum" | "minnum" | "maximumnum" | "minimumnum" | "fmax" | "fmin", _)
+        | ("max" | "min", "ff" | "dd") => Comparison::Float,
         _ => return None,
     };
     Some((comparison, if name.contains("max") { Ordering::Greater } else { Ordering::Less }))
@@ -150,7 +147,9 @@ impl Tracer<'_> {
         let both = || self.number(value.operand(0)).zip(self.number(value.operand(1)));
         match value.opcode() {
             _ if value == self.found.guess => Some(Term::Data(Role::Guess)),
-            _ if Some(value) == self.operand => Some(Term::Data(Role::Operand)),
+            _ if self.operand.is_some_and(|operand| self.found.are_same(value, operand)) => {
+                Some(Term::Data(Role::Operand))
+            }
             None => unsigned(value).map(Term::Constant),
             Some(LLVMPHI) => *self.phis.get(&value)?,
             Some(LLVMExtractValue) if value.operand(0) == exchange => match value.field_path()[..] {

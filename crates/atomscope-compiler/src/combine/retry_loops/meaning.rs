@@ -6,7 +6,7 @@ use atomscope_atomics::{Arithmetic, Flavor, Op, Operation, Type as Cell};
 
 use super::attempt::{Attempt, Comparison, End, Role, Sample, Term, extreme, trace};
 use super::shape::{RetryLoop, uncast};
-use crate::ir::{Opcode, Value};
+use crate::ir::{Block, Opcode, Value};
 
 /// Three of each sign, so that a guess, an operand and what is found can lie in any order.
 const ORDINARY: [f32; 6] = [-3.0, -2.0, -1.0, 1.0, 2.0, 3.0];
@@ -42,11 +42,27 @@ pub struct Meaning {
     pub special_cases: Option<SpecialCases>,
     /// The loop makes no attempt if its first guess needs no change.
     pub may_leave_early: bool,
-    /// The branches that lead out of the loop after any success, and their conditions.
-    pub way_out: Vec<(Value, bool)>,
+    /// Where to go on in place of the loop, if that hands nothing on.
+    pub bypass: Option<Block>,
 }
 
 impl Meaning {
+    /// Whether the loop's sum may be fused with a product, which one atomic cannot do.
+    pub fn fuses(&self, found: &RetryLoop) -> bool {
+        let is_product = |value: Value| {
+            let inner = if value.is_op(Opcode::LLVMFNeg) { value.operand(0) } else { value };
+            uncast(inner).is_op(Opcode::LLVMFMul) && uncast(inner).may_contract()
+        };
+        match self.operand {
+            Operand::Product(..) => true,
+            Operand::Plain(value) => {
+                matches!(self.operation.op, Op::Add | Op::Sub)
+                    && is_product(uncast(value))
+                    && uncast(found.exchange.operand).may_contract()
+            }
+        }
+    }
+
     pub fn of(found: &RetryLoop) -> Option<Self> {
         let width = found.exchange.operand.ty().int_bits()?;
         let bits = |real: f32| if width == 32 { real.to_bits().into() } else { f64::from(real).to_bits() };
@@ -91,18 +107,18 @@ fn float(width: u32) -> Cell {
 
 /// The one invariant that the loop may store in place of its guess.
 fn alternative(found: &RetryLoop) -> Option<Value> {
-    let (mut leaves, mut seen) = (HashSet::new(), HashSet::from([found.guess]));
+    let (mut leaves, mut seen) = (Vec::new(), HashSet::from([found.guess]));
     let mut pending = vec![found.exchange.operand];
     while let Some(value) = pending.pop().map(uncast) {
         match value.opcode() {
             _ if !seen.insert(value) => {}
-            _ if found.is_invariant(value) => _ = leaves.insert(value),
+            _ if found.is_invariant(value) => leaves.push(value),
             Some(Opcode::LLVMPHI) => pending.extend(value.operands()),
             Some(Opcode::LLVMSelect) => pending.extend(&value.operands()[1..]),
             _ => pending.extend(extreme(value).map(|_| value.arguments())?),
         }
     }
-    <[Value; 1]>::try_from(Vec::from_iter(leaves)).ok().map(|[only]| only)
+    leaves.first().copied().filter(|&first| leaves.iter().all(|&each| found.are_same(each, first)))
 }
 
 struct Samples<'a> {
@@ -127,7 +143,7 @@ impl Samples<'_> {
             both_nan: pick_for((nan, other_nan))?,
             tie: pick_for((zero, negative_zero))?,
         };
-        let is_nan = |bits| Comparison::Float.order(self.width, bits, bits).is_none();
+        let is_nan = |bits| self.is_nan(bits);
         let special_pick = |guess, offered| match Comparison::Float.order(self.width, guess, offered) {
             _ if is_nan(offered) => Some(if is_nan(guess) { cases.both_nan } else { cases.operand_nan }),
             order => (order.is_some_and(|order| order.is_eq()) && guess != offered).then_some(cases.tie),
@@ -185,25 +201,34 @@ impl Samples<'_> {
         operand: Operand,
         compared: Option<Value>,
     ) -> Option<Meaning> {
-        let (found, mut attempts) = (self.found, Vec::<(bool, Attempt)>::new());
-        for guess in self.ordinary {
-            for offered in self.ordinary {
-                for held in self.ordinary {
-                    let attempt = trace(found, compared, Sample([guess, offered, held]))?;
-                    let is_settled = |bits| compared.is_some() && result_of(operation, bits, offered) == bits;
-                    let is_right = match (&attempt.stores, &attempt.end) {
-                        (None, End::Leaves) => is_settled(guess),
-                        (Some(_), End::Leaves) => held == guess || is_settled(held),
-                        (Some(_), End::GoesRound(next)) => {
-                            held != guess && *next == Some(Term::Data(Role::Found))
-                        }
-                        (None, End::GoesRound(_)) => false,
-                    };
-                    attempts.push(is_right.then_some((held == guess, attempt))?);
-                }
+        let (found, bypass, mut attempts) = (self.found, self.found.quiet_exit(), Vec::<Attempt>::new());
+        let all = || self.ordinary.into_iter().chain(self.special);
+        for (guess, offered) in all().flat_map(|guess| all().map(move |offered| (guess, offered))) {
+            // A comparison of floats cannot tell a success from a failure by zeros and NaNs. Only successes matter then:
+            // the atomic stands for a run in which the first attempt meets no rival.
+            let is_ordinary =
+                operation.ty.is_integer() || [guess, offered].iter().all(|each| self.ordinary.contains(each));
+            let rivals = self.ordinary.into_iter().filter(|_| is_ordinary);
+            for held in rivals.chain([guess]) {
+                let attempt = trace(found, compared, Sample([guess, offered, held]))?;
+                let is_settled = |bits| {
+                    compared.is_some() && (!is_ordinary || result_of(operation, bits, offered) == bits)
+                };
+                // Trying again after a success changes no maximum, and no sum that is a NaN.
+                let may_repeat =
+                    bypass.is_some() && (compared.is_some() || operation.ty.is_float() && self.is_nan(guess));
+                let is_right = match (&attempt.stores, &attempt.end) {
+                    (None, End::Leaves) => is_settled(guess),
+                    (Some(_), End::Leaves) => held == guess || is_settled(held),
+                    (Some(_), End::GoesRound(next)) => {
+                        (held != guess || may_repeat) && *next == Some(Term::Data(Role::Found))
+                    }
+                    (None, End::GoesRound(_)) => false,
+                };
+                attempts.push(is_right.then_some(attempt)?);
             }
         }
-        let may_leave_early = attempts.iter().any(|(_, attempt)| attempt.stores.is_none());
+        let may_leave_early = attempts.iter().any(|attempt| attempt.stores.is_none());
         let needed = match operand {
             Operand::Plain(value) => vec![found.exchange.cell, value],
             Operand::Product(left, right) => vec![found.exchange.cell, left, right],
@@ -211,26 +236,21 @@ impl Samples<'_> {
         let slices: Vec<Vec<Value>> =
             needed.into_iter().map(|each| found.slice_of(each)).collect::<Option<_>>()?;
         // What goes before the loop must not fault where the loop would never have come to it.
+        let is_certain = |each: &Value| attempts.iter().all(|attempt| attempt.blocks.contains(&each.block()));
+        let certain: Vec<Value> = found.looped.instructions().filter(is_certain).collect();
         let can_hoist = |each: &Value| {
             use Opcode::*;
             !matches!(each.opcode(), Some(LLVMLoad | LLVMUDiv | LLVMSDiv | LLVMURem | LLVMSRem))
-                || attempts.iter().all(|(_, attempt)| attempt.blocks.contains(&each.block()))
+                || certain.iter().any(|&other| found.are_same(*each, other))
         };
         if !slices.iter().flatten().all(can_hoist) || may_leave_early && found.first_read().is_none() {
             return None;
         }
-        let mut successes =
-            attempts.iter().filter(|(succeeds, attempt)| *succeeds && attempt.stores.is_some());
-        let mut way_out = successes.next()?.1.later_branches.clone();
-        successes.for_each(|(_, attempt)| way_out.retain(|branch| attempt.later_branches.contains(branch)));
-        way_out.retain(|&(branch, holds)| {
-            let decides = |(_, each): &(bool, Attempt)| each.later_branches.contains(&(branch, !holds));
-            // An attempt that is never made may join the same way.
-            let joins =
-                |(_, each): &(bool, Attempt)| each.stores.is_none() && each.blocks.contains(&branch.block());
-            attempts.iter().any(decides) && !attempts.iter().any(joins)
-        });
-        Some(Meaning { operation, operand, special_cases: None, may_leave_early, way_out })
+        Some(Meaning { operation, operand, special_cases: None, may_leave_early, bypass })
+    }
+
+    fn is_nan(&self, bits: u64) -> bool {
+        Comparison::Float.order(self.width, bits, bits).is_none()
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! The loop's code stays where it is. The atomic goes before it, its result becomes the loop's guess, and the
 //! compare-exchange becomes a success. So whatever the loop hands on is what an attempt that met no rival would, and
-//! the optimiser deletes the rest.
+//! the optimiser deletes the rest. A loop that hands nothing on is simply passed by.
 
 mod attempt;
 mod meaning;
@@ -26,8 +26,8 @@ pub const LOOKS_FIRST: &str = "atomscope-looks-first";
 /// On the atomics that stand in for a loop only when its operand is a NaN or a zero.
 pub const IS_RARE: &str = "atomscope-rare";
 
-/// Rewrites every such loop of the function. Returns each new atomic's site, after that of its compare-exchange.
-pub fn recognise(function: Value, sites: &mut Sites) -> Vec<(u32, u32)> {
+/// Rewrites every such loop of the function. Returns the new atomics' sites.
+pub fn recognise(function: Value, sites: &mut Sites) -> Vec<u32> {
     let exchanges = atomics_in(function).filter(|call| call.described(&sites.sites).operation.op.is_cas());
     let exchanges: Vec<AtomicCall> = exchanges.collect();
     let mut loops = if exchanges.is_empty() { Vec::new() } else { Loops::new(function).loops };
@@ -40,14 +40,13 @@ pub fn recognise(function: Value, sites: &mut Sites) -> Vec<(u32, u32)> {
             continue;
         };
         let Some(meaning) = Meaning::of(&found) else { continue };
-        // The loop's own arithmetic would flush a denormal that the cell holds. An exact sum never does.
-        if meaning.operation.ty == Cell::F32
-            && denormals::are_flushed_in(function)
-            && !function.has_attribute(TWIN)
-        {
+        // The loop's own arithmetic would flush a denormal that the cell holds, or round a product only with the sum. An
+        // exact sum has its own rules.
+        let flushes = meaning.operation.ty == Cell::F32 && denormals::are_flushed_in(function);
+        if (flushes || meaning.fuses(&found)) && !function.has_attribute(TWIN) {
             continue;
         }
-        replaced.push((exchange.site, rewrite(&found, &meaning, sites)));
+        replaced.push(rewrite(&found, &meaning, sites));
         loops = Loops::new(function).loops;
     }
     if !replaced.is_empty() {
@@ -110,9 +109,14 @@ fn rewrite(found: &RetryLoop, meaning: &Meaning, sites: &mut Sites) -> u32 {
     found.guess.replace_uses_with(builder.reinterpret(old, found.guess.ty()));
     found.erase_first_read();
     exchange.call.replace_with(builder.pair(old, Value::bool(true)));
-    // A comparison of floats would otherwise keep the loop alive, for the sake of a NaN.
-    for &(branch, holds) in &meaning.way_out {
-        branch.set_condition(Value::bool(holds));
+    if let Some(exit) = meaning.bypass {
+        let phis = exit.instructions().into_iter().filter(|each| each.is_op(Opcode::LLVMPHI));
+        phis.for_each(|phi| phi.replace_with(phi.ty().undefined()));
+        let used = found.looped.instructions().filter(|each| each.is_used());
+        used.for_each(|each| each.replace_uses_with(each.ty().undefined()));
+        // The loop keeps a way in, so that it stays well formed until it is deleted.
+        builder.branch(Value::bool(true), exit, found.looped.header);
+        found.entry.erase();
     }
     site
 }

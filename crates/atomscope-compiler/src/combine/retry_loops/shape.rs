@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use atomscope_atomics::Order;
 use atomscope_image::Site;
 
-use crate::analysis::flow::{is_consumed, is_pure, predecessors};
+use crate::analysis::flow::{dependents, is_consumed, is_pure, predecessors};
 use crate::analysis::loops::Loop;
 use crate::form::{AtomicCall, Marker};
-use crate::ir::{Builder, Opcode, Value};
+use crate::ir::{Block, Builder, Opcode, Value};
 
 /// How deep two addresses are compared, and an operand is followed.
 const DEPTH: u32 = 12;
@@ -113,6 +113,11 @@ impl<'a> RetryLoop<'a> {
         (has_width && self.are_equal(address, self.exchange.cell, DEPTH)).then_some(read)
     }
 
+    /// Whether two values are one expression, as when a program writes `in[i]` twice.
+    pub fn are_same(&self, left: Value, right: Value) -> bool {
+        self.are_equal(left, right, DEPTH)
+    }
+
     /// Loads of one address are equal only where nothing is written between them.
     fn are_equal(&self, left: Value, right: Value, depth: u32) -> bool {
         if let Some(cast) = [left, right].into_iter().find(|each| each.is_op(Opcode::LLVMAddrSpaceCast)) {
@@ -170,6 +175,25 @@ impl<'a> RetryLoop<'a> {
         let copy = builder.copy_of(value);
         (0..).zip(operands).for_each(|(index, operand)| copy.set_operand(index, operand));
         copy
+    }
+
+    /// The block in which all the ways out meet, if nothing from there on can tell what the loop did.
+    pub fn quiet_exit(&self) -> Option<Block> {
+        let is_phi = |each: &Value| each.is_op(Opcode::LLVMPHI);
+        let is_quiet = |block: &Block| !block.instructions().into_iter().filter(is_phi).any(is_consumed);
+        let next = |block: &Block| {
+            let only_jumps = block.instructions().into_iter().filter(|each| !is_phi(each)).count() == 1;
+            <[Block; 1]>::try_from(block.successors()).ok().filter(|_| only_jumps).map(|[next]| next)
+        };
+        let way_from = |exit| {
+            std::iter::successors(Some(exit), next).take(DEPTH as usize).take_while(is_quiet).collect()
+        };
+        let exits = self.looped.body.iter().flat_map(|block| block.successors());
+        let exits = exits.filter(|block| !self.looped.body.contains(block) && !block.is_never_reached());
+        let ways: Vec<Vec<Block>> = exits.map(way_from).collect();
+        let hands_on = |each: Value| dependents(each).consumers.into_iter().any(|it| !self.is_inside(it));
+        let meeting = ways.first()?.iter().copied().find(|block| ways.iter().all(|way| way.contains(block)));
+        meeting.filter(|_| !self.looped.instructions().any(hands_on))
     }
 
     /// The read that gives the first attempt its guess, if that is all that it does.

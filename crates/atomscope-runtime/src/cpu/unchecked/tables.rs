@@ -151,13 +151,11 @@ impl Cells {
 impl State {
     fn flush(&mut self) {
         let Some(cells) = &mut self.cells else { return };
-        let (table, writes) = (&mut self.table, cells.writes);
+        let table = &mut self.table;
         for &start in &self.held[..std::mem::take(&mut table.lines) as usize] {
             let tag = std::mem::take(&mut table.tags[start as usize / Table::LINE_BYTES]);
             cells.drain(!tag, &mut table.values[start as usize..][..Table::LINE_BYTES]);
         }
-        // The program's own flushes say nothing about the table's size.
-        cells.writes = writes;
     }
 
     fn miss(&mut self, address: u64, operand: u64, uses: u64) {
@@ -197,6 +195,7 @@ impl State {
         if 8 * misses > uses && bytes < most && would_fit {
             self.flush();
             self.table.mask = most - 1;
+            self.cells.iter_mut().for_each(|cells| cells.writes = 0);
         } else if 2 * writes > uses {
             cells.is_bypassed = true;
             self.flush();

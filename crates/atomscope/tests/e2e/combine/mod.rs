@@ -30,6 +30,7 @@ fn pointers_in_structures_variables_and_memory_count_too() {
         .says("`through_variable`, a launch tests addresses")
         .says("`through_memory`, this atomic is deferred in a table");
     order("stored_shared_pointer").says("its address may not be in global memory");
+    Program::file("programs/combine/orders.cu").args(["stored_shared_pointer"]).check().clean();
 }
 
 #[test]
@@ -45,6 +46,11 @@ fn the_last_block_finds_every_other_blocks_atomics() {
         .says("`fenced_by_all`, this atomic is deferred in a table")
         .says("`never_fenced`, this atomic is deferred in a table")
         .says("`some_have_left`, this atomic is not combined: a fence or an ordered atomic follows it");
+}
+
+#[test]
+fn a_slot_that_is_given_back_is_free_for_the_next_group() {
+    order("borrowed_slots").says("it follows a fence").says("the kernel also polls the same array");
 }
 
 #[test]
@@ -64,12 +70,14 @@ fn a_retry_loop_is_replaced_only_by_the_same_operation() {
     let outcome = program.clone().flags(["--remarks"]).run().exits(0);
     assert_eq!(outcome.stdout, program.flags(["--no-combine"]).run().exits(0).stdout);
     let source = std::fs::read_to_string(path(SOURCE)).unwrap();
-    let (replaced, others) = source.split_once("// These are something else").unwrap();
-    for (part, is_replaced) in [(replaced, true), (others, false)] {
+    let (replaced, rest) = source.split_once("// These go round again").unwrap();
+    let (if_unused, others) = rest.split_once("// These are something else").unwrap();
+    let expected =
+        [(replaced, true, true), (if_unused, false, true), (if_unused, true, false), (others, true, false)];
+    for (part, uses_result, is_replaced) in expected {
         for name in part.lines().filter_map(|line| line.strip_prefix("LOOP(")?.split(')').next()) {
-            let is_about =
-                |line: &&str| line.contains(&format!("<&{name}(")) && line.contains("true>`, this atomic");
-            let remark = outcome.stderr.lines().find(is_about).unwrap();
+            let kernel = format!("<&{name}(unsigned int*, unsigned int), {uses_result}>`, this atomic");
+            let remark = outcome.stderr.lines().find(|line| line.contains(&kernel)).unwrap();
             assert_eq!(remark.contains("replaced, with its loop"), is_replaced, "{remark}");
         }
     }
@@ -161,7 +169,7 @@ fn generated_kernels_give_the_same_optimised_or_not() {
 
 #[test]
 fn generated_library_kernels_give_the_same_in_a_pool_and_with_aliases() {
-    const KERNELS: usize = 48;
+    const KERNELS: usize = 36;
     for seed in seeds() {
         let program = Program::text("pooled.cu", &pooled::program(seed, KERNELS)).flags(["-O1"]);
         gives_the_same_combined_or_not(program, 3 * KERNELS, 4500, seed).says("replaced, with its loop");

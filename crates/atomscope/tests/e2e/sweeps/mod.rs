@@ -106,3 +106,8 @@ fn sub_groups_with_a_short_last_one() {
     program.run().exits(0);
     program.flags(["--target", "gfx942"]).run().exits(0);
 }
+
+#[test]
+fn an_index_that_wraps_is_not_taken_for_a_consecutive_one() {
+    Program::file("execution/narrow_indices.cu").run().exits(0);
+}

@@ -101,6 +101,23 @@ void full_table() {
     EXPECT(fetch(keys) == 7);
 }
 
+// There are more slots than any device has resident groups, so each group finds one.
+constexpr unsigned SLOTS = 1 << 13;
+template <bool FENCES> __global__ void borrow_slot(unsigned *busy, unsigned *failed) {
+    if (threadIdx.x) return;
+    unsigned tries = 0, slot = blockIdx.x % SLOTS;
+    while (tries < SLOTS && atomicCAS(busy + slot, 0u, 1u)) tries++, slot = (slot + 1) % SLOTS;
+    if (FENCES) __threadfence();
+    if (tries < SLOTS) atomicSub(busy + (blockIdx.x + tries) % SLOTS, 1u);
+    else *failed = 1;
+}
+void borrowed_slots() {
+    unsigned *busy = zeros<unsigned>(SLOTS), *failed = zeros<unsigned>(1);
+    borrow_slot<true><<<4 * SLOTS, GROUP>>>(busy, failed);
+    borrow_slot<false><<<4 * SLOTS, GROUP>>>(busy, failed);
+    EXPECT(fetch(failed) == 0);
+}
+
 // A warp leaves as a whole only if the block's rows are whole warps. Otherwise its other lanes go on to the vote.
 __global__ void warp_for_each_row(unsigned *total, unsigned rows) {
     if (item() / 32 >= rows || (threadIdx.x / 32 + blockIdx.x) % 3 == 0) return;
@@ -124,13 +141,23 @@ __global__ void through_stored_pointer(unsigned *out) {
     __syncthreads();
     if (threadIdx.x == 0 && bins[0] != GROUP / 2) out[1] = 1;
 }
+__global__ void through_array(unsigned *out) {
+    __shared__ unsigned even, odd;
+    if (threadIdx.x == 0) even = odd = 0;
+    __syncthreads();
+    unsigned *counts[] = {&even, &odd};
+    atomicAdd(counts[threadIdx.x % 2], 1u);
+    __syncthreads();
+    if (threadIdx.x == 0 && (even != GROUP / 2 || odd != GROUP / 2)) out[1] = 1;
+}
 void stored_shared_pointer() {
     unsigned *out = zeros<unsigned>(2);
     through_stored_pointer<<<GROUPS, GROUP>>>(out);
+    through_array<<<GROUPS, GROUP>>>(out);
     EXPECT(fetch(out) == ITEMS / 2 && fetch(out + 1) == 0);
 }
 
 int main(int argc, char **argv) {
-    return run_cases(argc, argv, {CASE(last_block), CASE(read_after_meeting), CASE(full_table), CASE(warps_that_leave),
+    return run_cases(argc, argv, {CASE(last_block), CASE(read_after_meeting), CASE(full_table), CASE(warps_that_leave), CASE(borrowed_slots),
                                   CASE(stored_shared_pointer)});
 }

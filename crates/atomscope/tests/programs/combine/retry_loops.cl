@@ -3,7 +3,7 @@ void add_float(volatile global float *cell, float x) {
     union { unsigned bits; float value; } old, next;
     do {
         old.value = *cell;
-        next.value = old.value + x * 2.0f;
+        next.value = old.value + x;
     } while (atomic_cmpxchg((volatile global unsigned *)cell, old.bits, next.bits) != old.bits);
 }
 
@@ -12,7 +12,7 @@ void max_float(volatile global int *cell, float x) {
 }
 
 kernel void test(global int *a, global int *b) {
-    add_float((global float *)a, 0.5f);
+    add_float((global float *)a, 1.0f);
     max_float(a + 1, get_local_id(0));
     barrier(CLK_GLOBAL_MEM_FENCE);
     if (get_local_id(0) == 0) b[0] = as_float(a[0]) + as_float(a[1]);

@@ -58,6 +58,21 @@ LOOP(standard_min) {
     return BITS(old);
 }
 
+// These go round again after some successes, so they are replaced only if their results are unused.
+LOOP(until_settled_max) {
+    u32 old = *cell;
+    while (old < x) old = atomicCAS(cell, old, x);
+    return old;
+}
+LOOP(float_tested_max) {
+    float old = AS_FLOAT(*cell), assumed;
+    do {
+        assumed = old;
+        if (!(assumed >= AS_FLOAT(x & 0xbfffffff))) old = AS_FLOAT(atomicCAS(cell, BITS(assumed), x & 0xbfffffff));
+    } while (assumed != old);
+    return BITS(old);
+}
+
 // These are something else, and stay.
 LOOP(reversed_subtract) { RETRY(x - assumed); }
 LOOP(capped_add) { RETRY(min(assumed + x, 1u << 30)); }
@@ -65,6 +80,12 @@ LOOP(magnitude_max) { RETRY(fabsf(AS_FLOAT(x)) > fabsf(AS_FLOAT(assumed)) ? x : 
 LOOP(replace_zero) { RETRY(assumed == 0 ? x : assumed); }
 LOOP(mixed_signs) { RETRY(int(x) > int(assumed) && x > assumed ? x : assumed); }
 LOOP(doubling) { RETRY(assumed + assumed); }
+LOOP(fused_add) { RETRY(BITS(AS_FLOAT(assumed) + AS_FLOAT(x & 0xbfffffff) * 1.1f)); }
+LOOP(add_unless_nan) {
+    for (u32 old = *cell, seen; !isnan(AS_FLOAT(old)); old = seen)
+        if ((seen = atomicCAS(cell, old, old + x)) == old) break;
+    return 0;
+}
 LOOP(max_above_guess) {
     for (u32 old = 5, seen; int(x) > int(old); old = seen)
         if ((seen = atomicCAS(cell, old, x)) == old) break;
@@ -98,7 +119,7 @@ void show(const char *name, std::initializer_list<void (*)(u32 *, u32 *)> kernel
         std::vector<u32> host(2 * ITEMS);
         MUST(cudaMemcpy(host.data(), cells, 8 * ITEMS, cudaMemcpyDeviceToHost));
         // Which NaN a sum gives is not specified.
-        const bool sums = !std::strcmp(name, "float_add");
+        const bool sums = !std::strcmp(name, "float_add") || !std::strcmp(name, "fused_add");
         for (u32 each : host) digest = digest * 0x2c1b3c6du + (sums && each << 1 > 0xff000000 ? 1 : each ^ each >> 15);
         std::printf(" %x", digest);
     }
@@ -111,5 +132,6 @@ int main() {
     SHOW(nan_passing_max), SHOW(signed_min), SHOW(unsigned_max), SHOW(float_add), SHOW(subtract), SHOW(exclusive_or);
     SHOW(early_break_max), SHOW(reading_again_or), SHOW(guessing_add), SHOW(standard_min);
     SHOW(reversed_subtract), SHOW(capped_add), SHOW(magnitude_max), SHOW(replace_zero), SHOW(mixed_signs);
-    SHOW(doubling), SHOW(max_above_guess), SHOW(counting_attempts);
+    SHOW(doubling), SHOW(max_above_guess), SHOW(counting_attempts), SHOW(until_settled_max), SHOW(float_tested_max);
+    SHOW(fused_add), SHOW(add_unless_nan);
 }

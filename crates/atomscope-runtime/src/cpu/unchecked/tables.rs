@@ -122,6 +122,14 @@ impl Cells {
                     _ = AtomicU32::from_ptr(address as _).fetch_add(operand as u32, SeqCst)
                 }
                 (Op::Add, Type::U64) => _ = AtomicU64::from_ptr(address as _).fetch_add(operand, SeqCst),
+                // Most of these change nothing, and a load costs far less.
+                (Op::Min | Op::Max, _) => {
+                    let held =
+                        host::perform(Arithmetic { op: Op::Load, ..self.arithmetic }, address as _, 0, 0);
+                    if self.arithmetic.apply(held, operand.into(), 0) != held {
+                        host::perform(self.arithmetic, address as _, operand.into(), 0);
+                    }
+                }
                 _ => _ = host::perform(self.arithmetic, address as _, operand.into(), 0),
             }
         }

@@ -198,12 +198,38 @@ pub fn constant_offset(module: Module, pointer: Value) -> (Value, i64) {
 pub fn strided_offset(module: Module, pointer: Value) -> (Value, i64, u64) {
     let (inner, bytes) = constant_offset(module, pointer);
     match inner.is_op(Opcode::LLVMGetElementPtr).then(|| inner.operands()).as_deref() {
-        Some(&[array, _]) => {
+        Some(&[array, index]) => {
             let (base, more, stride) = strided_offset(module, array);
-            (base, bytes.wrapping_add(more), gcd(stride, module.size_of(inner.indexed_type())))
+            let ((multiple, rest), element) = (low_bits(index, 4), module.size_of(inner.indexed_type()));
+            let bytes = bytes.wrapping_add(more).wrapping_add((rest * element) as i64);
+            (base, bytes, gcd(stride, multiple * element))
         }
         _ => (inner, bytes, 0),
     }
+}
+
+/// A power of two, and what is left of an index when it is divided by that. An index that wraps keeps both.
+fn low_bits(index: Value, depth: u32) -> (u64, u64) {
+    use Opcode::*;
+    const MOST: u64 = 64;
+    let of = |operand| if depth == 0 { (1, 0) } else { low_bits(index.operand(operand), depth - 1) };
+    let times = |factor: u64| {
+        let (multiple, rest) = of(0);
+        ((multiple << factor.trailing_zeros().min(MOST.ilog2())).min(MOST), rest.wrapping_mul(factor))
+    };
+    let constant = || index.operand(1).as_int().map(|number| number as u64);
+    let (multiple, rest) = match index.opcode().filter(|_| index.ty().int_bits() >= Some(8)) {
+        Some(LLVMZExt | LLVMSExt | LLVMTrunc) => of(0),
+        Some(LLVMAdd) => (of(0).0.min(of(1).0), of(0).1 + of(1).1),
+        Some(LLVMMul) if index.operand(0).as_int().is_some() && constant().is_none() => {
+            let factor = index.operand(0).as_int().unwrap_or(1) as u64;
+            (1 << factor.trailing_zeros().min(MOST.ilog2()), 0)
+        }
+        Some(LLVMMul) => constant().map_or((1, 0), times),
+        Some(LLVMShl) => constant().and_then(|shift| 1u64.checked_shl(shift as u32)).map_or((1, 0), times),
+        _ => index.as_int().map_or((1, 0), |number| (MOST, number as u64)),
+    };
+    (multiple, rest % multiple)
 }
 
 pub fn gcd(left: u64, right: u64) -> u64 {

@@ -5,7 +5,7 @@
 use super::flow::is_pure;
 use super::pointers::{is_read_only_parameter, origins};
 use crate::form::{Marker, Query};
-use crate::ir::{Builder, Opcode, Substitutes, Value};
+use crate::ir::{Builder, IntTest, Opcode, Substitutes, Value};
 use crate::normalise::is_library;
 
 /// The most instructions that are worth repeating.
@@ -75,4 +75,17 @@ pub fn is_local_x(value: Value) -> bool {
         }
         _ => matches!(Marker::of(value), Some(Marker::Query { query: Query::LocalId, dimension: 0 })),
     }
+}
+
+/// Whether a test of the id along x lets only one work-item of a row come to the instruction.
+pub fn is_for_one_item(instruction: Value) -> bool {
+    let picks_one = |test: Value| {
+        test.is_op(Opcode::LLVMICmp) && test.int_test() == IntTest::LLVMIntEQ && is_local_x(test.operand(0))
+    };
+    let ways_in =
+        std::iter::successors(Some(instruction.block()), |block| Some(block.only_way_in()?.block()));
+    ways_in.take(16).any(|block| {
+        let branch = block.only_way_in().filter(|branch| branch.block().successors()[0] == block);
+        branch.and_then(Value::condition).is_some_and(picks_one)
+    })
 }

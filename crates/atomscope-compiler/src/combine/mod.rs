@@ -24,6 +24,7 @@ use atomscope_image::{Combined, Manifest, Remark, Site};
 pub use candidates::Candidate;
 pub use deferral::{Accumulator, Deferral, Place};
 pub use flushes::barrier;
+pub use footprint::Footprint;
 pub use placeholders::{Guard, flushes_in, is_placeholder};
 pub use planner::Guards;
 pub use roots::Roots;

@@ -58,10 +58,15 @@ impl Guard {
         builder.below(distance, builder.add(self.bytes, before_cell))
     }
 
+    /// Whether the range always lies in one aligned piece of so many bytes.
+    pub fn is_within(self, step: u64) -> bool {
+        self.bytes.as_int().is_some_and(|bytes| bytes as u64 <= self.alignment.min(step))
+    }
+
     /// Runs `body` with the address of each aligned piece of `step` bytes that the range may overlap.
     pub fn for_each_piece(self, builder: &Builder, step: u64, body: impl FnOnce(&Builder, Value)) {
         let first = builder.and(self.address, Value::u64(!(step - 1)));
-        if self.bytes.as_int().is_some_and(|bytes| bytes as u64 <= self.alignment.min(step)) {
+        if self.is_within(step) {
             return body(builder, first);
         }
         let end = builder.add(self.address, self.bytes);

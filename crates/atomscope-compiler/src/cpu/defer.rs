@@ -133,17 +133,13 @@ impl WorkerTable {
         builder.if_else(
             builder.unlikely(builder.not(is_held)),
             |builder| {
-                // An integer identity may come from `flatten.rs`, with a cell that does not exist.
+                // An integer identity may come from `flatten.rs`, with a cell that does not exist. It is no hit either.
                 let is_float = Value::bool(self.update.ty.is_float());
-                builder.when(
+                let arguments = [address, builder.resize(operand, 64), uses];
+                builder.if_else(
                     builder.or(is_float, self.update.differs_from_identity(builder, operand)),
-                    |builder| {
-                        self.call(
-                            builder,
-                            offset_of!(Tables, miss),
-                            &[address, builder.resize(operand, 64), uses],
-                        )
-                    },
+                    |builder| self.call(builder, offset_of!(Tables, miss), &arguments),
+                    |builder| _ = builder.store(builder.sub(uses, Value::u64(1)), counter),
                 )
             },
             |builder| self.update.accumulate(builder, value, operand),
@@ -151,9 +147,23 @@ impl WorkerTable {
     }
 
     fn guard(&self, builder: &Builder, guard: Guard) {
-        guard.for_each_piece(builder, Table::LINE_BYTES as u64, |builder, line| {
-            builder.when(builder.unlikely(self.find(builder, line).1), |builder| {
-                self.call(builder, offset_of!(Tables, settle), &[line, guard.address, guard.bytes]);
+        let settle = |builder: &Builder, line| {
+            self.call(builder, offset_of!(Tables, settle), &[line, guard.address, guard.bytes])
+        };
+        let cell_bytes = u64::from(self.update.ty.bytes());
+        if !guard.is_within(cell_bytes) {
+            return guard.for_each_piece(builder, Table::LINE_BYTES as u64, |builder, line| {
+                builder.when(builder.unlikely(self.find(builder, line).1), |builder| settle(builder, line));
+            });
+        }
+        // Other data often shares a line with the cells, and then has the identity in the table.
+        guard.for_each_piece(builder, cell_bytes, |builder, cell| {
+            let (value, is_held) = self.find(builder, cell);
+            builder.when(builder.unlikely(is_held), |builder| {
+                let is_pending =
+                    self.update.differs_from_identity(builder, builder.load(self.update.bits(), value));
+                let line = builder.and(cell, Value::u64(!(Table::LINE_BYTES as u64 - 1)));
+                builder.when(builder.unlikely(is_pending), |builder| settle(builder, line));
             });
         });
     }

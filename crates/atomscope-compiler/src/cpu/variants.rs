@@ -76,6 +76,10 @@ fn build(manifest: &Manifest, index: usize, reached: &[Value], sites: &mut Sites
         variant.iter().for_each(|variant| prefetch::remove(variant.function, |site| deferral.has(site)));
         variants.extend(variant);
     }
+    // A worker that gives up its tables needs another sweep to go on with.
+    if plain.is_none() && variants.iter().any(|each: &Variant| each.described.may_fall_back) {
+        variants.extend(as_sweep(&mut plan, &Deferral::default(), sites));
+    }
     let sweep = plain.map(|plain| plain.function);
     KernelForms {
         sweep,

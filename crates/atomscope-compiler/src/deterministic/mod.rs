@@ -11,6 +11,7 @@ mod lower;
 mod observers;
 mod refusals;
 mod resident;
+mod rivals;
 mod sum;
 mod visits;
 mod workspace;
@@ -27,7 +28,7 @@ pub use self::resident::{add_tables, suits_table};
 use self::sum::Sum;
 pub use self::workspace::allow_table;
 use crate::analysis::calls::CallGraph;
-use crate::combine::retry_loops;
+use crate::combine::{Roots, retry_loops};
 use crate::derive::Unit;
 use crate::form::{Marker, atomics_in};
 use crate::ir::{Module, Value};
@@ -74,7 +75,7 @@ pub fn add_twins(unit: &mut Unit, kind: CodeKind) -> Option<Twins> {
             continue;
         }
         let function = kernel.clone_function();
-        let built = build(function, &reached[1..], unit.manifest, kind, &mut unit.sites);
+        let built = build(function, &reached[1..], unit.manifest, of as usize, kind, &mut unit.sites);
         let sums = built.as_deref().unwrap_or_default();
         let is_system_wide = sums.iter().any(|sum| sum.atomic.scope.is_none_or(|it| it == Scope::System));
         twins.push(Twin { of, has_sums: !sums.is_empty(), is_system_wide });
@@ -120,6 +121,7 @@ fn build(
     twin: Value,
     callees: &[Value],
     manifest: &Manifest,
+    index: usize,
     kind: CodeKind,
     sites: &mut Sites,
 ) -> Result<Vec<Sum>, Refusal> {
@@ -140,6 +142,8 @@ fn build(
             _ => sums.extend(Sum::make_exact(call.call, &reached, sites)),
         }
     }
+    let roots = Roots { function: twin, kernel: &manifest.kernels[index], manifest };
+    refusals::check_neighbours(&roots, &sums, sites)?;
     if kind == CodeKind::Ptx {
         refusals::check_room_for_lease(twin, &sums)?;
     }

@@ -7,11 +7,14 @@ use atomscope_image::asynchronous::{AsyncCall, AsyncOp};
 
 use super::accesses::assembly;
 use super::depends_on_order;
+use super::rivals::{self, sources};
 use super::sum::{Sum, computes_on_floats};
 use super::workspace::{LEASE_BYTES, spare_shared_bytes};
-use crate::analysis::flow::{dependents, is_consumed, is_pure};
+use crate::analysis::flow::{is_consumed, is_pure};
+use crate::analysis::pointers::{is_copy, space_of};
 use crate::analysis::recomputable::Recomputable;
-use crate::form::{ASYNC_CALL, AtomicCall, Marker, Query, atomics_in};
+use crate::combine::Roots;
+use crate::form::{ASYNC_CALL, AtomicCall, Marker, atomics_in};
 use crate::ir::{Opcode, Type, Value};
 use crate::sites::{Sites, describe};
 
@@ -95,54 +98,45 @@ pub fn exchanges_computed_float(call: AtomicCall, atomic: Atomic) -> bool {
     if atomic.space == Space::Private || !(op.is_cas() || op == Op::Exchange) {
         return false;
     }
-    let mut computed = sources(call.operand);
-    computed.retain(|&each| is_float_arithmetic(each));
-    if computed.is_empty() {
-        return false;
-    }
     // A loop may read the cell anew each time, and then expects what it has read.
-    let is_read =
-        |each: &Value| each.is_op(Opcode::LLVMLoad) || matches!(Marker::of(*each), Some(Marker::Atomic(_)));
+    let is_read = |each: &Value| {
+        let is_shared_load = each.is_op(Opcode::LLVMLoad) && space_of(each.operand(0)) != Space::Private;
+        is_shared_load || is_copy(*each) || matches!(Marker::of(*each), Some(Marker::Atomic(_)))
+    };
     let guesses = if op.is_cas() { sources(call.expected) } else { HashSet::new() };
-    let mut olds = guesses.into_iter().filter(is_read).chain([call.call]);
-    olds.any(|old| !dependents(old).values.is_disjoint(&computed))
+    let olds: HashSet<Value> = guesses.into_iter().filter(is_read).chain([call.call]).collect();
+    let mut computed = sources(call.operand).into_iter().filter(|&each| is_float_arithmetic(each));
+    computed.any(|each| !sources(each).is_disjoint(&olds))
 }
 
 /// Whether it is an exchange or a compare-exchange of floats in which work-items may compete. They do not if all bring
 /// the same value, as when one takes a total and leaves a zero, or if each publishes its own value in a cell of its own.
 pub fn exchanges_rival_floats(call: AtomicCall, Atomic { operation, space, .. }: Atomic) -> bool {
-    use Opcode::*;
-    let keeps_apart = |&each: &Value| match each.opcode() {
-        _ if Recomputable::of(each) == Some(Recomputable::Launch) || is_index(each) => true,
-        Some(LLVMAdd | LLVMSub | LLVMMul | LLVMShl | LLVMPHI | LLVMGetElementPtr) => true,
-        Some(LLVMZExt | LLVMSExt | LLVMTrunc | LLVMAddrSpaceCast) => true,
-        _ => false,
-    };
-    let has_own_cell = || {
-        let address = sources(call.cell);
-        address.iter().copied().any(is_index) && address.iter().all(keeps_apart)
-    };
     operation.ty.is_float()
         && (operation.op.is_cas() || operation.op == Op::Exchange)
         && space != Space::Private
         && !call.changes_nothing(operation.op)
         && Recomputable::of(call.operand) != Some(Recomputable::Launch)
-        && (is_consumed(call.call) || !has_own_cell())
+        && (is_consumed(call.call) || !rivals::bring_one_value(call, space))
 }
 
-fn is_index(value: Value) -> bool {
-    matches!(Marker::of(value), Some(Marker::Query { query: Query::LocalId | Query::GroupId, .. }))
-}
-
-/// The value, and all the instructions that it is computed from.
-fn sources(value: Value) -> HashSet<Value> {
-    let (mut found, mut pending) = (HashSet::new(), vec![value]);
-    while let Some(each) = pending.pop() {
-        if each.is_instruction() && found.insert(each) && is_pure(each) {
-            pending.extend(each.operands());
+/// A float atomic that is no sum, among the addends of its own cell, finds whichever of them have arrived.
+pub fn check_neighbours(roots: &Roots, sums: &[Sum], sites: &Sites) -> Result<(), Refusal> {
+    for call in atomics_in(roots.function).filter(|call| sums.iter().all(|sum| sum.call.call != call.call)) {
+        let Atomic { operation, space, .. } = call.described(&sites.sites);
+        let is_idle = operation.op == Op::Load && !is_consumed(call.call);
+        let rival = || sums.iter().find(|sum| rivals::may_overlap(roots, call, space, sum.call));
+        if let Some(sum) =
+            (operation.ty.is_float() && space != Space::Private && !is_idle).then(rival).flatten()
+        {
+            let why = format!(
+                "nothing orders it with the sum at {}, which has the same cell",
+                describe(sum.call.call)
+            );
+            return Err(Refusal::new(call.call, &format!("this float atomic {}", operation.op), &why));
         }
     }
-    found
+    Ok(())
 }
 
 fn is_float_arithmetic(value: Value) -> bool {

@@ -7,14 +7,14 @@ use super::atomics::REDUCES;
 use super::{claims, defer, gather, look_ahead, resident, turns, warp};
 use crate::analysis::flow::is_consumed;
 use crate::analysis::loops::{Loop, Loops};
-use crate::analysis::recomputable::{Recomputable, is_local_x};
+use crate::analysis::recomputable::{Recomputable, is_for_one_item};
 use crate::analysis::waits::has_wait_loop;
 use crate::combine::{
     Candidate, Deferral, Guards, Plan, Roots, StandIn, USES_CLUSTER, Variant, common_obstacle,
 };
 use crate::deterministic;
 use crate::form::{Marker, Query, atomics_in, involves_cluster};
-use crate::ir::{IntTest, Opcode, Value};
+use crate::ir::Value;
 use crate::regions::{Barriers, Template, cooperates};
 use crate::sites::Sites;
 
@@ -183,21 +183,12 @@ fn residency(reached: &[Value], room: u64, sites: &Sites) -> Result<Barriers, &'
         Err("the kernel has inline assembly or a grid barrier")
     } else if room < FEWEST_TABLE_BYTES {
         Err("the kernel leaves too little shared memory")
-    } else if cooperates(kernel) && !atomics.is_empty() && atomics.into_iter().all(is_made_by_one_thread) {
+    } else if cooperates(kernel) && !atomics.is_empty() && atomics.into_iter().all(is_for_one_item) {
+        // The program has then done the combining itself.
         Err("only one thread of each block makes it")
     } else {
         let holds = |&terms: &Barriers| !cooperates(kernel) || Template::new(kernel, terms, &[]).is_some();
         let terms = [Barriers::Kept, Barriers::KeptInWholeWaves].into_iter().find(holds);
         terms.ok_or("some work-items may skip a barrier or a wave call")
     }
-}
-
-/// The program has then done the combining itself.
-fn is_made_by_one_thread(call: Value) -> bool {
-    let picks_one = |test: Value| {
-        test.is_op(Opcode::LLVMICmp) && test.int_test() == IntTest::LLVMIntEQ && is_local_x(test.operand(0))
-    };
-    call.block().only_way_in().is_some_and(|branch| {
-        branch.condition().is_some_and(picks_one) && branch.block().successors()[0] == call.block()
-    })
 }

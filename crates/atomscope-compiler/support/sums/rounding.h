@@ -30,7 +30,7 @@ INLINE void round_cell(Pending sum, u32 index) {
     Total total;
 #pragma nounroll
     while (!(sum.tag & IN_SHARED)) {
-        [[clang::always_inline]] if (!gather(&sum, &total))
+        [[clang::always_inline]] if (!gather(&sum, &total, false))
             return;
         u64 old = load_cell(format, cell), bits;
         [[clang::always_inline]] bits = rounded(format, &total, old);

@@ -72,7 +72,7 @@ typedef struct {
     // The offset is that of the current cell, which may start before the access does.
     i64 bytes, offset;
     Pending sum;
-    Total total;
+    Total total, spare;
 } Access;
 
 INLINE i64 cell_end(const Access *access) { return access->offset + (1 << log_bytes(format_of(access->first_tag))); }
@@ -87,7 +87,7 @@ OUTLINE bool look_up(Access *access) {
 }
 
 INLINE void correct_copy(Access *access) {
-    if (!gather(&access->sum, &access->total)) return;
+    if (!gather(&access->sum, &access->total, false)) return;
     Format format = format_of(access->first_tag);
     u64 bits = rounded(format, &access->total, load_cell(format, access->start + access->offset));
 #pragma nounroll
@@ -100,11 +100,14 @@ INLINE void settle(Access *access) {
     u32 lock = (u32)access->sum.tag / 4 % LOCKS;
     while (__atomic_exchange_n(pool.counters->locks + lock, 1, RELAXED)) {}
     fence();
-    if (gather(&access->sum, &access->total)) {
-        Format format = format_of(access->first_tag);
-        u64 old = load_cell(format, access->start + access->offset), bits = rounded(format, &access->total, old);
-        replace_cell(format, access->start + access->offset, old, bits);
-        discard(&access->sum);
+    Format format = format_of(access->first_tag);
+    char *cell = access->start + access->offset;
+    // An atomic that has had its turn here may change the cell at any time.
+#pragma nounroll
+    for (bool is_left = gather(&access->sum, &access->total, true); is_left;) {
+        access->spare = access->total;
+        u64 old = load_cell(format, cell);
+        is_left = !replace_cell(format, cell, old, rounded(format, &access->spare, old));
     }
     fence();
     __atomic_store_n(pool.counters->locks + lock, 0, RELAXED);

@@ -53,9 +53,14 @@ INLINE void add_to_total(Total *total, u32 limb, i64 amount) {
     }
 }
 
+INLINE i64 take_from_table(Table table, u32 entry) {
+    u32 low = __atomic_exchange_n(low_halves(table) + entry, 0, RELAXED);
+    return (i64)((u64)__atomic_exchange_n(high_halves(table) + entry, 0, RELAXED) << 32 | low);
+}
+
 // Makes a total of the cell's limbs, and returns whether any is not zero. The highest spans two digits, and a third
-// takes the sign.
-OUTLINE bool gather(const Pending *sum, Total *total) {
+// takes the sign. With `takes`, it empties each limb as it reads it, so an addend that arrives meanwhile is not lost.
+OUTLINE bool gather(const Pending *sum, Total *total, bool takes) {
     total->first = sum->first, total->last = sum->last + 2;
 #pragma nounroll
     for (u32 limb = total->first; limb <= total->last; limb++) total->digits[limb] = 0;
@@ -63,10 +68,10 @@ OUTLINE bool gather(const Pending *sum, Total *total) {
 #pragma nounroll
     for (u32 limb = sum->first; limb <= sum->last; limb++) {
         GLOBAL i64 *pooled = limb_in_pool(sum, limb);
-        i64 amount = pooled ? __atomic_load_n(pooled, RELAXED) : 0;
+        i64 amount = !pooled ? 0 : takes ? __atomic_exchange_n(pooled, 0, RELAXED) : __atomic_load_n(pooled, RELAXED);
         has_addends |= amount != 0, add_to_total(total, limb, amount);
         u32 entry = limb_in_table(sum, limb);
-        amount = entry == NO_ENTRY ? 0 : limb_at(sum->table, entry);
+        amount = entry == NO_ENTRY ? 0 : takes ? take_from_table(sum->table, entry) : limb_at(sum->table, entry);
         has_addends |= amount != 0, add_to_total(total, limb, amount);
     }
     return has_addends;

@@ -8,7 +8,7 @@ mod attempt;
 mod meaning;
 mod shape;
 
-use atomscope_atomics::{Arithmetic, Atomic, Flavor, Op, Operation, Type as Cell};
+use atomscope_atomics::{Arithmetic, Atomic, Flavor, Op, Operation, Order, Type as Cell};
 use atomscope_image::SiteKind;
 
 use self::meaning::{Meaning, Operand, Pick, SpecialCases};
@@ -28,10 +28,14 @@ pub const IS_RARE: &str = "atomscope-rare";
 
 /// Rewrites every such loop of the function. Returns the new atomics' sites.
 pub fn recognise(function: Value, sites: &mut Sites) -> Vec<u32> {
-    let exchanges = atomics_in(function).filter(|call| call.described(&sites.sites).operation.op.is_cas());
-    let exchanges: Vec<AtomicCall> = exchanges.collect();
-    let mut loops = if exchanges.is_empty() { Vec::new() } else { Loops::new(function).loops };
-    let mut replaced = Vec::new();
+    let is_exchange = |call: &AtomicCall| call.described(&sites.sites).operation.op.is_cas();
+    if !atomics_in(function).any(|call| is_exchange(&call)) {
+        return Vec::new();
+    }
+    // OpenCL's library keeps a compare-exchange's verdict in a variable.
+    function.run_passes("sroa<preserve-cfg>").expect("the pass exists");
+    let exchanges: Vec<AtomicCall> = atomics_in(function).filter(is_exchange).collect();
+    let (mut loops, mut replaced) = (Loops::new(function).loops, Vec::new());
     for exchange in exchanges {
         // An earlier rewrite may have replaced its operands.
         let Some(Marker::Atomic(exchange)) = Marker::of(exchange.call) else { continue };
@@ -40,6 +44,11 @@ pub fn recognise(function: Value, sites: &mut Sites) -> Vec<u32> {
             continue;
         };
         let Some(meaning) = Meaning::of(&found) else { continue };
+        // A read could not stand for an ordered update.
+        let may_only_read = meaning.may_leave_early || meaning.special_cases.is_some();
+        if may_only_read && exchange.described(&sites.sites).sufficient_order() != Order::Relaxed {
+            continue;
+        }
         // The loop's own arithmetic would flush a denormal that the cell holds, or round a product only with the sum. An
         // exact sum has its own rules.
         let flushes = meaning.operation.ty == Cell::F32 && denormals::are_flushed_in(function);

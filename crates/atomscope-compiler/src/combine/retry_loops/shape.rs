@@ -78,7 +78,6 @@ impl<'a> RetryLoop<'a> {
         let has_guess = found.carries_guess() || found.is_inside(found.guess) && found.is_read(found.guess);
         let fits = preheader.successors().len() == 1
             && matches!(exchange.operand.ty().int_bits(), Some(32 | 64))
-            && exchange.described(sites).sufficient_order() == Order::Relaxed
             && has_guess
             && carried.all(|each| each == found.guess || !is_consumed(each))
             && looped.instructions().all(is_allowed)

@@ -32,7 +32,7 @@ pub struct Dispatch {
     pub resume: usize,
     /// Those of the variant that it runs, if it runs one.
     pub tables: Vec<TableCells>,
-    /// The kernel's own sweep, for a worker that has given up the tables of the variant's.
+    /// A sweep with no tables, for a worker that has given up the tables of the variant's.
     pub fallback: Option<usize>,
     pub extras: LaunchExtras,
     pub groups: u64,
@@ -65,6 +65,16 @@ impl Dispatch {
         });
         let (execution, (entry, resume)) =
             chosen.map_or((code.execution, plain), |(variant, entries)| (variant.execution, entries));
+        let barest = code.variants.last().zip(library.variants[launch.kernel.code_index()].last());
+        let fallback = match (code.execution, barest) {
+            (Execution::Group, _) => Some(plain.0),
+            (_, Some((variant, entries)))
+                if variant.execution == Execution::Group && variant.tables.is_empty() =>
+            {
+                entries.map(|(entry, _)| entry)
+            }
+            _ => None,
+        };
         let may_fall_back = chosen.is_some_and(|(variant, _)| variant.may_fall_back);
         Sums::prepare(&launch, &library)?;
         let target = library.manifest.target;
@@ -76,7 +86,7 @@ impl Dispatch {
             entry,
             resume,
             tables: chosen.map(|(variant, _)| variant.tables.clone()).unwrap_or_default(),
-            fallback: (may_fall_back && code.execution == Execution::Group).then_some(plain.0),
+            fallback: fallback.filter(|_| may_fall_back),
             extras: LaunchExtras {
                 global_offset: launch.global_offset,
                 dimensions: launch.dimensions.into(),

@@ -82,8 +82,9 @@ fn a_retry_loop_is_replaced_only_by_the_same_operation() {
         }
     }
     let host = Program::file("cases/cl_host.cpp").flags(["-lOpenCL", "--remarks"]);
-    let outcome = host.args(["programs/combine/retry_loops.cl", "1", "64", "127", ""]).run().exits(0);
-    outcome.says("by one atomic add").says("by one atomic max");
+    let outcome =
+        host.args(["programs/combine/retry_loops.cl", "1", "64", "63", "-cl-std=CL2.0"]).run().exits(0);
+    outcome.says("by one atomic add").says("by one atomic max").says("by one atomic sub");
 }
 
 #[test]

@@ -34,6 +34,24 @@ KERNEL(last_writer) {
     atomicExch(p + threadIdx.x % 2, threadIdx.x * 0.1f); // last_writer: their order decides
 }
 
+KERNEL(by_groups) {
+    atomicExch(p + threadIdx.x, p[32 + blockIdx.x]); // by_groups: their order decides
+}
+
+KERNEL(drains) {
+    atomicAdd(p, 0.1f);
+    p[1 + threadIdx.x] = atomicExch(p, 0.0f); // drains: nothing orders it with the sum
+}
+
+KERNEL(through_union) {
+    unsigned long long *both = (unsigned long long *)p, old = *both, assumed;
+    do {
+        union { unsigned long long bits; float pair[2]; } next = {assumed = old};
+        next.pair[threadIdx.x % 2] += 0.1f;
+        old = atomicCAS(both, assumed, next.bits); // through_union: is no loop that
+    } while (old != assumed);
+}
+
 KERNEL(tells_host) {
     atomicAdd(p, 0.1f); // tells_host: the host may read the cell
     __threadfence_system();
@@ -52,6 +70,10 @@ KERNEL(accepted) {
     p[1 + threadIdx.x] = atomicAdd(p, 0.0f) + atomicAdd((int *)p + 40, 1) * 0;
     atomicCAS((int *)p + 41, 0, __float_as_int(p[42] * 2));
     atomicExch(p + 64 + threadIdx.x, p[42] + threadIdx.x), atomicExch(p + 43, 1.0f);
+    atomicAdd(p + 128 + 2 * threadIdx.x, 0.1f), cuda::atomic_ref<float>(p[128 + 2 * threadIdx.x + 1]).fetch_max(0.1f);
+    cuda::atomic_ref<float, cuda::thread_scope_device> sum(p[44]);
+    for (float old = p[45]; !sum.compare_exchange_weak(old, old + 0.1f);) {
+    }
 }
 
 // Each page of this sum takes a slot of the pool.
@@ -64,6 +86,6 @@ int main(int, char **argv) {
     cudaMalloc(&p, 8 << 20), cudaMemset(p, 0, 8 << 20);
 #define RUN(name) if (!strcmp(argv[1], #name)) name<<<1, 32>>>(p)
     RUN(running_sum); RUN(running_maximum); RUN(product); RUN(by_exchanges); RUN(tells_host); RUN(on_heap);
-    RUN(last_writer); RUN(accepted); RUN(sparse);
+    RUN(by_groups); RUN(drains); RUN(through_union); RUN(last_writer); RUN(accepted); RUN(sparse);
     puts(cudaDeviceSynchronize() == cudaSuccess ? "ran" : "failed");
 }

@@ -4,7 +4,7 @@ use atomscope_runtime::Kernel;
 
 use super::{Error, Result};
 
-/// Copies each argument to its parameter's offset.
+/// Copies each argument to its parameter's offset. The offsets ascend.
 ///
 /// # Safety
 /// `arguments` is null, or has an element for each of the kernel's parameters. Each element is null, or
@@ -14,16 +14,16 @@ pub unsafe fn pack(kernel: &Kernel, arguments: *const *const u8) -> Result<Vec<u
     if arguments.is_null() && !signature.parameters.is_empty() {
         return Err(Error::invalid_value("the list of arguments is null"));
     }
-    let mut packed = vec![0; signature.argument_bytes()];
+    let mut packed = Vec::with_capacity(signature.argument_bytes());
     for (index, parameter) in signature.parameters.iter().enumerate() {
-        let place = &mut packed[parameter.offset as usize..][..parameter.bytes as usize];
         // SAFETY: the caller's promise.
         let argument = unsafe { *arguments.add(index) };
         if argument.is_null() {
             return Err(Error::invalid_value("the address of an argument is null"));
         }
+        packed.resize(parameter.offset as usize, 0);
         // SAFETY: the argument has the parameter's type, and so its size.
-        unsafe { place.as_mut_ptr().copy_from(argument, place.len()) };
+        packed.extend_from_slice(unsafe { std::slice::from_raw_parts(argument, parameter.bytes as usize) });
     }
     Ok(packed)
 }

@@ -38,7 +38,21 @@ struct Managed {
 /// Names in binaries, by the host address that stands for them.
 struct Symbols(Mutex<BTreeMap<Address, Symbol>>);
 
-type Symbol = (Arc<Binary>, Arc<str>);
+#[derive(Clone)]
+struct Symbol {
+    binary: Arc<Binary>,
+    name: Arc<str>,
+    is_ascend: bool,
+    /// The kernel, on the device where it was last used. A launch then need not search a module by name.
+    latest: Option<Kernel>,
+}
+
+impl Symbol {
+    fn new(binary: Arc<Binary>, name: &str) -> Self {
+        let is_ascend = binary.bundles.iter().any(|bundle| bundle.image.manifest.target.is_ascend());
+        Self { binary, name: name.into(), is_ascend, latest: None }
+    }
+}
 
 impl Symbols {
     const fn new() -> Self {
@@ -46,13 +60,13 @@ impl Symbols {
     }
 
     fn register(&self, binary: Handle, address: Address, symbol: &str) -> Result {
-        lock(&self.0).insert(address, (BINARIES.get(binary)?, symbol.into()));
+        lock(&self.0).insert(address, Symbol::new(BINARIES.get(binary)?, symbol));
         Ok(())
     }
 
     fn find(&self, address: Address, device: &Device, unknown: Error) -> Result<(Module, Arc<str>)> {
-        let (binary, symbol) = lock(&self.0).get(&address).cloned().ok_or(unknown)?;
-        Ok((binary.module(device)?, symbol))
+        let Symbol { binary, name, .. } = lock(&self.0).get(&address).cloned().ok_or(unknown)?;
+        Ok((binary.module(device)?, name))
     }
 }
 
@@ -163,13 +177,12 @@ pub fn targets() -> Vec<Target> {
 }
 
 pub fn is_ascend(kernel: Address) -> bool {
-    let is_it = |bundle: &Bundle| bundle.image.manifest.target.is_ascend();
-    lock(&KERNELS.0).get(&kernel).is_some_and(|(binary, _)| binary.bundles.iter().any(is_it))
+    lock(&KERNELS.0).get(&kernel).is_some_and(|symbol| symbol.is_ascend)
 }
 
 /// The addresses of the kernels that have this name, in any namespace.
 pub fn kernels_named(name: &str) -> Vec<Address> {
-    let is_it = |(binary, symbol): &Symbol| {
+    let is_it = |Symbol { binary, name: symbol, .. }: &Symbol| {
         let mut kernels = binary.bundles.iter().flat_map(|bundle| &bundle.image.manifest.kernels);
         kernels.any(|kernel| kernel.symbol == **symbol && kernel.name.rsplit("::").next() == Some(name))
     };
@@ -177,12 +190,22 @@ pub fn kernels_named(name: &str) -> Vec<Address> {
 }
 
 pub fn kernel(address: Address, device: &Device) -> Result<Kernel> {
+    let latest = lock(&KERNELS.0).get(&address).and_then(|symbol| symbol.latest.clone());
+    latest
+        .filter(|kernel| kernel.module().device() == device)
+        .map_or_else(|| find_kernel(address, device), Ok)
+}
+
+#[cold]
+fn find_kernel(address: Address, device: &Device) -> Result<Kernel> {
     let (module, symbol) = KERNELS.find(address, device, Error::UnknownKernel)?;
-    module.kernel(&symbol).ok_or_else(|| {
+    let kernel = module.kernel(&symbol).ok_or_else(|| {
         Error::refused(format!(
             "the kernel `{symbol}` has no device code: the host and device passes saw different source"
         ))
-    })
+    })?;
+    lock(&KERNELS.0).entry(address).and_modify(|symbol| symbol.latest = Some(kernel.clone()));
+    Ok(kernel)
 }
 
 pub fn variable(address: Address, device: &Device) -> Result<Allocation> {
@@ -204,7 +227,7 @@ pub fn load(bundles: Vec<Bundle>, device: &Device) -> Result<Handle> {
 
 pub fn unload(handle: Handle) -> Result {
     let binary = BINARIES.get(handle)?;
-    lock(&KERNELS.0).retain(|_, (owner, _)| !Arc::ptr_eq(owner, &binary));
+    lock(&KERNELS.0).retain(|_, symbol| !Arc::ptr_eq(&symbol.binary, &binary));
     BINARIES.remove(handle)
 }
 
@@ -217,9 +240,10 @@ pub fn function(handle: Handle, symbol: &str, device: &Device) -> Result<Address
     let binary = BINARIES.get(handle)?;
     binary.module(device)?.kernel(symbol).ok_or(Error::UnknownName)?;
     let mut kernels = lock(&KERNELS.0);
-    let known = kernels.iter().find(|(_, (owner, name))| Arc::ptr_eq(owner, &binary) && **name == *symbol);
+    let known =
+        kernels.iter().find(|(_, known)| Arc::ptr_eq(&known.binary, &binary) && *known.name == *symbol);
     let address = known.map_or_else(|| fresh() | 1 << 63, |(&address, _)| address);
-    kernels.insert(address, (binary, symbol.into()));
+    kernels.insert(address, Symbol::new(binary, symbol));
     Ok(address)
 }
 
@@ -229,6 +253,7 @@ pub fn function(handle: Handle, symbol: &str, device: &Device) -> Result<Address
 /// As for [`Device::reset`].
 pub unsafe fn reset(device: &Device) -> Result {
     _ = device.synchronize();
+    lock(&KERNELS.0).values_mut().for_each(|symbol| symbol.latest = None);
     let mut moved = Vec::new();
     for binary in BINARIES.values() {
         lock(&binary.modules).remove(&device.id().ordinal());

@@ -6,6 +6,7 @@ use std::mem::ManuallyDrop;
 use atomscope_runtime::{
     Address, Command, Error as RuntimeError, HostStack, Kernel, Launch, Resources, Stream,
 };
+use smallvec::SmallVec;
 
 use super::attributes::{Attribute, Attributes};
 use super::entry::{Out, require};
@@ -60,8 +61,8 @@ type Pushed = (Configuration, Option<HostStack>);
 
 thread_local! {
     /// A stack, because evaluating one launch's arguments may make another.
-    static CONFIGURATIONS: RefCell<ManuallyDrop<Vec<Pushed>>> =
-        const { RefCell::new(ManuallyDrop::new(Vec::new())) };
+    static CONFIGURATIONS: RefCell<ManuallyDrop<SmallVec<[Pushed; 1]>>> =
+        const { RefCell::new(ManuallyDrop::new(SmallVec::new_const())) };
 }
 
 #[repr(C)]

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use atomscope_image::abi::{self, LaunchExtras};
 use atomscope_image::{Code, Execution, KernelCode, Manifest};
 use cudarc::driver::sys::{self, CUfunction_attribute::*, CUjit_option::*};
+use smallvec::SmallVec;
 
 use super::attributes;
 use super::context::{Context, Handle};
@@ -254,7 +255,7 @@ impl Ptx {
             ascend: launch.ascend,
         };
         let arguments = launch.arguments.as_ptr();
-        let mut values: Vec<*const u8> = signature
+        let mut values: SmallVec<[*const u8; 16]> = signature
             .parameters
             .iter()
             .map(|parameter| arguments.wrapping_add(parameter.offset as usize))

@@ -16,7 +16,7 @@ use object::{Object, ObjectSymbol};
 use crate::clang::{self, CLANG, LLD};
 use crate::derive::derive;
 use crate::ir::{Machine, Module, Type, Value, address_space};
-use crate::normalise::{Options, normalise};
+use crate::normalise::{Options, cast_alignment, normalise};
 use crate::{Error, amd_only, ascend, atomic_flags, device_link, floats, host, lenient, precompiled};
 
 /// What nvcc lets pass and clang would not.
@@ -267,8 +267,15 @@ impl Unit<'_> {
         let target = variant.target;
         let mut command = self.device_command(target)?;
         command.args(clang::RAW_BITCODE);
+        let casts_set_alignment = language.rules().casts_set_alignment;
+        if casts_set_alignment {
+            command.args(cast_alignment::CLANG_FLAGS);
+        }
         let (bitcode, mut reply) = self.run_pass(command, Path::new("-"))?;
         let module = Module::parse(&bitcode)?;
+        if casts_set_alignment {
+            cast_alignment::read_tags(module);
+        }
         let blocks =
             atomic_flags::blocks(self.device_command(target)?, &self.request.source, &reply.dependencies)?;
         atomic_flags::mark(module, &self.request.flags, &blocks);

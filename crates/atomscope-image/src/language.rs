@@ -48,6 +48,8 @@ pub struct LanguageRules {
     pub constant_pointers_reach_any_buffer: bool,
     /// Its libraries claim more alignment than their storage has, which a GPU does not notice.
     pub may_overstate_alignment: bool,
+    /// An access through a cast needs the new type's alignment, even where the compiler knows what was cast.
+    pub casts_set_alignment: bool,
     /// A launch's dynamic shared memory is the sum of its `local` arguments, and no number of its own.
     pub sizes_shared_memory_by_arguments: bool,
     /// A kernel must be launched on a stream of the thread's device. Elsewhere the stream picks the device.
@@ -96,6 +98,7 @@ const CUDA: LanguageRules = LanguageRules {
     takes_amd_waits: false,
     constant_pointers_reach_any_buffer: false,
     may_overstate_alignment: true,
+    casts_set_alignment: true,
     sizes_shared_memory_by_arguments: false,
     launches_only_on_current_device: true,
     header_macro: "__ATOMSCOPE_CUDA__",
@@ -119,6 +122,7 @@ const HIP: LanguageRules = LanguageRules {
     takes_amd_waits: true,
     constant_pointers_reach_any_buffer: false,
     may_overstate_alignment: true,
+    casts_set_alignment: false,
     sizes_shared_memory_by_arguments: false,
     launches_only_on_current_device: false,
     header_macro: "__ATOMSCOPE_HIP__",
@@ -142,6 +146,7 @@ const OPENCL: LanguageRules = LanguageRules {
     takes_amd_waits: false,
     constant_pointers_reach_any_buffer: true,
     may_overstate_alignment: false,
+    casts_set_alignment: false,
     sizes_shared_memory_by_arguments: true,
     launches_only_on_current_device: false,
     header_macro: HIP.header_macro,
@@ -165,6 +170,7 @@ const ASCEND: LanguageRules = LanguageRules {
     takes_amd_waits: false,
     constant_pointers_reach_any_buffer: false,
     may_overstate_alignment: false,
+    casts_set_alignment: false,
     sizes_shared_memory_by_arguments: false,
     launches_only_on_current_device: true,
     header_macro: "__ATOMSCOPE_ASCEND__",

@@ -190,6 +190,19 @@ impl Value {
             .map(|found| llvm!(LLVMGetEnumAttributeValue(found)))
     }
 
+    /// What a load, a store or a call promises of the pointer in this operand.
+    pub fn access_alignment(self, operand: u32) -> u32 {
+        if self.callee().is_some() { self.argument_alignment(operand) } else { self.alignment() }
+    }
+
+    pub fn set_access_alignment(self, operand: u32, bytes: u32) {
+        if self.callee().is_some() {
+            self.set_argument_alignment(operand, bytes);
+        } else {
+            self.aligned(bytes);
+        }
+    }
+
     pub fn set_argument_alignment(self, argument: u32, bytes: u32) {
         llvm!(LLVMAddCallSiteAttribute(self.0, argument + 1, attribute("align", bytes.into())));
     }

@@ -32,8 +32,17 @@ impl Value {
     }
 
     pub fn note(self, kind: &str) -> Option<String> {
+        self.metadata(kind).map(|node| node.operand(0).metadata_text())
+    }
+
+    /// An instruction's node of this kind.
+    pub fn metadata(self, kind: &str) -> Option<Self> {
         let node = llvm!(LLVMGetMetadata(self.0, kind_number(kind)));
-        (!node.is_null()).then(|| Self(llvm!(LLVMGetOperand(node, 0))).metadata_text())
+        (!node.is_null()).then_some(Self(node))
+    }
+
+    pub fn remove_metadata(self, kind: &str) {
+        llvm!(LLVMSetMetadata(self.0, kind_number(kind), std::ptr::null_mut()));
     }
 
     /// Puts an instruction on line 0, which no report shows.

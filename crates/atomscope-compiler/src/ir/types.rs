@@ -92,6 +92,14 @@ impl Type {
         (self.kind() == LLVMStructTypeKind).then(|| Self(llvm!(LLVMStructGetTypeAtIndex(self.0, index))))
     }
 
+    /// Such as `struct.float4`. Empty for any type but a named structure.
+    pub fn name(self) -> String {
+        let start = if self.is_struct() { llvm!(LLVMGetStructName(self.0)) } else { std::ptr::null() };
+        // SAFETY: LLVM gives null or a terminated string, which lives as long as the type.
+        let name = (!start.is_null()).then(|| unsafe { std::ffi::CStr::from_ptr(start) });
+        name.unwrap_or_default().to_string_lossy().into_owned()
+    }
+
     pub fn is_struct(self) -> bool {
         self.kind() == LLVMStructTypeKind
     }

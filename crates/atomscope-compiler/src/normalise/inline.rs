@@ -1,7 +1,7 @@
 //! Inlines everything but recursion and the math library, and turns local variables into values, so
 //! that each marker's constants and pointers show.
 
-use super::{is_library, read_markers};
+use super::{cast_alignment, is_library, read_markers};
 use crate::Error;
 use crate::analysis::members;
 use crate::analysis::pointers::{accessed_ranges, constant_offset, fits, object_size};
@@ -22,6 +22,7 @@ pub fn run(module: Module) -> Result<(), Error> {
     let mut calls_left = usize::MAX;
     for _ in 0..MAX_ROUNDS {
         module.run_passes("always-inline,globaldce,function(mem2reg,sccp)")?;
+        cast_alignment::apply(module);
         tidy(module)?;
         let inlinable =
             module.defined_functions().into_iter().filter(|function| function.has_attribute("alwaysinline"));

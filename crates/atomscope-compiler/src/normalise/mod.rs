@@ -4,6 +4,7 @@
 
 mod address_tests;
 mod amd_waits;
+pub mod cast_alignment;
 mod chip_limits;
 mod cluster_dims;
 mod corrected_math;

@@ -15,6 +15,7 @@ mod shuffles;
 mod turns;
 mod variants;
 mod warp;
+mod wide_copies;
 
 use atomscope_image::{
     Code, CodeKind, Combined, Execution, KernelCode, Language, Manifest, SiteKind, VariableKind, WaveOp, abi,
@@ -129,6 +130,7 @@ pub fn compile(mut unit: Unit) -> Result<Code, Error> {
     module.verify("ptx-lowered")?;
     machine.optimise(module, "default<O3>", Vectorisers::All, Wrapping::Proved)?;
     shuffles::use_modes(module);
+    wide_copies::run(module);
     let without_twins = deterministic::without_twins(module)?;
     let bytes = machine.emit(without_twins.unwrap_or(module))?;
     let bytes_with_twins = without_twins.map(|_| machine.emit(module)).transpose()?;

@@ -13,6 +13,7 @@ mod baseline;
 mod bounds;
 mod cache;
 mod cases;
+mod casts;
 mod cc;
 mod cccl;
 mod chip_limits;

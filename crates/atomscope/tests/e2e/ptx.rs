@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 use std::fs;
+use std::path::Path;
 
 use atomscope_atomics::{Op, Order, Scope, ScopeFamily, Type};
 use atomscope_image::{Bundle, CodeKind, abi};
@@ -18,10 +19,19 @@ fn ptx_of(target: &str, kernels: &[(String, String)]) -> String {
     }
     let project = Project::with(&[("kernels.hip", &source)]);
     project.atomscope(&format!("cc --offload-arch={target} -c kernels.hip")).exits(0);
+    ptx_in(&project.path("kernels.o"))
+}
 
-    let object = fs::read(project.path("kernels.o")).unwrap();
+pub fn ptx_in(object: &Path) -> String {
+    let object = fs::read(object).unwrap();
     let bundle = (0..object.len()).find_map(|start| Bundle::decode(&object[start..]).ok()).unwrap().remove(0);
     String::from_utf8(bundle.code(CodeKind::Ptx).unwrap().bytes.clone()).unwrap()
+}
+
+/// The code of the kernel that has this place in its file.
+pub fn entry_of<'a>(ptx: &'a str, index: usize, name: &str) -> &'a str {
+    let entry = format!("{}(", abi::entry_symbol(index, name));
+    ptx.split(".entry ").find(|function| function.starts_with(&entry)).unwrap()
 }
 
 /// One line for each labelled kernel body: the instructions that order or update memory.
@@ -29,8 +39,7 @@ fn listing(target: &str, kernels: &[(String, String)]) -> String {
     let ptx = ptx_of(target, kernels);
     let mut listing = String::new();
     for (index, (label, _)) in kernels.iter().enumerate() {
-        let entry = format!("{}(", abi::entry_symbol(index, &format!("k{index}")));
-        let body = ptx.split(".entry ").find(|function| function.starts_with(&entry)).unwrap();
+        let body = entry_of(&ptx, index, &format!("k{index}"));
         writeln!(listing, "{label:<40} {}", synchronisation(body).join("; ")).unwrap();
     }
     listing

@@ -139,16 +139,27 @@ impl Stretches {
         }
     }
 
-    /// Whether the divisors and masks are large enough, if any is not a constant. The running work-item is of the row.
+    /// Whether the row's stretches will be long, if any divisor or mask is not a constant. The running work-item is its first.
     pub fn are_long(&self, builder: &Builder, substitutes: &Substitutes) -> Option<Value> {
-        let periods =
-            self.indices.iter().filter(|&&index| !is_query(index, Query::Lane)).map(|index| index.operand(1));
-        let is_long = |period: Value| {
-            let period = builder.freeze(recompute(builder, period, substitutes));
-            builder.compare(IntTest::LLVMIntSGE, period, period.ty().constant(LEAST_PERIOD / 2))
+        let is_long = |&index: &Value| {
+            let operand = |which| builder.freeze(recompute(builder, index.operand(which), substitutes));
+            let (period, least) = (operand(1), index.ty().constant(LEAST_PERIOD / 2 - 1));
+            let is_large = builder.compare(IntTest::LLVMIntSGT, period, least);
+            match index.opcode() {
+                // Only a mask's lowest ones let the result rise.
+                Some(Opcode::LLVMAnd) => builder.equal(builder.and(period, least), least),
+                // Each negative dividend is a stretch of its own.
+                Some(Opcode::LLVMSDiv | Opcode::LLVMSRem) => {
+                    builder.and(is_large, builder.compare(IntTest::LLVMIntSGE, operand(0), index.ty().zero()))
+                }
+                _ => is_large,
+            }
         };
-        periods
-            .filter(|period| period.as_int().is_none())
+        let has_variable_period =
+            |&&index: &&Value| !is_query(index, Query::Lane) && index.operand(1).as_int().is_none();
+        self.indices
+            .iter()
+            .filter(has_variable_period)
             .map(is_long)
             .reduce(|all, each| builder.and(all, each))
     }

@@ -3,7 +3,7 @@
 //! This is a stable format. Each call that has a site takes its index first. Pointers are generic;
 //! orders are C's numbers and scopes the model's, as 32-bit values that need not be constant.
 
-use atomscope_atomics::{Atomic, Op, Scope};
+use atomscope_atomics::{Atomic, Op, Order, Scope, Spaces};
 use atomscope_image::{Manner, Site, SiteKind};
 
 use crate::ir::{Builder, Type, Value};
@@ -225,6 +225,12 @@ impl Marker {
     }
 
     /// Emits the call. An atomic's own `call` field is not read.
+    /// A fence for all address spaces.
+    pub fn fence(site: u32, order: Order, scope: Scope) -> Self {
+        let [order, scope, spaces] = [order.number(), scope.number(), Spaces::ALL.flags()].map(Value::u32);
+        Self::Fence { site, order, scope, spaces }
+    }
+
     pub fn emit(self, builder: &Builder) -> Value {
         let (void, int32, int64) = (Type::void(), Type::int(32), Type::int(64));
         let call = |result, name: &str, arguments: &[Value]| {

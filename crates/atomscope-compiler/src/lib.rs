@@ -37,6 +37,7 @@ mod rtc;
 mod shared_layout;
 mod shared_tables;
 mod sites;
+mod support;
 mod unwritten;
 
 use std::io;

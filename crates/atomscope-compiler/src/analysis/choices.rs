@@ -63,8 +63,7 @@ impl Graph {
             } else if ahead.is_empty() {
                 let branches =
                     inside.into_iter().map(Block::terminator).filter(|each| each.condition().is_some());
-                let results = block.instructions().into_iter().filter(|each| each.is_op(Opcode::LLVMPHI));
-                return Some(Choice { branches: branches.collect(), results: results.collect() });
+                return Some(Choice { branches: branches.collect(), results: block.phis().collect() });
             } else if !block.instructions().into_iter().all(has_no_effect) {
                 return None;
             }

@@ -79,6 +79,10 @@ impl Loop {
         (latch.successors() == [self.header]).then(|| latch.terminator())
     }
 
+    pub fn has_atomic(&self) -> bool {
+        self.instructions().any(|each| matches!(Marker::of(each), Some(Marker::Atomic(_))))
+    }
+
     /// Whether every iteration that goes round again passes through the block.
     pub fn always_runs(&self, block: Block) -> bool {
         let without = reach(vec![self.header], |each| each == block || !self.body.contains(&each));

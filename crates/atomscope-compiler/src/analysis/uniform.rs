@@ -51,7 +51,7 @@ impl Uniformity {
             parted.insert(fork);
             if flow.next(fork).len() > 1 {
                 let join = flow.join_of(fork)?;
-                pending.extend(join.instructions().into_iter().filter(|each| each.is_op(Opcode::LLVMPHI)));
+                pending.extend(join.phis());
                 let between = reach(flow.next(fork), |block| block == join || !flow.ahead.contains(&block));
                 for block in between.into_iter().filter(|block| *block != join && flow.ahead.contains(block))
                 {

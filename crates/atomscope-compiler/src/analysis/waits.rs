@@ -87,7 +87,7 @@ fn only_retries(looped: &Loop, sites: &[Site]) -> bool {
 
 /// Whether the loop has an atomic poll of a cell whose address follows one of its counters.
 pub fn probes(looped: &Loop) -> bool {
-    let counters = looped.header.instructions().into_iter().filter(|each| each.is_op(Opcode::LLVMPHI));
+    let counters = looped.header.phis();
     counters.map(dependents).any(|flow| {
         flow.consumers.iter().any(|&each| {
             matches!(Marker::of(each), Some(Marker::Atomic(call)) if flow.values.contains(&call.cell))

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use atomscope_atomics::{Order, Scope, Spaces};
+use atomscope_atomics::{Order, Scope};
 use atomscope_image::ascend::{EventKind, Extra, USUAL_THREADS};
 use atomscope_image::{CodeKind, Kernel, Manifest, SiteKind};
 
@@ -117,8 +117,7 @@ fn needs_event(backend: Backend, event: EventKind) -> bool {
 fn acquire_fence(before: Value, sites: &mut Sites) {
     let (order, scope) = (Order::Acquire, Scope::Device);
     let site = sites.add(before, SiteKind::Fence { order: Some(order), scope: Some(scope) });
-    let [order, scope, spaces] = [order.number(), scope.number(), Spaces::ALL.flags()].map(Value::u32);
-    Marker::Fence { site, order, scope, spaces }.emit(&Builder::before(before));
+    Marker::fence(site, order, scope).emit(&Builder::before(before));
 }
 
 /// The core's one thread does all the work.

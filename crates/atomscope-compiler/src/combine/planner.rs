@@ -15,7 +15,7 @@ use super::footprint::Footprint;
 use super::roots::Roots;
 use super::{Accumulator, Candidate, Deferral, Place};
 use crate::analysis::flow::instructions_after;
-use crate::analysis::loops::{Loop, Loops};
+use crate::analysis::loops::Loops;
 use crate::analysis::waits::{has_wait_loop, is_poll};
 use crate::form::{AtomicCall, Marker};
 use crate::ir::{Opcode, Value};
@@ -81,9 +81,7 @@ fn forms_with_all(
         |instruction: Value| loops.iter().filter(move |each| each.body.contains(&instruction.block()));
     let deepest = calls.iter().map(|each| around(each.call).count()).max().unwrap_or_default();
     let is_in_inner_loop = |access: &Footprint| {
-        let has_atomic =
-            |each: &Loop| each.instructions().any(|it| matches!(Marker::of(it), Some(Marker::Atomic(_))));
-        around(access.instruction).skip(deepest).last().is_some_and(|innermost| !has_atomic(innermost))
+        around(access.instruction).skip(deepest).last().is_some_and(|innermost| !innermost.has_atomic())
     };
     let cost = |each: &Accumulator| {
         let is_too_deep =

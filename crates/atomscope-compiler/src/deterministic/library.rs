@@ -1,11 +1,10 @@
 //! Compiles `support/sums`, and links it into a module that calls it.
 
+use atomscope_image::Toolchain;
 use atomscope_image::sums::{self, Pool};
-use atomscope_image::{Cache, Key, Toolchain};
 
-use crate::Error;
-use crate::clang::CLANG;
 use crate::ir::{Builder, Linkage, Module, Type, Value};
+use crate::{Error, support};
 
 const FILE: &str = "sums/sums.c";
 /// How the names of the functions that kernels call start.
@@ -43,10 +42,6 @@ fn bitcode(on_gpu: bool) -> Result<Vec<u8>, Error> {
     let toolchain = Toolchain::from_environment();
     let toolchain =
         toolchain.ok_or_else(|| Error::Internal(format!("{} is not set", Toolchain::VARIABLE)))?;
-    let (cache, key) = (Cache::holding(toolchain.root()), Key::of_value(&(FILE, on_gpu, toolchain.key())));
-    if let Some(bitcode) = cache.as_ref().and_then(|cache| cache.get(key)) {
-        return Ok(bitcode);
-    }
     let macros = [
         ("ON_GPU", u32::from(on_gpu).to_string()),
         ("POOL_SYMBOL", sums::POOL_SYMBOL.into()),
@@ -57,20 +52,14 @@ fn bitcode(on_gpu: bool) -> Result<Vec<u8>, Error> {
         ("WINDOWS", sums::WINDOWS.to_string()),
         ("LOCKS", sums::LOCKS.to_string()),
         ("SUMMARY_BYTES", SUMMARY_BYTES.to_string()),
-    ];
-    let mut command = CLANG.command();
-    command.args(["--target=nvptx64-nvidia-cuda", "-march=sm_70", "--cuda-feature=+ptx70", "-nogpulib"]);
-    command.args(macros.map(|(name, value)| format!("-D{name}={value}")));
+    ]
+    .map(|(name, value)| format!("-D{name}={value}"));
+    let mut flags = vec!["-march=sm_70", "--cuda-feature=+ptx70", "-ffreestanding", "-fno-strict-aliasing"];
+    flags.extend(macros.iter().map(String::as_str));
     // The back end optimises it along with its callers.
-    command.args(["-ffreestanding", "-fno-strict-aliasing", "-O2", "-Xclang", "-disable-llvm-passes"]);
+    flags.extend(["-Xclang", "-disable-llvm-passes"]);
     // Ending lifetimes would add a switch to each early return.
-    command.args(["-Xclang", "-disable-lifetime-markers"]);
-    command.args(["-emit-llvm", "-c", "-o", "-"]).arg(toolchain.root().join(Toolchain::SUPPORT).join(FILE));
-    let module = Module::parse(&CLANG.run(&mut command)?.stdout)?;
-    module.clear_name();
-    module.run_passes("always-inline,function(sroa,early-cse,simplifycfg),globaldce")?;
-    let bitcode = module.bitcode();
-    // A cache that cannot be written only costs time.
-    cache.inspect(|cache| _ = cache.put(key, &bitcode));
-    Ok(bitcode)
+    flags.extend(["-Xclang", "-disable-lifetime-markers"]);
+    let passes = "always-inline,function(sroa,early-cse,simplifycfg),globaldce";
+    support::bitcode(&toolchain, FILE, &flags, Some(passes))
 }

@@ -13,7 +13,7 @@ use super::accesses::{Hidden, Range, Visit, assembly, hidden, may_meet, ranges};
 use super::refusals::Refusal;
 use super::sum::Sum;
 use crate::analysis::calls::calls_program_code;
-use crate::analysis::flow::is_consumed;
+use crate::analysis::flow::{instructions_after, is_consumed};
 use crate::analysis::pointers::space_of;
 use crate::ascend::EventCall;
 use crate::form::{ASYNC_CALL, Marker, involves_cluster};
@@ -87,23 +87,8 @@ impl Roles {
     }
 }
 
-/// The instructions that a work-item can reach from these points, which count, without going past `stop`.
-fn reachable(starts: impl IntoIterator<Item = Value>, stop: Option<Value>) -> HashSet<Value> {
-    let (mut found, mut pending) = (HashSet::new(), Vec::from_iter(starts));
-    while let Some(instruction) = pending.pop() {
-        if Some(instruction) == stop || !found.insert(instruction) {
-            continue;
-        }
-        match instruction.next_instruction() {
-            Some(next) => pending.push(next),
-            None => pending.extend(instruction.block().successors().iter().map(|it| it.first_instruction())),
-        }
-    }
-    found
-}
-
 fn after(points: impl IntoIterator<Item = Value>) -> HashSet<Value> {
-    reachable(points.into_iter().filter_map(Value::next_instruction), None)
+    instructions_after(points, |_| false)
 }
 
 /// How far the addends in one space can get.
@@ -120,11 +105,13 @@ impl Spread {
         let playing = |role: fn(Roles) -> bool| roles.iter().filter(move |it| role(it.1)).map(|it| it.0);
         let own = after(sums.iter().map(|sum| sum.call.call));
         // A barrier may meet another in the code, but not if every addend is still to come.
+        let entry = twin.entry_block().first_instruction();
         let precedes_sums = |&meeting: &Value| {
-            !own.contains(&meeting) && {
-                let without = reachable([twin.entry_block().first_instruction()], Some(meeting));
-                sums.iter().all(|sum| !without.contains(&sum.call.call))
-            }
+            let can_be_skipped = || {
+                let without = instructions_after([entry], |each| each == meeting);
+                sums.iter().any(|sum| without.contains(&sum.call.call))
+            };
+            !own.contains(&meeting) && (meeting == entry || !can_be_skipped())
         };
         let mut others = HashSet::new();
         if playing(|it| it.meets).any(|each| own.contains(&each)) {

@@ -1,10 +1,10 @@
 //! A twin's float sums. They keep the form of atomics, with a site that tells them from the program's own.
 
-use atomscope_atomics::{Atomic, Flavor, Op, Operation, Order, Scope, Space, Spaces, Target, Type as Cell};
+use atomscope_atomics::{Atomic, Flavor, Op, Operation, Order, Scope, Space, Target, Type as Cell};
 use atomscope_image::{Site, SiteKind};
 
 use crate::analysis::flow::is_consumed;
-use crate::combine::Spaces as PointerSpaces;
+use crate::combine::Spaces;
 use crate::form::{AtomicCall, Marker, atomics_in};
 use crate::ir::{Builder, Value};
 use crate::sites::Sites;
@@ -70,7 +70,7 @@ impl Sum {
             written.replace_with(emit_as(builder, call, load, sites).call);
             return None;
         }
-        if atomic.space == Space::Generic && PointerSpaces::of(reached).is_global(call.cell) {
+        if atomic.space == Space::Generic && Spaces::of(reached).is_global(call.cell) {
             atomic.space = Space::Global;
         }
         let may_be_private = atomic.space == Space::Generic;
@@ -97,10 +97,7 @@ impl Sum {
         let (order, scope) = (self.atomic.sufficient_order(), self.atomic.scope.unwrap_or(Scope::System));
         let mut fence = |builder: Builder| {
             let kind = SiteKind::Fence { order: Some(order), scope: Some(scope) };
-            let site = sites.add_like(self.call.site, kind);
-            let [order, scope, spaces] =
-                [order.number(), scope.number(), Spaces::ALL.flags()].map(Value::u32);
-            Marker::Fence { site, order, scope, spaces }.emit(&builder);
+            Marker::fence(sites.add_like(self.call.site, kind), order, scope).emit(&builder);
         };
         if order.releases() {
             fence(Builder::before(self.call.call));

@@ -19,6 +19,10 @@ impl Block {
             .collect()
     }
 
+    pub fn phis(self) -> impl Iterator<Item = Value> {
+        self.instructions().into_iter().filter(|each| each.is_op(Opcode::LLVMPHI))
+    }
+
     pub fn first_instruction(self) -> Value {
         Value(llvm!(LLVMGetFirstInstruction(self.0)))
     }

@@ -1,13 +1,13 @@
 //! Puts the functions of `support/corrected_math.cl` in the place of libclc's own.
 
-use atomscope_image::{Cache, Key, Toolchain};
+use atomscope_image::Toolchain;
 
-use crate::Error;
-use crate::clang::CLANG;
 use crate::ir::Module;
 use crate::names::split_mangled;
+use crate::{Error, support};
 
 const FILE: &str = "corrected_math.cl";
+const FLAGS: [&str; 4] = ["-x", "cl", "-cl-std=CL2.0", "-ffp-contract=off"];
 const PREFIX: &str = "corrected_";
 
 /// What the file defines for scalars of both types, and for one of them.
@@ -27,7 +27,7 @@ pub fn link(module: Module, toolchain: &Toolchain) -> Result<(), Error> {
     }
     if is_needed {
         let file = tempfile::NamedTempFile::new()?;
-        std::fs::write(&file, bitcode(toolchain)?)?;
+        std::fs::write(&file, support::bitcode(toolchain, FILE, &FLAGS, None)?)?;
         module.link_needed(file.path())?;
     }
     Ok(())
@@ -41,29 +41,4 @@ fn is_corrected(name: &str, codes: &str) -> bool {
         _ => return false,
     };
     FOR_BOTH.split(' ').chain(for_this_type.split(' ')).any(|each| each == name)
-}
-
-fn bitcode(toolchain: &Toolchain) -> Result<Vec<u8>, Error> {
-    let (cache, key) = (Cache::holding(toolchain.root()), Key::of_value(&(FILE, toolchain.key())));
-    if let Some(bitcode) = cache.as_ref().and_then(|cache| cache.get(key)) {
-        return Ok(bitcode);
-    }
-    let mut command = CLANG.command();
-    command.args([
-        "-x",
-        "cl",
-        "-cl-std=CL2.0",
-        "--target=nvptx64-nvidia-cuda",
-        "-nogpulib",
-        "-ffp-contract=off",
-    ]);
-    command
-        .args(["-O2", "-emit-llvm", "-c", "-o", "-"])
-        .arg(toolchain.root().join(Toolchain::SUPPORT).join(FILE));
-    let module = Module::parse(&CLANG.run(&mut command)?.stdout)?;
-    module.clear_name();
-    let bitcode = module.bitcode();
-    // A cache that cannot be written only costs time.
-    cache.inspect(|cache| _ = cache.put(key, &bitcode));
-    Ok(bitcode)
 }

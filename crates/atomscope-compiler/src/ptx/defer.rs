@@ -1,7 +1,7 @@
 //! Deferral on the GPU: a resident block accumulates in its threads' registers and in tables in shared
 //! memory, and flushes when it has run its last group.
 
-use atomscope_atomics::{Op, Order, Scope, Space, Spaces, Type as Cell};
+use atomscope_atomics::{Op, Order, Scope, Space, Type as Cell};
 use atomscope_image::SiteKind;
 
 use super::directory::{Column, Directory, TAG_BYTES};
@@ -169,9 +169,7 @@ impl Store {
 
     /// Orders the block's own accesses.
     fn fence(&self, builder: &Builder) {
-        let [order, scope, spaces] =
-            [Order::AcqRel.number(), Scope::Group.number(), Spaces::ALL.flags()].map(Value::u32);
-        Marker::Fence { site: self.fence_site, order, scope, spaces }.emit(builder);
+        Marker::fence(self.fence_site, Order::AcqRel, Scope::Group).emit(builder);
     }
 
     /// Applies a value to a cell, unless that would change nothing.

@@ -173,8 +173,8 @@ pub fn suits(call: Value, loops: &[Loop]) -> bool {
             || !later.contains(&each.header) && !after.contains(&each.header)
     };
     // Threads that skip the atomic would come to a later barrier or wave call while the others wait at ours.
-    let is_meeting = |each| matches!(Marker::of(each), Some(Marker::Barrier { .. } | Marker::Wave(_)));
-    !instructions_after([call], |_| false).into_iter().any(is_meeting)
+    let waits = |each| matches!(Marker::of(each), Some(Marker::Barrier { .. } | Marker::Wave(_)));
+    !instructions_after([call], |_| false).into_iter().any(waits)
         && around.is_none_or(|each| each.back_edge().is_some())
         && loops.iter().all(is_harmless)
 }

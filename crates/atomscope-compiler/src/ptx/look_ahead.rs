@@ -71,14 +71,14 @@ impl Ahead {
 
         let outside = |&(_, from): &(Value, _)| !inner.body.contains(&from);
         let [(_, way_in)] =
-            phis(inner).next()?.incoming().into_iter().filter(outside).collect::<Vec<_>>()[..]
+            inner.header.phis().next()?.incoming().into_iter().filter(outside).collect::<Vec<_>>()[..]
         else {
             return None;
         };
         let entry = way_in.terminator();
         let there = &Builder::before(entry);
         let mut first = advanced(there, groups);
-        for phi in phis(inner) {
+        for phi in inner.header.phis() {
             let start = phi.incoming().into_iter().find(outside)?.0;
             copy(there, start, groups, &first, 0).into_iter().for_each(|start| first.set(phi, start));
         }
@@ -91,20 +91,16 @@ impl Ahead {
     }
 }
 
-fn phis(looped: &Loop) -> impl Iterator<Item = Value> {
-    looped.header.instructions().into_iter().filter(|each| each.is_op(Opcode::LLVMPHI))
-}
-
 fn unchanged(looped: &Loop) -> Substitutes {
     let mut counters = Substitutes::default();
-    phis(looped).for_each(|phi| counters.set(phi, phi));
+    looped.header.phis().for_each(|phi| counters.set(phi, phi));
     counters
 }
 
 /// The values that a loop's counters will have in its next iteration.
 fn advanced(builder: &Builder, looped: &Loop) -> Substitutes {
     let (now, mut next) = (unchanged(looped), Substitutes::default());
-    for phi in phis(looped).filter(|_| looped.latches.len() == 1) {
+    for phi in looped.header.phis().filter(|_| looped.latches.len() == 1) {
         let step = phi.incoming().into_iter().find(|(_, from)| looped.body.contains(from));
         let value = step.and_then(|(value, _)| copy(builder, value, looped, &now, 0));
         value.into_iter().for_each(|value| next.set(phi, value));

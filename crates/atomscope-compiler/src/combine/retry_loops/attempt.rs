@@ -88,8 +88,7 @@ pub fn trace(found: &RetryLoop, operand: Option<Value>, sample: Sample) -> Optio
         } else if !found.looped.body.contains(&next) {
             break End::Leaves;
         }
-        let phis = next.instructions().into_iter().filter(|each| each.is_op(Opcode::LLVMPHI));
-        let merged: Vec<_> = phis.map(|phi| (phi, arriving(phi))).collect();
+        let merged: Vec<_> = next.phis().map(|phi| (phi, arriving(phi))).collect();
         tracer.phis.extend(merged);
         block = next;
     };

@@ -119,8 +119,7 @@ fn rewrite(found: &RetryLoop, meaning: &Meaning, sites: &mut Sites) -> u32 {
     found.erase_first_read();
     exchange.call.replace_with(builder.pair(old, Value::bool(true)));
     if let Some(exit) = meaning.bypass {
-        let phis = exit.instructions().into_iter().filter(|each| each.is_op(Opcode::LLVMPHI));
-        phis.for_each(|phi| phi.replace_with(phi.ty().undefined()));
+        exit.phis().for_each(|phi| phi.replace_with(phi.ty().undefined()));
         let used = found.looped.instructions().filter(|each| each.is_used());
         used.for_each(|each| each.replace_uses_with(each.ty().undefined()));
         // The loop keeps a way in, so that it stays well formed until it is deleted.

@@ -74,7 +74,7 @@ impl<'a> RetryLoop<'a> {
                 || only_reads(each, sites) && (!is_poll || found.read_of_cell(each).is_some())
         };
         // Anything else that one attempt hands to the next could count the attempts.
-        let mut carried = looped.header.instructions().into_iter().filter(|each| each.is_op(Opcode::LLVMPHI));
+        let mut carried = looped.header.phis();
         let has_guess = found.carries_guess() || found.is_inside(found.guess) && found.is_read(found.guess);
         let fits = preheader.successors().len() == 1
             && matches!(exchange.operand.ty().int_bits(), Some(32 | 64))
@@ -178,10 +178,9 @@ impl<'a> RetryLoop<'a> {
 
     /// The block in which all the ways out meet, if nothing from there on can tell what the loop did.
     pub fn quiet_exit(&self) -> Option<Block> {
-        let is_phi = |each: &Value| each.is_op(Opcode::LLVMPHI);
-        let is_quiet = |block: &Block| !block.instructions().into_iter().filter(is_phi).any(is_consumed);
+        let is_quiet = |block: &Block| !block.phis().any(is_consumed);
         let next = |block: &Block| {
-            let only_jumps = block.instructions().into_iter().filter(|each| !is_phi(each)).count() == 1;
+            let only_jumps = block.instructions().len() == block.phis().count() + 1;
             <[Block; 1]>::try_from(block.successors()).ok().filter(|_| only_jumps).map(|[next]| next)
         };
         let way_from = |exit| {

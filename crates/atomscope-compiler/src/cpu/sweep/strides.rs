@@ -90,17 +90,15 @@ fn gains_from_order(looped: &Loop) -> bool {
 
 impl StridedLoop {
     fn of(looped: Loop) -> Option<Self> {
-        let mut phis = looped.header.instructions().into_iter().filter(|each| each.is_op(Opcode::LLVMPHI));
-        let (counter, (start, stride, entry)) = phis.find_map(|phi| Some((phi, striding(&looped, phi)?)))?;
+        let (counter, (start, stride, entry)) =
+            looped.header.phis().find_map(|phi| Some((phi, striding(&looped, phi)?)))?;
         // Only a grid's stride is so hard on the cache that the order pays even without vector loads.
         if !uses(stride, &|query| matches!(query, Query::GroupCount))
             && !has_plain_addresses(&looped, counter)
         {
             return None;
         }
-        let has_atomic =
-            looped.instructions().any(|each| matches!(Marker::of(each), Some(Marker::Atomic(_))));
-        let long_if = if has_atomic { Some(bound_test(&looped, counter)?) } else { None };
+        let long_if = if looped.has_atomic() { Some(bound_test(&looped, counter)?) } else { None };
         Some(Self { looped, counter, start, stride, entry, long_if })
     }
 
@@ -116,7 +114,7 @@ impl StridedLoop {
         for block in
             all.into_iter().filter(|block| block == header || exits.contains(block) && !body.contains(block))
         {
-            for phi in block.instructions().into_iter().filter(|each| each.is_op(Opcode::LLVMPHI)) {
+            for phi in block.phis() {
                 for (value, source) in phi.incoming() {
                     match copy_of(source) {
                         None if block == *header => substitutes.of(phi).add_incoming(value, source),

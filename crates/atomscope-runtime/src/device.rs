@@ -11,7 +11,7 @@ use crate::memory::Allocations;
 use crate::sync::lock;
 use crate::{
     Address, Allocation, Budget, Combining, Declaration, DeviceId, EncodedTensorMap, Error, Grain,
-    MemoryKind, Module, Properties, Result, Stream, StreamKind, TensorMap,
+    MemoryKind, Module, Properties, Result, Settings, Stream, StreamKind, TensorMap,
 };
 
 const ALLOCATED: &[MemoryKind] = &[MemoryKind::Device, MemoryKind::Pinned, MemoryKind::Managed];
@@ -28,6 +28,8 @@ struct Shared {
     peer_access: Option<Arc<PeerAccess>>,
     default_queue: OnceLock<Arc<dyn Queue>>,
     combining: Combining,
+    /// How many of the host's threads may work for it.
+    threads: usize,
     /// A reset makes a new one. A GPU has its own instead.
     heap: Mutex<Arc<Heap>>,
 }
@@ -45,7 +47,7 @@ impl Device {
     pub(crate) fn all(
         id: fn(usize) -> DeviceId,
         drivers: Vec<Box<dyn Driver>>,
-        combining: Combining,
+        settings: &Settings,
     ) -> Vec<Self> {
         let allocations = Arc::<Allocations>::default();
         let peer_access = (drivers.len() > 1).then(Arc::default);
@@ -58,7 +60,8 @@ impl Device {
                 allocations,
                 peer_access,
                 default_queue,
-                combining,
+                combining: settings.combining,
+                threads: settings.thread_count(),
                 heap: Mutex::default(),
             }))
         };
@@ -71,6 +74,10 @@ impl Device {
 
     pub(crate) fn combining(&self) -> Combining {
         self.0.combining
+    }
+
+    pub(crate) fn threads(&self) -> usize {
+        self.0.threads
     }
 
     /// Only this back end's kernels can use the result.

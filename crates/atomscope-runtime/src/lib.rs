@@ -50,6 +50,6 @@ pub use memory::{Address, Allocation, Budget, Declaration, DeviceId, Grain, Memo
 pub use module::{Kernel, Module, Resources};
 pub use properties::Properties;
 pub use runtime::Runtime;
-pub use settings::{Backend, CheckSettings, Combining, Schedule, Settings};
+pub use settings::{Backend, CheckSettings, Combining, Schedule, Screening, Settings};
 pub use stream::{Stream, StreamKind};
 pub use tensor_map::{EncodedTensorMap, TensorMap};

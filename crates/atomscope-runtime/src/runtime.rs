@@ -33,7 +33,7 @@ impl Runtime {
         let start = || {
             let drivers = crate::cpu::start(&self.settings)?;
             fork::watch();
-            Ok(Device::all(DeviceId::Cpu, drivers, self.settings.combining))
+            Ok(Device::all(DeviceId::Cpu, drivers, &self.settings))
         };
         self.cpu.get_or_init(start).as_deref().map_err(Error::clone)
     }
@@ -43,7 +43,7 @@ impl Runtime {
         let start = || {
             let drivers = crate::nvidia::start()?;
             fork::watch();
-            Ok(Device::all(DeviceId::Nvidia, drivers, self.settings.combining))
+            Ok(Device::all(DeviceId::Nvidia, drivers, &self.settings))
         };
         self.nvidia.get_or_init(start).as_deref().map_err(Error::clone)
     }

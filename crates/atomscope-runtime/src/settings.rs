@@ -46,6 +46,16 @@ impl Schedule {
     }
 }
 
+/// Which of the launches that can be screened on all threads are. Findings do not depend on it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Screening {
+    Never,
+    #[default]
+    WhenLarge,
+    Always,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct CheckSettings {
@@ -59,6 +69,8 @@ pub struct CheckSettings {
     pub memory_limit_bytes: u64,
     /// Off only in tests, which compare the fast path's findings with the full check's.
     pub fast_path: bool,
+    /// Changed only in tests, which compare a screened check with a serial one.
+    pub screening: Screening,
     /// Try every schedule of each small launch. The number says which run is kept: 0 for the usual one, and N
     /// for one that gives the launch's Nth outcome.
     pub explore: Option<u64>,
@@ -72,6 +84,7 @@ impl Default for CheckSettings {
             launches: None,
             memory_limit_bytes: 8 << 30,
             fast_path: true,
+            screening: Screening::WhenLarge,
             explore: None,
         }
     }
@@ -112,6 +125,8 @@ pub struct Settings {
     pub devices: usize,
     /// How many multiprocessors a CPU device has, if the user has said.
     pub multiprocessors: Option<u32>,
+    /// How many CPU threads run or check kernels, if the user has said. See [`Self::thread_count`].
+    pub threads: Option<u32>,
     /// The chip that the user named, for code compiled at run time.
     pub target: Option<Target>,
     pub check: Option<CheckSettings>,
@@ -124,6 +139,7 @@ impl Default for Settings {
             backend: Backend::Auto,
             devices: 1,
             multiprocessors: None,
+            threads: None,
             target: None,
             check: None,
             combining: Combining::default(),
@@ -136,6 +152,7 @@ impl Settings {
     pub const BACKEND: &str = "ATOMSCOPE_BACKEND";
     pub const DEVICES: &str = "ATOMSCOPE_DEVICES";
     pub const MULTIPROCESSORS: &str = "ATOMSCOPE_MULTIPROCESSORS";
+    pub const THREADS: &str = "ATOMSCOPE_THREADS";
     pub const TARGET: &str = "ATOMSCOPE_TARGET";
     /// Anything but `0` turns checking on.
     pub const CHECK: &str = "ATOMSCOPE_CHECK";
@@ -150,6 +167,8 @@ impl Settings {
     pub const MEMORY_LIMIT: &str = "ATOMSCOPE_MEMORY_LIMIT";
     /// Anything but `0` turns the checker's fast path off. It is for our tests, so the manual leaves it out.
     pub const NO_FAST_PATH: &str = "ATOMSCOPE_NO_FAST_PATH";
+    /// `never` or `always`: see [`Screening`]. It too is for our tests. [`Self::NO_FAST_PATH`] implies `never`.
+    pub const SCREEN: &str = "ATOMSCOPE_SCREEN";
     /// Anything but `0` turns each of these four on.
     pub const NO_COMBINE: &str = "ATOMSCOPE_NO_COMBINE";
     pub const FAST_FLOAT_ATOMICS: &str = "ATOMSCOPE_FAST_FLOAT_ATOMICS";
@@ -160,6 +179,13 @@ impl Settings {
 
     pub const MAX_DEVICES: usize = 64;
     pub const MAX_MULTIPROCESSORS: u32 = 4096;
+    pub const MAX_THREADS: u32 = 1024;
+
+    /// [`Self::threads`], or else one for each core that this process may use.
+    pub fn thread_count(&self) -> usize {
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        self.threads.map_or_else(|| cores().min(Self::MAX_THREADS as usize), |count| count as usize)
+    }
 
     pub fn from_environment() -> Result<Self> {
         Self::from_variables(|name| environment::variable(name)?.into_string().ok())
@@ -184,6 +210,9 @@ impl Settings {
             settings.multiprocessors =
                 Some(count_up_to(Self::MAX_MULTIPROCESSORS, Self::MULTIPROCESSORS, &count)?);
         }
+        if let Some(count) = text(Self::THREADS) {
+            settings.threads = Some(count_up_to(Self::MAX_THREADS, Self::THREADS, &count)?);
+        }
         if let Some(name) = text(Self::TARGET) {
             settings.target =
                 Some(Target::from_name(&name).ok_or_else(|| bad(Self::TARGET, &name, "a target"))?);
@@ -204,6 +233,12 @@ impl Settings {
         }
         if is_on(Self::CHECK) {
             let mut check = CheckSettings { fast_path: !is_on(Self::NO_FAST_PATH), ..Default::default() };
+            check.screening = match text(Self::SCREEN).as_deref() {
+                Some("always") if check.fast_path => Screening::Always,
+                None if check.fast_path => Screening::WhenLarge,
+                Some("never" | "always") | None => Screening::Never,
+                Some(other) => return Err(bad(Self::SCREEN, other, "never or always")),
+            };
             if let Some(seed) = text(Self::SEED) {
                 check.schedule = Schedule::from_seed(number(Self::SEED, &seed)?);
             }
@@ -249,15 +284,32 @@ mod tests {
     }
 
     #[test]
+    fn nothing_is_screened_without_the_fast_path() {
+        let screening = |screen, no_fast_path| {
+            let pairs =
+                [(Settings::CHECK, "1"), (Settings::SCREEN, screen), (Settings::NO_FAST_PATH, no_fast_path)];
+            parse(&pairs).unwrap().check.unwrap().screening
+        };
+        let values = ["", "never", "always"];
+        let expected = [Screening::WhenLarge, Screening::Never, Screening::Always];
+        assert_eq!(values.map(|screen| screening(screen, "0")), expected);
+        assert_eq!(values.map(|screen| screening(screen, "1")), [Screening::Never; 3]);
+    }
+
+    #[test]
     fn a_bad_value_is_refused_by_name() {
         for (name, value) in [
             (Settings::BACKEND, "amd"),
             (Settings::DEVICES, "0"),
             (Settings::TARGET, "sm_1"),
             (Settings::MULTIPROCESSORS, "0"),
+            (Settings::THREADS, "0"),
+            (Settings::THREADS, "all"),
+            (Settings::THREADS, "1025"),
+            (Settings::SCREEN, "1"),
             (Settings::SUM_MEMORY, "1G"),
         ] {
-            assert!(parse(&[(name, value)]).unwrap_err().to_string().contains(name));
+            assert!(parse(&[(Settings::CHECK, "1"), (name, value)]).unwrap_err().to_string().contains(name));
         }
     }
 }

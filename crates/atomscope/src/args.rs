@@ -90,6 +90,9 @@ pub struct ProgramArgs {
     /// How many multiprocessors a CPU device reports, and so how many groups it holds at once [default: it reports 13, and a launch that is not sized by that must fit the target's largest chip]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(Settings::MAX_MULTIPROCESSORS)))]
     pub multiprocessors: Option<u32>,
+    /// How many CPU threads run or check kernels [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(Settings::MAX_THREADS)))]
+    pub threads: Option<u32>,
     /// Write the findings as JSON
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,

@@ -16,10 +16,14 @@ pub fn settings(args: &ProgramArgs, checking: bool) -> Result<Settings> {
     settings.target = args.target.or(settings.target);
     settings.devices = args.devices.map_or(settings.devices, |count| count as usize);
     settings.multiprocessors = args.multiprocessors.or(settings.multiprocessors);
-    let cpu_option =
-        [("--devices", args.devices.is_some()), ("--multiprocessors", args.multiprocessors.is_some())]
-            .into_iter()
-            .find_map(|(name, is_given)| is_given.then_some(name));
+    settings.threads = args.threads.or(settings.threads);
+    let cpu_option = [
+        ("--devices", args.devices.is_some()),
+        ("--multiprocessors", args.multiprocessors.is_some()),
+        ("--threads", args.threads.is_some()),
+    ]
+    .into_iter()
+    .find_map(|(name, is_given)| is_given.then_some(name));
     settings.combining.enabled &= !args.no_combine;
     settings.combining.fast_floats |= args.fast_float_atomics;
     settings.combining.deterministic |= args.deterministic;

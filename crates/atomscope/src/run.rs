@@ -266,6 +266,7 @@ fn pass_settings(
         .env(Settings::DETERMINISTIC, flag(settings.combining.deterministic))
         .env(Settings::REMARKS, flag(settings.combining.remarks))
         .envs(settings.multiprocessors.map(|count| (Settings::MULTIPROCESSORS, count.to_string())))
+        .envs(settings.threads.map(|count| (Settings::THREADS, count.to_string())))
         .envs(settings.target.map(|target| (Settings::TARGET, target.name())))
         .envs(check.map(|check| (Settings::KERNEL, check.kernels.join("\n"))))
         .env(

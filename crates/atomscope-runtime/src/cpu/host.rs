@@ -1,9 +1,5 @@
 //! The machine and the process that the CPU back end runs in.
 
-pub fn threads() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
-}
-
 pub fn page_bytes() -> usize {
     system_value(libc::_SC_PAGESIZE) as usize
 }

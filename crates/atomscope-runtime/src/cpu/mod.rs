@@ -34,9 +34,9 @@ pub fn start(settings: &Settings) -> Result<Vec<Box<dyn Driver>>> {
         Some(check) => {
             let refusal = |error| Error::Refused(format!("this process cannot report to `check`: {error}"));
             session::join().map_err(refusal)?;
-            checked::Checked::start(check.clone())?
+            checked::Checked::start(check.clone(), settings.thread_count())?
         }
-        None => unchecked::Pool::start()?,
+        None => unchecked::Pool::start(settings.thread_count())?,
     };
     Ok(device::devices(engine, settings))
 }

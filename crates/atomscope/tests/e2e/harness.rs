@@ -143,7 +143,7 @@ impl Program {
     pub fn run(&self) -> Outcome {
         let has = |wanted: &str| self.flags.iter().any(|flag| flag == wanted);
         let mut targets = self.flags.iter().filter_map(|flag| Target::from_name(flag));
-        if has("--backend") || has("--devices") {
+        if has("--backend") || has("--devices") || has("--threads") {
             return self.execute(&["run"]);
         } else if targets.any(|target| target.wave_width() != 32) {
             return self.execute(&["run", "--backend", "cpu"]);

@@ -59,6 +59,7 @@ mod stream_memory;
 mod sweeps;
 mod system_headers;
 mod tensor_cores;
+mod threads;
 mod uninitialised;
 mod user_text;
 mod values;

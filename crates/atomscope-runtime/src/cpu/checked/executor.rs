@@ -29,9 +29,9 @@ use crate::{Address, Allocation, CheckSettings, Error, RangeEvent, RangeEventKin
 /// A callback that returns this soon keeps its place in the order of commands.
 const CALLBACK_PATIENCE: Duration = Duration::from_millis(100);
 
-pub fn run(mailbox: &'static Mailbox, settings: CheckSettings) {
+pub fn run(mailbox: &'static Mailbox, settings: CheckSettings, threads: usize) {
     let stack_top = 0u8;
-    let machine = Machine::new(mailbox, &settings, &raw const stack_top as Address);
+    let machine = Machine::new(mailbox, &settings, threads, &raw const stack_top as Address);
     let executor = Executor {
         mailbox,
         machine: MachineHandle::leak(machine),

@@ -20,7 +20,7 @@ use super::scheduler::Scheduler;
 use super::sites::Sites;
 use super::uninitialised::Origins;
 use crate::cpu::kernel::Library;
-use crate::{Address, CheckSettings, Grain, MemoryKind};
+use crate::{Address, CheckSettings, Grain, MemoryKind, Screening};
 
 /// The status for "atomscope could not do the job".
 const COULD_NOT: i32 = 125;
@@ -42,11 +42,19 @@ pub struct Machine {
     pub meter: Meter,
     pub host: Replayed,
     pub mailbox: &'static Mailbox,
+    /// How many threads may work on a launch, this one included.
+    pub threads: usize,
+    pub screening: Screening,
 }
 
 impl Machine {
     /// `stack_top` lies just above the frames of the kernels that will run on this thread.
-    pub fn new(mailbox: &'static Mailbox, settings: &CheckSettings, stack_top: Address) -> Self {
+    pub fn new(
+        mailbox: &'static Mailbox,
+        settings: &CheckSettings,
+        threads: usize,
+        stack_top: Address,
+    ) -> Self {
         let detector = || if settings.fast_path { Detector::new() } else { Detector::without_fast_path() };
         Self {
             scheduler: Scheduler::new(settings.schedule),
@@ -60,6 +68,8 @@ impl Machine {
             meter: Meter::new(settings.memory_limit_bytes),
             host: Replayed::default(),
             mailbox,
+            threads,
+            screening: settings.screening,
         }
     }
 

@@ -64,12 +64,12 @@ pub struct Checked {
 }
 
 impl Checked {
-    pub fn start(settings: CheckSettings) -> Result<&'static Self> {
+    pub fn start(settings: CheckSettings, threads: usize) -> Result<&'static Self> {
         let engine =
             Self { mailbox: Mailbox::default(), arena: Mutex::new(Arena::new(HOST_GAP_BYTES, HOST_LANES)) };
         let engine = &*Box::leak(Box::new(engine));
         host::connect(&engine.mailbox);
-        crash::spawn("atomscope-check", || executor::run(&engine.mailbox, settings))?;
+        crash::spawn("atomscope-check", move || executor::run(&engine.mailbox, settings, threads))?;
         Ok(engine)
     }
 

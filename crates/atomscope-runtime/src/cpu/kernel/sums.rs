@@ -8,7 +8,6 @@ use atomscope_image::sums::{POOL_SYMBOL, Pool, ROUND_SYMBOL, RoundPages};
 use memmap2::{MmapOptions, MmapRaw, UncheckedAdvice};
 
 use super::Library;
-use crate::cpu::host;
 use crate::sync::lock;
 use crate::{Device, DeviceId, Error, Launch, Result, sums};
 
@@ -54,6 +53,8 @@ impl Accumulators {
 pub struct Sums {
     accumulators: Arc<Accumulators>,
     round: RoundPages,
+    /// The most that share the rounding.
+    threads: u32,
 }
 
 impl Sums {
@@ -63,13 +64,14 @@ impl Sums {
             return Ok(());
         }
         let connect = || {
-            let accumulators = Accumulators::of(launch.kernel.module().device())?;
+            let device = launch.kernel.module().device();
+            let (accumulators, threads) = (Accumulators::of(device)?, device.threads() as u32);
             let found = library.symbol(POOL_SYMBOL).zip(library.symbol(ROUND_SYMBOL));
             let (pool, round) = found.ok_or(Error::Refused("the CPU code lacks its exact sums".into()))?;
             // SAFETY: the symbols have these types, and no kernel that reads the variable has been launched yet.
             unsafe {
                 (pool as *mut Pool).write(accumulators.layout());
-                Ok(Self { accumulators, round: std::mem::transmute::<usize, RoundPages>(round) })
+                Ok(Self { accumulators, round: std::mem::transmute::<usize, RoundPages>(round), threads })
             }
         };
         library.sums.get_or_init(connect).as_ref().map(drop).map_err(Error::clone)
@@ -86,7 +88,7 @@ impl Sums {
         let (pages, is_exhausted) = (claimed.load(Relaxed), exhausted.swap(0, Relaxed) != 0);
         let is_dropped = has_failed || is_exhausted;
         if !is_dropped {
-            let threads = (pages / PAGES_PER_THREAD).clamp(1, host::threads() as u32);
+            let threads = (pages / PAGES_PER_THREAD).clamp(1, self.threads);
             // SAFETY: the caller vouches for the cells, and no two calls take the same page.
             let round = |first| unsafe { (self.round)(first, threads) };
             std::thread::scope(|scope| {

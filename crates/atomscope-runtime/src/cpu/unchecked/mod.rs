@@ -1,7 +1,7 @@
-//! The unchecked engine: a thread for each core, which share out the groups of every running launch.
+//! The unchecked engine: a pool of threads, which share out the groups of every running launch.
 //!
 //! A worker whose groups all poll also takes on whatever else is ready, so that kernels can wait for
-//! each other and for copies with any number of cores.
+//! each other and for copies with any number of threads.
 
 mod ascend;
 mod asynchronous;
@@ -17,7 +17,6 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::engine::{Activity, Engine, Move, SPIN, Task, Work, callbacks};
-use super::host;
 use super::kernel::crash;
 use crate::sync::lock;
 use crate::{Address, Allocation, Grain, MemoryKind, Result};
@@ -61,8 +60,8 @@ impl WorkQueue {
 }
 
 impl Pool {
-    pub fn start() -> Result<&'static Self> {
-        let activities = (0..host::threads()).map(|_| AtomicU8::new(Activity::Waiting as u8)).collect();
+    pub fn start(threads: usize) -> Result<&'static Self> {
+        let activities = (0..threads).map(|_| AtomicU8::new(Activity::Waiting as u8)).collect();
         let pool =
             Self { queue: Mutex::default(), wake: Condvar::new(), posts: AtomicU64::new(0), activities };
         let pool = &*Box::leak(Box::new(pool));

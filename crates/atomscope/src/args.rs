@@ -177,7 +177,7 @@ pub struct CheckArgs {
     /// The schedule, by number: 0 is forward, 1 is reverse, and others are shuffles [default: 0]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
-    /// Run the program N times, with consecutive seeds, and merge the findings
+    /// Run the program N times, with consecutive seeds, and merge the findings; side by side if it writes no file and reads no input
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     pub schedules: Option<u64>,
     /// Try every schedule and stale read of each small launch, up to a bound, and run the program once for each outcome

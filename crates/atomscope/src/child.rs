@@ -6,9 +6,7 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
 use std::sync::Once;
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
-
-use rustix::io::Errno;
-use rustix::process::{WaitOptions, wait};
+use std::time::{Duration, Instant};
 
 static CHILD: AtomicI32 = AtomicI32::new(0);
 static INTERRUPTION: AtomicI32 = AtomicI32::new(0);
@@ -18,38 +16,64 @@ pub fn interruption() -> Option<c_int> {
     Some(INTERRUPTION.load(SeqCst)).filter(|signal| *signal != 0)
 }
 
+/// How a program ended, and what it took together with the children that it waited for.
+#[derive(Clone, Copy)]
+pub struct Ended {
+    pub status: ExitStatus,
+    pub time: Duration,
+    pub cpu_time: Duration,
+    /// The resident memory of the largest process.
+    pub peak_bytes: u64,
+}
+
 /// Runs a program to its end, passing on the signals that ask us to stop. Call it on the main
 /// thread: the program is killed when the thread that started it ends.
-pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
+pub fn run(command: &mut Command) -> io::Result<Ended> {
     static HANDLERS: Once = Once::new();
     HANDLERS.call_once(|| {
         [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT].into_iter().for_each(intercept)
     });
+    let started = Instant::now();
+    let child = tie_to_this_thread(command).spawn()?;
+    CHILD.store(child.id() as i32, SeqCst);
+    if let Some(signal) = interruption() {
+        pass_on(signal);
+    }
+    let ended = wait_for(child.id(), started);
+    CHILD.store(0, SeqCst);
+    ended
+}
+
+/// The program is killed when the thread that starts it ends.
+pub fn tie_to_this_thread(command: &mut Command) -> &mut Command {
     let die_with_us = || {
         // SAFETY: this request takes a signal number and touches no memory.
         unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) };
         Ok(())
     };
     // SAFETY: the closure makes one system call, which is safe after a fork.
-    let child = unsafe { command.pre_exec(die_with_us) }.spawn()?;
-    CHILD.store(child.id() as i32, SeqCst);
-    if let Some(signal) = interruption() {
-        pass_on(signal);
-    }
-    let status = wait_for(child.id());
-    CHILD.store(0, SeqCst);
-    status
+    unsafe { command.pre_exec(die_with_us) }
 }
 
 /// It also reaps the orphans that we have adopted, which the program may be watching to see them go.
-fn wait_for(child: u32) -> io::Result<ExitStatus> {
+fn wait_for(child: u32, started: Instant) -> io::Result<Ended> {
+    let duration = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
     loop {
-        match wait(WaitOptions::empty()) {
-            Ok(Some((ended, status))) if ended.as_raw_nonzero().get() as u32 == child => {
-                return Ok(ExitStatus::from_raw(status.as_raw()));
-            }
-            Ok(_) | Err(Errno::INTR) => {}
-            Err(error) => return Err(error.into()),
+        // SAFETY: the usage is plain numbers, and the call fills in both.
+        let (ended, status, usage) = unsafe {
+            let (mut status, mut usage) = (0, std::mem::zeroed());
+            (libc::wait4(-1, &mut status, 0, &mut usage), status, usage)
+        };
+        let error = io::Error::last_os_error();
+        if ended == child as i32 {
+            return Ok(Ended {
+                status: ExitStatus::from_raw(status),
+                time: started.elapsed(),
+                cpu_time: duration(usage.ru_utime) + duration(usage.ru_stime),
+                peak_bytes: (usage.ru_maxrss as u64) << 10,
+            });
+        } else if ended < 0 && error.kind() != io::ErrorKind::Interrupted {
+            return Err(error);
         }
     }
 }

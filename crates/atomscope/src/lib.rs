@@ -16,6 +16,8 @@ mod prepare;
 mod progress;
 mod report_files;
 mod run;
+mod runs;
+mod side_by_side;
 mod supervise;
 mod terminal;
 mod toolkit;

@@ -34,6 +34,17 @@ impl ProgressLine {
             counted(launch.groups, launch.dialect.words().group),
             self.started.elapsed().as_secs(),
         );
+        self.show(&text);
+    }
+
+    pub fn update_side_by_side(&mut self, done: usize, runs: usize) {
+        let elapsed = self.started.elapsed();
+        if elapsed >= PATIENCE {
+            self.show(&format!("atomscope: {runs} runs side by side, {done} done ({} s)", elapsed.as_secs()));
+        }
+    }
+
+    fn show(&mut self, text: &str) {
         // Erase below; make room; save the cursor; write one line down with no wrapping; go back.
         draw(&format!("\x1b[J\x1bD\x1b[A\x1b7\x1b[B\r\x1b[?7l{text}\x1b[?7h\x1b8"));
         self.shown = true;

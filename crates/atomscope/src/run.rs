@@ -2,23 +2,22 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom};
-use std::os::fd::AsFd;
+use std::io::Read;
 use std::os::unix::fs::MetadataExt;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use atomscope_image::{Cache, Toolchain, source_text};
-use atomscope_report::session::SESSION_VARIABLE;
 use atomscope_report::{Baseline, Collector, Filter};
-use atomscope_runtime::{Backend, Schedule, Settings};
+use atomscope_runtime::{Backend, CheckSettings, Schedule, Settings};
 
 use crate::args::{Allowance, CheckArgs, ProgramArgs, ScheduleArg};
 use crate::failure::{COULD_NOT, Context, FOUND_ERRORS, Failure, Result, say};
 use crate::payload::Installation;
 use crate::report_files::Outputs;
-use crate::supervise::supervise;
+use crate::runs::{Plan, Runs};
+use crate::side_by_side::SideBySide;
 use crate::{child, compile, prepare};
 
 /// `--explore` runs the program for at most this many outcomes of a launch.
@@ -132,9 +131,13 @@ fn execute(
 
     let scratch =
         tempfile::Builder::new().prefix("atomscope-").tempdir().or_cannot("make a temporary directory")?;
-    let mut command = program_command(args, executable.as_ref().map(compile::Executable::path));
-    pass_settings(&mut command, &installation, &settings, check);
-    register_with_opencl(&mut command, &installation.toolchain, scratch.path())?;
+    let opencl_variables = register_with_opencl(&installation.toolchain, scratch.path())?;
+    let command = || {
+        let mut command = program_command(args, executable.as_ref().map(compile::Executable::path));
+        pass_settings(&mut command, &installation, &settings, check);
+        command.envs(opencl_variables.clone());
+        command
+    };
 
     let (first_seed, schedules) =
         check.map_or((0, 1), |check| (first_seed(check), check.schedules.unwrap_or(1)));
@@ -144,20 +147,23 @@ fn execute(
     }
     collector.expect_kernels(check.map_or(&[], |check| &check.kernels));
     collector.expect_launches(check.and_then(|check| check.launches));
-    let mut runs = Runs {
-        command,
-        is_checked: check.is_some(),
-        scratch: scratch.path(),
-        input: seekable_input(),
-        count: 0,
-        first_failure: 0,
-    };
+    let memory_limit = memory_limit_bytes(check);
+    let side_by_side = SideBySide::new(settings.thread_count(), memory_limit, installation.cache.root());
+    let mut runs = Runs::new(&command, check.is_some(), scratch.path(), side_by_side);
     for round in 0..schedules {
-        let seed = first_seed.wrapping_add(round);
+        let plan = |round, outcome| Plan {
+            seed: first_seed.wrapping_add(round),
+            outcome,
+            round: (round, schedules),
+        };
         // The first run under `--explore` finds how many outcomes there are, and each further run keeps one.
         for outcome in 0.. {
-            runs.command.env(Settings::EXPLORE, if explores { outcome.to_string() } else { String::new() });
-            runs.next(collector, seed, (round, schedules))?;
+            if explores {
+                let last = if outcome == 0 { 0 } else { collector.most_outcomes().min(MOST_OUTCOMES) };
+                runs.next(collector, (outcome..=last).map(|outcome| plan(round, Some(outcome))))?;
+            } else {
+                runs.next(collector, (round..schedules).map(|round| plan(round, None)))?;
+            }
             if collector.most_outcomes() <= outcome.max(1) {
                 break;
             } else if outcome == MOST_OUTCOMES || must_stop(collector) {
@@ -178,48 +184,9 @@ fn must_stop(collector: &Collector) -> bool {
     child::interruption().is_some() || collector.has_refusals()
 }
 
-/// The runs of one program.
-struct Runs<'a> {
-    command: Command,
-    is_checked: bool,
-    scratch: &'a Path,
-    input: Option<(File, u64)>,
-    count: u64,
-    /// The first status that is not 0.
-    first_failure: u8,
-}
-
-impl Runs<'_> {
-    /// `round` is the number of the schedule, and how many there are.
-    fn next(&mut self, collector: &mut Collector, seed: u64, round: (u64, u64)) -> Result<()> {
-        if let Some((file, start)) = self.input.as_mut().filter(|_| self.count > 0) {
-            file.seek(SeekFrom::Start(*start)).or_cannot("rewind standard input")?;
-        }
-        let session = self.scratch.join(self.count.to_string());
-        self.count += 1;
-        fs::create_dir(&session).or_cannot("make a temporary directory")?;
-        self.command.env(SESSION_VARIABLE, &session).env(Settings::SEED, seed.to_string());
-        collector.start_run(seed);
-        let status = supervise(&mut self.command, &session, collector, round, self.is_checked)?;
-        if self.first_failure == 0 {
-            self.first_failure = child::exit_code(status);
-        }
-        if !status.success() {
-            collector.program_failed();
-        }
-        if let Some(signal) = status.signal() {
-            collector.cut_short(format!("the program was ended by {}", child::describe_signal(signal)));
-        } else if child::interruption().is_some() {
-            collector.cut_short("the program was interrupted".into());
-        }
-        Ok(())
-    }
-}
-
-/// Standard input and its position, if it is a file that each schedule can read again.
-fn seekable_input() -> Option<(File, u64)> {
-    let mut file = File::from(io::stdin().as_fd().try_clone_to_owned().ok()?);
-    file.stream_position().ok().map(|start| (file, start))
+fn memory_limit_bytes(check: Option<&CheckArgs>) -> u64 {
+    let named = check.and_then(|check| check.memory_limit);
+    named.map_or(CheckSettings::default().memory_limit_bytes, |limit| limit.saturating_mul(1 << 20))
 }
 
 fn first_seed(check: &CheckArgs) -> u64 {
@@ -276,8 +243,8 @@ fn pass_settings(
         .envs(check.and_then(|check| Some((Settings::MEMORY_LIMIT, check.memory_limit?.to_string()))));
 }
 
-/// Makes our library the only OpenCL driver that the program and its children see.
-fn register_with_opencl(command: &mut Command, toolchain: &Toolchain, scratch: &Path) -> Result<()> {
+/// Returns the variables that make our library the only OpenCL driver that the program and its children see.
+fn register_with_opencl(toolchain: &Toolchain, scratch: &Path) -> Result<[(&'static str, PathBuf); 2]> {
     let library = toolchain.root().join(Toolchain::LIBRARY);
     // Some versions of the Khronos loader add a file's name to the directory's with nothing between.
     let vendors = scratch.join("vendors/");
@@ -286,6 +253,5 @@ fn register_with_opencl(command: &mut Command, toolchain: &Toolchain, scratch: &
     let written = fs::create_dir(&vendors)
         .and_then(|()| fs::write(vendors.join("atomscope.icd"), line.as_encoded_bytes()));
     written.or_cannot("register with the OpenCL loader")?;
-    command.env("OCL_ICD_VENDORS", vendors).env("OCL_ICD_FILENAMES", library);
-    Ok(())
+    Ok([("OCL_ICD_VENDORS", vendors), ("OCL_ICD_FILENAMES", library)])
 }

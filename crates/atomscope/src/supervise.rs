@@ -2,7 +2,7 @@
 
 use std::io;
 use std::path::Path;
-use std::process::{Command, ExitStatus};
+use std::process::Command;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -10,6 +10,7 @@ use atomscope_image::environment;
 use atomscope_report::session::SessionReader;
 use atomscope_report::{Collector, Gap};
 
+use crate::child::Ended;
 use crate::failure::{Context, Failure, Result};
 use crate::orphans::Orphans;
 use crate::progress::ProgressLine;
@@ -27,7 +28,7 @@ pub fn supervise(
     collector: &mut Collector,
     round: (u64, u64),
     is_checked: bool,
-) -> Result<ExitStatus> {
+) -> Result<Ended> {
     let mut reader = SessionReader::begin(session).or_cannot("write to the temporary directory")?;
     let _published =
         publish_environment(command).or_cannot("offer the settings to the program's children")?;
@@ -58,7 +59,7 @@ pub fn supervise(
     status.map_err(|error| cannot_start(command.get_program().as_ref(), &error))
 }
 
-fn publish_environment(command: &Command) -> io::Result<std::fs::File> {
+pub fn publish_environment(command: &Command) -> io::Result<std::fs::File> {
     // SAFETY: this request takes a string. The executable may have been installed under another name.
     unsafe { libc::prctl(libc::PR_SET_NAME, environment::COMMAND_NAME.as_ptr()) };
     environment::publish(command.get_envs().filter_map(|(name, value)| Some((name, value?))))

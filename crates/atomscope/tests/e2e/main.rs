@@ -54,6 +54,7 @@ mod rust;
 mod sarif;
 mod search;
 mod seeds;
+mod side_by_side;
 mod stored;
 mod stream_memory;
 mod sweeps;

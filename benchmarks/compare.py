@@ -16,7 +16,7 @@ from pathlib import Path
 
 from contests import CONTESTS, Contest, Setting, own_program, usual_contests
 from peers import RELEASE
-from programs import HERE, WORKLOADS, Failure, Times, execute
+from programs import HERE, WORKLOADS, Failure, Times, as_command, execute
 
 
 def best_times(contest: Contest, rounds: int) -> dict[str, Times]:
@@ -95,11 +95,6 @@ def print_start_times(setting: Setting, rounds: int) -> None:
     print(f"\n`atomscope run cuda.cu -- 8 1`: {first:.0f} ms with an empty cache, then {repeated:.0f} ms")
 
 
-def as_command(name: str) -> str:
-    """Programs run in another directory."""
-    return str(Path(name).resolve()) if "/" in name else name
-
-
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     described = "; ".join(f"{name}: {prepare.__doc__}" for name, prepare in CONTESTS.items())
@@ -121,10 +116,11 @@ def parse_options() -> argparse.Namespace:
         "--baseline",
         type=as_command,
         metavar="PATH",
-        help=f"an earlier atomscope, for `release` (default: commit {RELEASE}, built once into target/)",
+        help="an earlier atomscope, for `release` and `check-release` "
+        f"(default: commit {RELEASE}, built once into target/)",
     )
     parser.add_argument("--log2-items", type=int, help="the size of each launch")
-    parser.add_argument("--rounds", type=int, help="turns that each side takes (default: 3, on a GPU 2)")
+    parser.add_argument("--rounds", type=int, help="turns that each side takes (default: 2 or 3)")
     parser.add_argument("--workload", help="time only this one")
     options = parser.parse_args()
     if options.rounds is not None and options.rounds < 1:

@@ -65,6 +65,10 @@ def run_on(backend: str, atomscope: str, *words: str) -> Command:
     return [atomscope, "run", "--backend", backend, "-O3", *words, "--"]
 
 
+def check_of(atomscope: str, *words: str) -> Command:
+    return [atomscope, "check", "-O3", *words, "--"]
+
+
 def cuda_contest(setting: Setting, build: Command, arguments: list[str], directory: Path) -> Contest:
     """On a GPU beside nvcc if those are here, and otherwise on the CPU beside no combining."""
     title = shlex.join(build + arguments)
@@ -134,9 +138,14 @@ def idioms(setting: Setting) -> Contest:
     return cuda_workloads("idioms.cu", setting)
 
 
+def last_release(setting: Setting) -> tuple[str, str]:
+    """Its name and its command."""
+    return ("baseline", setting.baseline) if setting.baseline else (peers.RELEASE, peers.release())
+
+
 def release(setting: Setting) -> Contest:
     """library.cu on the CPU, beside the last release"""
-    name, earlier = ("baseline", setting.baseline) if setting.baseline else (peers.RELEASE, peers.release())
+    name, earlier = last_release(setting)
     ours, theirs = (run_on("cpu", command, "library.cu") for command in [setting.atomscope, earlier])
     arguments = setting.arguments(20, 5)
     title = shlex.join(["library.cu", *arguments])
@@ -173,7 +182,45 @@ def oclgrind(setting: Setting) -> Contest:
     program, arguments = peers.opencl_program("opencl.cpp", setting.scratch), setting.arguments(18, 3)
     ours = [setting.atomscope, "check", "--deny", "warnings", "--", program]
     peer = {"Oclgrind": ["oclgrind", "--data-races", program]}
-    return Contest(shlex.join(["opencl.cpp", *arguments]), ours, peer, arguments)
+    return Contest(shlex.join(["opencl.cpp", *arguments]), ours, peer, arguments, figures=figures.OCLGRIND)
+
+
+def checked_library(setting: Setting, others: dict[str, Command], goals: tuple[Figure, ...]) -> Contest:
+    arguments, ours = setting.arguments(20, 3), check_of(setting.atomscope, "library.cu")
+    title = shlex.join(["check", "library.cu", *arguments])
+    return Contest(title, ours, others, arguments, rounds=2, figures=goals)
+
+
+def check_release(setting: Setting) -> Contest:
+    """library.cu under `check`, beside the last release's `check`"""
+    name, earlier = last_release(setting)
+    return checked_library(setting, {name: check_of(earlier, "library.cu")}, figures.CHECK_RELEASE)
+
+
+def racecheck(setting: Setting) -> Contest:
+    """library.cu under `check` on the CPU, beside `compute-sanitizer --tool racecheck` on an NVIDIA GPU"""
+    plain = beside_nvcc("library.cu", setting)
+    sanitized = ["compute-sanitizer", "--tool", "racecheck", *plain.peers["nvcc"]]
+    return replace(checked_library(setting, {"racecheck": sanitized}, figures.RACECHECK), build=plain.build)
+
+
+def threads(setting: Setting) -> Contest:
+    """library.cu's ordinary kernels under `check` on all threads, beside one thread"""
+    one = {"--threads 1": check_of(setting.atomscope, "--threads", "1", "library.cu")}
+    contest = checked_library(setting, one, figures.THREADS)
+    return replace(contest, workloads=setting.only(*figures.LIBRARY_ORDINARY))
+
+
+def products(setting: Setting) -> Contest:
+    """a naive matrix product under `check`, beside a tiled one of the same size"""
+    arguments = replace(setting, workload=None).arguments(18, 1)
+    command = check_of(setting.atomscope, "--deny", "warnings", "products.cu") + arguments
+
+    def in_one_row(output: str) -> Times:
+        return {"naive": taken for taken in workload_times(output).values()}
+
+    title, tiled = shlex.join(["check", "products.cu", *arguments]), {"tiled": [*command, "tiled"]}
+    return Contest(title, [*command, "naive"], tiled, [], read=in_one_row, figures=figures.PRODUCTS)
 
 
 def tiles(setting: Setting) -> Contest:
@@ -194,7 +241,8 @@ CONTESTS: dict[str, Callable[[Setting], Contest]] = {
     contest.__name__.replace("_", "-"): contest
     for contest in [
         *[library, nvcc, deterministic, sums, index_add, shapes, idioms],
-        *[release, pocl, pocl_builds, oclgrind, tiles],
+        *[release, pocl, pocl_builds, tiles],
+        *[oclgrind, check_release, products, racecheck, threads],
     ]
 }
 
@@ -203,13 +251,25 @@ def usual_contests(setting: Setting) -> list[str]:
     """Those about speed that this machine has the peers for. It says which it leaves out."""
     has_clang = shutil.which("clang-22") is not None
     has_release = bool(setting.baseline) or has_clang and peers.has_release()
+    has_racecheck = setting.on_gpu and shutil.which("compute-sanitizer") is not None
     needs = [
         (["library", "nvcc", "deterministic", "sums", "index-add"], setting.on_gpu, "nvcc and an NVIDIA GPU"),
-        (["release"], has_release, f"--baseline, or clang-22 and a clone that has commit {peers.RELEASE}"),
+        (["racecheck"], has_racecheck, "nvcc, compute-sanitizer and an NVIDIA GPU"),
+        (
+            ["release", "check-release"],
+            has_release,
+            f"--baseline, or clang-22 and a clone that has commit {peers.RELEASE}",
+        ),
         (["pocl"], has_clang and peers.has_pocl(), "clang-22 and PoCL"),
+        (["oclgrind"], has_clang and shutil.which("oclgrind") is not None, "clang-22 and Oclgrind"),
         (["start"], has_clang, "clang-22"),
     ]
     for names, is_met, what in needs:
         if not is_met:
             print(f"Skipped without {what}: {', '.join(names)}", flush=True)
-    return [name for names, is_met, _ in needs if is_met for name in names] + ["shapes", "idioms"]
+    return [name for names, is_met, _ in needs if is_met for name in names] + [
+        "shapes",
+        "idioms",
+        "products",
+        "threads",
+    ]

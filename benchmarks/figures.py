@@ -11,6 +11,7 @@ LIBRARY_ATOMICS = (
     *("pooled-bincount", "view-bincount", "float-max-cas", *LIBRARY_SUMS),
     *("expert-ranks", "group-by", "count-then-last", "warp-sum"),
 )
+LIBRARY_ORDINARY = ("matmul", "softmax", "bytes")
 
 
 @dataclass(frozen=True)
@@ -51,3 +52,11 @@ RELEASE = (
     *of_rows("CPU, library.cu", 10, "warp-sum", "softmax"),
 )
 POCL = (Figure("CPU, opencl.cpp: geometric mean", 6),)
+
+OCLGRIND = (Figure("check, opencl.cpp: geometric mean (goal for 2 cores)", 120),)
+CHECK_RELEASE = (Figure("check, library.cu: geometric mean (goal for 2 cores)", 3),)
+PRODUCTS = of_rows("check, products.cu", 0.5, "naive")
+RACECHECK = (Figure("check, library.cu: geometric mean (goal for 16 cores and an H100)", 1),)
+THREADS = tuple(
+    Figure(f"check, library.cu: {row} (goal for 16 cores)", 8, (row,)) for row in LIBRARY_ORDINARY
+)

@@ -43,3 +43,8 @@ def printed_times(output: str) -> Times:
             label = f"{len(times) + 1}. {line[: found.start()].strip(' :=')[-44:]}"
             times[label] = number * scales[unit] if unit in scales else 1e3 / number
     return times
+
+
+def as_command(name: str) -> str:
+    """Programs run in another directory."""
+    return str(Path(name).resolve()) if "/" in name else name

@@ -1,8 +1,10 @@
 #!/usr/bin/env python3
 """Shows how the time of `atomscope check` grows with the size of a launch, and how much memory the checker
-adds to the larger one: the process's peak resident memory under `check`, less that under `run`."""
+adds to the larger one: the process's peak resident memory under `check`, less that under `run`. Then it
+plants one race in a large launch, and fails unless `check` finds just that."""
 
 import argparse
+import json
 import re
 import subprocess
 import sys
@@ -11,9 +13,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from peers import opencl_program
-from programs import HERE, Command, execute, workload_times
+from programs import HERE, Command, as_command, execute, workload_times
 
 MEBIBYTE = 1 << 20
+FOUND_ERRORS = 66
+
+# Ten times the work may take this many times as long.
+MOST_GROWTH = 12
+# The checker may take this many times the program's buffers, and these bytes more.
+MOST_PER_BUFFER_BYTE = 5
+MOST_FIXED_BYTES = 200_000_000
+
+PLANTED_RACE = "one-race"
+LOG2_ITEMS_AROUND_RACE = 22
 
 
 @dataclass(frozen=True)
@@ -23,60 +35,113 @@ class Measurement:
     peak_bytes: int
 
 
+def output_of(command: Command, status: int = 0) -> str:
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
+    if done.returncode != status:
+        sys.exit(f"{done.stdout}{' '.join(command)} ended with status {done.returncode}, not {status}")
+    return done.stdout
+
+
 def measure(command: Command) -> Measurement:
     """Of a command that launches one workload once. The program itself reads its peak, after the launch."""
-    command = ["env", "PRINT_MEMORY=1", *command]
-    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
-    if done.returncode:
-        sys.exit(f"{done.stdout}{' '.join(command)} ended with status {done.returncode}")
-    memory = re.search(r"^memory (\d+) (\d+)$", done.stdout, re.MULTILINE)
+    output = output_of(["env", "PRINT_MEMORY=1", *command])
+    memory = re.search(r"^memory (\d+) (\d+)$", output, re.MULTILINE)
     if not memory:
-        sys.exit(f"{done.stdout}{' '.join(command)} did not print its memory")
-    (milliseconds,) = workload_times(done.stdout).values()
+        sys.exit(f"{output}{' '.join(command)} did not print its memory")
+    (milliseconds,) = workload_times(output).values()
     return Measurement(milliseconds, int(memory[1]), int(memory[2]))
 
 
-def row(name: str, small: Measurement, large: Measurement, unchecked: Measurement) -> str:
-    checker_bytes = large.peak_bytes - unchecked.peak_bytes
-    cells = [
-        name,
-        f"{small.milliseconds:.0f}",
-        f"{large.milliseconds:.0f}",
-        f"{large.milliseconds / small.milliseconds:.1f}x",
-        f"{large.buffer_bytes / MEBIBYTE:.0f}",
-        f"{checker_bytes / MEBIBYTE:.0f}",
-    ]
-    return f"| {' | '.join(cells)} |"
+def print_row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--atomscope", default=str(HERE.parent / "scripts/atomscope"), help="the command to time"
-    )
-    parser.add_argument("--log2-items", type=int, nargs=2, default=[20, 24], metavar=("SMALL", "LARGE"))
-    parser.add_argument("--workload", help="measure only this one")
-    options = parser.parse_args()
-    atomscope = str(Path(options.atomscope).resolve()) if "/" in options.atomscope else options.atomscope
-    small, large = options.log2_items
+def print_headings(*headings: str) -> None:
+    print_row(*headings)
+    print("|---|" + "---:|" * (len(headings) - 1))
+
+
+def verdict(is_met: bool) -> str:
+    return "yes" if is_met else "NO"
+
+
+def growth_cells(small: Measurement, large: Measurement, times_the_work: float) -> list[str]:
+    """The growth is ten times the ratio of the two sizes' times for one work-item, so 10x is linear."""
+    growth = large.milliseconds / small.milliseconds * 10 / times_the_work
+    times = [f"{each.milliseconds:.0f}" for each in (small, large)]
+    return [*times, f"{growth:.1f}x", f"{MOST_GROWTH}x", verdict(growth <= MOST_GROWTH)]
+
+
+def memory_cells(checked: Measurement, unchecked: Measurement) -> list[str]:
+    checker_bytes = checked.peak_bytes - unchecked.peak_bytes
+    goal_bytes = MOST_PER_BUFFER_BYTE * checked.buffer_bytes + MOST_FIXED_BYTES
+    sizes = [f"{size / MEBIBYTE:.0f}" for size in (checked.buffer_bytes, checker_bytes, goal_bytes)]
+    return [*sizes, verdict(checker_bytes <= goal_bytes)]
+
+
+def cuda_program(atomscope: str, source: str, scratch: Path) -> str:
+    program = str(scratch / Path(source).stem)
+    execute([atomscope, "cc", "-O2", source, "-o", program])
+    return program
+
+
+def print_growth(atomscope: str, sizes: list[int], workload: str | None, scratch: Path) -> None:
+    small, large = sizes
     check = [atomscope, "check", "--deny", "warnings", "--"]
     # Combining takes memory for its tables, which `check` does without.
     run = [atomscope, "run", "--backend", "cpu", "--no-combine", "--"]
+    print_headings(
+        *["Workload", f"2^{small}, ms", f"2^{large}, ms", "Growth for 10x", "Goal", "Met"],
+        *["Buffers, MiB", "Checker, MiB", "Goal, MiB", "Met"],
+    )
+    programs = [cuda_program(atomscope, source, scratch) for source in ("bytes.cu", "signals.cu")]
+    for program in opencl_program("opencl.cpp", scratch), *programs:
+        # These first runs fill the cache, and name the workloads.
+        output_of([*run, program, "10", "1"])
+        for name in workload_times(output_of([*check, program, "10", "1"])):
+            if workload in (None, name):
+                at_small, at_large = ([program, str(size), "1", name] for size in sizes)
+                less, more, unchecked = map(measure, [check + at_small, check + at_large, run + at_large])
+                print_row(
+                    name, *growth_cells(less, more, 2 ** (large - small)), *memory_cells(more, unchecked)
+                )
 
-    print(f"| Workload | 2^{small}, ms | 2^{large}, ms | Growth | Buffers, MiB | Checker, MiB |")
-    print("|---|---:|---:|---:|---:|---:|")
+
+def print_planted_race(atomscope: str, scratch: Path) -> bool:
+    """Returns whether the check found the race at its cell, and nothing else."""
+    program, report = cuda_program(atomscope, "planted_race.cu", scratch), scratch / "report.json"
+    check = [atomscope, "check", "--report", str(report), "--", program, str(LOG2_ITEMS_AROUND_RACE), "1"]
+    clean, racy = output_of([*check, "no-race"]), output_of([*check, PLANTED_RACE], FOUND_ERRORS)
+    planted = [("data-race", int(offset), 1) for offset in re.findall(r"^planted (\d+)$", racy, re.MULTILINE)]
+    findings = json.loads(report.read_text())["findings"]
+    found = [(it["kind"], (it.get("allocation") or {}).get("offset"), it["count"]) for it in findings]
+    times = [f"{taken:.0f}" for output in (racy, clean) for taken in workload_times(output).values()]
+    if len(times) != 2:
+        sys.exit(f"{clean}{racy}planted_race.cu gave a wrong result")
+    print()
+    print_headings("Workload", "Work-items", "With the race, ms", "Without, ms", "Found")
+    print_row(PLANTED_RACE, f"2^{LOG2_ITEMS_AROUND_RACE}", *times, verdict(found == planted))
+    return found == planted
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--atomscope",
+        type=as_command,
+        default=str(HERE.parent / "scripts/atomscope"),
+        help="the command to time",
+    )
+    parser.add_argument("--log2-items", type=int, nargs=2, default=[20, 24], metavar=("SMALL", "LARGE"))
+    parser.add_argument("--workload", help=f"measure only this one; the planted race is {PLANTED_RACE}")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        signals = str(Path(scratch) / "signals")
-        execute([atomscope, "cc", "-O2", "signals.cu", "-o", signals])
-        for program in opencl_program("opencl.cpp", Path(scratch)), signals:
-            # These first runs fill the cache, and name the workloads.
-            execute([*run, program, "10", "1"])
-            for name in workload_times(execute([*check, program, "10", "1"])):
-                if options.workload in (None, name):
-                    at_small, at_large = ([program, str(size), "1", name] for size in (small, large))
-                    commands = [check + at_small, check + at_large, run + at_large]
-                    print(row(name, *map(measure, commands)), flush=True)
+        if options.workload != PLANTED_RACE:
+            print_growth(options.atomscope, options.log2_items, options.workload, Path(scratch))
+        if options.workload in (None, PLANTED_RACE):
+            return int(not print_planted_race(options.atomscope, Path(scratch)))
+    return 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

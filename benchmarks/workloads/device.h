@@ -67,6 +67,7 @@ class Run {
             after_each();
         }
         must(cudaEventDestroy(start)), must(cudaEventDestroy(stop));
+        print_memory(allocated_bytes);
     }
 
     float median() {
@@ -79,13 +80,13 @@ class Run {
     std::vector<void *> allocations;
     std::vector<std::function<void()>> resets;
     char *pool = nullptr;
-    size_t pool_bytes = 0;
+    size_t pool_bytes = 0, allocated_bytes = 0;
 
     char *allocate(size_t bytes) {
         char *data = pool;
         if (!pool) {
             must(cudaMalloc(&data, bytes));
-            allocations.push_back(data);
+            allocations.push_back(data), allocated_bytes += bytes;
             return data;
         }
         bytes = (bytes + 511) / 512 * 512;

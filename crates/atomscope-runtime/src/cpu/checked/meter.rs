@@ -28,7 +28,22 @@ impl Meter {
             return false;
         }
         self.next_look = self.accesses + self.other_work + WORK_BETWEEN_LOOKS;
-        resident_bytes().is_some_and(|bytes| bytes > self.limit_bytes)
+        // The peak needs no file, and to open one is slow in a run that goes side by side with others.
+        peak_bytes() > self.limit_bytes && resident_bytes().is_some_and(|bytes| bytes > self.limit_bytes)
+    }
+}
+
+/// The most that has been resident.
+#[cold]
+fn peak_bytes() -> u64 {
+    // SAFETY: the usage is plain numbers, which the call fills in.
+    unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        if libc::getrusage(libc::RUSAGE_SELF, &mut usage) == 0 {
+            (usage.ru_maxrss as u64) << 10
+        } else {
+            u64::MAX
+        }
     }
 }
 

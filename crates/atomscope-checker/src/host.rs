@@ -157,6 +157,7 @@ impl Detector {
         }
         self.diagnoses.limits.extend(self.timeline.exhausted.then_some(Limit::Capacity));
         self.log.clear();
+        self.shadow.drop_footprints();
         self.data_caches = Default::default();
         if self.timeline.retire_all() {
             self.shadow.clear();

@@ -36,11 +36,14 @@ mod excuse;
 mod host;
 pub mod pipes;
 mod race;
+pub mod screen;
 
 // Which accesses happen before which.
 mod order;
 // The past accesses to each byte.
 mod shadow;
+// The same for groups that a screen has passed.
+mod footprint;
 // A new access against those.
 mod check;
 // Why two accesses race, and what would repair it.
@@ -59,7 +62,9 @@ pub use event::{
     Launch, MAX_ACTORS_PER_GROUP, RegionId, Site, SiteId, SpaceOrder, Transfer, Usage,
 };
 pub use excuse::Excuse;
+pub use footprint::{Layer, Legend, PageLayers, Role, Vetted, Visits};
 pub use host::Knowledge;
 pub use race::{
     Cause, Change, LastWrite, Limit, LockFlaw, Mode, Race, RaceId, RacedAccess, Repair, Sighting,
 };
+pub use shadow::PAGE_BYTES;

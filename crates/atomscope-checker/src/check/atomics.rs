@@ -26,7 +26,7 @@ impl Detector {
         self.groups.select(item.group);
         let sync =
             self.sync(Atomic { effect: Effect::Update, order: Order::Release, scope: Scope::System }, false);
-        self.shadow.split_at(access.region, access.offset);
+        self.split_at(access.region, access.offset);
         self.publish(item.index, access, sync, false);
         self.groups.current.advance(item.index, &mut self.timeline);
     }
@@ -83,9 +83,9 @@ impl Detector {
     /// A read takes what the cell's release sequence holds, unless it is blind and so has no `sync`. A store may
     /// end the sequence.
     fn meet_sequence(&mut self, item: u32, access: Access, effect: Effect, sync: Option<Sync>, shared: bool) {
+        self.split_at(access.region, access.offset);
         let group = &mut self.groups.current;
         let retired_before = group.sequences_retired_before(shared, &self.timeline);
-        self.shadow.split_at(access.region, access.offset);
         let cell = self.shadow.cell(access.region, access.offset);
         let Some(history) = cell.and_then(|(cell, spills)| spills.get(Cell::load(cell))) else { return };
         // An access that the cell's older values do not hear of could make them unreadable.

@@ -15,14 +15,11 @@ use crate::shadow::history::{Clash, add_inline};
 use crate::shadow::record::Record;
 use crate::shadow::{PAGE_BYTES, Page, Spills};
 
-/// A shorter access goes to the cells even if it covers its page: it may be a counter's or a flag's.
-const WHOLE_PAGE_BYTES: u64 = 64;
-
 /// Says whether a store leaves these of its bytes as they are.
 pub type Unchanged<'a> = &'a dyn Fn(Range<u64>) -> bool;
 
 #[inline(always)]
-pub(super) fn accessor<'a>(
+pub(crate) fn accessor<'a>(
     timeline: &'a Timeline,
     kinds: &'a AccessKinds,
     group: &'a Group,
@@ -71,6 +68,7 @@ impl Detector {
         kind: AccessKind,
         unchanged: Unchanged,
     ) {
+        self.open_pages(access, item, kind);
         let group = &self.groups.current;
         let region = &mut self.shadow.regions[access.region.0 as usize];
         let accessor = Accessor {
@@ -91,14 +89,11 @@ impl Detector {
         let end = (start + access.bytes).min(region.bytes);
         let mut offset = start;
         while offset < end {
+            let bytes = offset..end.min((offset + 1).next_multiple_of(PAGE_BYTES));
+            let is_whole = region.is_whole_page(bytes.clone(), kind.class);
             let (page, page_bytes) = region.page(offset);
-            let base = offset - offset % PAGE_BYTES;
-            let bytes = offset..end.min(base + page_bytes);
             offset = bytes.end;
-            if bytes.end - bytes.start == page_bytes
-                && page_bytes >= WHOLE_PAGE_BYTES
-                && !kind.class.is_signal()
-            {
+            if is_whole {
                 visit.whole_page(page, &mut self.shadow.arena, bytes);
             } else {
                 visit.part_of_page(page, &mut self.shadow.arena, page_bytes, bytes);
@@ -183,12 +178,7 @@ impl Visit<'_> {
 
     fn check_and_add(&mut self, cell: &mut Cell, bytes: Range<u64>) {
         let repeats = self.find_and_report(cell, bytes);
-        let history = self.spills.open(cell);
-        if self.accessor.class.is_store() {
-            history.add_store(&self.accessor, repeats);
-        } else {
-            history.add(&self.accessor);
-        }
+        self.spills.open(cell).add_checked(&self.accessor, repeats);
         self.spills.close(cell);
     }
 

@@ -14,6 +14,7 @@ mod weak;
 
 pub use async_accesses::{AsyncActor, AsyncTicket};
 pub use fast_path::{FastAccess, ShadowCursor};
+pub(crate) use full::accessor;
 pub use phases::{Arrival, Phase};
 pub(crate) use sums::Sums;
 pub use sums::{Summing, UnorderedSum};

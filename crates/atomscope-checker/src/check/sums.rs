@@ -65,21 +65,25 @@ impl Sums {
     }
 
     #[inline(always)]
-    fn note_unordered(&mut self, accessor: &Accessor, earlier: Record) {
+    pub fn note_unordered(&mut self, accessor: &Accessor, earlier: Record) {
         let spans_commands = !accessor.is_in_my_command(earlier);
         for add in [earlier, accessor.new] {
-            if !self.is_reported(accessor.kinds.site_of(add), spans_commands) {
-                self.report(accessor, add, spans_commands);
+            let site = accessor.kinds.site_of(add);
+            if !self.is_reported(site, spans_commands) {
+                self.report(
+                    site,
+                    accessor.timeline.command_of(accessor.actor(add).group).info,
+                    spans_commands,
+                );
             }
         }
     }
 
     #[cold]
-    fn report(&mut self, accessor: &Accessor, add: Record, spans_commands: bool) {
-        let site = accessor.kinds.site_of(add);
-        self.state(site).is_reported[usize::from(spans_commands)] = true;
-        let command = accessor.timeline.command_of(accessor.actor(add).group).info;
-        self.new.push(UnorderedSum { site, command, spans_commands });
+    pub fn report(&mut self, site: SiteId, command: Command, spans_commands: bool) {
+        if !std::mem::replace(&mut self.state(site).is_reported[usize::from(spans_commands)], true) {
+            self.new.push(UnorderedSum { site, command, spans_commands });
+        }
     }
 }
 
@@ -124,6 +128,7 @@ impl Detector {
     /// Call it before the add acquires: the order that adds give each other is only the one in which they came.
     #[inline(never)]
     pub(crate) fn note_sum(&mut self, item: u32, access: Access, kind: AccessKind, order: Order) {
+        self.open_pages(access, item, kind);
         let region = &mut self.shadow.regions[access.region.0 as usize];
         let accessor = accessor(&self.timeline, &self.kinds, &self.groups.current, region.shared, item, kind);
         // Such a loop may have acquired from the add before it already, as it read the cell.

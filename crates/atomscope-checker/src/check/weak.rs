@@ -173,7 +173,7 @@ impl Detector {
 
     /// That of the cell that begins where the access does, if it is out of line.
     fn history(&mut self, access: Access) -> Option<&mut History> {
-        self.shadow.split_at(access.region, access.offset);
+        self.split_at(access.region, access.offset);
         let (cell, spills) = self.shadow.cell(access.region, access.offset)?;
         spills.get(Cell::load(cell))
     }

@@ -210,9 +210,12 @@ impl RaceQuery<'_> {
         self.log.end() - self.log_start().max(self.log.start())
     }
 
-    /// Whether entries that a search would have read are gone.
+    /// Whether entries that a search would have read are gone, or were never made.
     pub fn is_truncated(&self) -> bool {
+        let is_read = |entry: &Entry| matches!(entry.what, What::Signal { used: true, .. });
         self.log_start() < self.log.start()
+            || self.timeline.group(self.earlier.group).has_unlogged_atomics
+                && self.log.since(self.log_start()).any(is_read)
     }
 
     pub fn search(&self, allowed: AllowedRepairs) -> Option<Path> {

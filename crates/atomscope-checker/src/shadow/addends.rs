@@ -29,6 +29,13 @@ impl Addends {
         page.cells.get(((offset % PAGE_BYTES) >> page.shift) as usize)
     }
 
+    /// The records of the page that holds this byte, each with its bytes of the page.
+    pub fn of_page(&self, offset: u64) -> impl Iterator<Item = (Range<u64>, Record)> {
+        self.pages.get((offset / PAGE_BYTES) as usize).into_iter().flat_map(|Page { shift, cells }| {
+            (0..).zip(cells).map(move |(index, &record)| (index << shift..(index + 1) << shift, record))
+        })
+    }
+
     /// The records of the cells that make up these bytes, which lie in one page.
     #[inline]
     pub fn cells(&mut self, bytes: Range<u64>) -> &mut [Record] {

@@ -63,6 +63,8 @@ pub struct Arena {
     mapping: MmapMut,
     /// How many cells have been handed out.
     used: usize,
+    /// How many of those have come back.
+    unused: usize,
     /// By the logarithm of their capacity.
     free: [Vec<Span>; u16::BITS as usize],
 }
@@ -86,7 +88,12 @@ fn reserve(bytes: usize, least: usize) -> MmapMut {
 
 impl Default for Arena {
     fn default() -> Self {
-        Self { mapping: reserve(RESERVED_BYTES, 2 * SMALL_BYTES), used: 0, free: Default::default() }
+        Self {
+            mapping: reserve(RESERVED_BYTES, 2 * SMALL_BYTES),
+            used: 0,
+            unused: 0,
+            free: Default::default(),
+        }
     }
 }
 
@@ -95,6 +102,7 @@ impl Arena {
     pub fn allocate(&mut self, cells: u16) -> Span {
         if let Some(span) = self.free[size_class(cells)].pop() {
             let span = Span { cells, ..span };
+            self.unused -= 1 << size_class(cells);
             self.cells(span).fill(Stored::default());
             return span;
         }
@@ -108,6 +116,11 @@ impl Arena {
         Span { start, cells }
     }
 
+    #[inline]
+    pub fn bytes_in_use(&self) -> usize {
+        (self.used - self.unused) * CELL_BYTES
+    }
+
     pub fn coming(&self) -> Option<Range<usize>> {
         let (whole, used) = (self.mapping.as_ptr_range(), self.used * CELL_BYTES);
         (used > SMALL_BYTES).then(|| whole.start.addr() + used..whole.end.addr())
@@ -115,6 +128,7 @@ impl Arena {
 
     pub fn release(&mut self, span: Span) {
         if span.cells > 0 {
+            self.unused += 1 << size_class(span.cells);
             self.free[size_class(span.cells)].push(span);
         }
     }

@@ -24,7 +24,7 @@ pub struct Clash {
 }
 
 #[inline(always)]
-fn conflict_with(accessor: &Accessor, record: Record, class: Class) -> Option<Conflict> {
+pub fn conflict_with(accessor: &Accessor, record: Record, class: Class) -> Option<Conflict> {
     accessor
         .class
         .conflict(class)
@@ -262,6 +262,11 @@ impl History {
                 }
             }
         }
+    }
+
+    /// Adds an access whose races have been sought. `repeats` is as for [`Self::add_store`].
+    pub fn add_checked(&mut self, accessor: &Accessor, repeats: bool) {
+        if accessor.class.is_store() { self.add_store(accessor, repeats) } else { self.add(accessor) }
     }
 
     /// A store takes the place of all before it, unless it `repeats` the value of stores that it does not follow.

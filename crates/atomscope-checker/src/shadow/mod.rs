@@ -10,31 +10,46 @@ mod addends;
 pub mod arena;
 mod forget;
 pub mod history;
+mod packing;
 pub mod record;
+mod sealed;
 pub mod values;
 
+use std::collections::HashSet;
+use std::ops::Range;
+
 use crate::event::RegionId;
+use crate::footprint::Footprint;
 use crate::order::tick::Tick;
 use crate::order::timeline::GroupIndex;
+use access_kind::Class;
 use addends::Addends;
 use arena::{Arena, Cell, Span, Stored};
 use history::History;
+use packing::{PackedCells, Packing};
 use record::Record;
 
+/// The shadow of a region comes in pieces for so many of its bytes.
 pub const PAGE_BYTES: u64 = 4096;
 const WIDEST_SHIFT: u8 = 4;
+/// A shorter access goes to the cells even if it covers its page: it may be a counter's or a flag's.
+const WHOLE_PAGE_BYTES: u64 = 64;
 
 pub struct Page {
     /// Empty until an access touches a part of the page.
     pub cells: Span,
     /// A cell is `1 << shift` bytes wide.
     pub shift: u8,
-    /// The same, or 0 while there are no cells.
+    /// The same, or 0 while there are no cells or the page is [`sealed`].
     width: u8,
     /// The newest tick in `whole`.
     pub whole_tick: Tick,
     /// The accesses to the whole page.
     pub whole: Cell,
+    footprints: Vec<Footprint>,
+    /// It is among its region's `pages_with_footprints`.
+    has_had_footprints: bool,
+    packed: Option<Box<PackedCells>>,
 }
 
 impl Default for Page {
@@ -45,6 +60,9 @@ impl Default for Page {
             width: 0,
             whole_tick: Tick::ZERO,
             whole: Cell::default(),
+            footprints: Vec::new(),
+            has_had_footprints: false,
+            packed: None,
         }
     }
 }
@@ -87,7 +105,7 @@ impl Page {
             arena.cells(self.cells).iter().for_each(|cell| spills.release(Cell::load(cell)));
         }
         arena.release(std::mem::take(&mut self.cells));
-        (self.shift, self.width) = (WIDEST_SHIFT, 0);
+        (self.shift, self.width, self.packed) = (WIDEST_SHIFT, 0, None);
     }
 }
 
@@ -102,9 +120,18 @@ pub struct Region {
     /// See [`crate::Detector::set_coarse`].
     pub is_coarse: bool,
     pub addends: Addends,
+    /// Their offsets.
+    pages_with_footprints: Vec<u64>,
 }
 
 impl Region {
+    /// Whether an access to these bytes of one page is recorded for the page as a whole.
+    #[inline]
+    pub fn is_whole_page(&self, bytes: Range<u64>, class: Class) -> bool {
+        let page_bytes = (self.bytes - (bytes.start - bytes.start % PAGE_BYTES)).min(PAGE_BYTES);
+        bytes.end - bytes.start == page_bytes && page_bytes >= WHOLE_PAGE_BYTES && !class.is_signal()
+    }
+
     /// The page, and how many of the region's bytes lie in it.
     pub fn page(&mut self, offset: u64) -> (&mut Page, u64) {
         let index = (offset / PAGE_BYTES) as usize;
@@ -183,6 +210,8 @@ pub struct Shadow {
     pub arena: Arena,
     pub spills: Spills,
     free: Vec<RegionId>,
+    regions_with_footprints: HashSet<RegionId>,
+    packing: Packing,
 }
 
 impl Shadow {
@@ -205,17 +234,18 @@ impl Shadow {
             page.clear_cells(&mut self.arena, &mut self.spills);
             self.spills.release(page.whole);
         }
-        self.regions[id.0 as usize].addends = Addends::default();
+        self.regions[id.0 as usize] = Region::default();
         self.free.push(id);
     }
 
     /// Forgets every access.
     pub fn clear(&mut self) {
+        self.drop_footprints();
         for region in &mut self.regions {
             region.pages.clear();
             region.addends = Addends::default();
         }
-        (self.arena, self.spills) = Default::default();
+        (self.arena, self.spills, self.packing) = Default::default();
     }
 
     /// The cell that holds this byte, if its page has cells.
@@ -228,7 +258,7 @@ impl Shadow {
         Some((self.arena.cell(page.cell_at(offset))?, &mut self.spills))
     }
 
-    /// Makes sure that a cell begins at this byte.
+    /// Makes sure that a cell begins at this byte, whose page is not sealed.
     pub fn split_at(&mut self, id: RegionId, offset: u64) {
         let (page, page_bytes) = self.regions[id.0 as usize].page(offset);
         page.fit(page_bytes, offset, &mut self.arena, &mut self.spills);

@@ -51,6 +51,7 @@ pub fn insert_checked(kernel: Value) {
     };
     let (builder, original) =
         (&Builder::after_slots(kernel), kernel.instructions().into_iter().collect::<HashSet<Value>>());
+    // A stack slot would be instrumented, so this stands in for one until `call_hooks`.
     let helps = module.add_private_variable(
         &format!("{UNCHECKED_PREFIX}_helps"),
         Value::u32(0),
@@ -90,6 +91,11 @@ pub fn insert_checked(kernel: Value) {
 
 /// After instrumenting, which would take the reads of the hooks' table for the program's.
 pub fn call_hooks(function: Value) {
+    let answer = function.instructions().into_iter().find(|each| each.calls(EXPECT));
+    if let Some(helps) = answer.and_then(|call| Some(call.users().first()?.operand(1))) {
+        helps.replace_uses_with(Builder::at_entry(function).slot(Type::int(32)));
+        helps.delete();
+    }
     for call in function.instructions() {
         let hooks = [(PEEK, offset_of!(CheckHooks, peek)), (EXPECT, offset_of!(CheckHooks, expect))];
         if let Some((_, hook)) = hooks.into_iter().find(|(name, _)| call.calls(name)) {

@@ -285,6 +285,11 @@ impl ReviewedLines {
         self.inside(site).count() == 1 + site.callers.len()
     }
 
+    /// Whether the site's own line is a library's, whoever calls it.
+    pub fn is_in_library(&self, site: &Site) -> bool {
+        self.inside(site).next().is_some()
+    }
+
     /// An access that the user's own function makes is on no side, even if the library calls that from a listed line.
     pub fn excuse_of(&self, site: &Site) -> Excuse {
         let listed = |frame: &Location| self.excuses.get(&(frame.file, frame.line)).copied();

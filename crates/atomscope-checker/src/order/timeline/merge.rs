@@ -122,6 +122,7 @@ impl GroupState {
             released_before: Tick::ZERO,
             live: false,
             log_start: 0,
+            has_unlogged_atomics: false,
         }
     }
 }

@@ -124,6 +124,8 @@ pub struct GroupState {
     pub live: bool,
     /// Where the log of synchronisation stood when it began.
     pub log_start: u64,
+    /// It was screened, and may have made atomics that the log lacks.
+    pub has_unlogged_atomics: bool,
 }
 
 impl GroupState {
@@ -335,6 +337,7 @@ impl Timeline {
             released_before,
             live: true,
             log_start,
+            has_unlogged_atomics: false,
         });
         (group, self.allocate_block(group))
     }
@@ -345,6 +348,29 @@ impl Timeline {
         group.live = false;
         let (command, released_nothing) = (group.command, group.released_before == Tick::ZERO);
         self.command_mut(command).live_or_releasing_groups -= u32::from(released_nothing);
+    }
+
+    /// Adds a group that has ended with no barrier and no release. Returns its only tick.
+    pub fn add_ended_group(
+        &mut self,
+        command: CommandIndex,
+        position: [u32; 3],
+        log_start: u64,
+        has_unlogged_atomics: bool,
+    ) -> Tick {
+        let (group, tick) = self.begin_group(command, position, log_start);
+        self.group_mut(group).has_unlogged_atomics = has_unlogged_atomics;
+        self.end_group(group);
+        tick
+    }
+
+    pub fn has_ticks_for_groups(&self, groups: u64) -> bool {
+        u64::from((END_OF_TIME - self.next_block()) / BLOCK_TICKS) > groups
+    }
+
+    /// That of the group which was added so many after the one with this tick, if none took further ticks meanwhile.
+    pub fn tick_of_later_group(tick: Tick, groups: u32) -> Tick {
+        tick + groups * BLOCK_TICKS
     }
 
     /// Whether all of the command's other groups have ended, having released nothing.

@@ -19,6 +19,7 @@ use super::memory::bits::Bits;
 use super::recorder::CommandInfo;
 use super::resident::Resident;
 use super::scheduler::{GroupSerial, LaunchSchedule, Round, Who};
+use super::screen::{Progress, Screened};
 use crate::cpu::engine::{Activity, Links, Task};
 use crate::cpu::group::Turn;
 use crate::{Address, Grain, Schedule};
@@ -60,6 +61,8 @@ pub struct RunningLaunch {
     spare: Vec<Resident>,
     /// A cluster whose barrier has been found in this round never to complete.
     deadlocked: Option<u64>,
+    /// No screen is tried until so many groups have started.
+    serial_until: u64,
     accesses: u64,
     /// What the run has cost so far, in accesses or their like.
     pub work: u64,
@@ -117,6 +120,13 @@ impl RunningLaunch {
             let (allocations, cell) = (&mut machine.memory.allocations, cell.as_ptr() as Address);
             allocations.add(&mut machine.detector, cell, bytes, Source::GridCell, Grain::Coarse);
         }
+        let may_screen = match &purpose {
+            Purpose::Checked { task, .. } => {
+                task.links.primaries.is_empty() && task.links.overtaken.is_none()
+            }
+            Purpose::Unchecked(_) => true,
+            Purpose::Trial(_) => false,
+        };
         Self {
             purpose,
             command,
@@ -130,6 +140,7 @@ impl RunningLaunch {
             finished: HashMap::default(),
             spare: Vec::new(),
             deadlocked: None,
+            serial_until: if may_screen { 0 } else { u64::MAX },
             accesses: 0,
             work: 0,
         }
@@ -171,6 +182,13 @@ impl RunningLaunch {
         self.wake(due);
         let mut activity =
             if self.residents.is_empty() { Activity::Waiting } else { self.give_turns(machine, due) };
+        while self.live() == 0
+            && self.can_start_group()
+            && self.schedule.groups.started() >= self.serial_until
+        {
+            self.screen(machine);
+            activity = Activity::Working;
+        }
         // Groups that finish at once leave the window as it was, so their number is limited too.
         for started in 0.. {
             let window = machine.scheduler(|scheduler| scheduler.window(self.state.dispatch.group_items));
@@ -188,6 +206,23 @@ impl RunningLaunch {
             progress.progress(groups_done);
         }
         activity
+    }
+
+    /// Has the next groups checked on all threads, or finds how many cannot be.
+    fn screen(&mut self, machine: MachineHandle) {
+        let command = self.state.is_checked.then_some(self.command);
+        let mut report = |groups_done| {
+            if let Purpose::Checked { progress, .. } = &mut self.purpose {
+                progress.progress(groups_done);
+            }
+        };
+        let progress = Progress { schedule: &mut self.schedule, work: self.work, report: &mut report };
+        match machine.with(|machine| machine.screen(&self.state, command, progress)) {
+            Screened::Passed { accesses } => {
+                (self.accesses, self.work) = (self.accesses + accesses, self.work + accesses)
+            }
+            Screened::Leaves { groups } => self.serial_until = self.schedule.groups.started() + groups,
+        }
     }
 
     fn wake(&mut self, due: &[Who]) {

@@ -17,6 +17,7 @@ use super::memory::{DeviceMemory, Source};
 use super::meter::Meter;
 use super::recorder::{Mode, Recorder};
 use super::scheduler::Scheduler;
+use super::screen::Screens;
 use super::sites::Sites;
 use super::uninitialised::Origins;
 use crate::cpu::kernel::Library;
@@ -45,6 +46,7 @@ pub struct Machine {
     /// How many threads may work on a launch, this one included.
     pub threads: usize,
     pub screening: Screening,
+    pub screens: Screens,
 }
 
 impl Machine {
@@ -70,6 +72,7 @@ impl Machine {
             mailbox,
             threads,
             screening: settings.screening,
+            screens: Screens::default(),
         }
     }
 
@@ -122,6 +125,7 @@ impl Machine {
 
     pub fn unload(&mut self, library: &Library) {
         self.sites.unload(library);
+        self.screens.history.forget(library.id);
         for address in library.variables.iter().flatten() {
             self.memory.allocations.remove(&mut self.detector, *address, None);
         }

@@ -2,7 +2,7 @@
 //!
 //! The host's threads only post messages to the [`mailbox`]; this file is their side. One thread, the
 //! [`executor`], reads them and runs commands, so a run repeats exactly. Checked code leaves every access
-//! to the [`hooks`], which work on the [`machine`].
+//! to the [`hooks`], which work on the [`machine`]. Further threads help it only in a [`screen`].
 
 mod ascend;
 mod bare_barriers;
@@ -18,6 +18,7 @@ mod graphs;
 mod group_state;
 mod hang;
 mod hang_report;
+mod homes;
 mod hooks;
 pub mod host;
 mod host_memory;
@@ -30,12 +31,14 @@ mod mbarriers;
 mod memory;
 mod meter;
 mod named_barriers;
+mod private;
 mod racing_pair;
 mod range_events;
 mod recorder;
 mod resident;
 mod running;
 mod scheduler;
+mod screen;
 mod search;
 mod selection;
 mod sites;

@@ -106,6 +106,8 @@ pub struct Sites {
     host_sites: foldhash::HashMap<(HostStack, checker::Site), SiteId>,
     /// By path, a number for each different text.
     file_versions: HashMap<String, HashMap<Key, u32>>,
+    /// Some of the user's own code waits in a loop for a cell to change.
+    pub has_polls: bool,
 }
 
 impl Sites {
@@ -186,6 +188,7 @@ impl Sites {
                 },
             });
             if let Some(flow) = &site.flow {
+                self.has_polls |= flow.role == Role::Poll && !reviewed.is_in_library(site);
                 detector.set_flow(id, site_flow(&site.kind, flow, program.first_site));
             }
             if let Some(summing) = sums::summing(site) {

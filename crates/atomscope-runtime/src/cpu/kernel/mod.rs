@@ -10,6 +10,6 @@ pub mod services;
 mod sums;
 
 pub use cluster::SLOT_MARGIN;
-pub use dispatch::{Dispatch, unflatten};
+pub use dispatch::{Dispatch, THREAD_STACK_BYTES, unflatten};
 pub use library::Library;
 pub use residency::occupancy;

@@ -1,13 +1,12 @@
 //! Holds an access to its allocation's restrictions, and reports those that it breaches.
 
-use std::ops::Range;
-
 use atomscope_atomics::Op;
 use atomscope_image::SiteKind;
 use atomscope_report::observation::{self, Access, BadAccess, MemoryName, Operation, Problem, Relation};
 use atomscope_report::{Unseen, session};
 
 use super::{Details, HookContext};
+use crate::cpu::checked::homes::buffers_holding;
 use crate::cpu::checked::memory::restrictions::{Breach, InMapping, has_rival_buffers};
 use crate::cpu::checked::memory::{AllocationIndex, Memory, Place};
 use crate::{Address, BufferArgument};
@@ -84,27 +83,10 @@ impl HookContext<'_> {
         true
     }
 
-    /// For an access whose parameter the code does not know: the span of the launch's buffers that its base may have
-    /// come from, if the allocation is divided.
-    pub(super) fn buffers_around(&self, index: AllocationIndex, base: Address) -> Option<Range<Address>> {
-        self.machine.memory.allocations[index].restrictions.as_ref()?;
-        let buffers =
-            self.buffers_holding(base).map(|buffer| (!buffer.is_aliased).then(|| buffer.range.clone()));
-        let span = buffers.reduce(|all, next| {
-            all.zip(next).map(|(all, next)| all.start.min(next.start)..all.end.max(next.end))
-        });
-        span.flatten().filter(|_| self.machine.sites.parameters(self.site).is_empty())
-    }
-
-    /// A base may point just past its buffer.
-    fn buffers_holding(&self, base: Address) -> impl Iterator<Item = &BufferArgument> {
-        let buffers = self.group.launch.dispatch.launch.buffer_arguments.iter();
-        buffers.filter(move |buffer| (buffer.range.start..=buffer.range.end).contains(&base))
-    }
-
     /// Returns whether the access must be skipped.
     pub(super) fn report_outside_buffer_of(&mut self, base: Address, address: Address, bytes: u64) -> bool {
-        let buffer = self.buffers_holding(base).max_by_key(|buffer| buffer.range.start).cloned();
+        let buffer =
+            buffers_holding(&self.group.launch, base).max_by_key(|buffer| buffer.range.start).cloned();
         buffer.is_some_and(|buffer| !self.report_outside_buffer(&buffer, address, bytes as usize))
     }
 

@@ -2,7 +2,6 @@
 
 use atomscope_atomics::Scope;
 use atomscope_checker::{self as checker, Access, SiteId};
-use atomscope_image::Execution;
 
 use crate::Address;
 use crate::cpu::checked::group_state::GroupState;
@@ -10,7 +9,7 @@ use crate::cpu::checked::host::bus::Bus;
 use crate::cpu::checked::machine::Machine;
 use crate::cpu::checked::memory::bits::Written;
 use crate::cpu::checked::memory::{Memory, Place, Source};
-use crate::cpu::group;
+use crate::cpu::checked::private;
 
 /// One call of a hook.
 pub struct HookContext<'a> {
@@ -154,23 +153,10 @@ impl HookContext<'_> {
 
     /// Whether the bytes are in the work-item's own frame or stack, or the launch's arguments.
     pub(super) fn is_private(&self, address: Address, bytes: usize) -> bool {
-        let dispatch = &self.group.launch.dispatch;
+        let (dispatch, item) =
+            (&self.group.launch.dispatch, self.group.items.wrapping_add(self.item as usize));
         // SAFETY: the runner has an item of this index, which is running.
-        let (frame, top) = unsafe {
-            let item = &*self.group.items.add(self.item as usize);
-            let has_stack = dispatch.execution == Execution::Stack;
-            (
-                item.frame as Address,
-                if has_stack { group::stack_top(item) } else { self.machine.memory.stack_top },
-            )
-        };
-        let arguments = dispatch.launch.arguments.as_ptr_range();
-        let ranges = [
-            &raw const top as Address..top,
-            frame..frame + dispatch.frame_bytes(),
-            arguments.start as Address..arguments.end as Address,
-        ];
-        ranges.iter().any(|range| range.contains(&address) && bytes <= range.end - address)
+        unsafe { private::holds(dispatch, item, self.machine.memory.stack_top, address, bytes) }
     }
 
     /// Which of this memory's bytes have been written. Private memory has shadows of its own.

@@ -28,9 +28,9 @@ pub use faults::Details;
 
 use super::fast_path::Tier;
 use super::group_state::GroupState;
+use super::homes::BasedAccess;
 use crate::cpu::group::{self, Header};
 use crate::cpu::kernel::services;
-use bases::BasedAccess;
 
 pub static HOOKS: Hooks = Hooks {
     print: services::print,
@@ -111,7 +111,7 @@ unsafe extern "C" fn leaves_base(
     // SAFETY: only checked code calls a hook. It passes its runner's own header, which nothing borrows meanwhile.
     let (known, group) = unsafe { (&mut (*group.cast_mut()).extents[extent as usize], state_of(group)) };
     let site = group.site(site);
-    let access = BasedAccess { base: base as usize, address: address as usize, bytes, is_wide: is_wide != 0 };
+    let access = BasedAccess::new(base, address, bytes, is_wide);
     group.machine.with(|machine| HookContext { machine, group, item, site }.leaves_base(access, known).into())
 }
 

@@ -3,7 +3,7 @@
 
 use atomscope_atomics::{Op, Space};
 use atomscope_image::SiteKind;
-use atomscope_image::abi::{Item, PrivateShadow, RECORDED_ORIGIN, Use};
+use atomscope_image::abi::{Item, RECORDED_ORIGIN, Use};
 use atomscope_report::WorkItem;
 use atomscope_report::observation::{BadAccess, Problem, Sink};
 
@@ -11,6 +11,7 @@ use super::HookContext;
 use crate::Address;
 use crate::cpu::checked::memory::traces::{Origin, Trace};
 use crate::cpu::checked::memory::{Memory, Place};
+use crate::cpu::checked::private::PrivatePart;
 use crate::cpu::checked::uninitialised::{self, FirstRead, Reader};
 use crate::cpu::kernel::unflatten;
 
@@ -38,35 +39,14 @@ fn spoilt_by(op: Op, bits: u128, other: Option<u128>, is_integer: bool) -> u128 
     }
 }
 
-/// A part of a private variable's shadow. It can only be made for a variable that is on the running work-item's list.
-struct PrivatePart {
-    shadow: *const PrivateShadow,
-    offset: usize,
-}
-
-impl PrivatePart {
-    /// The places of a byte's bits and origin.
-    fn at(&self, byte: usize) -> (*mut u8, *mut u32) {
-        // SAFETY: a listed shadow lives until its function returns, and the work-item is waiting for this hook.
-        let (PrivateShadow { bits, origins, .. }, offset) = (unsafe { &*self.shadow }, self.offset + byte);
-        (bits.wrapping_add(offset), origins.wrapping_add(offset / PrivateShadow::GRANULE))
-    }
-}
-
 impl HookContext<'_> {
     fn own_item(&self) -> *mut Item {
         self.group.items.wrapping_add(self.item as usize).cast_mut()
     }
 
     fn private_part(&self, place: Place) -> Option<PrivatePart> {
-        // SAFETY: the item is running. Its list holds only the shadows of functions that have not returned.
-        unsafe {
-            let first = (*self.own_item()).private_shadows.as_ref();
-            std::iter::successors(first, |shadow| shadow.next.as_ref()).find_map(|shadow| {
-                let offset = place.address.checked_sub(shadow.start.addr())?;
-                (offset + place.bytes <= shadow.bytes as usize).then_some(PrivatePart { shadow, offset })
-            })
-        }
+        // SAFETY: the item is waiting for this hook.
+        unsafe { PrivatePart::find(self.own_item(), place.address, place.bytes) }
     }
 
     /// `None` if all the bytes are initialised.
@@ -84,9 +64,7 @@ impl HookContext<'_> {
         let read = |byte| unsafe { (part.at(byte).0.read(), part.at(byte).1.read()) };
         let trace =
             |(bits, origin)| Trace::new(bits, (bits != 0 && origin != 0).then(|| self.decode(origin)));
-        (0..place.bytes)
-            .any(|byte| read(byte).0 != 0)
-            .then(|| (0..place.bytes).map(read).map(trace).collect())
+        (!part.is_initialised()).then(|| (0..place.bytes).map(read).map(trace).collect())
     }
 
     /// `None` stands for initialised bytes.

@@ -92,6 +92,38 @@ impl GroupPace {
     }
 }
 
+/// Some groups of a launch, in the order in which they start.
+#[derive(Clone)]
+pub struct ComingGroups {
+    pub count: u64,
+    groups: StartOrder,
+    order: Schedule,
+    random: Random,
+}
+
+impl ComingGroups {
+    /// A group's flat index in its launch, and the order of its work-items.
+    #[inline]
+    pub fn get(&self, place: u64) -> (u64, Order) {
+        let mut random = self.random.clone();
+        random.skip(place);
+        (self.groups.ahead(place), order_of_items(self.order, &mut random))
+    }
+}
+
+/// A shuffle draws one number.
+#[inline]
+fn order_of_items(schedule: Schedule, random: &mut Random) -> Order {
+    match schedule {
+        Schedule::Forward => Order::default(),
+        Schedule::Reverse => Order { reversed: true, ..Order::default() },
+        Schedule::Shuffled(_) => {
+            let [reversed, wave, lane, ..] = random.below(1 << 24).to_le_bytes().map(u32::from);
+            Order { reversed: reversed % 2 == 1, first_wave: wave, first_lane: lane % 64 }
+        }
+    }
+}
+
 pub struct Scheduler {
     /// The user's. Launches that cannot depend on timing follow it, whatever the policy.
     pub schedule: Schedule,
@@ -154,13 +186,28 @@ impl Scheduler {
         pace.is_admitted = self.pacer.admits_group(&self.policy);
         pace.items.clear();
         self.changes.other(true);
-        match launch.order {
-            Schedule::Forward => Order::default(),
-            Schedule::Reverse => Order { reversed: true, ..Order::default() },
-            Schedule::Shuffled(_) => {
-                let [reversed, wave, lane, ..] = self.random.below(1 << 24).to_le_bytes().map(u32::from);
-                Order { reversed: reversed % 2 == 1, first_wave: wave, first_lane: lane % 64 }
-            }
+        order_of_items(launch.order, &mut self.random)
+    }
+
+    /// Whether anybody is held, or a work-item of a paced group that started now could be.
+    pub fn may_hold_next_group(&self) -> bool {
+        let next = GroupPace { is_admitted: self.pacer.admits_group(&self.policy), ..GroupPace::default() };
+        self.holds_any() || self.steps_wanted(&next) != 0
+    }
+
+    /// What [`Self::begin_group`] would choose for the launch's next groups. `None` if that depends on how they fare.
+    pub fn coming_groups(&self, launch: &LaunchSchedule, count: u64) -> Option<ComingGroups> {
+        let (groups, random) = (launch.groups.clone(), self.random.clone());
+        groups.is_in_sequence.then_some(ComingGroups { count, groups, order: launch.order, random })
+    }
+
+    /// Those groups have run.
+    pub fn skip_groups(&mut self, launch: &mut LaunchSchedule, count: u64) {
+        launch.groups.skip(count);
+        self.groups_started += count;
+        self.changes.other(true);
+        if matches!(launch.order, Schedule::Shuffled(_)) {
+            self.random.skip(count);
         }
     }
 

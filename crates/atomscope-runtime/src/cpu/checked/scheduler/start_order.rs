@@ -6,6 +6,7 @@
 use super::random::Random;
 use crate::Schedule;
 
+#[derive(Clone)]
 pub struct StartOrder {
     groups: u64,
     started: u64,
@@ -18,6 +19,8 @@ pub struct StartOrder {
     position: u64,
     /// Every group below this has started.
     lowest: u64,
+    /// No group has started out of that sequence.
+    pub is_in_sequence: bool,
 }
 
 impl StartOrder {
@@ -30,7 +33,7 @@ impl StartOrder {
         let (stride, inverse) = (least_stride..)
             .find_map(|stride| Some((stride, inverse(stride, groups)?)))
             .expect("`groups + 1` has an inverse");
-        Self { groups, started: 0, first, stride, inverse, position: 0, lowest: 0 }
+        Self { groups, started: 0, first, stride, inverse, position: 0, lowest: 0, is_in_sequence: true }
     }
 
     pub fn started(&self) -> u64 {
@@ -46,10 +49,30 @@ impl StartOrder {
         group >= self.lowest
     }
 
+    /// The group that comes so many after the next of the schedule's own sequence.
+    #[inline]
+    pub fn ahead(&self, count: u64) -> u64 {
+        let position = self.position + count;
+        if (self.first, self.stride) == (0, 1) {
+            position
+        } else {
+            (self.first + self.times(position, self.stride)) % self.groups
+        }
+    }
+
+    /// Starts so many groups of that sequence.
+    pub fn skip(&mut self, count: u64) {
+        if count == self.left() {
+            (self.started, self.position, self.lowest) = (self.groups, self.groups, self.groups);
+        } else {
+            (0..count).for_each(|_| _ = self.next());
+        }
+    }
+
     /// The next of the schedule's own sequence. Some group must be left.
     pub fn next(&mut self) -> u64 {
         loop {
-            let group = (self.first + self.times(self.position, self.stride)) % self.groups;
+            let group = self.ahead(0);
             self.position += 1;
             if group >= self.lowest {
                 self.started += 1;
@@ -64,7 +87,7 @@ impl StartOrder {
         while self.times(self.lowest + self.groups - self.first, self.inverse) < self.position {
             self.lowest += 1;
         }
-        (self.started, self.lowest) = (self.started + 1, self.lowest + 1);
+        (self.started, self.lowest, self.is_in_sequence) = (self.started + 1, self.lowest + 1, false);
         self.lowest - 1
     }
 

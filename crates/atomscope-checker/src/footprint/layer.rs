@@ -1,0 +1,190 @@
+//! A screen's marks of one role on one page, packed.
+
+use std::ops::Range;
+
+use crate::shadow::PAGE_BYTES;
+
+/// What the accesses of a layer did. Those of one screen count as having come in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Write,
+    Read,
+    Update,
+    /// An update that added floats.
+    Sum,
+    /// An atomic that only read, such as a compare-exchange that failed. It may have come after every update.
+    AtomicLoad,
+}
+
+/// Neighbouring cells whose marks rise or fall evenly, as when each work-item takes the next element.
+#[derive(Clone, Copy)]
+struct Run {
+    start: u16,
+    cells: u16,
+    first: u32,
+    step: u32,
+}
+
+enum Marks {
+    Runs(Box<[Run]>),
+    /// One for each cell, where runs would take more room.
+    Each(Box<[u32]>),
+}
+
+pub struct Layer {
+    pub role: Role,
+    /// A cell is `1 << shift` bytes wide.
+    pub(super) shift: u32,
+    marks: Marks,
+}
+
+/// A bit for each byte of a page.
+pub(super) struct Coverage([u64; PAGE_BYTES as usize / 64]);
+
+impl Coverage {
+    pub fn holds(&self, other: &Self) -> bool {
+        self.0.iter().zip(&other.0).all(|(own, other)| other & !own == 0)
+    }
+
+    pub fn meets(&self, other: &Self) -> bool {
+        self.0.iter().zip(&other.0).any(|(own, other)| other & own != 0)
+    }
+}
+
+impl Run {
+    fn range(self) -> Range<usize> {
+        self.start.into()..(self.start + self.cells).into()
+    }
+
+    fn mark_of(self, cell: usize) -> u32 {
+        self.first.wrapping_add(self.step.wrapping_mul(cell as u32 - u32::from(self.start)))
+    }
+}
+
+/// `None` if they would take more room than the marks do.
+fn runs_of(marks: &[u32]) -> Option<Vec<Run>> {
+    let (mut runs, mut start) = (Vec::new(), 0);
+    while let Some(empty) = marks[start..].iter().position(|&mark| mark != 0) {
+        start += empty;
+        let (first, rest) = (marks[start], &marks[start + 1..]);
+        let step = rest.first().map_or(0, |next| next.wrapping_sub(first));
+        let continues = |(&last, &mark): (&u32, &u32)| mark != 0 && mark.wrapping_sub(last) == step;
+        let cells = 1 + marks[start..].iter().zip(rest).take_while(|&pair| continues(pair)).count();
+        runs.push(Run { start: start as u16, cells: cells as u16, first, step });
+        if size_of_val(&runs[..]) > size_of_val(marks) / 2 {
+            return None;
+        }
+        start += cells;
+    }
+    Some(runs)
+}
+
+impl Layer {
+    /// `marks` has one for each cell of the page, or zero. `None` if all are zero.
+    pub fn new(role: Role, shift: u32, marks: &[u32]) -> Option<Self> {
+        if marks.iter().fold(0, |any, mark| any | mark) == 0 {
+            return None;
+        }
+        let marks = runs_of(marks).map_or_else(|| Marks::Each(marks.into()), |runs| Marks::Runs(runs.into()));
+        Some(Self { role, shift, marks })
+    }
+
+    /// Whether it takes as much room as the marks did.
+    pub fn is_unpacked(&self) -> bool {
+        matches!(self.marks, Marks::Each(_))
+    }
+
+    /// Ranges that together are its bytes of the page.
+    pub fn for_each_span(&self, mut visit: impl FnMut(Range<usize>)) {
+        let mut in_bytes = |cells: Range<usize>| visit(cells.start << self.shift..cells.end << self.shift);
+        match &self.marks {
+            Marks::Runs(runs) => {
+                for joined in runs.chunk_by(|one, next| one.start + one.cells == next.start) {
+                    in_bytes(joined[0].range().start..joined[joined.len() - 1].range().end);
+                }
+            }
+            Marks::Each(marks) => {
+                let mut start = 0;
+                for alike in marks.chunk_by(|one, next| (*one == 0) == (*next == 0)) {
+                    if alike[0] != 0 {
+                        in_bytes(start..start + alike.len());
+                    }
+                    start += alike.len();
+                }
+            }
+        }
+    }
+
+    pub(super) fn coverage(&self) -> Coverage {
+        let mut words = [0; PAGE_BYTES as usize / 64];
+        self.for_each_span(|Range { start, end }| {
+            for (index, word) in words.iter_mut().enumerate().take(end.div_ceil(64)).skip(start / 64) {
+                let below = |byte: usize| !u64::MAX.unbounded_shl(byte.saturating_sub(index * 64) as u32);
+                *word |= below(end) & !below(start);
+            }
+        });
+        Coverage(words)
+    }
+
+    /// Each cell's bytes of the page, with its mark.
+    pub(super) fn cells(&self) -> impl Iterator<Item = (Range<u64>, u32)> {
+        let (runs, each) = match &self.marks {
+            Marks::Runs(runs) => (&runs[..], &[][..]),
+            Marks::Each(marks) => (&[][..], &marks[..]),
+        };
+        let of_runs = runs.iter().flat_map(|run| run.range().map(|cell| (cell, run.mark_of(cell))));
+        let marks = of_runs.chain(each.iter().copied().enumerate().filter(|&(_, mark)| mark != 0));
+        marks.map(|(cell, mark)| ((cell as u64) << self.shift..(cell as u64 + 1) << self.shift, mark))
+    }
+
+    /// That of the first cell which has one, among those that hold these bytes of the page.
+    pub(super) fn mark_in(&self, bytes: Range<u64>) -> Option<u32> {
+        let cells = (bytes.start >> self.shift) as usize..bytes.end.div_ceil(1 << self.shift) as usize;
+        match &self.marks {
+            Marks::Runs(runs) => {
+                let run = runs.get(runs.partition_point(|run| run.range().end <= cells.start))?;
+                (run.range().start < cells.end).then(|| run.mark_of(run.range().start.max(cells.start)))
+            }
+            Marks::Each(marks) => {
+                marks.iter().take(cells.end).skip(cells.start).copied().find(|&mark| mark != 0)
+            }
+        }
+    }
+
+    pub(super) fn first_mark(&self) -> u32 {
+        self.mark_in(0..PAGE_BYTES).expect("a layer has a mark")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn packing_keeps_every_mark(
+            stretches in prop::collection::vec((1..200u32, 0..3u32, any::<i8>()), 1..400),
+            longest in 1..200u32,
+            shift in 0..3u32,
+        ) {
+            let stretch = |&(cells, first, step): &(u32, u32, i8)| {
+                (0..cells.min(longest)).map(move |cell| first.wrapping_add_signed(cell as i32 * i32::from(step % 3)))
+            };
+            let marks: Vec<u32> = stretches.iter().flat_map(stretch).take(PAGE_BYTES as usize >> shift).collect();
+            let Some(layer) = Layer::new(Role::Read, shift, &marks) else {
+                prop_assert!(marks.iter().all(|&mark| mark == 0));
+                return Ok(());
+            };
+            let listed = layer.cells().map(|(bytes, mark)| (bytes.start >> shift, mark));
+            prop_assert!(listed.eq((0..).zip(marks.iter().copied()).filter(|&(_, mark)| mark != 0)));
+            let coverage = layer.coverage();
+            for byte in 0..PAGE_BYTES {
+                let mark = marks.get(byte as usize >> shift).copied().filter(|&mark| mark != 0);
+                prop_assert_eq!(layer.mark_in(byte..byte + 1), mark);
+                prop_assert_eq!(coverage.0[byte as usize / 64] >> (byte % 64) & 1 != 0, mark.is_some());
+            }
+        }
+    }
+}

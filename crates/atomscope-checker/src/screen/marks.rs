@@ -1,0 +1,212 @@
+//! The screen of global memory. Each cell has one *mark* of four bytes, which all threads share.
+//!
+//! From its highest bits down, a mark holds a group, a *visit*, a work-item and a state. A visit is a site between two
+//! of the group's barriers, and a group numbers its visits as it makes them. So a comparison of two marks tells whether
+//! they are of one group, and whether a barrier lies between them.
+//!
+//! A cell that several groups read keeps the lowest group's mark. No mark therefore depends on which thread came first.
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+const STATE_BITS: u32 = 2;
+const STATE: u32 = (1 << STATE_BITS) - 1;
+/// Others of its group have read the cell between the same barriers. With no state, only the mark's work-item has.
+const READ_BY_ITEMS: u32 = 1;
+const WRITTEN: u32 = 2;
+/// It has the bit of [`READ_BY_ITEMS`], so that setting that bit changes nothing.
+const READ_BY_GROUPS: u32 = 3;
+/// The only state of an add of floats: a later one does not follow it.
+const UNORDERED: u32 = 1;
+
+/// How one screen's marks divide their bits.
+#[derive(Clone, Copy)]
+pub struct MarkFormat {
+    visit_shift: u32,
+    group_shift: u32,
+}
+
+impl MarkFormat {
+    /// With more work-items in one screen, a group would have too few visits.
+    pub const MOST_ITEMS: u64 = 1 << 24;
+
+    /// For so many groups of so many work-items.
+    pub fn new(groups: u64, items: u32) -> Self {
+        Self {
+            visit_shift: STATE_BITS + items.next_power_of_two().ilog2(),
+            group_shift: u32::BITS - groups.next_power_of_two().ilog2().max(1),
+        }
+    }
+
+    /// The group's place among those of the screen.
+    #[inline]
+    pub fn group(self, mark: u32) -> u32 {
+        mark >> self.group_shift
+    }
+
+    /// How many visits its group had made before.
+    #[inline]
+    pub fn visit(self, mark: u32) -> u32 {
+        ((mark & !(u32::MAX << self.group_shift)) >> self.visit_shift) - 1
+    }
+
+    #[inline]
+    pub fn item(self, mark: u32) -> u32 {
+        (mark & !(u32::MAX << self.visit_shift)) >> STATE_BITS
+    }
+
+    /// Relaxed atomics do not race with each other, so the first one's mark stands for all. They have cells of their own,
+    /// and must come one at a time, in the order of their groups.
+    #[inline(always)]
+    pub fn mark_atomic(cell: &AtomicU32, mark: u32) {
+        if cell.load(Relaxed) == 0 {
+            cell.store(mark, Relaxed);
+        }
+    }
+
+    /// The same for an add of floats, given its group's [`GroupMarker::since_barrier`]. Returns whether it follows the
+    /// cell's mark. If not, that mark [is unordered](Self::is_unordered) too.
+    #[inline(always)]
+    pub fn mark_sum(self, cell: &AtomicU32, mark: u32, since_barrier: u32) -> bool {
+        let old = cell.load(Relaxed);
+        let follows = old == 0
+            || self.group(old) == self.group(mark)
+                && (old < since_barrier || self.item(old) == self.item(mark));
+        if !Self::is_unordered(old) {
+            cell.store(if follows { mark } else { old | UNORDERED }, Relaxed);
+        }
+        follows
+    }
+
+    #[inline(always)]
+    pub fn is_unordered(sum: u32) -> bool {
+        sum & UNORDERED != 0
+    }
+
+    /// What is left of a cell's mark without its state: as a plain write's second, and otherwise first.
+    #[inline(always)]
+    pub fn split_writes(mark: u32) -> [u32; 2] {
+        if mark & STATE == WRITTEN { [0, mark & !STATE] } else { [mark & !STATE, 0] }
+    }
+}
+
+/// What an access finds in its cell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Found {
+    /// Nothing that it could race with, and no write.
+    NoWrite,
+    /// A write that it follows. The reads since that write have marks of their own, in a second cell that only this
+    /// group uses. A read must be given to that cell too, and a write must [`GroupMarker::clear`] it.
+    OwnWrite,
+    Doubt,
+}
+
+/// Makes the running group's marks, and judges those that it finds.
+#[derive(Clone, Copy, Default)]
+pub struct GroupMarker {
+    /// The group's marks lie from `first` to `last`.
+    first: u32,
+    last: u32,
+    /// Those below this were made before its latest barrier.
+    pub since_barrier: u32,
+    /// Its latest visit. Its first is not `first`, since a mark of zero means that nothing has used the cell.
+    visit: u32,
+    visit_step: u32,
+}
+
+impl GroupMarker {
+    pub fn new(format: MarkFormat, group: u32) -> Self {
+        let (first, visit_step) = (group << format.group_shift, 1 << format.visit_shift);
+        let last = first | !(u32::MAX << format.group_shift);
+        Self { first, last, since_barrier: first + visit_step, visit: first, visit_step }
+    }
+
+    /// `None` if the group has none left.
+    pub fn new_visit(&mut self) -> Option<u32> {
+        self.visit = self.visit.checked_add(self.visit_step).filter(|&visit| visit <= self.last)?;
+        Some(self.visit)
+    }
+
+    /// Whether the visit, which is this group's or a lower one's, lasts still.
+    #[inline(always)]
+    pub fn is_current(&self, visit: u32) -> bool {
+        visit >= self.since_barrier
+    }
+
+    #[inline(always)]
+    pub fn mark(visit: u32, item: u32) -> u32 {
+        visit | item << STATE_BITS
+    }
+
+    /// The group passes a barrier that orders global memory.
+    pub fn barrier(&mut self) {
+        self.since_barrier = self.visit.saturating_add(self.visit_step);
+    }
+
+    /// Whether the cell needs no word of this group's reads, because a lower group's mark stands for them.
+    #[inline(always)]
+    pub fn is_read_by_lower_group(&self, cell: &AtomicU32) -> bool {
+        let old = cell.load(Relaxed);
+        old & STATE == READ_BY_GROUPS && old < self.first
+    }
+
+    /// Whether the access follows every one that the old mark stands for.
+    #[inline(always)]
+    fn follows(&self, old: u32, mark: u32) -> bool {
+        (self.first..=self.last).contains(&old)
+            && old & STATE != READ_BY_GROUPS
+            && (old < self.since_barrier || self.is_same_item(old, mark) && old & STATE != READ_BY_ITEMS)
+    }
+
+    #[inline(always)]
+    fn is_same_item(&self, old: u32, mark: u32) -> bool {
+        (old ^ mark) & (self.visit_step - 1) & !STATE == 0
+    }
+
+    #[inline(always)]
+    pub fn read(&self, cell: &AtomicU32, mark: u32) -> Found {
+        let mut old = cell.load(Relaxed);
+        loop {
+            let new = match old & STATE {
+                _ if old == 0 => mark,
+                WRITTEN if self.follows(old, mark) => return Found::OwnWrite,
+                WRITTEN => return Found::Doubt,
+                _ if old < self.first => old | READ_BY_GROUPS,
+                _ if old > self.last => mark | READ_BY_GROUPS,
+                READ_BY_GROUPS if old < self.since_barrier => mark | READ_BY_GROUPS,
+                _ if old < self.since_barrier => mark,
+                _ if self.is_same_item(old, mark) => old,
+                _ => old | READ_BY_ITEMS,
+            };
+            match if new == old { Ok(old) } else { cell.compare_exchange(old, new, Relaxed, Relaxed) } {
+                Ok(_) => return Found::NoWrite,
+                Err(changed) => old = changed,
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn write(&self, cell: &AtomicU32, mark: u32) -> Found {
+        let old = cell.load(Relaxed);
+        if old != 0 && !self.follows(old, mark) {
+            Found::Doubt
+        } else if old & STATE == WRITTEN {
+            // No other group changes such a mark.
+            cell.store(mark | WRITTEN, Relaxed);
+            Found::OwnWrite
+        } else {
+            cell.compare_exchange(old, mark | WRITTEN, Relaxed, Relaxed)
+                .map_or(Found::Doubt, |_| Found::NoWrite)
+        }
+    }
+
+    /// A write takes the place of the reads since the last. Returns whether it follows them.
+    #[inline(always)]
+    pub fn clear(&self, reads: &AtomicU32, mark: u32) -> bool {
+        let old = reads.load(Relaxed);
+        let follows = old == 0 || self.follows(old, mark);
+        if follows {
+            reads.store(0, Relaxed);
+        }
+        follows
+    }
+}

@@ -1,0 +1,216 @@
+//! A work-item's loads, stores, copies and fills in a screen. Each is marked before it is made, so of two threads whose
+//! accesses race, the second has a doubt before it touches the bytes.
+
+use std::sync::atomic::AtomicU32;
+
+use atomscope_checker::screen::{Found, GroupMarker, Touch};
+
+use super::Doubt;
+use super::bindings::Binding;
+use super::pages::{PAGE_BYTES, Page, Plane};
+use super::worker::Worker;
+use crate::Address;
+use crate::cpu::checked::private::{self, PrivatePart};
+
+impl<'a> Worker<'a> {
+    /// Does what [`Self::access`] does for a load or a store of the site's size, if that takes no call. Otherwise it
+    /// has changed only what that will change too, and returns `None`.
+    #[inline(always)]
+    pub fn try_access(
+        &mut self,
+        item: u32,
+        site: u32,
+        address: Address,
+        bytes: usize,
+        touch: Touch,
+    ) -> Option<()> {
+        let binding = self.bindings.get(site as usize).filter(|binding| binding.is_quick_at(address))?;
+        let offset = address - binding.base;
+        let is_done = match binding.table {
+            None => self.shared.try_touch(offset, bytes, item, touch),
+            Some(table) => {
+                // SAFETY: the binding is this screen's, and holds the address.
+                let page = unsafe { table.get(offset) }?;
+                let (first, count) = ((offset % PAGE_BYTES) >> binding.shift, bytes >> binding.shift);
+                let cells = page.plane(Plane::Plain)?.get(first..first + count)?;
+                cells.iter().all(|cell| self.try_mark(binding, page, cell, item, touch))
+            }
+        };
+        is_done.then(|| self.accesses += 1)
+    }
+
+    #[inline(always)]
+    fn try_mark(&self, binding: &Binding, page: &Page, cell: &AtomicU32, item: u32, touch: Touch) -> bool {
+        let (marker, mark) = (&self.marker, GroupMarker::mark(binding.visit, item));
+        if touch == Touch::Read {
+            return marker.is_read_by_lower_group(cell)
+                || marker.is_current(binding.visit)
+                    && page.is_initialised
+                    && marker.read(cell, mark) == Found::NoWrite;
+        }
+        marker.is_current(binding.visit)
+            && page.is_saved()
+            && match marker.write(cell, mark) {
+                Found::NoWrite => true,
+                Found::OwnWrite => page.plane(Plane::ReadsSinceWrite).is_none(),
+                Found::Doubt => false,
+            }
+    }
+
+    /// Checks a plain access of any length. If it returns, the bytes are valid, and for a read initialised.
+    pub fn access(
+        &mut self,
+        item: u32,
+        site: u32,
+        address: Address,
+        bytes: usize,
+        touch: Touch,
+    ) -> Result<(), Doubt> {
+        if !self.locate(item, site, address, bytes, touch)? {
+            return self.access_private(item, address, bytes, touch);
+        }
+        self.accesses += 1;
+        let Binding { base, table, is_seed, .. } = self.bindings[site as usize];
+        let mut offset = address - base;
+        if table.is_none() {
+            return self.touch_shared(offset, bytes, item, touch);
+        } else if is_seed && touch == Touch::Read {
+            self.take_turn_for_result()?;
+            let page = self.page_of(site, offset, bytes)?;
+            return self.require_initialised(page, offset, bytes);
+        }
+        let (end, mark) = (offset + bytes, GroupMarker::mark(self.visit(site)?, item));
+        while offset < end {
+            let length = end.min((offset + 1).next_multiple_of(PAGE_BYTES)) - offset;
+            let page = self.page_of(site, offset, length)?;
+            match touch {
+                Touch::Write => self.mark_write(page, offset, length, mark)?,
+                _ => self.mark_read(site, page, offset, length, mark)?,
+            }
+            offset += length;
+        }
+        Ok(())
+    }
+
+    /// Binds the site to the bytes. Returns false if they are the work-item's own.
+    #[inline]
+    pub fn locate(
+        &mut self,
+        item: u32,
+        site: u32,
+        address: Address,
+        bytes: usize,
+        touch: Touch,
+    ) -> Result<bool, Doubt> {
+        if address as u32 & self.job.view.sites[self.site(site)].misaligned != 0 {
+            return Err(Doubt::BAD_ACCESS);
+        } else if self.bindings[site as usize].holds(address, bytes) {
+            return Ok(true);
+        }
+        // SAFETY: the work-item is running.
+        if unsafe {
+            private::holds(&self.job.view.launch.dispatch, self.item(item), self.stack_top, address, bytes)
+        } {
+            return Ok(false);
+        }
+        self.bind(site, address..address.checked_add(bytes).ok_or(Doubt::BAD_ACCESS)?, touch).map(|()| true)
+    }
+
+    pub fn access_private(
+        &mut self,
+        item: u32,
+        address: Address,
+        bytes: usize,
+        touch: Touch,
+    ) -> Result<(), Doubt> {
+        // SAFETY: the work-item is running.
+        match unsafe { PrivatePart::find(self.item(item), address, bytes) } {
+            Some(part) if touch == Touch::Write => part.initialise(),
+            Some(part) if !part.is_initialised() => return Err(Doubt::UNINITIALISED),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn touch_shared(
+        &mut self,
+        offset: usize,
+        bytes: usize,
+        item: u32,
+        touch: Touch,
+    ) -> Result<(), Doubt> {
+        let doubt = Doubt::Kernel("may have a race in shared memory, or read it unwritten");
+        self.shared.touch(offset, bytes, item, touch).then_some(()).ok_or(doubt)
+    }
+
+    /// The site's present one.
+    #[inline]
+    pub fn visit(&mut self, site: u32) -> Result<u32, Doubt> {
+        let id = self.site(site);
+        let visit = &mut self.bindings[site as usize].visit;
+        if !self.marker.is_current(*visit) {
+            *visit = self.marker.new_visit().ok_or(Doubt::OutOfVisits)?;
+            self.visits.sites.push(id);
+        }
+        Ok(*visit)
+    }
+
+    /// For a site that is bound to global memory, and bytes there that must be whole cells.
+    #[inline]
+    pub fn page_of(&mut self, site: u32, offset: usize, bytes: usize) -> Result<&'a Page<'a>, Doubt> {
+        // SAFETY: the worker holds every allocation that its sites are bound to.
+        let tracked = unsafe { &*self.bindings[site as usize].tracked.expect("it is in global memory") };
+        let shift = (offset | bytes).trailing_zeros();
+        if shift < tracked.shift {
+            return Err(Doubt::CellsTooWide { shift });
+        }
+        self.pages.page(tracked, self.job.view.allocations, offset)
+    }
+
+    /// For bytes that no group of the screen has written.
+    #[inline]
+    pub fn require_initialised(&self, page: &Page, offset: usize, bytes: usize) -> Result<(), Doubt> {
+        let is_initialised = page.is_initialised && offset % PAGE_BYTES + bytes <= PAGE_BYTES
+            || self.job.view.allocations[page.allocation].written.all(offset, bytes);
+        is_initialised.then_some(()).ok_or(Doubt::UNINITIALISED)
+    }
+
+    fn mark_read(
+        &mut self,
+        site: u32,
+        page: &Page<'a>,
+        offset: usize,
+        bytes: usize,
+        mark: u32,
+    ) -> Result<(), Doubt> {
+        let Binding { shift, is_read_only, .. } = self.bindings[site as usize];
+        let width = 1 << shift;
+        for (cell, offset) in
+            self.pages.cells(page, Plane::Plain, offset, bytes)?.iter().zip((offset..).step_by(width))
+        {
+            match self.marker.read(cell, mark) {
+                Found::NoWrite => self.require_initialised(page, offset, width)?,
+                Found::OwnWrite if !is_read_only => {
+                    self.marker
+                        .read(&self.pages.cells(page, Plane::ReadsSinceWrite, offset, width)?[0], mark);
+                }
+                Found::OwnWrite | Found::Doubt => return Err(Doubt::RACE),
+            }
+        }
+        Ok(())
+    }
+
+    fn mark_write(&mut self, page: &Page<'a>, offset: usize, bytes: usize, mark: u32) -> Result<(), Doubt> {
+        self.pages.save(page)?;
+        let cells = self.pages.cells(page, Plane::Plain, offset, bytes)?;
+        let first = (offset % PAGE_BYTES) / (bytes / cells.len());
+        let later = page.plane(Plane::ReadsSinceWrite);
+        let is_ordered = |(cell, index): (&AtomicU32, usize)| match self.marker.write(cell, mark) {
+            Found::NoWrite => true,
+            Found::OwnWrite => later.is_none_or(|later| self.marker.clear(&later[index], mark)),
+            Found::Doubt => false,
+        };
+        cells.iter().zip(first..).all(is_ordered).then_some(()).ok_or(Doubt::RACE)
+    }
+}

@@ -1,0 +1,194 @@
+//! A site mostly goes on accessing the memory that it accessed last. Its *binding* keeps what was looked up, and making
+//! one is where a screen tests all that it does not test at each access.
+
+use std::ops::Range;
+
+use atomscope_atomics::lowering::TrapKind;
+use atomscope_atomics::{Arithmetic, Op};
+use atomscope_checker::screen::Touch;
+use atomscope_checker::{Excuse, SiteId};
+use atomscope_image::abi::Modes;
+use atomscope_image::{Manner, Site};
+
+use super::Doubt;
+use super::job::{Deed, View};
+use super::pages::{PageTable, Tracked};
+use super::worker::Worker;
+use crate::Address;
+use crate::cpu::checked::memory::restrictions::has_rival_buffers;
+use crate::cpu::checked::memory::{Allocation, Source};
+use crate::cpu::checked::sites::{AtomicSite, SiteInfo};
+use crate::cpu::checked::sums;
+
+/// The default one holds no address.
+#[derive(Clone, Default)]
+#[repr(C, align(64))]
+pub struct Binding {
+    /// The site may access these bytes.
+    pub range: Range<Address>,
+    /// An access of the site's size that starts fewer than so many bytes into them may take the quick way, unless its
+    /// address has one of the `misaligned` bits.
+    pub starts: usize,
+    /// Where the allocation or the shared memory starts.
+    pub base: Address,
+    /// `None` for shared memory.
+    pub table: Option<PageTable>,
+    pub misaligned: u32,
+    /// The site's latest visit, if it has had one.
+    pub visit: u32,
+    /// See [`Tracked::shift`].
+    pub shift: u32,
+    /// A load that may miss a write of its own launch, however they are ordered.
+    pub is_read_only: bool,
+    /// A load that only seeds a compare-exchange, which is checked in its place.
+    pub is_seed: bool,
+    pub is_host_visible: bool,
+    pub tracked: Option<*const Tracked>,
+    pub atomic: Option<AtomicBinding>,
+}
+
+#[derive(Clone, Copy)]
+pub struct AtomicBinding {
+    pub arithmetic: Arithmetic,
+    pub bytes: usize,
+    /// Those that it has been found to be right for.
+    pub modes: Option<Modes>,
+    pub adds_floats: bool,
+    /// The work-item can go on before it is applied.
+    pub may_wait: bool,
+}
+
+impl Binding {
+    #[inline(always)]
+    pub fn holds(&self, address: Address, bytes: usize) -> bool {
+        self.range.contains(&address) && bytes <= self.range.end - address
+    }
+
+    #[inline(always)]
+    pub fn is_quick_at(&self, address: Address) -> bool {
+        address.wrapping_sub(self.range.start) < self.starts && address as u32 & self.misaligned == 0
+    }
+}
+
+impl<'a> Worker<'a> {
+    /// Binds the site with this number to the shared variable or the allocation that holds the bytes.
+    #[cold]
+    pub fn bind(&mut self, number: u32, bytes: Range<Address>, touch: Touch) -> Result<(), Doubt> {
+        let View { launch, sites, .. } = self.job.view;
+        let id = self.site(number);
+        let (info, site) = (&sites[id], sites.in_code(id).expect("code has called the hook"));
+        if info.manner.is_copy() || info.manner == Manner::Mbarrier {
+            return Err(Doubt::Kernel("has asynchronous copies"));
+        }
+        let in_shared = bytes
+            .start
+            .checked_sub(self.shared_start)
+            .filter(|&offset| offset < launch.dispatch.shared_bytes);
+        let (mut binding, allocation) = match in_shared {
+            Some(offset) => {
+                let part = launch.shared_layout.part_at(offset).ok_or(Doubt::BAD_ACCESS)?;
+                let range = self.shared_start + part.start..self.shared_start + part.end;
+                (Binding { range, base: self.shared_start, ..Binding::default() }, None)
+            }
+            None => self
+                .bind_in_global((id, info, site), &bytes, touch)
+                .map(|(binding, it)| (binding, Some(it)))?,
+        };
+        if !binding.holds(bytes.start, bytes.len()) {
+            return Err(Doubt::BAD_ACCESS);
+        }
+        if let Some(facts) = &info.atomic {
+            binding.atomic = Some(self.bind_atomic((id, site), facts, allocation)?);
+        }
+        let size = info.bytes as usize;
+        let is_whole_cells = size >> binding.shift != 0 && binding.base.is_multiple_of(size);
+        if size.is_power_of_two() && is_whole_cells && !binding.is_seed {
+            binding.starts = (binding.range.len() + 1).saturating_sub(size);
+            binding.misaligned = info.misaligned | (info.bytes - 1);
+        }
+        let old = &mut self.bindings[number as usize];
+        self.bound.extend(old.range.is_empty().then_some(number));
+        *old = Binding { visit: old.visit, ..binding };
+        Ok(())
+    }
+
+    fn bind_in_global(
+        &mut self,
+        (id, info, site): (SiteId, &SiteInfo, &Site),
+        bytes: &Range<Address>,
+        touch: Touch,
+    ) -> Result<(Binding, &'a Allocation), Doubt> {
+        let View { launch, allocations, sites, watch } = self.job.view;
+        let index = allocations.at(bytes.start).ok_or(Doubt::BAD_ACCESS)?;
+        let allocation = &allocations[index];
+        let writes = info.atomic.map_or(touch == Touch::Write, |facts| facts.arithmetic[0].op.writes());
+        let mut range = allocation.start..allocation.start + allocation.reach(writes);
+        if let Some(restrictions) = &allocation.restrictions {
+            let (whole, parameters) = (allocation.range(), sites.parameters(id));
+            // The serial checker keeps notes on each access to these.
+            if !restrictions.mappings.is_empty()
+                || restrictions.device_copy.is_some()
+                || has_rival_buffers(&launch.dispatch.launch.buffer_arguments, parameters, &whole)
+            {
+                return Err(Doubt::Kernel("uses a buffer that is mapped, or that shares its memory"));
+            }
+            let allowed = restrictions
+                .judge(launch, parameters, whole, bytes.clone(), writes)
+                .map_err(|_| Doubt::BAD_ACCESS)?;
+            range = range.start.max(allowed.start)..range.end.min(allowed.end);
+        }
+        // A race with one of these is judged mildly, so its mark could not stand in for an ordinary access.
+        if info.excuse != Excuse::default() || site.usage.guards_atomic.is_some() {
+            return Err(Doubt::RACE);
+        } else if info.is_volatile && (site.usage.decides_branch || allocation.is_host_visible) {
+            return Err(Doubt::Kernel("may use a volatile flag"));
+        } else if touch == Touch::Write {
+            self.job.note(Deed::Store)?;
+            info.is_volatile.then(|| self.job.note(Deed::VolatileStore)).transpose()?;
+        }
+        if writes && matches!(allocation.source, Source::Host(_)) && !allocation.is_written_by_kernels {
+            watch.kernel_writes(allocation.range());
+        }
+        let shift = ((bytes.start - allocation.start) | bytes.len()).trailing_zeros();
+        let tracked = self.tracked.entry(index).or_insert_with(|| self.job.track(index, shift));
+        let binding = Binding {
+            range,
+            base: tracked.start,
+            table: Some(tracked.table()),
+            shift: tracked.shift,
+            is_read_only: matches!(info.manner, Manner::ReadOnly | Manner::Restricted),
+            is_seed: site.usage.seeds_cas,
+            is_host_visible: allocation.is_host_visible,
+            tracked: Some(&**tracked),
+            ..Binding::default()
+        };
+        Ok((binding, allocation))
+    }
+
+    /// With no allocation, for shared memory.
+    fn bind_atomic(
+        &self,
+        (id, site): (SiteId, &Site),
+        facts: &AtomicSite,
+        allocation: Option<&Allocation>,
+    ) -> Result<AtomicBinding, Doubt> {
+        let (launch, space) = (self.job.view.launch, usize::from(allocation.is_none()));
+        let arithmetic = facts.arithmetic[space];
+        let (op, bytes) = (arithmetic.op, arithmetic.ty.bytes() as usize);
+        let fails_spuriously =
+            op == Op::WeakCas && launch.dispatch.language().rules().weak_cas_fails_spuriously;
+        if !facts.is_plain_in(allocation, &launch.program) || facts.traps[space].has(TrapKind::Saturates) {
+            return Err(Doubt::Kernel("has an atomic that its chip may get wrong"));
+        } else if bytes > size_of::<u64>() || fails_spuriously || op == Op::Store && allocation.is_some() {
+            return Err(Doubt::Kernel(
+                "has an atomic store, a weak compare-exchange or an atomic of 16 bytes",
+            ));
+        }
+        let adds_floats = sums::summing(site).is_some();
+        if adds_floats && allocation.is_some() {
+            self.job.note_sum_at(id);
+        }
+        let may_wait = !facts.result_is_used && op.writes() && !op.is_cas();
+        Ok(AtomicBinding { arithmetic, bytes, modes: None, adds_floats, may_wait })
+    }
+}

@@ -1,0 +1,231 @@
+//! The entry points that checked code calls in a screen.
+
+use std::ffi::c_char;
+
+use atomscope_checker::screen::Touch;
+use atomscope_image::abi::{CheckHooks, CopyStep, Group, Hooks, Item, Loaded, Modes, Use};
+use atomscope_image::ascend::EncodedEvent;
+use atomscope_image::asynchronous::AsyncCall;
+
+use super::Doubt;
+use super::atomics::prefetch;
+use super::job::Deed;
+use super::pages::{PAGE_BYTES, Plane};
+use super::worker::Worker;
+use crate::Address;
+use crate::cpu::checked::homes::{BasedAccess, Homes, Verdict};
+use crate::cpu::checked::memory::raw::{read_bits, write_bits};
+use crate::cpu::group::{self, Header};
+
+/// The marks of an allocation this small stay in the processor's cache.
+const CACHED_BYTES: usize = 256 << 10;
+
+pub static HOOKS: Hooks = Hooks {
+    print,
+    trap,
+    overflow,
+    allocate,
+    free,
+    suspend: group::suspend as unsafe extern "C" fn(*mut Item),
+    core,
+    asynchronous,
+};
+
+pub static CHECK_HOOKS: CheckHooks = CheckHooks {
+    load: [load::<1>, load::<2>, load::<4>, load::<8>],
+    store: [store::<1>, store::<2>, store::<4>, store::<8>],
+    word_atomic: [word_atomic, word_atomic, word_atomic, word_update],
+    copy,
+    fill,
+    atomic,
+    fence,
+    copy_step,
+    dependence,
+    out_of_object,
+    leaves_base,
+    uninitialized_use,
+    uninitialized_operand,
+    peek,
+    expect,
+};
+
+/// # Safety
+/// Checked code has passed its group, and is waiting for the hook.
+#[inline(always)]
+unsafe fn worker_of<'a>(group: *const Group) -> &'a mut Worker<'a> {
+    // SAFETY: the group's header points to its worker, which nothing else borrows while a work-item runs.
+    unsafe { &mut *(*group.cast::<Header>()).engine.cast::<Worker>() }
+}
+
+/// Defines hooks for what a screen leaves to the serial checker.
+macro_rules! doubting_hooks {
+    ($($doubt:expr => $(fn $name:ident($($type:ty),*) $(-> $result:ty)?),+;)*) => {$($(
+        unsafe extern "C" fn $name(group: *const Group $(, _: $type)*) $(-> $result)? {
+            // SAFETY: only checked code calls a hook.
+            unsafe { worker_of(group) }.stop($doubt)
+        }
+    )+)*};
+}
+
+doubting_hooks! {
+    Doubt::Kernel("prints") => fn print(*const c_char, *const u8) -> i32;
+    Doubt::Kernel("may fail") => fn trap(u32, u32, *const c_char), fn overflow(u32, u32);
+    Doubt::Kernel("uses the heap") => fn allocate(u32, u32, u64) -> *mut u8, fn free(u32, u32, *mut u8);
+    Doubt::Kernel("has asynchronous copies") =>
+        fn core(u32, u32, &EncodedEvent) -> u64,
+        fn asynchronous(u32, u32, &AsyncCall) -> u64,
+        fn copy_step(u32, u32, CopyStep, u64, u64) -> u64;
+    Doubt::Kernel("takes part in a dependent launch") => fn dependence(u32, u32, u32);
+    Doubt::BAD_ACCESS => fn out_of_object(u32, u32, i64, u64);
+    Doubt::UNINITIALISED => fn uninitialized_use(u32, u32, u32, Use), fn uninitialized_operand(u32, u32, *mut u8, u32);
+}
+
+/// Defines hooks that start with the group, the work-item and the site. The body gets the worker, and may call any
+/// hook or touch any memory that the worker has vouched for.
+macro_rules! hooks {
+    ($(fn $name:ident$(<$constant:ident>)?($worker:ident of $group:pat, $item:pat, $site:pat $(, $argument:ident: $type:ty)*) $(-> $result:ty)? $body:block)*) => {$(
+        #[inline(never)]
+        unsafe extern "C" fn $name$(<const $constant: usize>)?(group: *const Group, item: u32, site: u32 $(, $argument: $type)*) $(-> $result)? {
+            // SAFETY: only checked code calls a hook. A body touches bytes only once its worker has found them valid.
+            unsafe {
+                let ($worker, $group, $item, $site) = (worker_of(group), group, item, site);
+                $body
+            }
+        }
+    )*};
+}
+
+// Each quick hook leaves the rest to the next in a tail call, which costs the accesses that succeed nothing.
+hooks! {
+    fn load<BYTES>(worker of group, item, site, address: *const u8) -> Loaded {
+        match worker.try_access(item, site, address as Address, BYTES, Touch::Read) {
+            Some(()) => Loaded { bits: read_bits(address as Address, BYTES), flag: 0 },
+            None => load_in_full::<BYTES>(group, item, site, address),
+        }
+    }
+
+    fn load_in_full<BYTES>(worker of _, item, site, address: *const u8) -> Loaded {
+        worker.require(item, site, address, BYTES as u64, Touch::Read);
+        Loaded { bits: read_bits(address as Address, BYTES), flag: 0 }
+    }
+
+    fn store<BYTES>(worker of group, item, site, address: *mut u8, bits: u64, origin: u32) {
+        if origin == 0 && worker.try_access(item, site, address as Address, BYTES, Touch::Write).is_some() {
+            write_bits(address as Address, BYTES, bits);
+        } else {
+            store_in_full::<BYTES>(group, item, site, address, bits, origin);
+        }
+    }
+
+    fn store_in_full<BYTES>(worker of _, item, site, address: *mut u8, bits: u64, origin: u32) {
+        if origin != 0 {
+            worker.stop(Doubt::UNINITIALISED);
+        }
+        worker.require(item, site, address, BYTES as u64, Touch::Write);
+        write_bits(address as Address, BYTES, bits);
+    }
+
+    fn copy(worker of _, item, site, store_site: u32, to: *mut u8, from: *const u8, bytes: u64) {
+        if bytes > 0 {
+            worker.require(item, site, from, bytes, Touch::Read);
+            worker.require(item, store_site, to, bytes, Touch::Write);
+            to.copy_from(from, bytes as usize);
+        }
+    }
+
+    fn fill(worker of _, item, site, to: *mut u8, byte: u32, bytes: u64) {
+        if bytes > 0 {
+            worker.require(item, site, to, bytes, Touch::Write);
+            to.write_bytes(byte as u8, bytes as usize);
+        }
+    }
+
+    fn word_update(worker of group, item, site, address: *mut u8, values: u64, modes: Modes) -> Loaded {
+        match worker.try_fold(site, address as Address, values & u64::from(u32::MAX), modes) {
+            Some(()) => Loaded { bits: 0, flag: 0 },
+            None => word_atomic(group, item, site, address, values, modes),
+        }
+    }
+
+    fn word_atomic(worker of _, item, site, address: *mut u8, values: u64, modes: Modes) -> Loaded {
+        let outcome = worker.atomic(item, site, address as Address, [values & u64::from(u32::MAX), values >> 32], modes);
+        worker.or_stop(outcome)
+    }
+
+    fn atomic(worker of _, item, site, address: *mut u8, values: *mut [u128; 2], modes: Modes) -> u64 {
+        let (address, narrow) = (address as Address, values.read_unaligned().map(|value| value as u64));
+        if worker.try_fold(site, address, narrow[0], modes).is_some() {
+            return 0;
+        }
+        let outcome = worker.atomic(item, site, address, narrow, modes);
+        let Loaded { bits, flag } = worker.or_stop(outcome);
+        values.cast::<u128>().write_unaligned(bits.into());
+        flag
+    }
+
+    fn fence(worker of _, _, _, _modes: Modes) {
+        worker.or_stop(worker.job.note(Deed::Fence));
+    }
+
+    fn leaves_base(worker of group, _, site, extent: u32, base: u64, address: u64, bytes: u64, is_wide: u32) -> u32 {
+        let (view, shared_start) = (worker.job.view, worker.shared_start);
+        let shared_at = |address: Address| {
+            (address.wrapping_sub(shared_start) < view.launch.dispatch.shared_bytes).then_some(shared_start)
+        };
+        let homes = Homes { launch: view.launch, allocations: view.allocations, shared_at: &shared_at };
+        match homes.judge(BasedAccess::new(base, address, bytes, is_wide), view.sites.parameters(worker.site(site))) {
+            Verdict::Within(home) => (*group.cast_mut()).extents[extent as usize] = home,
+            // That extent could hide a later fault, and then which groups this thread had run would matter.
+            Verdict::BaseIsElsewhere(_) => {}
+            Verdict::OutsideBuffer | Verdict::Outside(_) => worker.stop(Doubt::BAD_ACCESS),
+        }
+        0
+    }
+
+    fn peek(worker of _, _, _, address: *const u8, bytes: u32) -> u64 {
+        if worker.can_peek(address as Address, bytes as usize) { read_bits(address as Address, bytes as usize) } else { 0 }
+    }
+
+    fn expect(worker of _, _, site, address: *const u8) -> u32 {
+        worker.expect(site, address as Address).into()
+    }
+}
+
+impl Worker<'_> {
+    /// Returns only if the access may be made.
+    #[inline(always)]
+    fn require(&mut self, item: u32, site: u32, address: *const u8, bytes: u64, touch: Touch) {
+        let outcome = self.access(item, site, address as Address, bytes as usize, touch);
+        self.or_stop(outcome);
+    }
+
+    #[inline(always)]
+    fn can_peek(&mut self, address: Address, bytes: usize) -> bool {
+        if !self.peeked.contains(&address) {
+            let allocation =
+                self.job.view.allocations.at(address).map(|index| &self.job.view.allocations[index]);
+            self.peeked = allocation.map_or(0..0, |it| it.start..it.start + it.reach(false));
+        }
+        self.peeked.contains(&address) && bytes <= self.peeked.end - address
+    }
+
+    /// Fetches a cell that an atomic is about to use, and its marks. A list looks ahead by itself.
+    #[inline(always)]
+    fn expect(&self, site: u32, address: Address) -> bool {
+        let binding = &self.bindings[site as usize];
+        let helps =
+            binding.range.len() > CACHED_BYTES && binding.atomic.is_some_and(|atomic| !atomic.may_wait);
+        let Some(table) = binding.table.filter(|_| helps && binding.range.contains(&address)) else {
+            return false;
+        };
+        let offset = address - binding.base;
+        prefetch(address);
+        // SAFETY: the binding is this screen's, and holds the address.
+        if let Some(page) = unsafe { table.get(offset) } {
+            let planes =
+                [Plane::Updates, Plane::Sums, Plane::AtomicLoads].into_iter().filter_map(|it| page.plane(it));
+            planes.for_each(|marks| prefetch(marks[(offset % PAGE_BYTES) >> binding.shift].as_ptr().addr()));
+        }
+        true
+    }
+}

@@ -1,0 +1,301 @@
+//! A screen's marks for global memory, and the bytes that it must put back after a doubt. Both appear page by page, as
+//! some thread first needs them.
+
+use std::ops::Range;
+use std::ptr::NonNull;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
+
+use atomscope_checker::screen::MarkFormat;
+use atomscope_checker::{self as checker, Layer, Legend, PageLayers, Role, SiteId};
+
+use super::Doubt;
+use super::arena::{Arena, Supply};
+use super::job::Job;
+use crate::Address;
+use crate::cpu::checked::memory::{Allocation, AllocationIndex, Allocations};
+use crate::cpu::checked::sites::Program;
+
+pub const PAGE_BYTES: usize = checker::PAGE_BYTES as usize;
+
+/// A page has a mark for each cell in each of these that it needs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Plane {
+    Plain,
+    /// See [`atomscope_checker::screen::Found::OwnWrite`].
+    ReadsSinceWrite,
+    Updates,
+    Sums,
+    AtomicLoads,
+}
+
+const ATOMIC_PLANES: [(Plane, Role); 3] =
+    [(Plane::Updates, Role::Update), (Plane::Sums, Role::Sum), (Plane::AtomicLoads, Role::AtomicLoad)];
+
+/// An allocation that the screen has touched.
+pub struct Tracked {
+    index: AllocationIndex,
+    pub start: Address,
+    /// A cell is `1 << shift` bytes wide.
+    pub shift: u32,
+    /// Each is null or a [`Page`]. As plain zeros, those of a vast allocation take no memory until they are used.
+    pages: Box<[AtomicPtr<()>]>,
+}
+
+impl Tracked {
+    pub fn new(index: AllocationIndex, allocation: &Allocation, shift: u32) -> Self {
+        let zeros = Box::into_raw(vec![0usize; allocation.bytes.div_ceil(PAGE_BYTES)].into_boxed_slice());
+        // SAFETY: an atomic pointer has the layout of a `usize`, and zero is null.
+        let pages = unsafe { Box::from_raw(zeros as *mut [AtomicPtr<()>]) };
+        Self { index, start: allocation.start, shift, pages }
+    }
+
+    pub fn table(&self) -> PageTable {
+        PageTable(NonNull::from(&*self.pages).cast())
+    }
+}
+
+/// A [`Tracked`]'s pages, for the hooks.
+#[derive(Clone, Copy)]
+pub struct PageTable(NonNull<AtomicPtr<()>>);
+
+impl PageTable {
+    /// # Safety
+    /// The screen is running, and the offset lies in the allocation.
+    #[inline(always)]
+    pub unsafe fn get<'a>(self, offset: usize) -> Option<&'a Page<'a>> {
+        // SAFETY: the table covers the allocation, and its pages lie in the arena.
+        unsafe { self.0.add(offset / PAGE_BYTES).as_ref().load(Ordering::Acquire).cast::<Page>().as_ref() }
+    }
+}
+
+#[repr(C, align(64))]
+pub struct Page<'a> {
+    /// All its bytes were written before the screen began.
+    pub is_initialised: bool,
+    shift: u32,
+    /// Its bytes from before the screen's first write.
+    saved: OnceLock<&'a [u8]>,
+    planes: [OnceLock<&'a [AtomicU32]>; 5],
+    pub allocation: AllocationIndex,
+    offset: usize,
+    bytes: Range<Address>,
+}
+
+/// One thread's means to make pages.
+pub struct PageMaker<'a> {
+    arena: &'a Arena,
+    /// Apart, so that the large pieces stay aligned to the system's pages.
+    small: Supply,
+    large: Supply,
+    pub made: Vec<&'a Page<'a>>,
+}
+
+impl<'a> PageMaker<'a> {
+    pub fn new(arena: &'a Arena) -> Self {
+        Self { arena, small: Supply::default(), large: Supply::default(), made: Vec::new() }
+    }
+
+    /// The one that holds this offset.
+    #[inline]
+    pub fn page(
+        &mut self,
+        tracked: &Tracked,
+        allocations: &Allocations,
+        offset: usize,
+    ) -> Result<&'a Page<'a>, Doubt> {
+        let slot = &tracked.pages[offset / PAGE_BYTES];
+        let mut page = slot.load(Ordering::Acquire);
+        if page.is_null() {
+            page = self.make_page(tracked, &allocations[tracked.index], offset - offset % PAGE_BYTES)?;
+        }
+        // SAFETY: the table holds only pages in the arena.
+        Ok(unsafe { &*page.cast() })
+    }
+
+    #[cold]
+    fn make_page(
+        &mut self,
+        tracked: &Tracked,
+        allocation: &Allocation,
+        offset: usize,
+    ) -> Result<*mut (), Doubt> {
+        let (start, bytes) = (allocation.start + offset, PAGE_BYTES.min(allocation.bytes - offset));
+        let new = self.small.take(self.arena, size_of::<Page>())?.cast::<Page>();
+        let page = Page {
+            is_initialised: allocation.written.all(offset, bytes),
+            shift: tracked.shift,
+            saved: OnceLock::new(),
+            planes: Default::default(),
+            allocation: tracked.index,
+            offset,
+            bytes: start..start + bytes,
+        };
+        // SAFETY: the room is ours and aligned. A page owns nothing, so it need not be dropped.
+        unsafe { new.write(page) };
+        let slot = &tracked.pages[offset / PAGE_BYTES];
+        let earlier = slot
+            .compare_exchange(std::ptr::null_mut(), new.cast(), Ordering::Release, Ordering::Acquire)
+            .err();
+        // SAFETY: it has just been written.
+        self.made.extend(earlier.is_none().then(|| unsafe { &*new }));
+        Ok(earlier.unwrap_or(new.cast()))
+    }
+
+    /// The page's cells of this plane that hold so many bytes from an offset in the allocation.
+    #[inline]
+    pub fn cells(
+        &mut self,
+        page: &Page<'a>,
+        plane: Plane,
+        offset: usize,
+        bytes: usize,
+    ) -> Result<&'a [AtomicU32], Doubt> {
+        let all = match page.plane(plane) {
+            Some(all) => all,
+            None => self.make_plane(page, plane)?,
+        };
+        Ok(&all[(offset % PAGE_BYTES) >> page.shift..][..bytes >> page.shift])
+    }
+
+    #[cold]
+    fn make_plane(&mut self, page: &Page<'a>, plane: Plane) -> Result<&'a [AtomicU32], Doubt> {
+        let cells = PAGE_BYTES >> page.shift;
+        let room = self.large.take(self.arena, cells * size_of::<u32>())?.cast::<AtomicU32>();
+        // SAFETY: the room is ours, aligned and long enough.
+        let new = unsafe {
+            room.write_bytes(0, cells);
+            std::slice::from_raw_parts(room, cells)
+        };
+        Ok(page.planes[plane as usize].get_or_init(|| new))
+    }
+
+    /// Before any mark of a write. Other threads that would write meanwhile wait until the copy is whole.
+    #[inline]
+    pub fn save(&mut self, page: &Page<'a>) -> Result<(), Doubt> {
+        if !page.is_saved() {
+            let room = self.large.take(self.arena, PAGE_BYTES)?;
+            // SAFETY: the room is ours, and the page's bytes lie in a live allocation. The host may write some of them
+            // meanwhile, but only those that a work-item writes are ever put back.
+            page.saved.get_or_init(|| unsafe {
+                room.copy_from_nonoverlapping(page.bytes.start as *const u8, page.bytes.len());
+                std::slice::from_raw_parts(room, page.bytes.len())
+            });
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Page<'a> {
+    #[inline(always)]
+    pub fn plane(&self, plane: Plane) -> Option<&'a [AtomicU32]> {
+        self.planes[plane as usize].get().copied()
+    }
+
+    #[inline(always)]
+    pub fn is_saved(&self) -> bool {
+        self.saved.get().is_some()
+    }
+
+    /// Once no group runs: packs its marks, and has a doubt if a cell has had both an atomic and a plain access.
+    pub fn finish(&self, job: &Job, legend: &Legend) -> FinishedPage {
+        let cells = self.bytes.len().div_ceil(1 << self.shift);
+        let marks = |plane| {
+            // SAFETY: the types have the same layout, and nothing writes marks any more.
+            self.plane(plane)
+                .map(|marks| unsafe { std::slice::from_raw_parts(marks.as_ptr().cast::<u32>(), cells) })
+        };
+        let part = |marks: &[u32], part: usize| {
+            Vec::from_iter(marks.iter().map(|&mark| MarkFormat::split_writes(mark)[part]))
+        };
+        let (mut layers, mut unordered_sums) = (Vec::new(), Vec::new());
+        if let Some(plain) = marks(Plane::Plain) {
+            let mut reads = part(plain, 0);
+            let later = marks(Plane::ReadsSinceWrite).unwrap_or_default();
+            reads
+                .iter_mut()
+                .zip(later)
+                .for_each(|(read, &later)| *read |= MarkFormat::split_writes(later)[0]);
+            layers.extend(
+                self.is_saved().then(|| Layer::new(Role::Write, self.shift, &part(plain, 1))).flatten(),
+            );
+            layers.extend(Layer::new(Role::Read, self.shift, &reads));
+        }
+        for (plane, role) in ATOMIC_PLANES {
+            let Some(atomics) = marks(plane) else { continue };
+            let plain = marks(Plane::Plain).unwrap_or_default();
+            if plain
+                .iter()
+                .zip(atomics)
+                .fold(false, |any, (&plain, &atomic)| any | (plain != 0) & (atomic != 0))
+            {
+                job.give_up(Doubt::Kernel("makes atomic and plain accesses to one address"));
+            }
+            // The worker that met such a mark has noted only its own site.
+            if role == Role::Sum && job.doubt().is_none() && job.has_several_sums.load(Ordering::Relaxed) {
+                let unordered = atomics.iter().filter(|&&mark| MarkFormat::is_unordered(mark));
+                unordered_sums.extend(unordered.map(|&mark| legend.site_of(mark)));
+                unordered_sums.dedup();
+            }
+            layers.extend(Layer::new(role, self.shift, &part(atomics, 0)));
+        }
+        if layers.iter().any(Layer::is_unpacked) {
+            for marks in self.planes.iter().filter_map(OnceLock::get).map(|marks| marks.as_ptr_range()) {
+                // SAFETY: the layers have taken the marks' place.
+                unsafe { job.arena.discard(marks.start.addr()..marks.end.addr()) };
+            }
+        }
+        let Self { allocation, is_initialised, .. } = *self;
+        FinishedPage {
+            layers: PageLayers {
+                region: job.view.allocations[allocation].region,
+                offset: self.offset as u64,
+                layers,
+            },
+            unordered_sums,
+            allocation,
+            start: self.bytes.start,
+            is_initialised,
+            saved: self.saved.get().map(|saved| saved.as_ptr().addr()),
+        }
+    }
+}
+
+pub struct FinishedPage {
+    pub layers: PageLayers,
+    pub unordered_sums: Vec<SiteId>,
+    allocation: AllocationIndex,
+    start: Address,
+    is_initialised: bool,
+    saved: Option<Address>,
+}
+
+impl FinishedPage {
+    /// Visits the ranges of the page that the screen may have changed.
+    fn for_each_change(&self, mut visit: impl FnMut(Range<usize>)) {
+        let writes = |layer: &&Layer| matches!(layer.role, Role::Write | Role::Update | Role::Sum);
+        self.layers.layers.iter().filter(writes).for_each(|layer| layer.for_each_span(&mut visit));
+    }
+
+    /// Notes in the allocation what the serial checker's hooks would have.
+    pub fn keep(&self, allocations: &mut Allocations, program: &Program) {
+        let allocation = &mut allocations[self.allocation];
+        allocation.grain_matters |= program.grain_matters && allocation.is_reachable_by_others();
+        allocation.is_written_by_kernels |= self.saved.is_some();
+        if !self.is_initialised {
+            let offset = self.layers.offset as usize;
+            self.for_each_change(|bytes| allocation.written.fill(offset + bytes.start, bytes.len(), true));
+        }
+    }
+
+    /// # Safety
+    /// The allocation is live, and the arena has not been reset.
+    pub unsafe fn undo(&self) {
+        let Some(saved) = self.saved else { return };
+        // SAFETY: the caller vouches for both sides.
+        self.for_each_change(|bytes| unsafe {
+            ((self.start + bytes.start) as *mut u8)
+                .copy_from_nonoverlapping((saved + bytes.start) as *const u8, bytes.len());
+        });
+    }
+}

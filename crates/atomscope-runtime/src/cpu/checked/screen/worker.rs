@@ -1,0 +1,200 @@
+//! One thread's part in a screen: it takes chunks of groups, and runs them.
+//!
+//! Groups run on a stack of their own. A hook that has a doubt leaves that stack for good, so no kernel goes on from an
+//! access that was not made.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use atomscope_checker::screen::{GroupMarker, SharedScreen};
+use atomscope_checker::{SiteId, Visits};
+use atomscope_image::abi::{Item, Wait};
+use corosensei::stack::{DefaultStack, Stack};
+use corosensei::{Coroutine, Yielder};
+use foldhash::HashMap;
+
+use super::Doubt;
+use super::atomics::List;
+use super::bindings::Binding;
+use super::hooks::{CHECK_HOOKS, HOOKS};
+use super::job::Job;
+use super::observer::ScreenObserver;
+use super::pages::{Page, PageMaker, Tracked};
+use crate::Address;
+use crate::cpu::checked::memory::AllocationIndex;
+use crate::cpu::group::{Cluster, Member, Runner, Turn};
+use crate::cpu::kernel::{THREAD_STACK_BYTES, crash};
+
+/// A group whose turns add up to this may be waiting for another, which only the serial checker can find out.
+const PATIENCE: u32 = 256;
+const WEIGHT_OF_POLLING: u32 = 16;
+
+/// What a thread keeps from screen to screen.
+#[derive(Default)]
+pub struct Scratch {
+    /// All are empty.
+    bindings: Vec<Binding>,
+    stack: Option<DefaultStack>,
+}
+
+// SAFETY: an empty binding points to nothing, and an unused stack is only memory.
+unsafe impl Send for Scratch {}
+
+#[derive(Default)]
+pub struct Output<'a> {
+    pub pages: Vec<&'a Page<'a>>,
+    pub visits: Vec<Visits>,
+    pub unordered_sums: Vec<SiteId>,
+    pub accesses: u64,
+}
+
+pub struct Worker<'a> {
+    pub job: &'a Job<'a>,
+    /// By the numbers that the code gives its sites.
+    pub bindings: Vec<Binding>,
+    pub marker: GroupMarker,
+    pub shared: SharedScreen,
+    pub shared_start: Address,
+    pub accesses: u64,
+    pub list: List<'a>,
+    pub chunk: usize,
+    /// It has found that its chunk has the turn.
+    pub has_turn: bool,
+    /// Those of the chunk.
+    pub visits: Visits,
+    pub pages: PageMaker<'a>,
+    /// The sites whose bindings are not empty.
+    pub bound: Vec<u32>,
+    pub tracked: HashMap<AllocationIndex, Arc<Tracked>>,
+    pub unordered_sums: Vec<SiteId>,
+    /// Bytes that are known to be readable.
+    pub peeked: Range<Address>,
+    pub stack_top: Address,
+    first_site: u32,
+    items: *const Item,
+    /// While groups run.
+    exit: *const Yielder<(), ()>,
+}
+
+impl<'a> Worker<'a> {
+    /// The thread that began the screen has `progress`, which hears how many groups have started.
+    pub fn run(
+        job: &'a Job<'a>,
+        scratch: &mut Scratch,
+        mut progress: Option<&mut dyn FnMut(u64)>,
+    ) -> Output<'a> {
+        let Some(mut stack) = scratch.stack.take().or_else(|| DefaultStack::new(THREAD_STACK_BYTES).ok())
+        else {
+            job.give_up(Doubt::NO_ROOM);
+            return Output::default();
+        };
+        let (dispatch, program) = (&job.view.launch.dispatch, &job.view.launch.program);
+        let mut runner =
+            Runner::new(dispatch, Member::new(&Cluster::new(dispatch), 0), &HOOKS, Some(&CHECK_HOOKS));
+        let mut bindings = std::mem::take(&mut scratch.bindings);
+        bindings.resize(bindings.len().max(dispatch.library.sites.len()), Binding::default());
+        let mut worker = Self {
+            job,
+            bindings,
+            marker: GroupMarker::default(),
+            shared: SharedScreen::new(dispatch.shared_bytes, dispatch.group_items, dispatch.wave_width),
+            shared_start: runner.shared() as Address,
+            accesses: 0,
+            list: List::default(),
+            chunk: 0,
+            has_turn: false,
+            visits: Visits::default(),
+            pages: PageMaker::new(job.arena),
+            bound: Vec::new(),
+            tracked: HashMap::default(),
+            unordered_sums: Vec::new(),
+            peeked: 0..0,
+            stack_top: stack.base().get(),
+            first_site: program.first_site,
+            items: runner.items(),
+            exit: std::ptr::null(),
+        };
+
+        let mut visits = Vec::new();
+        while (progress.is_some() || !job.is_sequential.load(Relaxed))
+            && let Some((chunk, groups)) = job.take_chunk()
+        {
+            progress.iter_mut().for_each(|progress| progress(groups.start));
+            (worker.chunk, worker.visits.first_group) = (chunk, groups.start as u32);
+            stack = crash::in_kernel(dispatch.name(), true, || worker.run_on(stack, &mut runner, groups));
+            visits.push(std::mem::take(&mut worker.visits));
+        }
+
+        let Self { mut bindings, bound, pages, unordered_sums, accesses, .. } = worker;
+        bound.into_iter().for_each(|site| bindings[site as usize] = Binding::default());
+        *scratch = Scratch { bindings, stack: Some(stack) };
+        Output { pages: pages.made, visits, unordered_sums, accesses }
+    }
+
+    fn run_on(&mut self, stack: DefaultStack, runner: &mut Runner, groups: Range<u64>) -> DefaultStack {
+        let (worker, runner) =
+            (std::ptr::from_mut(self).cast::<Worker<'static>>(), std::ptr::from_mut(runner));
+        // SAFETY: the coroutine ends within this call, which lends it the worker and the runner.
+        let mut coroutine = Coroutine::with_stack(stack, move |exit: &Yielder<(), ()>, ()| unsafe {
+            (*worker).exit = exit;
+            groups.for_each(|group| Worker::run_group(worker, &mut *runner, group));
+            let ended = (*worker).end_turn();
+            (*worker).or_stop(ended);
+        });
+        coroutine.resume(());
+        // SAFETY: the frames that a doubt leaves there are a kernel's, a runner's and a hook's, which own nothing.
+        unsafe { coroutine.force_reset() };
+        coroutine.into_stack()
+    }
+
+    /// # Safety
+    /// The worker is running on its stack. Hooks borrow it, so it comes as a pointer.
+    unsafe fn run_group(worker: *mut Self, runner: &mut Runner, group: u64) {
+        // SAFETY: the caller vouches for it, and this borrow ends before any hook runs.
+        let own = unsafe { &mut *worker };
+        let (job, (index, order)) = (own.job, own.job.groups.get(group));
+        own.marker = GroupMarker::new(job.format, group as u32);
+        own.shared.begin_group();
+        own.visits.starts.push(own.visits.sites.len() as u32);
+        runner.begin(job.view.launch.dispatch.group_position(index, 0), order, worker.cast());
+        let (mut observer, mut waited) = (ScreenObserver(worker), 0);
+        let doubt = loop {
+            waited += match runner.turn(&mut observer) {
+                Turn::Done if job.doubt().is_none() => return,
+                Turn::Busy if runner.waiting_items().any(|item| item.wait == Wait::Poll) => WEIGHT_OF_POLLING,
+                Turn::Busy => 1,
+                _ => PATIENCE,
+            };
+            if waited >= PATIENCE || job.doubt().is_some() {
+                break Doubt::Kernel("may wait for something");
+            }
+        };
+        // SAFETY: the turn is over.
+        unsafe { (*worker).stop(doubt) }
+    }
+
+    /// While groups run. If the screen has had a doubt already, that one counts.
+    #[cold]
+    pub fn stop(&self, doubt: Doubt) -> ! {
+        self.job.give_up(doubt);
+        // SAFETY: this is running on the coroutine's stack.
+        unsafe { (*self.exit).suspend(()) };
+        unreachable!("the coroutine is never resumed")
+    }
+
+    #[inline(always)]
+    pub fn or_stop<T>(&self, result: Result<T, Doubt>) -> T {
+        result.unwrap_or_else(|doubt| self.stop(doubt))
+    }
+
+    /// The id of the site that the code calls by this number.
+    #[inline(always)]
+    pub fn site(&self, number: u32) -> SiteId {
+        SiteId(self.first_site + number)
+    }
+
+    pub fn item(&self, index: u32) -> *const Item {
+        self.items.wrapping_add(index as usize)
+    }
+}

@@ -60,7 +60,7 @@ impl Detector {
     /// Every live work-item of the group waits at the barrier, and may pass. Each must still be said to. This only
     /// saves time.
     pub fn expect_all_to_pass(&mut self, group: GroupId) {
-        self.groups.select(group).pass_cluster_barrier_together(&mut self.joiner);
+        self.groups.select(group).pass_cluster_barrier_together(&self.timeline, &mut self.joiner);
     }
 
     /// The lanes have waited for the phase that completed last.

@@ -49,6 +49,8 @@ pub struct Detector {
     pub(crate) joiner: Joiner,
     pub(crate) has_fast_path: bool,
     pub(crate) phases_begun: u64,
+    /// Numbers the release sequences.
+    pub(crate) publications: u64,
 }
 
 impl Default for Detector {
@@ -75,6 +77,7 @@ impl Detector {
             joiner: Joiner::default(),
             has_fast_path: true,
             phases_begun: 0,
+            publications: 0,
         }
     }
 
@@ -265,7 +268,7 @@ impl Detector {
     pub fn bare_barrier(&mut self, id: GroupId, barrier: Barrier, acquires: Spaces) {
         let group = self.groups.select(id);
         let sync = meeting(group, Barrier { spaces: acquires, ..barrier });
-        let tick = group.relay(sync.domains, &mut self.joiner);
+        let tick = group.relay(sync.domains, &self.timeline, &mut self.joiner);
         self.log.push(Entry { subject: 0, tick, site: barrier.site, item: 0, what: What::Relay, sync });
         self.barrier(id, barrier);
     }

@@ -105,13 +105,15 @@ impl Detector {
     fn publish(&mut self, item: u32, access: Access, sync: Sync, shared: bool) {
         let group = &mut self.groups.current;
         let Some((cell, spills)) = self.shadow.cell(access.region, access.offset) else { return };
-        let new_sequence = || Box::new(ReleaseSequence::new(group.tick(item), group.actor(item)));
+        self.publications += 1;
+        let new_sequence =
+            || Box::new(ReleaseSequence::new(group.tick(item), self.publications, group.actor(item)));
         let sequence = &mut Cell::update(cell, |cell| spills.open(cell)).sequence;
         sequence.take_if(|old| old.began < group.sequences_retired_before(shared, &self.timeline));
         let sequence = sequence.get_or_insert_with(new_sequence);
         group.publish(item, sync, shared, sequence, &mut self.timeline, &mut self.joiner);
         if !shared || group.has_peers() {
-            group.note_publication(&mut self.timeline);
+            group.note_publication_in(item, sequence, sync.scope, &mut self.timeline, &mut self.joiner);
         }
     }
 }

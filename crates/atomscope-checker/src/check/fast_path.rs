@@ -3,12 +3,13 @@
 //! It takes an access that covers exactly one cell, whose history is inline and is ordered by streams,
 //! barriers or program order alone. It never finds a race: at the first doubt it changes nothing, and the
 //! caller goes on to the full check. It applies the rules of [`crate::shadow`]'s `forget` where they are
-//! cheap to test, so it may keep a record that the full check would drop.
+//! cheap to test, so it may keep a record that the full check would drop. [`super::thorough`] takes more.
 
 use std::ops::Range;
 
 use atomscope_atomics::{Order, Scope};
 
+use super::thorough::full_accessor;
 use crate::detector::Detector;
 use crate::diagnosis::log::{CellKey, Entry, What};
 use crate::event::{Access, Atomic, Effect, GroupId, Item, RegionId, SiteId};
@@ -24,19 +25,19 @@ use crate::shadow::{PAGE_BYTES, Region};
 
 /// A region as the selected group sees it, for one site's accesses of one width.
 ///
-/// It stays valid for as long as the detector is told of nothing but arrivals, exits and accesses through
+/// It stays valid for as long as the detector is told of nothing but arrivals, exits, fences and accesses through
 /// cursors. The caller must make a new one after any other call.
 #[derive(Clone, Copy, Default)]
 pub struct ShadowCursor {
-    region: RegionId,
+    pub(super) region: RegionId,
     site: SiteId,
     kinds: RecentKinds,
     /// The log's name for the region's first byte.
-    key: CellKey,
-    domain: Domain,
+    pub(super) key: CellKey,
+    pub(super) domain: Domain,
     /// The site adds floats.
     sums: bool,
-    retired_before: Tick,
+    pub(super) retired_before: Tick,
     /// The offset of the page that was accessed last, and its first cell.
     page: u64,
     first_cell: usize,
@@ -51,6 +52,8 @@ pub struct FastAccess<'a> {
     pub offset: u64,
     pub bytes: u64,
     pub item: u32,
+    /// Whether the caller can afford a call, and more code: see [`super::thorough`].
+    pub is_thorough: bool,
 }
 
 impl Detector {
@@ -82,7 +85,10 @@ impl Detector {
     ) -> bool {
         let Access { site, region, offset, bytes } = access;
         self.cursor(item.group, site, region).is_some_and(|mut cursor| {
-            try_it(self, FastAccess { cursor: &mut cursor, offset, bytes, item: item.index })
+            try_it(
+                self,
+                FastAccess { cursor: &mut cursor, offset, bytes, item: item.index, is_thorough: true },
+            )
         })
     }
 
@@ -169,7 +175,23 @@ impl Detector {
 
     #[inline(always)]
     fn try_access(&mut self, access: &mut FastAccess, operation: Operation) -> Option<AccessKind> {
-        let stored = self.find_cell(access).and_then(|index| self.shadow.arena.cell(index))?;
+        match self.find_cell(access) {
+            Some(index) => self.try_cell(index, access, operation),
+            None if access.is_thorough && !matches!(operation, Operation::Atomic { .. }) => {
+                self.try_halves(access, operation)
+            }
+            None => None,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn try_cell(
+        &mut self,
+        index: usize,
+        access: &FastAccess,
+        operation: Operation,
+    ) -> Option<AccessKind> {
+        let stored = self.shadow.arena.cell(index)?;
         let (cursor, item) = (&*access.cursor, access.item);
         let (kind, group) = (cursor.kinds.for_fast_path(operation)?, &self.groups.current);
         let new = Record::new(group.try_tick(item)?, item, kind.id);
@@ -181,12 +203,23 @@ impl Detector {
             return Some(*kind);
         }
         let after = match operation {
+            _ if access.is_thorough && cell.spill().is_some() => {
+                let accessor = full_accessor(&self.timeline, &self.kinds, group, cursor, new, kind.class);
+                if self.shadow.spills.get(cell)?.try_shift(&accessor) {
+                    return Some(*kind);
+                }
+                None
+            }
             Operation::Read => accessor.after_read(cell),
             Operation::Write { .. } => accessor.after_write(cell),
             Operation::Atomic { effect, scope, .. } => accessor.after_atomic(cell, effect, scope),
             Operation::Copy(_) => None,
         };
-        after?.store(stored);
+        match after {
+            Some(after) => after.store(stored),
+            None if access.is_thorough && self.try_adding(index, cursor, access.offset, new, kind.class) => {}
+            None => return None,
+        }
         Some(*kind)
     }
 }
@@ -214,7 +247,7 @@ impl FastAccessor<'_> {
     fn after_read(&self, cell: Cell) -> Option<Cell> {
         let Cell([older, newer]) = cell;
         let has_older = !self.is_retired(older);
-        if has_older && !self.may_read_after(older) {
+        if has_older && !self.may_read_after(older) && !self.is_alike(older) {
             return None;
         }
         if self.is_retired(newer) {
@@ -232,7 +265,10 @@ impl FastAccessor<'_> {
         let (has_older, observes) = (!self.is_retired(older), self.kind.class.observes());
         let chains = observes && effect != Effect::Load;
         let may_be_observed = |class: Class| class.is_signal() || class.is_atomic();
-        if has_older && (!self.knows(older) || may_be_observed(self.kinds.try_class(older)?)) {
+        if has_older
+            && (!self.knows(older) || may_be_observed(self.kinds.try_class(older)?))
+            && (observes || !self.is_alike(older) || !self.is_within(older, scope))
+        {
             return (chains && self.is_peer(older, scope) && self.is_peer(newer, scope))
                 .then_some(self.alone());
         }
@@ -273,6 +309,12 @@ impl FastAccessor<'_> {
     fn is_peer(&self, record: Record, scope: Scope) -> bool {
         self.is_within(record, scope.min(self.group.narrowest))
             && matches!(self.kinds.try_class(record), Some(class) if class.is_atomic_of(scope))
+    }
+
+    /// Whether it is a record, and no marker, and of the access's class.
+    #[inline(always)]
+    fn is_alike(&self, record: Record) -> bool {
+        record != Cell::SPILLED && self.kinds.try_class(record) == Some(self.kind.class)
     }
 
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! Checks a new access against the shadow of its bytes, and records it there.
 //!
-//! [`fast_path`] takes an access that plainly has no race, and [`full`] takes any. [`atomics`] adds what
-//! an atomic does to the order, and [`async_accesses`] is for those that a work-item only issues. [`weak`]
+//! [`fast_path`] and [`thorough`] take an access that plainly has no race, and [`full`] takes any. [`atomics`] adds
+//! what an atomic does to the order, and [`async_accesses`] is for those that a work-item only issues. [`weak`]
 //! lets an atomic load read an older value than the latest, and [`sums`] finds float sums that depend on order.
 
 mod async_accesses;
@@ -10,6 +10,7 @@ mod fast_path;
 mod full;
 mod phases;
 mod sums;
+mod thorough;
 mod weak;
 
 pub use async_accesses::{AsyncActor, AsyncTicket};

@@ -97,16 +97,34 @@ impl Clock {
     }
 
     pub fn raise(&mut self, slot: Slot, tick: Tick) {
-        if self.get(slot) >= tick {
-            return;
+        if self.get(slot) < tick {
+            self.leaf_mut(slot)[slot.0 as usize % LEAF_SLOTS] = tick;
         }
+    }
+
+    /// Quicker than one at a time if the slots are neighbours, and most of them rise.
+    pub fn raise_all(&mut self, entries: impl Iterator<Item = (Slot, Tick)>) {
+        let mut entries = entries.peekable();
+        while let Some(&(first, _)) = entries.peek() {
+            let leaf = self.leaf_mut(first);
+            while let Some((slot, tick)) =
+                entries.next_if(|(slot, _)| slot.0 >> LEAF_BITS == first.0 >> LEAF_BITS)
+            {
+                let known = &mut leaf[slot.0 as usize % LEAF_SLOTS];
+                *known = tick.max(*known);
+            }
+        }
+    }
+
+    /// The leaf that holds the slot, which no other clock then shares.
+    fn leaf_mut(&mut self, slot: Slot) -> &mut [Tick; LEAF_SLOTS] {
         while !self.holds(slot) {
             self.grow();
         }
         let (mut node, mut height) = (&mut self.root, self.height);
         loop {
             match Rc::make_mut(node.get_or_insert_with(|| Rc::new(Node::empty(height)))) {
-                Node::Leaf(ticks) => return ticks[slot.0 as usize % LEAF_SLOTS] = tick,
+                Node::Leaf(ticks) => return ticks,
                 Node::Inner(children) => node = &mut children[child_index(slot, height)],
             }
             height -= 1;

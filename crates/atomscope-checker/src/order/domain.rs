@@ -34,6 +34,10 @@ impl Domains {
         self.0 >> domain as u8 & 1 != 0
     }
 
+    pub fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
     pub fn is_empty(self) -> bool {
         self.0 == 0
     }

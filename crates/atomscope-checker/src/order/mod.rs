@@ -7,6 +7,7 @@
 pub mod clock;
 pub mod domain;
 pub mod group;
+pub mod outlet;
 pub mod release_sequence;
 pub mod residents;
 pub mod thread_clocks;

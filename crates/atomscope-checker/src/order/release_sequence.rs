@@ -41,6 +41,8 @@ impl ScopeInstance {
 #[derive(Clone, Default)]
 pub struct ReleaseSequence {
     pub began: Tick,
+    /// No other cell's sequence has this number, nor a later one of this cell.
+    pub number: u64,
     /// The one work-item that has published here, whose own stores do not end the sequence.
     pub publisher: Option<Actor>,
     /// Sorted.
@@ -48,8 +50,8 @@ pub struct ReleaseSequence {
 }
 
 impl ReleaseSequence {
-    pub fn new(began: Tick, publisher: Actor) -> Self {
-        Self { began, publisher: Some(publisher), snapshots: Vec::with_capacity(1) }
+    pub fn new(began: Tick, number: u64, publisher: Actor) -> Self {
+        Self { began, number, publisher: Some(publisher), snapshots: Vec::with_capacity(1) }
     }
 
     fn find(&self, instance: ScopeInstance) -> Result<usize, usize> {

@@ -146,6 +146,12 @@ impl ThreadClocks {
         if across { self.across.get_or_insert_default() } else { &mut self.pending }
     }
 
+    /// Whether an acquire fence could add to `known`.
+    pub fn has_staged(&self) -> bool {
+        let all = self.across.as_deref().into_iter().chain([&self.pending]);
+        all.flat_map(|pending| &pending.staged.0).any(|clock| !clock.is_empty())
+    }
+
     /// Takes on another's clocks at a barrier, with what it has released and staged from `lowest` up.
     pub fn share(&mut self, other: &Self, lowest: Level, joiner: &mut Joiner) {
         joiner.join(&mut self.known, &other.known);
@@ -181,4 +187,27 @@ pub struct Sync {
     pub scope: Scope,
     /// The domains that `order` applies to.
     pub domains: Domains,
+}
+
+/// How far one or several fences reach.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Reach {
+    pub scope: Scope,
+    pub domains: Domains,
+}
+
+impl Default for Reach {
+    fn default() -> Self {
+        Self { scope: Scope::Thread, domains: Domains::default() }
+    }
+}
+
+impl Reach {
+    pub fn of(fence: Sync) -> Self {
+        Self { scope: fence.scope, domains: fence.domains }
+    }
+
+    pub fn extend(&mut self, other: Self) {
+        *self = Self { scope: self.scope.max(other.scope), domains: self.domains.union(other.domains) };
+    }
 }

@@ -91,7 +91,12 @@ impl Class {
     /// A store that takes the place of the accesses before it. Races with an excused one may go unreported.
     #[inline]
     pub fn replaces_history(self) -> bool {
-        self.is_store() && self.excuse() == Excuse::default()
+        self.is_store() && !self.has_excuse()
+    }
+
+    #[inline]
+    pub fn has_excuse(self) -> bool {
+        self.excuse() != Excuse::default()
     }
 
     #[inline]

@@ -9,7 +9,7 @@ use crate::order::clock::{Clock, Rider};
 use crate::order::domain::Domain;
 use crate::order::group::Group;
 use crate::order::tick::Tick;
-use crate::order::timeline::{Actor, GroupSlots, Timeline};
+use crate::order::timeline::{Actor, Timeline};
 
 /// For whom a past access happens before, from the fewest to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -126,7 +126,8 @@ impl Accessor<'_> {
     fn knows_by_clock(&self, record: Record, actor: Actor) -> Known {
         let command = self.timeline.command_of(actor.group);
         let at_start = &self.timeline.command_of(self.group.index).known;
-        if command.has_reads_known_to(at_start)
+        if !self.is_in_my_command(record)
+            && command.has_reads_known_to(at_start)
             && (!self.kinds.class(record).writes() || command.is_known_to(at_start))
         {
             return Known::ToCommand;
@@ -180,10 +181,7 @@ impl Accessor<'_> {
     #[inline(always)]
     pub fn is_held_by(&self, clock: &Clock, record: Record, actor: Actor) -> bool {
         let state = self.timeline.group(actor.group);
-        let by_slots = |slots: GroupSlots| {
-            clock.get(slots.item(actor.item)).max(clock.get(slots.whole())) > record.tick()
-        };
-        state.slots.is_some_and(by_slots)
+        state.slots.is_some_and(|slots| slots.is_held_by(clock, actor.item, record.tick()))
             || state.command != self.group.command && self.timeline.command(state.command).is_known_to(clock)
     }
 
@@ -238,8 +236,16 @@ impl Accessor<'_> {
     }
 
     #[inline(always)]
+    pub fn is_in_my_group(&self, record: Record) -> bool {
+        self.group.owns(record.tick())
+            || record.tick() >= self.group.first_tick
+                && self.timeline.group_at(record.tick()) == self.group.index
+    }
+
+    #[inline(always)]
     pub fn is_in_my_command(&self, record: Record) -> bool {
         self.group.siblings.contains(&record.tick())
+            || self.group.owns(record.tick())
             || self.timeline.group(self.timeline.group_at(record.tick())).command == self.group.command
     }
 

@@ -19,7 +19,7 @@ const SMALL_BYTES: usize = 1 << 20;
 pub struct Cell(pub [Record; 2]);
 
 impl Cell {
-    const SPILLED: Record = Record(u64::MAX);
+    pub const SPILLED: Record = Record(u64::MAX);
 
     pub fn spilled(number: usize) -> Self {
         Self([Self::SPILLED, Record(number as u64)])

@@ -6,7 +6,7 @@
 //!
 //! > Any future access that races with the dropped record also races with a record that is kept.
 //!
-//! There are four ways to know that, besides retirement and a store's replacing all before it.
+//! There are six ways to know that, besides retirement and a store's replacing all before it.
 //! `docs/checker.md` has a trace for each.
 //!
 //! - **Superseded.** The new access follows the record and conflicts with the same accesses. Whoever is
@@ -17,17 +17,25 @@
 //!   barrier can make it known, and that also makes known the group's other accesses so far.
 //! - **Ended unreleased.** The record's group has ended without releasing it. Only the end of the launch
 //!   can make it known, and that also makes known all the launch's other accesses.
+//! - **Fenced alike.** The record's work-item has fenced and then stopped, and so passed nothing on. The barrier
+//!   hands its fence to the group along with the others', so it stands in for their accesses that are fenced as far.
+//!   It may also have released into its group's only cell, if they had done so before.
+//! - **Released after.** The record's group has ended, having released only into one cell. Whoever learns of the
+//!   record there also learns of all that the cell held by then. See [`crate::order::outlet`].
 //!
-//! The ticket rule (`docs/memory-model.md`) restrains all four. It excuses an atomic write once a later
+//! The ticket rule (`docs/memory-model.md`) restrains all six. It excuses an atomic write once a later
 //! read has observed it, so a record that is such a read must stay as a *witness*, and a record that
 //! could be excused cannot stand in for one that could not.
 //!
 //! Lockstep restrains the first two. It orders the new access before its wave's later ones, but not the record that
 //! it would stand in for, unless that is the same lane's and of its class, or the whole group knows it.
+//!
+//! The last two leave out sites with an [`Excuse`](crate::Excuse), which may hold for one work-item and not another.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use atomscope_atomics::Scope;
+use foldhash::{HashSet, HashSetExt};
 
 use super::access_kind::{AccessKinds, Class};
 use super::accessor::{Accessor, Known};
@@ -68,11 +76,42 @@ impl Accessor<'_> {
 
     /// Whether whoever comes to know the record will know this group's accesses so far, too.
     #[inline(always)]
-    fn awaits_my_barrier(&self, record: Record, class: Class) -> bool {
-        record.tick() >= self.group.first_tick
-            && self.timeline.group_at(record.tick()) == self.group.index
+    pub fn awaits_my_barrier(&self, record: Record, class: Class) -> bool {
+        self.is_alike_in_my_group(record, class)
             && self.group.awaits_barrier(record.item(), record.tick(), self.domain)
-            && (!class.is_atomic() || self.group.narrowest >= Scope::Group)
+    }
+
+    /// Whether it is this group's, and it makes no difference to any scope which of the group's work-items made it.
+    #[inline(always)]
+    fn is_alike_in_my_group(&self, record: Record, class: Class) -> bool {
+        self.is_in_my_group(record) && (!class.is_atomic() || self.group.narrowest >= Scope::Group)
+    }
+
+    /// Whether nothing is lost with the older of two records of the new access's class, which have none between them.
+    #[inline(always)]
+    pub fn can_drop_older(&self, [older, newer]: [Record; 2]) -> bool {
+        // Two reads in a row have seen the same signals, so one witness serves if whoever knows either knows both.
+        !self.class.has_excuse()
+            && self.stands_in(newer, older)
+            && (!self.class.observes() || !self.class.writes() && self.stands_in(older, newer))
+    }
+
+    /// Whether whoever comes to know `kept` will know `other` too. Both are of the new access's class.
+    #[inline(always)]
+    fn stands_in(&self, kept: Record, other: Record) -> bool {
+        if self.is_in_my_group(kept) {
+            self.stands_in_within_group(kept, other)
+        } else {
+            stands_in_since_its_end(kept, other, self.timeline)
+        }
+    }
+
+    /// The same, if `kept` is this group's.
+    #[inline(always)]
+    pub fn stands_in_within_group(&self, kept: Record, other: Record) -> bool {
+        let [kept_at, other_at] = [kept, other].map(|record| (record.item(), record.tick()));
+        self.is_alike_in_my_group(other, self.class)
+            && self.group.is_known_only_with(kept_at, other_at, self.domain)
     }
 
     #[inline(always)]
@@ -80,6 +119,21 @@ impl Accessor<'_> {
         self.is_of_unreleased_sibling(record)
             || self.timeline.group(self.timeline.group_at(record.tick())).has_ended_unreleased(record.tick())
     }
+}
+
+/// Whether the group of `kept` has ended, and whoever comes to know that record will know `other` too.
+///
+/// No later atomic can be in that group or its cluster, so a scope that holds `kept` holds all its launch.
+#[inline]
+fn stands_in_since_its_end(kept: Record, other: Record, timeline: &Timeline) -> bool {
+    let [index, others] = [kept, other].map(|record| timeline.group_at(record.tick()));
+    let (group, others) = (timeline.group(index), timeline.group(others));
+    let is_held =
+        |clock| others.slots.is_some_and(|slots| slots.is_held_by(clock, other.item(), other.tick()));
+    !group.live
+        && group.command == others.command
+        && (group.has_ended_unreleased(kept.tick())
+            || timeline.outlets.of(index).is_some_and(|held| held.iter().all(is_held)))
 }
 
 /// Goes through a short history from its oldest record to its newest, and decides which of them a new read
@@ -119,7 +173,8 @@ impl Pruner {
     }
 }
 
-/// Once a group has ended: of the records that ended unreleased, keeps the newest of each class and command.
+/// Once a group has ended: of the records that ended unreleased, keeps the newest of each class and command. Also drops
+/// those that the very newest was released after.
 pub fn drop_ended(records: &mut Vec<Record>, ended: &Group, timeline: &Timeline, kinds: &AccessKinds) {
     let cover = |record: Record| {
         if ended.unreleased_siblings.contains(&record.tick()) {
@@ -135,10 +190,20 @@ pub fn drop_ended(records: &mut Vec<Record>, ended: &Group, timeline: &Timeline,
             records.remove(position);
         }
     }
+    let Some(&newest) = records.last().filter(|newest| ended.owns(newest.tick())) else { return };
+    let class = kinds.class(newest);
+    while let [.., older, _] = records[..]
+        && kinds.class(older) == class
+        && !class.observes()
+        && !class.has_excuse()
+        && stands_in_since_its_end(newest, older, timeline)
+    {
+        records.swap_remove(records.len() - 2);
+    }
 }
 
 /// Those whose older records of its class a record stands in for.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Cover {
     /// The record ended unreleased.
     Command(CommandIndex),
@@ -173,8 +238,10 @@ pub fn compact(records: &mut Vec<Record>, accessor: &Accessor) {
 /// For each record, whether a newer one stands in for it. Witnesses are not spared yet.
 fn find_redundant(records: &[Record], accessor: &Accessor) -> Vec<bool> {
     let mut redundant = vec![false; records.len()];
-    let mut covers = BTreeSet::new();
+    let mut covers = HashSet::with_capacity(records.len());
     let mut is_older_than_new = false;
+    // By class, the newest record whose group has ended with one outlet.
+    let mut released = BTreeMap::new();
     for (&record, redundant) in records.iter().zip(&mut redundant).rev() {
         let (class, actor) = (accessor.kinds.class(record), accessor.actor(record));
         let group = accessor.timeline.group(actor.group);
@@ -182,6 +249,9 @@ fn find_redundant(records: &[Record], accessor: &Accessor) -> Vec<bool> {
         *redundant = [command, Cover::Group(actor.group), Cover::Actor(actor)]
             .iter()
             .any(|&cover| covers.contains(&(class, cover)))
+            || released
+                .get(&class)
+                .is_some_and(|&kept| stands_in_since_its_end(kept, record, accessor.timeline))
             || is_older_than_new && accessor.supersedes(record, class, accessor.knows(record));
         is_older_than_new |= record == accessor.new;
         if accessor.has_ended_unreleased(record) {
@@ -190,6 +260,8 @@ fn find_redundant(records: &[Record], accessor: &Accessor) -> Vec<bool> {
             covers.insert((class, Cover::Group(actor.group)));
         } else if group.live {
             covers.insert((class, Cover::Actor(actor)));
+        } else if !class.has_excuse() && accessor.timeline.outlets.of(actor.group).is_some() {
+            released.entry(class).or_insert(record);
         }
     }
     redundant

@@ -1,17 +1,17 @@
 //! The past accesses to one cell, and the search among them for those that a new access races with.
 //! [`super::forget`] decides which are kept.
 
-use atomscope_atomics::Scope;
-
 use super::access_kind::{AccessKinds, Class, Conflict};
 use super::accessor::{Accessor, Known};
+use super::clearance::Clearance;
 use super::forget::{self, Pruner};
+use super::index::Index;
 use super::record::Record;
 use super::values::Values;
 use crate::order::group::Group;
 use crate::order::release_sequence::ReleaseSequence;
 use crate::order::tick::Tick;
-use crate::order::timeline::{Actor, CommandIndex, GroupIndex, Timeline};
+use crate::order::timeline::Timeline;
 
 /// Longer histories are indexed by class.
 const SHORT: usize = 12;
@@ -59,7 +59,8 @@ pub fn add_inline(records: &mut [Record; 2], accessor: &Accessor) -> bool {
         }
     }
     if pruner.needs_new(accessor) {
-        if kept[0] != Record::default() {
+        let are_alike = || kept.iter().all(|&record| accessor.kinds.class(record) == accessor.class);
+        if kept[0] != Record::default() && !(are_alike() && accessor.can_drop_older(kept)) {
             return false;
         }
         kept = [kept[1], accessor.new];
@@ -76,107 +77,11 @@ pub struct History {
     pub sequence: Option<Box<ReleaseSequence>>,
     /// Only while loads may read older values than the latest.
     pub values: Option<Box<Values>>,
-    index: Option<Box<Index>>,
-}
-
-/// Lets the search of a long history skip the classes that cannot conflict, and records already found known.
-struct Index {
-    lists: Vec<ClassList>,
-    /// The length at which the history is next compacted.
-    limit: usize,
-    /// The newest tick; once that is retired, all are.
-    newest: Record,
-}
-
-struct ClassList {
-    class: Class,
-    positions: Vec<u32>,
-    /// All the actors lie within `spread` of `first`.
-    first: Actor,
-    spread: Scope,
-    /// So many records are known to the whole of this command, and of this group.
-    known_to_command: (CommandIndex, usize),
-    known_to_group: (GroupIndex, usize),
-}
-
-impl Index {
-    fn add(&mut self, record: Record, position: usize, accessor: &Accessor) {
-        let (class, actor) = (accessor.kinds.class(record), accessor.actor(record));
-        self.newest.0 = self.newest.0.max(record.0);
-        let found = self.lists.iter().position(|list| list.class == class).unwrap_or_else(|| {
-            self.lists.push(ClassList {
-                class,
-                positions: Vec::new(),
-                first: actor,
-                spread: Scope::Thread,
-                known_to_command: Default::default(),
-                known_to_group: Default::default(),
-            });
-            self.lists.len() - 1
-        });
-        let list = &mut self.lists[found];
-        list.positions.push(position as u32);
-        list.spread = list.spread.max(accessor.timeline.distance(list.first, actor));
-    }
-}
-
-impl ClassList {
-    fn may_conflict(&self, accessor: &Accessor) -> bool {
-        match accessor.class.conflict(self.class) {
-            Some(Conflict::Scoped) => {
-                let farthest = self.spread.max(accessor.timeline.distance(self.first, accessor.me()));
-                farthest > self.class.scope().min(accessor.class.scope())
-            }
-            conflict => conflict.is_some(),
-        }
-    }
-
-    /// The position of the newest record that conflicts with the access and is not known to it.
-    fn newest_unordered(&mut self, records: &[Record], accessor: &Accessor) -> Option<usize> {
-        fn known_to<Who: PartialEq>((whom, count): (Who, usize), me: Who) -> usize {
-            if whom == me { count } else { 0 }
-        }
-        let for_command = known_to(self.known_to_command, accessor.group.command);
-        let for_group = if accessor.class.is_in_other_proxy() {
-            0
-        } else {
-            known_to(self.known_to_group, accessor.group.index)
-        };
-        let skipped = for_command.max(for_group);
-        let mut least = if for_group > for_command { Known::ToGroup } else { Known::ToCommand };
-        for &position in self.positions[skipped..].iter().rev() {
-            let record = records[position as usize];
-            let known = accessor.knows(record);
-            if known == Known::No && conflict_with(accessor, record, self.class).is_some() {
-                return Some(position as usize);
-            }
-            least = least.min(known);
-        }
-        match least {
-            Known::ToCommand => self.known_to_command = (accessor.group.command, self.positions.len()),
-            Known::ToGroup => self.known_to_group = (accessor.group.index, self.positions.len()),
-            Known::No | Known::ToItem => {}
-        }
-        None
-    }
-
-    /// The position of such a record that has no excuse, such as another command's.
-    fn unexcused(&self, records: &[Record], accessor: &Accessor) -> Option<usize> {
-        let is_unexcused =
-            |record| accessor.excused_pair(record).is_none() && accessor.knows(record) == Known::No;
-        self.positions
-            .iter()
-            .map(|&position| position as usize)
-            .rfind(|&position| is_unexcused(records[position]))
-    }
-
-    /// The position of the most distant such record, if it is further away than the one at `newest`.
-    fn further_unordered(&self, newest: usize, records: &[Record], accessor: &Accessor) -> Option<usize> {
-        let distance = |&position: &usize| accessor.distance(records[position]);
-        let positions = self.positions.iter().map(|&position| position as usize);
-        let further = positions.filter(|position| distance(position) > distance(&newest));
-        further.filter(|&position| accessor.knows(records[position]) == Known::No).max_by_key(distance)
-    }
+    pub(super) index: Option<Box<Index>>,
+    /// The index is right about so many records. It catches up only when it is needed.
+    pub(super) indexed: u32,
+    /// Any other access ends it.
+    pub(super) clearance: Option<Clearance>,
 }
 
 /// The ticket rule: whether the item has seen, by one of the `later` records, that an access is over.
@@ -202,7 +107,7 @@ impl History {
     pub fn clear(&mut self) {
         self.records.clear();
         self.records.shrink_to(SHORT);
-        (self.sequence, self.values, self.index) = (None, None, None);
+        (self.sequence, self.values, self.index, self.clearance) = (None, None, None, None);
     }
 
     fn is_short(&self) -> bool {
@@ -211,15 +116,21 @@ impl History {
 
     /// Drops what is retired, and a release sequence that began before `sequences_retired_before`.
     pub fn refresh(&mut self, accessor: &Accessor, sequences_retired_before: Tick) {
-        match &self.index {
-            Some(index) if accessor.is_retired(index.newest) => {
-                (self.records, self.index) = (Vec::new(), None)
-            }
-            Some(_) => {}
-            None => self.records.retain(|&record| !accessor.is_retired(record)),
+        self.clearance = None;
+        if self.index.is_none() || self.records.last().is_none_or(|&last| accessor.is_retired(last)) {
+            self.records.retain(|&record| !accessor.is_retired(record));
+            self.index.take().inspect(|_| self.records.shrink_to(SHORT));
         }
+        self.update_index(accessor);
         self.sequence.take_if(|sequence| sequence.began < sequences_retired_before);
         self.values.take_if(|values| values.are_settled_for(accessor));
+    }
+
+    pub(super) fn update_index(&mut self, accessor: &Accessor) {
+        if let Some(index) = &mut self.index {
+            index.update(&self.records, self.indexed as usize, accessor);
+            self.indexed = self.records.len() as u32;
+        }
     }
 
     /// Finds races with the access: all of them in a short history, and one of each class in a long one.
@@ -290,27 +201,47 @@ impl History {
     }
 
     /// Adds an access that replaces nothing.
+    #[inline(always)]
     pub fn add(&mut self, accessor: &Accessor) {
-        if let Some(index) = &mut self.index {
-            let last = self.records[self.records.len() - 1];
+        let is_alike = |record| accessor.kinds.class(record) == accessor.class;
+        let length = self.records.len();
+        if let Some(&last) = self.records.last().filter(|&&last| is_alike(last)) {
             let repeats = last == accessor.new && !accessor.class.writes();
-            let covered = accessor.kinds.class(last) == accessor.class
-                && !accessor.class.observes()
-                && accessor.is_covered_by(last);
-            if !repeats && !covered {
-                index.add(accessor.new, self.records.len(), accessor);
-                self.records.push(accessor.new);
+            if repeats || !accessor.class.observes() && accessor.is_covered_by(last) {
+                return;
             }
+            while let [.., older, _] = self.records[..]
+                && is_alike(older)
+                && accessor.can_drop_older([older, last])
+            {
+                self.records.swap_remove(self.records.len() - 2);
+                self.indexed = self.indexed.min(self.records.len() as u32 - 1);
+            }
+        }
+        if self.records.len() < length {
+            self.records.push(accessor.new);
         } else {
-            let mut pruner = Pruner::default();
-            if self.is_short() {
-                self.records.retain(|&record| {
-                    pruner.keeps(accessor, record, accessor.kinds.class(record), accessor.knows(record))
-                });
-            }
-            if pruner.needs_new(accessor) {
-                self.records.push(accessor.new);
-            }
+            self.add_and_prune(accessor);
+        }
+    }
+
+    fn add_and_prune(&mut self, accessor: &Accessor) {
+        let mut pruner = Pruner::default();
+        if self.index.is_some() {
+            let is_superseded = |last: &mut Record| {
+                accessor.kinds.class(*last) == accessor.class
+                    && !accessor.class.observes()
+                    && accessor.supersedes(*last, accessor.class, accessor.knows(*last))
+            };
+            self.records.pop_if(is_superseded);
+            self.indexed = self.indexed.min(self.records.len() as u32);
+        } else if self.is_short() {
+            self.records.retain(|&record| {
+                pruner.keeps(accessor, record, accessor.kinds.class(record), accessor.knows(record))
+            });
+        }
+        if pruner.needs_new(accessor) {
+            self.records.push(accessor.new);
         }
         if self.records.len() > self.index.as_ref().map_or(SHORT, |index| index.limit) {
             self.compact(accessor);
@@ -326,14 +257,7 @@ impl History {
 
     fn compact(&mut self, accessor: &Accessor) {
         forget::compact(&mut self.records, accessor);
-        self.index = (self.records.len() > SHORT / 2).then(|| {
-            let mut index =
-                Index { lists: Vec::new(), limit: 2 * self.records.len(), newest: Record::default() };
-            self.records
-                .iter()
-                .enumerate()
-                .for_each(|(position, &record)| index.add(record, position, accessor));
-            Box::new(index)
-        });
+        self.index = (self.records.len() > SHORT / 2).then(|| Box::new(Index::new(2 * self.records.len())));
+        self.indexed = 0;
     }
 }

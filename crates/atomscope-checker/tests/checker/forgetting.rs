@@ -5,7 +5,7 @@ use atomscope_atomics::Scope::Device;
 use atomscope_atomics::{Scope, Spaces};
 use atomscope_checker::Effect::{Load, Store};
 
-use crate::script::{DATA, FLAG, SHARED, Script};
+use crate::script::{DATA, FLAG, SHARED, Script, word};
 use crate::trace::{Replay, Step, Who};
 use atomscope_checker::SpaceOrder::Together;
 
@@ -58,6 +58,56 @@ fn ended_unreleased() {
     let (mut script, [a, b, c]) = Script::launched(Together);
     script.read(a, DATA).then(Step::EndGroup(a.group)).read(b, DATA).write(c, DATA);
     races_only_with(&script, a);
+}
+
+/// Each of the first three lanes reads, fences as given, and arrives.
+fn read_and_arrive(script: &mut Script, group: Who, fences: [Option<Scope>; 3]) {
+    for (lane, fence) in (0..).zip(fences) {
+        script.read(group.lane(lane), DATA);
+        fence.into_iter().for_each(|scope| _ = script.fence(group.lane(lane), scope));
+        script.then(Step::Arrive(group.lane(lane), Spaces::ALL));
+    }
+}
+
+#[test]
+fn fenced_alike() {
+    let (mut script, [a, b]) = Script::launched(Together);
+    read_and_arrive(&mut script, a, [Some(Device); 3]);
+    let races = Replay::races(&script.write(b, DATA).steps);
+    assert_eq!(races.iter().map(|race| race.earlier.item[0]).collect::<Vec<_>>(), [2, 1]);
+}
+
+#[test]
+fn a_read_that_is_fenced_less_stays() {
+    for lesser in [None, Some(Scope::Group)] {
+        let (mut script, [a, b]) = Script::launched(Together);
+        read_and_arrive(&mut script, a, [lesser, Some(Device), Some(Device)]);
+        script.barrier(a, Spaces::ALL).update(a, FLAG).update(b, FLAG).fence(b, Device).write(b, DATA);
+        races_only_with(&script, a);
+    }
+}
+
+#[test]
+fn released_after() {
+    let (mut script, [a, b, c, d]) = Script::launched(Together);
+    for who in [a, b] {
+        script.read(who, DATA).fence(who, Device).update(who, FLAG).then(Step::EndGroup(who.group));
+    }
+    script.read(c, DATA).fence(c, Device).update(c, word(48)).update(d, word(48)).fence(d, Device);
+    races_only_with(script.write(d, DATA), b);
+}
+
+#[test]
+fn a_read_that_was_not_released_everywhere_stays() {
+    for also_elsewhere in [false, true] {
+        let (mut script, [a, b, c, d]) = Script::launched(Together);
+        script.read(a, DATA).fence(a, Device).update(a, word(if also_elsewhere { 32 } else { 40 }));
+        script.read(b, DATA).fence(b, Device).update(b, FLAG);
+        let known = if also_elsewhere { word(48) } else { FLAG };
+        script.update(b, known).then(Step::EndGroup(a.group)).then(Step::EndGroup(b.group));
+        script.read(c, DATA).fence(c, Device).update(c, known).update(d, known).fence(d, Device);
+        races_only_with(script.write(d, DATA), a);
+    }
 }
 
 #[test]

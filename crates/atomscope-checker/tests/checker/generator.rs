@@ -3,9 +3,8 @@
 
 use atomscope_atomics::{Order, Scope, Spaces};
 use atomscope_checker::{Atomic, Command, Effect, Launch, SpaceOrder, Usage};
-use proptest::prelude::Rng;
-use proptest::test_runner::{RngAlgorithm, TestRng};
 
+use crate::dice::Dice;
 use crate::plain::{Conflict, Plain};
 use crate::trace::{Bytes, Does, GLOBAL_BYTES, Step, Touch, Who};
 
@@ -57,7 +56,7 @@ struct Queued {
 pub struct Generator {
     pub steps: Vec<Step>,
     pub racers: Vec<Racer>,
-    random: TestRng,
+    dice: Dice,
     plain: Plain,
     model: SpaceOrder,
     keeps_warnings: bool,
@@ -78,19 +77,17 @@ pub struct Generator {
 
 impl Generator {
     pub fn run(seed: u64, model: SpaceOrder, keeps_warnings: bool) -> Self {
-        let seed: Vec<u8> = seed.to_le_bytes().repeat(4);
-        let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &seed);
-        let mut pick = |choices: &[usize]| choices[random.next_u32() as usize % choices.len()];
+        let mut dice = Dice::new(seed);
         let mut generator = Self {
-            devices: pick(&[1, 1, 2]),
-            words: pick(&[1, 2, 6]),
-            most_items: pick(&[1, 3, 5, 16]),
-            writing: pick(&[3, 30, 60]),
-            synchronising: pick(&[0, 25, 50, 85]),
-            stopping: pick(&[4, 12, 35]),
-            staying: pick(&[30, 75, 100]),
-            lockstep: pick(&[0, 0, 25, 90]),
-            random,
+            devices: dice.pick(&[1, 1, 2]),
+            words: dice.pick(&[1, 2, 6]),
+            most_items: dice.pick(&[1, 3, 5, 16]),
+            writing: dice.pick(&[3, 30, 60]),
+            synchronising: dice.pick(&[0, 25, 50, 85]),
+            stopping: dice.pick(&[4, 12, 35]),
+            staying: dice.pick(&[30, 75, 100]),
+            lockstep: dice.pick(&[0, 0, 25, 90]),
+            dice,
             steps: Vec::new(),
             racers: Vec::new(),
             plain: Plain::default(),
@@ -101,26 +98,14 @@ impl Generator {
             groups: 0,
             last: None,
         };
-        for _ in 0..generator.pick(&[60, 150, 300]) {
-            if generator.live.is_empty() || generator.chance(8) {
+        for _ in 0..generator.dice.pick(&[60, 150, 300]) {
+            if generator.live.is_empty() || generator.dice.chance(8) {
                 generator.host_step();
             } else {
                 generator.item_step();
             }
         }
         generator
-    }
-
-    fn below(&mut self, bound: usize) -> usize {
-        self.random.next_u32() as usize % bound
-    }
-
-    fn chance(&mut self, percent: usize) -> bool {
-        self.below(100) < percent
-    }
-
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len())]
     }
 
     fn commands_where(&self, test: impl Fn(&Queued) -> bool) -> Vec<usize> {
@@ -137,28 +122,28 @@ impl Generator {
             self.commands_where(|new| !new.begun && new.after.iter().all(|&old| self.commands[old].ended));
         let unfinished = self.commands_where(|command| command.groups_left > 0);
         let ended = self.commands_where(|command| command.ended);
-        if !ended.is_empty() && self.chance(15) {
-            let command = self.pick(&ended);
+        if !ended.is_empty() && self.dice.chance(15) {
+            let command = self.dice.pick(&ended);
             self.push(Step::Waited(command));
-        } else if !unfinished.is_empty() && self.chance(80) {
-            let command = self.pick(&unfinished);
+        } else if !unfinished.is_empty() && self.dice.chance(80) {
+            let command = self.dice.pick(&unfinished);
             self.begin_cluster(command);
-        } else if !ready.is_empty() && self.chance(80) {
-            let command = self.pick(&ready);
+        } else if !ready.is_empty() && self.dice.chance(80) {
+            let command = self.dice.pick(&ready);
             self.begin_command(command);
         } else {
             let after: Vec<usize> =
-                (0..self.commands.len()).rev().take(3).filter(|_| self.chance(40)).collect();
+                (0..self.commands.len()).rev().take(3).filter(|_| self.dice.chance(40)).collect();
             self.commands.push(Queued { after: after.clone(), ..Queued::default() });
             self.push(Step::Submit { after });
         }
     }
 
     fn begin_command(&mut self, command: usize) {
-        let launch = self.chance(80).then(|| Launch {
-            group_size: [1 + self.below(self.most_items) as u32, 1, 1],
+        let launch = self.dice.chance(80).then(|| Launch {
+            group_size: [1 + self.dice.below(self.most_items) as u32, 1, 1],
             wave_width: WAVE_WIDTH,
-            narrowest_scope: self.pick(&[
+            narrowest_scope: self.dice.pick(&[
                 Scope::Thread,
                 Scope::Wave,
                 Scope::Group,
@@ -166,14 +151,14 @@ impl Generator {
                 Scope::Device,
                 Scope::Device,
             ]),
-            syncs_waves: self.chance(40),
+            syncs_waves: self.dice.chance(40),
         });
-        let groups_left = if launch.is_some() { self.pick(&[1, 2, 4, 12]) } else { 1 };
+        let groups_left = if launch.is_some() { self.dice.pick(&[1, 2, 4, 12]) } else { 1 };
         let may_have_clusters = self.model == SpaceOrder::Together && groups_left > 1;
-        let cluster_groups = if may_have_clusters { self.pick(&[1, 2, groups_left.min(4)]) } else { 1 };
+        let cluster_groups = if may_have_clusters { self.dice.pick(&[1, 2, groups_left.min(4)]) } else { 1 };
         self.commands[command] =
             Queued { launch, begun: true, groups_left, cluster_groups, ..Queued::default() };
-        let device = self.below(self.devices) as u32;
+        let device = self.dice.below(self.devices) as u32;
         self.push(Step::Begin(command, Command { device, launch, space_order: self.model, tag: 0 }));
     }
 
@@ -198,7 +183,7 @@ impl Generator {
     fn spaces(&mut self) -> Spaces {
         match self.model {
             SpaceOrder::Together => Spaces::ALL,
-            _ => self.pick(&[Spaces::ALL, Spaces::ALL, Spaces::GLOBAL, Spaces::SHARED, Spaces::NONE]),
+            _ => self.dice.pick(&[Spaces::ALL, Spaces::ALL, Spaces::GLOBAL, Spaces::SHARED, Spaces::NONE]),
         }
     }
 
@@ -213,7 +198,7 @@ impl Generator {
             Scope::Device,
             Scope::System,
         ];
-        if self.chance(50) { wide } else { self.pick(&scopes).max(launch.narrowest_scope) }
+        if self.dice.chance(50) { wide } else { self.dice.pick(&scopes).max(launch.narrowest_scope) }
     }
 
     fn item_step(&mut self) {
@@ -223,15 +208,16 @@ impl Generator {
         });
         let running: Vec<Who> = running.collect();
         let who = match self.last.filter(|who| running.contains(who)) {
-            Some(who) if self.chance(self.staying) => who,
-            _ => self.pick(&running),
+            Some(who) if self.dice.chance(self.staying) => who,
+            _ => self.dice.pick(&running),
         };
         self.last = Some(who);
         let live = self.live.iter().position(|group| group.number == who.group).expect("it runs");
         let Some(launch) = self.commands[self.live[live].command].launch else {
             let (offset, count) =
-                self.pick(&[(0, GLOBAL_BYTES), (0, 4096), (4096, 64), (0, 8), (2, 7), (4, 4096)]);
-            let does = if self.chance(self.writing) { Does::Write { unchanged: false } } else { Does::Read };
+                self.dice.pick(&[(0, GLOBAL_BYTES), (0, 4096), (4096, 64), (0, 8), (2, 7), (4, 4096)]);
+            let does =
+                if self.dice.chance(self.writing) { Does::Write { unchanged: false } } else { Does::Read };
             let bytes = Bytes { shared: false, offset, count };
             self.attempt(
                 who,
@@ -246,24 +232,25 @@ impl Generator {
             );
             return self.stop(live, who, LaneState::Exited);
         };
-        if self.chance(self.stopping) {
-            let state = self.pick(&[LaneState::Waiting, LaneState::Exited]);
+        if self.dice.chance(self.stopping) {
+            let state = self.dice.pick(&[LaneState::Waiting, LaneState::Exited]);
             self.stop(live, who, state);
-        } else if self.commands[self.live[live].command].cluster_groups > 1 && self.chance(35) {
+        } else if self.commands[self.live[live].command].cluster_groups > 1 && self.dice.chance(35) {
             self.step_at_cluster(live, who);
-        } else if self.chance(self.lockstep / 3) {
+        } else if self.dice.chance(self.lockstep / 3) {
             self.bring_together(live, who);
-        } else if !self.chance(self.synchronising) {
+        } else if !self.dice.chance(self.synchronising) {
             let touch = self.data_access(launch);
             self.attempt(who, touch);
-        } else if launch.syncs_waves && self.chance(20) {
+        } else if launch.syncs_waves && self.dice.chance(20) {
             self.sync_wave(live, who, launch);
-        } else if self.chance(35) {
-            let order = self.pick(&[Order::Acquire, Order::Release, Order::SeqCst, Order::SeqCst]);
+        } else if self.dice.chance(35) {
+            let order = self.dice.pick(&[Order::Acquire, Order::Release, Order::SeqCst, Order::SeqCst]);
             let step = Step::Fence(who, order, self.scope(launch), self.spaces());
             self.push(step);
         } else {
-            let bytes = Bytes { shared: self.chance(15), offset: self.pick(&[48, 48, 56]), count: 4 };
+            let bytes =
+                Bytes { shared: self.dice.chance(15), offset: self.dice.pick(&[48, 48, 56]), count: 4 };
             let touch = self.atomic(launch, bytes);
             self.attempt(who, touch);
         }
@@ -271,7 +258,7 @@ impl Generator {
 
     /// The work-item arrives or passes if it can. A phase completes if no lane is left to arrive.
     fn step_at_cluster(&mut self, live: usize, who: Who) {
-        let order = self.pick(&[Order::Release, Order::Release, Order::Relaxed]);
+        let order = self.dice.pick(&[Order::Release, Order::Release, Order::Relaxed]);
         let (cluster, own) = (self.live[live].cluster, &mut self.live[live].arrivals[who.lane as usize]);
         let step;
         (*own, step) = match *own {
@@ -287,7 +274,7 @@ impl Generator {
             groups.for_each(|group| group.arrivals.fill(Arrival::Completed));
             self.push(Step::CompleteClusterPhase(who.group));
             for live in 0..self.live.len() {
-                if self.live[live].cluster == cluster && self.chance(50) {
+                if self.live[live].cluster == cluster && self.dice.chance(50) {
                     self.pass_together(live);
                 }
             }
@@ -309,7 +296,7 @@ impl Generator {
         let (wave, partner) = (who.lane / WAVE_WIDTH, who.lane ^ 1);
         let is_free = self.live[live].lanes.get(partner as usize) != Some(&LaneState::Waiting);
         let mask = if is_free { u64::MAX } else { 1 << (who.lane % WAVE_WIDTH) };
-        let scope = if self.chance(15) { self.scope(launch).max(Scope::Wave) } else { Scope::Wave };
+        let scope = if self.dice.chance(15) { self.scope(launch).max(Scope::Wave) } else { Scope::Wave };
         let spaces = self.spaces();
         self.push(Step::SyncWave { group: who.group, wave, mask, scope, spaces });
     }
@@ -318,10 +305,10 @@ impl Generator {
     fn bring_together(&mut self, live: usize, who: Who) {
         let partner = who.lane ^ 1;
         let meets =
-            self.live[live].lanes.get(partner as usize) == Some(&LaneState::Running) && self.chance(85);
+            self.live[live].lanes.get(partner as usize) == Some(&LaneState::Running) && self.dice.chance(85);
         let mask = if meets { 0b11 } else { 1 << (who.lane % WAVE_WIDTH) };
         self.push(Step::Together { group: who.group, wave: who.lane / WAVE_WIDTH, mask });
-        if meets && self.chance(50) {
+        if meets && self.dice.chance(50) {
             self.last = Some(Who { lane: partner, ..who });
         }
     }
@@ -332,13 +319,13 @@ impl Generator {
         let (runs, waits) = (lanes.contains(&LaneState::Running), lanes.contains(&LaneState::Waiting));
         self.push(if state == LaneState::Exited { Step::Exit(who) } else { Step::Arrive(who, spaces) });
         if !runs && waits {
-            let scope = if self.chance(10) { Scope::Device } else { Scope::Group };
+            let scope = if self.dice.chance(10) { Scope::Device } else { Scope::Group };
             let may_be_bare = |launch: Launch| launch.syncs_waves && launch.narrowest_scope <= Scope::Group;
             let is_bare =
                 self.model == SpaceOrder::ByFlags && self.commands[command].launch.is_some_and(may_be_bare);
             let barrier = match spaces {
                 Spaces::NONE if is_bare => {
-                    Step::BareBarrier(who.group, self.pick(&[Spaces::ALL, Spaces::SHARED]))
+                    Step::BareBarrier(who.group, self.dice.pick(&[Spaces::ALL, Spaces::SHARED]))
                 }
                 _ => Step::Barrier(who.group, scope, spaces),
             };
@@ -363,7 +350,7 @@ impl Generator {
     }
 
     fn atomic(&mut self, launch: Launch, bytes: Bytes) -> Touch {
-        let effect = self.pick(&[
+        let effect = self.dice.pick(&[
             Effect::Load,
             Effect::Load,
             Effect::Store,
@@ -371,36 +358,38 @@ impl Generator {
             Effect::Update,
             Effect::Update,
         ]);
-        let order = if self.chance(self.synchronising) { self.pick(Order::ALL) } else { Order::Relaxed };
+        let order =
+            if self.dice.chance(self.synchronising) { self.dice.pick(Order::ALL) } else { Order::Relaxed };
         let order = match effect {
             Effect::Load => order.for_read(),
             Effect::Store => order.for_write(),
             Effect::Update => order,
         };
         let does = Does::Atomic(Atomic { effect, order, scope: self.scope(launch) });
-        let usage = Usage { used: self.chance(65), ..Usage::default() };
+        let usage = Usage { used: self.dice.chance(65), ..Usage::default() };
         Touch {
             does,
             bytes,
             volatile: false,
-            in_lockstep: self.chance(self.lockstep),
-            is_one_way: self.chance(30),
+            in_lockstep: self.dice.chance(self.lockstep),
+            is_one_way: self.dice.chance(30),
             usage,
         }
     }
 
     fn data_access(&mut self, launch: Launch) -> Touch {
-        let count = self.pick(&[4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 8, 2, 1]);
-        let offset = if self.chance(8) { 48 } else { self.below(4 * self.words) as u64 / count * count };
-        let bytes = Bytes { shared: self.chance(20), offset, count };
-        if self.chance(20) {
+        let count = self.dice.pick(&[4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 8, 2, 1]);
+        let offset =
+            if self.dice.chance(8) { 48 } else { self.dice.below(4 * self.words) as u64 / count * count };
+        let bytes = Bytes { shared: self.dice.chance(20), offset, count };
+        if self.dice.chance(20) {
             return self.atomic(launch, bytes);
         }
-        let in_lockstep = self.chance(self.lockstep);
-        let volatile = in_lockstep || self.chance(if self.keeps_warnings { 50 } else { 15 });
-        if self.chance(self.writing) {
+        let in_lockstep = self.dice.chance(self.lockstep);
+        let volatile = in_lockstep || self.dice.chance(if self.keeps_warnings { 50 } else { 15 });
+        if self.dice.chance(self.writing) {
             return Touch {
-                does: Does::Write { unchanged: self.chance(15) },
+                does: Does::Write { unchanged: self.dice.chance(15) },
                 bytes,
                 volatile,
                 in_lockstep,
@@ -408,13 +397,14 @@ impl Generator {
                 usage: Usage::default(),
             };
         }
-        let (decides_branch, guards_atomic, seeds_cas) = (self.chance(40), self.chance(8), self.chance(3));
+        let (decides_branch, guards_atomic, seeds_cas) =
+            (self.dice.chance(40), self.dice.chance(8), self.dice.chance(3));
         Touch {
             does: Does::Read,
             bytes,
             volatile,
             in_lockstep,
-            is_one_way: !volatile && !bytes.shared && self.chance(15),
+            is_one_way: !volatile && !bytes.shared && self.dice.chance(15),
             usage: Usage { used: true, decides_branch, guards_atomic, seeds_cas },
         }
     }

@@ -1,9 +1,11 @@
 //! The checker against named litmus tests, and against a plain checker on random programs.
 
 mod advice;
+mod dice;
 mod excuses;
 mod forgetting;
 mod generator;
+mod last_block;
 mod litmus;
 mod lockstep;
 mod plain;

@@ -8,11 +8,11 @@ use crate::generator::{Generator, Racer};
 use crate::plain::Plain;
 use crate::trace::{Does, Replay, Step};
 
-fn seeds() -> u64 {
+pub fn seeds() -> u64 {
     std::env::var("ATOMSCOPE_TEST_SEEDS").map_or(500, |seeds| seeds.parse().expect("a number"))
 }
 
-fn listing(seed: u64, steps: &[Step]) -> String {
+pub fn listing(seed: u64, steps: &[Step]) -> String {
     let lines: Vec<String> =
         steps.iter().enumerate().map(|(line, step)| format!("{line:4} {step:?}")).collect();
     format!("seed {seed}\n{}\n", lines.join("\n"))
@@ -109,6 +109,11 @@ fn agrees_with_the_plain_checker_with_split_spaces() {
 #[test]
 fn agrees_with_the_plain_checker_with_flags_and_bare_barriers() {
     agrees_with_the_plain_checker(SpaceOrder::ByFlags);
+}
+
+#[test]
+fn agrees_with_the_plain_checker_where_groups_release_after_using_a_cell() {
+    crate::last_block::agrees_with_the_plain_checker();
 }
 
 #[test]

@@ -24,3 +24,19 @@ fn whatever_outdates_a_cache_is_noticed() {
         assert_eq!(outcome.report["summary"]["complete"], true, "{step}\n{outcome}");
     }
 }
+
+#[test]
+fn one_mistake_among_many_users_of_a_cell_is_found() {
+    for (kernel, kind) in [
+        ("fence_then_barrier", "missing-release"),
+        ("barrier_then_fence", "data-race"),
+        ("ticket_each", "missing-release"),
+        ("wide_load", "data-race"),
+        ("wide_atomic", "data-race"),
+    ] {
+        let check = |args: &[&str]| Program::file("execution/many_users.cu").args(args).check_both_ways();
+        let (right, faulty) = (check(&[kernel]), check(&[kernel, "faulty"]));
+        assert!(right.kinds().is_empty(), "{kernel}\n{right}");
+        assert_eq!(faulty.kinds(), [kind], "{kernel}\n{faulty}");
+    }
+}

@@ -4,6 +4,7 @@ use atomscope_atomics::Spaces;
 
 use super::Group;
 use crate::order::clock::{Joiner, Rider};
+use crate::order::outlet::Outlet;
 use crate::order::tick::Tick;
 use crate::order::timeline::Timeline;
 
@@ -44,6 +45,8 @@ impl Group {
                 self.items[item as usize].clocks_mut()[domain].known.set_rider(rider, fenced);
             }
         }
+        // The rider holds what this item knows, and not what its group's outlet does.
+        self.outlet = Outlet::Several;
         self.advance(item, timeline);
         self.items_have_clocks = true;
     }

@@ -21,6 +21,10 @@ impl Group {
     ) -> Tick {
         let last = self.latest;
         self.phase = self.tick_after(last, timeline);
+        if domains == self.domains(Spaces::ALL) {
+            self.gather_fences(timeline, joiner);
+        }
+        self.settle_fences(timeline);
         if self.items_have_clocks && !domains.is_empty() {
             self.gather(domains, joiner);
         }
@@ -41,9 +45,11 @@ impl Group {
 
     /// What a bare barrier does: it works as a relaxed atomic between all the items would. What each has released
     /// is staged for all, or in the domains that it `acquires`, known at once. Returns the last tick before it.
-    pub fn relay(&mut self, acquires: Domains, joiner: &mut Joiner) -> Tick {
+    pub fn relay(&mut self, acquires: Domains, timeline: &Timeline, joiner: &mut Joiner) -> Tick {
+        self.settle_fences(timeline);
         let domains = self.domains(Spaces::ALL);
-        for item in &self.items[..self.first_async_actor as usize] {
+        for item in &mut self.items[..self.first_async_actor as usize] {
+            item.show_released();
             self.fenced |= item.fenced;
             let Some(clocks) = &item.clocks else { continue };
             for domain in domains.iter() {
@@ -88,6 +94,7 @@ impl Group {
         timeline: &mut Timeline,
         joiner: &mut Joiner,
     ) -> Tick {
+        members.clone().for_each(|item| self.settle_fence(item, timeline));
         let last = members.clone().map(|item| self.tick(item)).max().unwrap_or(self.phase);
         let tick = self.tick_after(last, timeline);
         let slots = timeline.slots_for(self.index, self.item_count());
@@ -105,7 +112,7 @@ impl Group {
         }
         for domain in domains.iter() {
             let met = &mut met[domain];
-            members.clone().for_each(|item| met.known.raise(slots.item(item), tick));
+            met.known.raise_all(members.clone().map(|item| (slots.item(item), tick)));
             if scope > Scope::Wave {
                 let levels = self.levels(scope);
                 met.share(&self.common[domain], Level::Wave, joiner);
@@ -120,7 +127,8 @@ impl Group {
         let (met, keeps_some) = (Rc::new(met), domains != self.domains(Spaces::ALL));
         for item in members {
             let item = &mut self.items[item as usize];
-            (item.tick, item.released_before, item.fenced) = (tick, tick, fenced);
+            item.show_before(tick);
+            (item.tick, item.fenced) = (tick, fenced);
             if keeps_some && item.clocks.is_some() {
                 domains.iter().for_each(|domain| item.clocks_mut()[domain] = met[domain].clone());
             } else {

@@ -66,6 +66,7 @@ impl Group {
         timeline: &mut Timeline,
         joiner: &mut Joiner,
     ) -> Tick {
+        self.settle_fences(timeline);
         let last = members.clone().map(|item| self.tick(item)).max().unwrap_or(self.phase);
         let (next, barrier) = (self.tick_after(last, timeline), self.cluster_barrier());
         let BarrierClocks { arrived, phases, .. } = &mut *barrier.borrow_mut();
@@ -76,7 +77,7 @@ impl Group {
         let slots = timeline.slots_for(self.index, self.item_count());
         let mut joined = None;
         let fence_level = self.levels(self.narrowest.max(Scope::Cluster)).last();
-        for item in members {
+        for item in members.clone() {
             if order.releases() {
                 self.arrivals.releasing += 1;
                 // Items mostly share their clocks, and then differ only in their own entries.
@@ -84,14 +85,17 @@ impl Group {
                 if joined.replace(clocks) != Some(clocks) {
                     self.snapshot(item, DOMAIN, timeline, joiner).add_to(arrived, joiner);
                 }
-                arrived.raise(slots.item(item), next);
-                self.items[item as usize].released_before = next;
+                self.items[item as usize].show_before(next);
             } else if let Some(&level) = fence_level {
+                self.items[item as usize].show_released();
                 for clocks in self.items[item as usize].clocks.as_deref().into_iter().chain([&self.common]) {
                     clocks[DOMAIN].pending.released[level].add_to(arrived, joiner);
                 }
             }
             self.items[item as usize].tick = next;
+        }
+        if order.releases() {
+            arrived.raise_all(members.map(|item| (slots.item(item), next)));
         }
         self.note_publication(timeline);
         last
@@ -106,7 +110,8 @@ impl Group {
 
     /// All its live items are about to pass, so none needs clocks of its own for that. If every item has released,
     /// the phase has also ordered them as the group's own barrier would, which the fast path can see.
-    pub fn pass_cluster_barrier_together(&mut self, joiner: &mut Joiner) {
+    pub fn pass_cluster_barrier_together(&mut self, timeline: &Timeline, joiner: &mut Joiner) {
+        self.settle_fences(timeline);
         let barrier = self.cluster_barrier();
         let BarrierClocks { completed, phases, .. } = &*barrier.borrow();
         joiner.join(&mut self.common[DOMAIN].known, completed);

@@ -29,7 +29,8 @@ impl Group {
         for item in members {
             let item = &mut self.items[item as usize];
             // Its wave may now be ordered after its accesses, so they can no longer stand in for other waves'.
-            (item.tick, item.released_before) = (tick, tick);
+            item.show_before(tick);
+            item.tick = tick;
         }
         if self.meetings.len() <= wave as usize {
             self.meetings.resize_with(wave as usize + 1, Vec::new);

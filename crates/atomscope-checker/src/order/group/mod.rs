@@ -6,6 +6,7 @@
 mod async_actors;
 mod barriers;
 mod cluster;
+mod deferred_fences;
 mod dependence;
 mod fences;
 mod lockstep;
@@ -18,7 +19,8 @@ use atomscope_atomics::{Scope, Spaces};
 
 use super::clock::{Clock, Joiner};
 use super::domain::{Domain, Domains, PerDomain};
-use super::thread_clocks::{Level, ThreadClocks};
+use super::outlet::Outlet;
+use super::thread_clocks::{Level, Reach, ThreadClocks};
 use super::tick::Tick;
 use super::timeline::{Actor, CommandIndex, GroupIndex, Timeline};
 use crate::event::{GroupShape, RegionId, SpaceOrder};
@@ -29,6 +31,17 @@ struct ItemState {
     tick: Tick,
     /// Its accesses from this tick on have been neither released nor shown to its wave.
     released_before: Tick,
+    /// Its accesses from this tick on may lie before a release fence, and that fence be published in the group's
+    /// outlet, but no other actor can know them in any other way.
+    shown_before: Tick,
+    /// Its latest release fence lies after its accesses before this tick, and reaches so far.
+    fenced_before: Tick,
+    fence_reach: Reach,
+    /// Among the group's publications in its outlet, the item's first, and its first since that fence.
+    first_publication: Option<u32>,
+    fence_publication: Option<u32>,
+    /// That fence is not in `clocks` yet: see [`deferred_fences`].
+    is_fence_deferred: bool,
     /// It does nothing more up to this phase, and then meets a barrier that orders `stopped_for`.
     stopped_until: Tick,
     stopped_for: Domains,
@@ -40,6 +53,16 @@ struct ItemState {
 }
 
 impl ItemState {
+    /// Another actor may come to know its accesses before this tick.
+    fn show_before(&mut self, tick: Tick) {
+        (self.released_before, self.shown_before) = (tick, tick);
+    }
+
+    /// The same for those that its fences have released.
+    fn show_released(&mut self) {
+        self.shown_before = self.released_before;
+    }
+
     fn clocks_mut(&mut self) -> &mut PerDomain<ThreadClocks> {
         Rc::make_mut(self.clocks.get_or_insert_default())
     }
@@ -85,6 +108,13 @@ pub struct Group {
     items_have_clocks: bool,
     /// A release fence lies behind a barrier that all have passed.
     fenced: bool,
+    /// As far as any release fence of its items has reached.
+    fence_reach: Reach,
+    /// Whether any item may have a deferred fence.
+    has_deferred_fences: bool,
+    outlet: Outlet,
+    /// How many publications have gone there, up to a limit beyond which it counts as several.
+    publications: u32,
     /// By [`Spaces::flags`].
     domains_of_flags: [Domains; 4],
     syncs_waves: bool,
@@ -126,6 +156,10 @@ impl Group {
             domains_of_flags: Default::default(),
             items_have_clocks: false,
             fenced: false,
+            fence_reach: Reach::default(),
+            has_deferred_fences: false,
+            outlet: Outlet::default(),
+            publications: 0,
             syncs_waves: true,
             keeps_shared_records: false,
             waits: Default::default(),
@@ -155,7 +189,13 @@ impl Group {
         self.stream_ordered_before = command.stream_ordered_before;
         (self.first_tick, self.phase, self.latest, self.unbroken_ticks) = (tick, tick, tick, 1);
         self.barrier_ordered_before = PerDomain([tick; Domain::ALL.len()]);
-        (self.items_have_clocks, self.fenced) = (false, false);
+        (
+            self.items_have_clocks,
+            self.fenced,
+            self.fence_reach,
+            self.has_deferred_fences,
+            self.publications,
+        ) = Default::default();
         (self.narrowest, self.syncs_waves) = command.info.launch.map_or((Scope::Device, true), |launch| {
             (launch.narrowest_scope.min(Scope::Device), launch.syncs_waves)
         });
@@ -175,6 +215,7 @@ impl Group {
 
     pub fn end(&mut self, timeline: &mut Timeline, joiner: &mut Joiner) {
         timeline.end_group(self.index);
+        timeline.outlets.keep(self.index, std::mem::take(&mut self.outlet));
         self.end_waits(timeline);
         // What it has acquired from a concurrent command passes to the commands that follow it.
         if !timeline.runs_alone(self.command) {
@@ -331,11 +372,42 @@ impl Group {
     /// has arrived there or exited, and has not released the access.
     #[inline(always)]
     pub fn awaits_barrier(&self, item: u32, tick: Tick, domain: Domain) -> bool {
-        let Some(item) = self.items.get(item as usize) else { return false };
-        item.stopped_until >= self.phase
-            && item.stopped_for.contains(domain)
-            && tick >= item.released_before
-            && tick >= self.barrier_ordered_before(domain)
+        self.stopped_since(item, tick, domain).is_some_and(|item| tick >= item.released_before)
+    }
+
+    /// Whether whoever comes to know the first of two accesses, each by its item and tick, will know the second too.
+    ///
+    /// The first one's item must have stopped. The barrier then makes both known to the group, which leaves the ways
+    /// that the item's fences have opened. Those are the barrier's handing them to the whole group, and the group's
+    /// outlet. The second access must have taken each way no later, and be fenced as far.
+    #[inline(always)]
+    pub fn is_known_only_with(&self, first: (u32, Tick), second: (u32, Tick), domain: Domain) -> bool {
+        let (Some(own), Some(other)) =
+            (self.stopped_since(first.0, first.1, domain), self.items.get(second.0 as usize))
+        else {
+            return false;
+        };
+        let is_fenced_as_far = second.1 < other.fenced_before && other.fence_reach == self.fence_reach;
+        // A wave's part of a sequence holds nothing of other waves.
+        let was_published_before = |own: u32| {
+            other.fence_publication.is_some_and(|others| others <= own)
+                && matches!(self.outlet, Outlet::One { .. })
+                && self.narrowest >= Scope::Group
+        };
+        first.1 >= own.released_before
+            || first.1 >= own.shown_before
+                && is_fenced_as_far
+                && own.first_publication.is_none_or(was_published_before)
+    }
+
+    /// The item, if it has arrived at the first barrier after this tick that orders the domain, or has exited.
+    #[inline(always)]
+    fn stopped_since(&self, item: u32, tick: Tick, domain: Domain) -> Option<&ItemState> {
+        self.items.get(item as usize).filter(|item| {
+            item.stopped_until >= self.phase
+                && item.stopped_for.contains(domain)
+                && tick >= self.barrier_ordered_before(domain)
+        })
     }
 
     #[inline]

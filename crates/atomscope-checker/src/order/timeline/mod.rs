@@ -13,6 +13,7 @@ use atomscope_atomics::Scope;
 pub use dependence::Dependence;
 
 use super::clock::{Clock, Joiner, Slot};
+use super::outlet::Outlets;
 use super::tick::Tick;
 use super::total_order::{RESERVED_SLOTS, TotalOrder};
 use crate::event::{Command, CommandId, HostThread};
@@ -23,7 +24,7 @@ const START_OF_TIME: Tick = Tick(BLOCK_TICKS);
 const END_OF_TIME: Tick = Tick(u32::MAX - 2 * BLOCK_TICKS + 1);
 
 /// A command that has not been retired. It is also the command's place in the order of submission.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CommandIndex(u32);
 
 /// A group, live or ended, that has not been retired. Unlike a [`GroupId`](crate::GroupId), it is not reused.
@@ -37,7 +38,7 @@ impl GroupIndex {
 }
 
 /// Whoever made an access, live or not: a work-item, an asynchronous actor, or a whole copy or fill.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Actor {
     pub group: GroupIndex,
     pub item: u32,
@@ -55,6 +56,12 @@ impl GroupSlots {
 
     pub fn item(self, item: u32) -> Slot {
         Slot(self.0.0 + 1 + item)
+    }
+
+    /// Whether the clock holds what the item did at this tick.
+    #[inline]
+    pub fn is_held_by(self, clock: &Clock, item: u32, tick: Tick) -> bool {
+        clock.get(self.whole()) > tick || clock.get(self.item(item)) > tick
     }
 }
 
@@ -149,6 +156,7 @@ pub struct Timeline {
     /// Ticks or slots ran out, so order is unknown until the host next waits for everything.
     pub exhausted: bool,
     pub total_order: TotalOrder,
+    pub outlets: Outlets,
     groups: Vec<GroupState>,
     commands: Vec<CommandState>,
     blocks: Vec<Block>,
@@ -176,6 +184,7 @@ impl Default for Timeline {
             retired_before: START_OF_TIME,
             exhausted: false,
             total_order: TotalOrder::default(),
+            outlets: Outlets::default(),
             groups: Vec::new(),
             commands: Vec::new(),
             blocks: Vec::new(),

@@ -21,12 +21,25 @@ use crate::cpu::checked::memory::raw::{low_bytes, read_bits, write_bits};
 pub enum Tier {
     /// Accesses that hit the site's cache, and of atomics those at device scope.
     Cached,
-    /// Any other too, for which it refills the cache.
+    /// Any other too, for which it refills the cache and has the detector look further.
     Refilling,
-    /// The same in a trial, on the pages that a mirror has copied.
+    /// The same two in a trial, on the pages that a mirror has copied.
+    CachedMirrored,
     Mirrored,
     /// As `Refilling`, in a launch that is left out. Only bounds and written bytes count.
     Unchecked,
+}
+
+impl Tier {
+    #[inline(always)]
+    fn only_hits(self) -> bool {
+        matches!(self, Self::Cached | Self::CachedMirrored)
+    }
+
+    #[inline(always)]
+    fn is_in_trial(self) -> bool {
+        matches!(self, Self::CachedMirrored | Self::Mirrored)
+    }
 }
 
 const RELAXED_IN_DEVICE: Modes = Modes {
@@ -37,8 +50,8 @@ const RELAXED_IN_DEVICE: Modes = Modes {
 };
 
 #[inline(always)]
-fn access(cursor: &mut ShadowCursor, offset: usize, bytes: usize, item: u32) -> FastAccess<'_> {
-    FastAccess { cursor, offset: offset as u64, bytes: bytes as u64, item }
+fn access(cursor: &mut ShadowCursor, offset: usize, bytes: usize, item: u32, tier: Tier) -> FastAccess<'_> {
+    FastAccess { cursor, offset: offset as u64, bytes: bytes as u64, item, is_thorough: !tier.only_hits() }
 }
 
 impl FastContext<'_> {
@@ -60,8 +73,11 @@ impl FastContext<'_> {
         if tier == Tier::Cached {
             return Some((hit(self.cached)?, address));
         }
-        let offset = hit(self.cached).or_else(|| self.refill(address, bytes, writes, tier))?;
-        match self.cached.caches.get(self.site.0 as usize)?.mirror.filter(|_| tier == Tier::Mirrored) {
+        let offset = match hit(self.cached) {
+            None if !tier.only_hits() => self.refill(address, bytes, writes, tier)?,
+            offset => offset?,
+        };
+        match self.cached.caches.get(self.site.0 as usize)?.mirror.filter(|_| tier.is_in_trial()) {
             // SAFETY: only a borrow of the machine moves, changes or drops a mirror.
             Some(mirror) => Some((offset, unsafe { mirror.as_ref() }.copied_at(offset)?)),
             None => Some((offset, address)),
@@ -69,7 +85,7 @@ impl FastContext<'_> {
     }
 
     /// Fills the cache for the group's shared memory, or for the allocation that the site last accessed.
-    #[inline(always)]
+    #[inline(never)]
     fn refill(&mut self, address: Address, bytes: usize, writes: bool, tier: Tier) -> Option<usize> {
         let CachedMachine { machine, caches, generation, .. } = &mut *self.cached;
         let (ids, info, shared) = (self.group.ids, machine.sites.get(self.site)?, &mut self.group.shared);
@@ -151,7 +167,7 @@ impl FastContext<'_> {
         unsafe {
             if !SiteCache::all(cache.written, offset, bytes)
                 || tier != Tier::Unchecked
-                    && !detector.try_read(access(&mut cache.cursor, offset, bytes, item))
+                    && !detector.try_read(access(&mut cache.cursor, offset, bytes, item, tier))
             {
                 return None;
             }
@@ -171,7 +187,7 @@ impl FastContext<'_> {
         unsafe {
             if !SiteCache::all(cache.valid, offset, bytes)
                 || tier != Tier::Unchecked
-                    && !detector.try_write(access(&mut cache.cursor, offset, bytes, item))
+                    && !detector.try_write(access(&mut cache.cursor, offset, bytes, item, tier))
             {
                 return None;
             }
@@ -183,41 +199,56 @@ impl FastContext<'_> {
         Some(())
     }
 
+    /// The same as [`Self::try_atomic`], if the site's has eight bytes.
+    #[inline(always)]
+    pub fn try_wide_atomic(
+        &mut self,
+        address: Address,
+        values: [u128; 2],
+        modes: Modes,
+        tier: Tier,
+    ) -> Option<Loaded> {
+        let info = self.cached.machine.sites.get(self.site).filter(|info| info.bytes == 8)?;
+        let kind = WordAtomic::of(info.atomic.as_ref()?.arithmetic[0].op)?;
+        self.try_atomic(kind, address, 8, values.map(|value| value as u64), modes, tier)
+    }
+
     /// For a relaxed atomic. Returns the old value, and whether a compare-exchange succeeded.
     #[inline(always)]
     pub fn try_atomic(
         &mut self,
         kind: WordAtomic,
         address: Address,
-        [operand, expected]: [u32; 2],
+        bytes: usize,
+        [operand, expected]: [u64; 2],
         modes: Modes,
         tier: Tier,
     ) -> Option<Loaded> {
         let scope = match tier {
-            Tier::Cached => (modes == RELAXED_IN_DEVICE).then_some(Scope::Device)?,
+            Tier::Cached | Tier::CachedMirrored => (modes == RELAXED_IN_DEVICE).then_some(Scope::Device)?,
             Tier::Refilling | Tier::Mirrored | Tier::Unchecked => (modes.order | modes.failure_order
                 == Order::Relaxed as u8)
                 .then(|| scope_numbered(modes.scope.into()))?,
         };
-        let ((offset, at), item) = (self.lookup(address, 4, true, tier)?, self.item);
+        let ((offset, at), item) = (self.lookup(address, bytes, true, tier)?, self.item);
         let CachedMachine { machine: Machine { detector, meter, scheduler, .. }, caches, .. } =
             &mut *self.cached;
-        if matches!(tier, Tier::Mirrored) && scheduler.delays.is_watching() {
+        if tier.is_in_trial() && scheduler.delays.is_watching() {
             return None;
         }
         let cache = caches.get_mut(self.site.0 as usize)?;
         let arithmetic = cache.arithmetic.as_ref()?;
         // SAFETY: `lookup` vouches for the cache and the cell, which is aligned and out of the host's reach.
-        let read = || unsafe { (at as *const u32).read() };
+        let read = || unsafe { read_bits(at, bytes) };
         // SAFETY: as above.
-        if !unsafe { SiteCache::all(cache.written, offset, 4) } {
+        if !unsafe { SiteCache::all(cache.written, offset, bytes) } {
             return None;
         }
         if kind == WordAtomic::Update && arithmetic.loses_denormal(read().into(), operand.into()) {
             return None;
         }
         let exchanged = kind == WordAtomic::Cas && read() == expected;
-        let (order, access) = (Order::Relaxed, access(&mut cache.cursor, offset, 4, item));
+        let (order, access) = (Order::Relaxed, access(&mut cache.cursor, offset, bytes, item, tier));
         // An effect that is known at each call leaves only its own branches there.
         let is_done = match kind {
             _ if tier == Tier::Unchecked => true,
@@ -232,19 +263,19 @@ impl FastContext<'_> {
         }
         let old = read();
         // What is known here spares the arithmetic its branches and its 128 bits.
-        let apply = |known: Arithmetic| known.apply(old.into(), operand.into(), expected.into()) as u32;
+        let apply = |known: Arithmetic| known.apply(old.into(), operand.into(), expected.into()) as u64;
         let new = match (kind, arithmetic.ty) {
             (WordAtomic::Load, _) => old,
             (WordAtomic::Store, _) => operand,
-            (WordAtomic::Cas, _) => apply(Arithmetic::plain(Op::Cas, Type::U32)),
+            (WordAtomic::Cas, _) => apply(Arithmetic::plain(Op::Cas, Type::U64)),
             (_, Type::U32) => apply(Arithmetic::plain(arithmetic.op, Type::U32)),
             (_, Type::I32) => apply(Arithmetic::plain(arithmetic.op, Type::I32)),
             _ => apply(*arithmetic),
         };
         // SAFETY: as above.
-        unsafe { (at as *mut u32).write(new) };
-        scheduler.changes.word(address, old.into(), new.into());
+        unsafe { write_bits(at, bytes, new) };
+        scheduler.changes.word(address, old, new);
         meter.accesses += 1;
-        Some(Loaded { bits: old.into(), flag: exchanged.into() })
+        Some(Loaded { bits: old, flag: exchanged.into() })
     }
 }

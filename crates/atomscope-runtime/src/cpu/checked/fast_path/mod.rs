@@ -3,8 +3,8 @@
 //! A [`SiteCache`] holds bounds, pointers into the bits for written bytes, and a cursor into the detector's
 //! shadow. Almost any change to the machine can outdate one, so the rule is blunt, and the types keep it:
 //! **whoever borrows the machine outdates every cache.** Only this module can reach the machine without
-//! doing so, and it does only what leaves caches valid: accesses through a cache, arrivals, exits, prefetches
-//! and the scheduler's choices.
+//! doing so, and it does only what leaves caches valid: accesses through a cache, arrivals, exits, fences,
+//! prefetches and the scheduler's choices.
 //!
 //! `ATOMSCOPE_NO_FAST_PATH=1` makes every lookup miss, and the tests compare the reports.
 
@@ -14,11 +14,13 @@ mod prefetch;
 mod site_cache;
 
 use atomscope_atomics::Spaces;
-use atomscope_checker::{Item, SiteId};
+use atomscope_checker::{Fence, Item, SiteId};
+use atomscope_image::abi::Modes;
 
 pub use accesses::Tier;
 
 use super::group_state::GroupState;
+use super::hooks::{order_numbered, scope_numbered};
 use super::machine::Machine;
 use super::scheduler::Scheduler;
 use prefault::Prefault;
@@ -109,4 +111,14 @@ pub struct FastContext<'a> {
     group: &'a mut GroupState,
     item: u32,
     site: SiteId,
+}
+
+impl FastContext<'_> {
+    /// A fence changes only clocks, of which caches hold nothing.
+    pub fn fence(&mut self, modes: Modes) {
+        let Some(ids) = self.group.ids else { return };
+        let (scope, spaces) = (scope_numbered(modes.scope.into()), Spaces::from_flags(modes.spaces.into()));
+        let fence = Fence { site: self.site, order: order_numbered(modes.order), scope, spaces };
+        self.cached.machine.detector.fence(Item { group: ids.group, index: self.item }, fence);
+    }
 }

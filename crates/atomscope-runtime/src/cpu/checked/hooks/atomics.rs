@@ -1,7 +1,7 @@
 //! A work-item's atomics and fences, checked in full.
 
 use atomscope_atomics::lowering::TrapKind;
-use atomscope_atomics::{Arithmetic, Op, Order, Scope, Spaces, host};
+use atomscope_atomics::{Arithmetic, Op, Order, Scope, host};
 use atomscope_checker::{self as checker, Effect};
 use atomscope_image::abi::Modes;
 use atomscope_report::reviewed::ACQUIRES;
@@ -13,7 +13,7 @@ use crate::cpu::checked::memory::Memory;
 use crate::cpu::checked::memory::raw::{read_bits, write_bits};
 use crate::cpu::checked::scheduler::Who;
 
-pub(super) fn order_numbered(number: u8) -> Order {
+pub fn order_numbered(number: u8) -> Order {
     Order::from_c(number.into()).unwrap_or(Order::SeqCst)
 }
 
@@ -151,12 +151,5 @@ impl HookContext<'_> {
         self.group.launch.is_checked
             && self.group.launch.dispatch.language().rules().weak_cas_fails_spuriously
             && self.machine.scheduler.fails_spuriously()
-    }
-
-    pub(super) fn fence(&mut self, modes: Modes) {
-        let Some(item) = self.checked_item() else { return };
-        let (scope, spaces) = (scope_numbered(modes.scope.into()), Spaces::from_flags(modes.spaces.into()));
-        let fence = checker::Fence { site: self.site, order: order_numbered(modes.order), scope, spaces };
-        self.machine.detector.fence(item, fence);
     }
 }

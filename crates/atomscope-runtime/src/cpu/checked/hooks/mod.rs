@@ -1,8 +1,9 @@
 //! The entry points that checked code calls.
 //!
 //! A load, a store or a four-byte atomic tries three hooks in turn, each a tail call from the last: the
-//! fast path with the site's cache as it is, the fast path after refilling that cache, and the full check. In a
-//! trial one hook does the first two, on mirrors of memory; and so in a launch that the user left out, without the detector.
+//! fast path with the site's cache as it is, the fast path after refilling that cache, and the full check. A trial
+//! has its own first two, which work on mirrors of memory. One hook does the first two for an eight-byte atomic; and so
+//! in a launch that the user left out, without the detector.
 
 mod accesses;
 mod atomics;
@@ -21,7 +22,7 @@ use atomscope_image::abi::{CheckHooks, CopyStep, Group, Hooks, Loaded, Modes, Us
 use atomscope_image::ascend::EncodedEvent;
 use atomscope_image::asynchronous::AsyncCall;
 
-pub use atomics::scope_numbered;
+pub use atomics::{order_numbered, scope_numbered};
 pub use chip_traps::Traps;
 pub use context::HookContext;
 pub use faults::Details;
@@ -47,6 +48,7 @@ pub static CHECK_HOOKS: CheckHooks = CheckHooks {
     load: [load::<1>, load::<2>, load::<4>, load::<8>],
     store: [store::<1>, store::<2>, store::<4>, store::<8>],
     word_atomic: [word_atomic::<0>, word_atomic::<1>, word_atomic::<2>, word_atomic::<3>],
+    atomic: wide_atomic,
     ..FULL_CHECK_HOOKS
 };
 
@@ -54,6 +56,7 @@ pub static TRIAL_HOOKS: CheckHooks = CheckHooks {
     load: [trial_load::<1>, trial_load::<2>, trial_load::<4>, trial_load::<8>],
     store: [trial_store::<1>, trial_store::<2>, trial_store::<4>, trial_store::<8>],
     word_atomic: [trial_atomic::<0>, trial_atomic::<1>, trial_atomic::<2>, trial_atomic::<3>],
+    atomic: trial_wide_atomic,
     ..FULL_CHECK_HOOKS
 };
 
@@ -61,6 +64,7 @@ pub static UNCHECKED_HOOKS: CheckHooks = CheckHooks {
     load: [unchecked_load::<1>, unchecked_load::<2>, unchecked_load::<4>, unchecked_load::<8>],
     store: [unchecked_store::<1>, unchecked_store::<2>, unchecked_store::<4>, unchecked_store::<8>],
     word_atomic: [unchecked_atomic::<0>, unchecked_atomic::<1>, unchecked_atomic::<2>, unchecked_atomic::<3>],
+    atomic: unchecked_wide_atomic,
     ..FULL_CHECK_HOOKS
 };
 
@@ -86,8 +90,8 @@ pub static FULL_CHECK_HOOKS: CheckHooks = CheckHooks {
 const WORD_ATOMICS: [WordAtomic; 4] =
     [WordAtomic::Load, WordAtomic::Store, WordAtomic::Cas, WordAtomic::Update];
 
-fn halves(values: u64) -> [u32; 2] {
-    [values as u32, (values >> 32) as u32]
+fn halves(values: u64) -> [u64; 2] {
+    [(values as u32).into(), values >> 32]
 }
 
 /// # Safety
@@ -168,7 +172,7 @@ macro_rules! tier {
             } else $next_store;
 
             fn $atomic<KIND>(context, address: *mut u8, values: u64, modes: Modes) -> Loaded {
-                context.try_atomic(WORD_ATOMICS[KIND], address as usize, halves(values), modes, $tier)
+                context.try_atomic(WORD_ATOMICS[KIND], address as usize, 4, halves(values), modes, $tier)
             } else $next_atomic;
         }
     };
@@ -176,10 +180,33 @@ macro_rules! tier {
 
 tier!(Tier::Cached; load else load_refilling::<BYTES>, store else store_refilling::<BYTES>, word_atomic else word_atomic_refilling::<KIND>);
 tier!(Tier::Refilling; load_refilling else load_in_full, store_refilling else store_in_full, word_atomic_refilling else word_atomic_in_full);
-tier!(Tier::Mirrored; trial_load else load_in_full, trial_store else store_in_full, trial_atomic else word_atomic_in_full);
+tier!(Tier::CachedMirrored; trial_load else trial_load_refilling::<BYTES>, trial_store else trial_store_refilling::<BYTES>, trial_atomic else trial_atomic_refilling::<KIND>);
+tier!(Tier::Mirrored; trial_load_refilling else load_in_full, trial_store_refilling else store_in_full, trial_atomic_refilling else word_atomic_in_full);
 tier!(Tier::Unchecked; unchecked_load else load_in_full, unchecked_store else store_in_full, unchecked_atomic else word_atomic_in_full);
 
+/// Defines hooks for atomics that are no word. Those of eight bytes may take the fast path.
+macro_rules! wide_atomics {
+    ($($name:ident: $tier:expr),*) => {
+        fast_hooks! {$(
+            fn $name(context, address: *mut u8, values: *mut [u128; 2], modes: Modes) -> u64 {
+                // SAFETY: as in `atomic`.
+                let given = unsafe { values.read_unaligned() };
+                let Loaded { bits, flag } = context.try_wide_atomic(address as usize, given, modes, $tier)?;
+                // SAFETY: as in `atomic`.
+                unsafe { values.cast::<u128>().write_unaligned(bits.into()) };
+                Some(flag)
+            } else atomic;
+        )*}
+    };
+}
+
+wide_atomics!(wide_atomic: Tier::Refilling, trial_wide_atomic: Tier::Mirrored, unchecked_wide_atomic: Tier::Unchecked);
+
 fast_hooks! {
+    fn fence(context, modes: Modes) {
+        context.fence(modes)
+    }
+
     fn peek(context, address: *const u8, bytes: u32) -> u64 {
         context.peek(address as usize, bytes as usize)
     }
@@ -221,10 +248,6 @@ full_hooks! {
             values.cast::<u128>().write_unaligned(old);
             flag
         }
-    }
-
-    fn fence(context, modes: Modes) {
-        context.fence(modes);
     }
 
     fn copy_step(context, step: CopyStep, operand: u64, digest: u64) -> u64 {

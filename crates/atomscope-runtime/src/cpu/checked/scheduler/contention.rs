@@ -54,15 +54,15 @@ impl Contention {
         });
     }
 
-    /// A work-item is about to use the cell. Returns the one of another group that waited for that.
-    /// `is_first` says that this is no further step of a meeting, and so counts as a visit.
-    pub fn visit(&mut self, address: Address, group: GroupSerial, is_first: bool) -> Option<Who> {
+    /// A work-item is about to use the cell. Returns `None` if it is not contended, and otherwise the work-item of
+    /// another group that waited for that, if any. `is_first` says that this is no further step of a meeting, and so counts as a visit.
+    pub fn visit(&mut self, address: Address, group: GroupSerial, is_first: bool) -> Option<Option<Who>> {
         let cell = self.cells.get_mut(&address)?;
         let follows_another = cell.last_group.replace(group).is_some_and(|last| last != group);
         if follows_another && is_first && cell.visits < MANY_VISITS {
             cell.visits_left = cell.visits_left.saturating_sub(1);
         }
-        cell.waiter.take_if(|waiter| waiter.group != group)
+        Some(cell.waiter.take_if(|waiter| waiter.group != group))
     }
 
     /// Makes the work-item the cell's waiter, if another group is still to come and nobody waits for it yet.

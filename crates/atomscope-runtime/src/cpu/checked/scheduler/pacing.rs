@@ -49,6 +49,8 @@ pub struct ItemPace {
     /// Its previous step's site and cell, and how often that was a repeat of the one before.
     last: Option<(u32, Address)>,
     repeats: u8,
+    /// That cell is contended.
+    was_contended: bool,
     holds: u8,
     /// How many more steps it takes abreast of one that it has met.
     abreast: u8,
@@ -129,8 +131,10 @@ impl Pacer {
         own.repeats = if last == own.last { own.repeats.saturating_add(1) } else { 0 };
         let may_hold = own.holds < MOST_HOLDS_PER_ITEM;
 
+        let visit = self.contention.visit(step.address, step.who.group, own.abreast == 0);
+        let was_contended = std::mem::replace(&mut own.was_contended, visit.is_some());
         // The step that makes a meeting goes ahead, so that it sees the parked work-item's state half done.
-        if let Some(waiter) = self.contention.visit(step.address, step.who.group, own.abreast == 0) {
+        if let Some(waiter) = visit.flatten() {
             self.parked.remove(&waiter);
             self.met.push(waiter);
             own.abreast = STEPS_AFTER_MEETING;
@@ -138,6 +142,7 @@ impl Pacer {
         }
         if may_hold
             && own.abreast == 0
+            && was_contended
             && last.is_some_and(|(site, cell)| self.park(step.who, site, cell, policy, random))
         {
             own.abreast = STEPS_AFTER_MEETING;
@@ -160,11 +165,11 @@ impl Pacer {
         true
     }
 
-    /// `site` and `cell` are those of the step that the work-item took last.
+    /// `site` and `cell` are those of the step that the work-item took last. The cell is contended.
     fn park(&mut self, who: Who, site: u32, cell: Address, policy: &Policy, random: &mut Random) -> bool {
         // A delayed work-item waits for the others to get on, so they must not wait too.
         let has_delay = matches!(policy.delayed, Delayed::AtSite(_));
-        if has_delay || self.parked.len() as u64 >= self.room || !self.contention.has(cell) {
+        if has_delay || self.parked.len() as u64 >= self.room {
             return false;
         }
         let parkings = self.parkings.entry(site).or_default();

@@ -27,7 +27,7 @@ struct Run {
 
 enum Marks {
     Runs(Box<[Run]>),
-    /// One for each cell, where runs would take more room.
+    /// One for each cell, where runs would save too little.
     Each(Box<[u32]>),
 }
 
@@ -61,19 +61,39 @@ impl Run {
     }
 }
 
-/// `None` if they would take more room than the marks do.
+/// How many marks after the first go on by this step.
+fn even_steps(marks: &[u32], step: u32) -> usize {
+    const AT_ONCE: usize = 16;
+    let continues = |(&last, &mark): (&u32, &u32)| (mark != 0) & (mark.wrapping_sub(last) == step);
+    let one_by_one = |from: usize, most: usize| {
+        marks[from..].iter().zip(&marks[from + 1..]).take(most).take_while(|&pair| continues(pair)).count()
+    };
+    let mut steps = one_by_one(0, 2);
+    if steps == 2 {
+        // With no early exit, the compiler tests a whole block at once.
+        while let Some(block) = marks[steps..].first_chunk::<{ AT_ONCE + 1 }>()
+            && block.iter().zip(&block[1..]).fold(true, |all, pair| all & continues(pair))
+        {
+            steps += AT_ONCE;
+        }
+        steps += one_by_one(steps, AT_ONCE);
+    }
+    steps
+}
+
+/// `None` if they would save too little.
 fn runs_of(marks: &[u32]) -> Option<Vec<Run>> {
+    // A run mostly ends with two changes of step. To count those is much quicker than to find out by trying.
+    let bends =
+        marks.windows(3).map(|three| u32::from(three[0].wrapping_add(three[2]) != three[1].wrapping_mul(2)));
+    (bends.sum::<u32>() as usize / 2 * size_of::<Run>() <= size_of_val(marks) / 3).then_some(())?;
     let (mut runs, mut start) = (Vec::new(), 0);
     while let Some(empty) = marks[start..].iter().position(|&mark| mark != 0) {
         start += empty;
-        let (first, rest) = (marks[start], &marks[start + 1..]);
-        let step = rest.first().map_or(0, |next| next.wrapping_sub(first));
-        let continues = |(&last, &mark): (&u32, &u32)| mark != 0 && mark.wrapping_sub(last) == step;
-        let cells = 1 + marks[start..].iter().zip(rest).take_while(|&pair| continues(pair)).count();
+        let first = marks[start];
+        let step = marks.get(start + 1).map_or(0, |next| next.wrapping_sub(first));
+        let cells = 1 + even_steps(&marks[start..], step);
         runs.push(Run { start: start as u16, cells: cells as u16, first, step });
-        if size_of_val(&runs[..]) > size_of_val(marks) / 2 {
-            return None;
-        }
         start += cells;
     }
     Some(runs)

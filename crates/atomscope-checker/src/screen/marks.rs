@@ -82,10 +82,16 @@ impl MarkFormat {
         sum & UNORDERED != 0
     }
 
-    /// What is left of a cell's mark without its state: as a plain write's second, and otherwise first.
+    /// A cell's mark without its state if it is a plain write's, and otherwise zero.
     #[inline(always)]
-    pub fn split_writes(mark: u32) -> [u32; 2] {
-        if mark & STATE == WRITTEN { [0, mark & !STATE] } else { [mark & !STATE, 0] }
+    pub fn if_written(mark: u32) -> u32 {
+        if mark & STATE == WRITTEN { mark & !STATE } else { 0 }
+    }
+
+    /// The other way round.
+    #[inline(always)]
+    pub fn unless_written(mark: u32) -> u32 {
+        mark & !STATE ^ Self::if_written(mark)
     }
 }
 
@@ -111,13 +117,15 @@ pub struct GroupMarker {
     /// Its latest visit. Its first is not `first`, since a mark of zero means that nothing has used the cell.
     visit: u32,
     visit_step: u32,
+    is_alone: bool,
 }
 
 impl GroupMarker {
-    pub fn new(format: MarkFormat, group: u32) -> Self {
+    /// A group that `is_alone` runs while no other does.
+    pub fn new(format: MarkFormat, group: u32, is_alone: bool) -> Self {
         let (first, visit_step) = (group << format.group_shift, 1 << format.visit_shift);
         let last = first | !(u32::MAX << format.group_shift);
-        Self { first, last, since_barrier: first + visit_step, visit: first, visit_step }
+        Self { first, last, since_barrier: first + visit_step, visit: first, visit_step, is_alone }
     }
 
     /// `None` if the group has none left.
@@ -142,11 +150,14 @@ impl GroupMarker {
         self.since_barrier = self.visit.saturating_add(self.visit_step);
     }
 
-    /// Whether the cell needs no word of this group's reads, because a lower group's mark stands for them.
+    /// Does what [`Self::read`] does if nothing has used the cell, or if lower groups have read it. Returns whether it
+    /// did. The visit need not be current.
     #[inline(always)]
-    pub fn is_read_by_lower_group(&self, cell: &AtomicU32) -> bool {
-        let old = cell.load(Relaxed);
-        old & STATE == READ_BY_GROUPS && old < self.first
+    pub fn try_usual_read(&self, cell: &AtomicU32, visit: u32, item: u32) -> bool {
+        match cell.load(Relaxed) {
+            0 => self.is_current(visit) && self.replace(cell, 0, Self::mark(visit, item)).is_ok(),
+            old => old & STATE == READ_BY_GROUPS && old < self.first,
+        }
     }
 
     /// Whether the access follows every one that the old mark stands for.
@@ -160,6 +171,15 @@ impl GroupMarker {
     #[inline(always)]
     fn is_same_item(&self, old: u32, mark: u32) -> bool {
         (old ^ mark) & (self.visit_step - 1) & !STATE == 0
+    }
+
+    #[inline(always)]
+    fn replace(&self, cell: &AtomicU32, old: u32, new: u32) -> Result<u32, u32> {
+        if !self.is_alone {
+            return cell.compare_exchange(old, new, Relaxed, Relaxed);
+        }
+        cell.store(new, Relaxed);
+        Ok(old)
     }
 
     #[inline(always)]
@@ -177,7 +197,7 @@ impl GroupMarker {
                 _ if self.is_same_item(old, mark) => old,
                 _ => old | READ_BY_ITEMS,
             };
-            match if new == old { Ok(old) } else { cell.compare_exchange(old, new, Relaxed, Relaxed) } {
+            match if new == old { Ok(old) } else { self.replace(cell, old, new) } {
                 Ok(_) => return Found::NoWrite,
                 Err(changed) => old = changed,
             }
@@ -194,8 +214,7 @@ impl GroupMarker {
             cell.store(mark | WRITTEN, Relaxed);
             Found::OwnWrite
         } else {
-            cell.compare_exchange(old, mark | WRITTEN, Relaxed, Relaxed)
-                .map_or(Found::Doubt, |_| Found::NoWrite)
+            self.replace(cell, old, mark | WRITTEN).map_or(Found::Doubt, |_| Found::NoWrite)
         }
     }
 

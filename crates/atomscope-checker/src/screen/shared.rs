@@ -5,6 +5,7 @@
 
 use crate::SiteId;
 
+const WIDEST_SHIFT: u32 = 2;
 const FLAG_BITS: u32 = 6;
 const TIME_STEP: u64 = 1 << 20;
 const ITEM: u64 = TIME_STEP - (1 << FLAG_BITS);
@@ -41,11 +42,12 @@ pub struct SharedScreen {
 }
 
 impl SharedScreen {
+    /// For a kernel with no wave sync, a `wave_width` of 1 is as exact, and quicker.
     pub fn new(bytes: usize, items: u32, wave_width: u32) -> Self {
         let wave_shift = wave_width.ilog2();
         Self {
-            cells: vec![0; bytes.div_ceil(4)],
-            shift: 2,
+            cells: vec![0; bytes.div_ceil(1 << WIDEST_SHIFT)],
+            shift: WIDEST_SHIFT,
             now: 0,
             group_began: 0,
             barrier_passed: 0,
@@ -72,14 +74,25 @@ impl SharedScreen {
         self.waves_met[wave as usize] = self.now;
     }
 
-    /// For an access that is aligned to its size. Returns false, having changed at most what [`Self::touch`] would, if
-    /// it has a doubt or the cells are too wide.
+    /// The cells of an access of up to 8 bytes that is aligned to its size, if they are as wide as it allows.
+    #[inline(always)]
+    fn first_and_last(&self, offset: usize, bytes: usize) -> Option<[usize; 2]> {
+        let shift = bytes.ilog2().min(WIDEST_SHIFT);
+        (self.shift == shift).then_some([offset >> shift, (offset >> shift) + (bytes >> shift) - 1])
+    }
+
+    /// For such an access: whether so many have read the bytes that another read changes nothing.
+    #[inline(always)]
+    pub fn is_read_by_group(&self, offset: usize, bytes: usize) -> bool {
+        let is_so = |index: usize| self.cells.get(index) == Some(&self.by_group(Touch::Read));
+        self.first_and_last(offset, bytes).is_some_and(|[first, last]| is_so(first) && is_so(last))
+    }
+
+    /// Does what [`Self::touch`] does for such an access, or returns false having changed only what that will change too.
     #[inline(always)]
     pub fn try_touch(&mut self, offset: usize, bytes: usize, item: u32, touch: Touch) -> bool {
-        let (first, count) = (offset >> self.shift, bytes >> self.shift);
-        count != 0
-            && self.touch_cell(first, item, touch)
-            && (1..count).all(|next| self.touch_cell(first + next, item, touch))
+        let Some([first, last]) = self.first_and_last(offset, bytes) else { return false };
+        self.touch_cell(first, item, touch) && (last == first || self.touch_cell(last, item, touch))
     }
 
     /// Returns false for a doubt. A use of bytes that the group has not written is one too.
@@ -90,20 +103,26 @@ impl SharedScreen {
             self.cells = self.cells.iter().flat_map(|&cell| std::iter::repeat_n(cell, parts)).collect();
             self.shift = shift;
         }
-        self.try_touch(offset, bytes, item, touch)
+        (offset >> self.shift..(offset + bytes) >> self.shift)
+            .all(|index| self.touch_cell(index, item, touch))
     }
 
     #[inline(always)]
     fn touch_cell(&mut self, index: usize, item: u32, touch: Touch) -> bool {
-        let Some(&old) = self.cells.get(index) else { return false };
         let mine = self.now | u64::from(item) << FLAG_BITS | touch as u64;
-        // Most reads are of a cell that others have just read.
-        if touch != Touch::Write
-            && (old == self.barrier_passed | BY_GROUP | touch as u64 || old == self.by_wave(mine))
-        {
-            return true;
-        }
-        self.after(old, mine, touch).map(|new| self.cells[index] = new).is_some()
+        let Some(new) = self.cells.get(index).and_then(
+            #[inline(always)]
+            |&old| self.after(old, mine, touch),
+        ) else {
+            return false;
+        };
+        self.cells[index] = new;
+        true
+    }
+
+    #[inline(always)]
+    fn by_group(&self, touch: Touch) -> u64 {
+        self.barrier_passed | BY_GROUP | touch as u64
     }
 
     #[inline(always)]
@@ -119,7 +138,7 @@ impl SharedScreen {
         let is_alike = touch != Touch::Write && old & TOUCH == touch as u64;
         let confined = if is_alike { old & CONFINED } else { CONFINED };
         if !self.is_in_wave(old, mine) {
-            (confined == 0).then_some(self.barrier_passed | BY_GROUP | touch as u64)
+            (confined == 0).then_some(self.by_group(touch))
         } else if self.has_met_since(old, mine)? {
             Some(mine | confined)
         } else if old & (ITEM | BY_WAVE) == mine & ITEM {

@@ -349,7 +349,10 @@ impl Runner {
             }
             observer.barrier(&self.items);
             let sum = std::mem::take(&mut self.predicates);
-            self.items.iter_mut().for_each(|item| item.value = sum);
+            // Each holds its own predicate, so a sum of zero is there already.
+            if sum != 0 {
+                self.items.iter_mut().for_each(|item| item.value = sum);
+            }
             self.waves.iter_mut().for_each(|wave| wave.ready = std::mem::take(&mut wave.at_barrier));
         }
     }
@@ -398,6 +401,8 @@ impl Runner {
     ) {
         let items = self.items[index * self.dispatch.wave_width as usize..].as_mut_ptr();
         let (mut done, mut elsewhere) = (0, 0);
+        // Mostly all the lanes come to one wave call, and only the first need look it up.
+        let (mut call, mut at_call) = (None, 0);
         for lane in order {
             // SAFETY: a wave's lanes are items of ours, and `is_new` knows which have been started.
             let item = unsafe {
@@ -422,20 +427,23 @@ impl Runner {
                 done |= 1 << lane;
                 self.frames.retire(item);
                 observer.exited(item);
+            } else if item.wait == Wait::Wave && call.get_or_insert(item).site == item.site {
+                at_call |= 1 << lane;
             } else {
                 elsewhere |= 1 << lane;
-                self.set_aside(index, lane, item);
+                self.set_aside(index, 1 << lane, item);
             }
         }
+        call.inspect(|item| self.set_aside(index, at_call, item));
         let wave = &mut self.waves[index];
         wave.live &= !done;
-        wave.at_barrier |= ready & !(done | elsewhere);
+        wave.at_barrier |= ready & !(done | elsewhere | at_call);
         self.busy |= done != 0;
     }
 
-    /// For a lane that polls, is held or is at a wave call.
+    /// For lanes that poll, are held or are at a wave call, as this item is.
     #[inline(never)]
-    fn set_aside(&mut self, index: usize, lane: usize, item: &Item) {
+    fn set_aside(&mut self, index: usize, lanes: u64, item: &Item) {
         let wave = &mut self.waves[index];
         *match item.wait {
             Wait::Wave if self.dispatch.wave_call(item.site).masked => &mut wave.at_masked,
@@ -443,7 +451,7 @@ impl Runner {
             Wait::Cluster => &mut wave.at_cluster,
             Wait::Step => &mut wave.held,
             _ => &mut wave.polling,
-        } |= 1 << lane;
+        } |= lanes;
     }
 
     /// Ends the group where it stands. The others would each fill the stack too, or miss the work-item

@@ -73,6 +73,26 @@ fn spread_taints(items: &mut [Item], present: u64) {
     }
 }
 
+fn shuffle(items: &mut [Item], present: u64) {
+    let (mut values, mut any_taint) = ([0; 64], 0);
+    for lane in lanes(present) {
+        (values[lane], any_taint) = (items[lane].value, any_taint | items[lane].taint);
+    }
+    let taint_of = |item: &Item| (item.taint, item.undefined[0]);
+    let taints: Vec<_> =
+        items.iter().take(if any_taint == 0 { 0 } else { values.len() }).map(taint_of).collect();
+    for lane in lanes(present) {
+        let item = &mut items[lane];
+        if present.unbounded_shr(item.operand) & 1 == 0 {
+            // AMD defines the zero. Elsewhere the value is undefined.
+            (item.value, item.taint, item.undefined[0]) = (0, FROM_ABSENT_LANE, 0);
+        } else {
+            item.value = values[item.operand as usize];
+            taints.get(item.operand as usize).inspect(|&&taint| (item.taint, item.undefined[0]) = taint);
+        }
+    }
+}
+
 fn reduce(items: &mut [Item], present: u64) {
     let reduction = Reduction::ALL[items[present.trailing_zeros() as usize].operand as usize];
     let values = lanes(present).map(|lane| items[lane].value as u32);
@@ -194,21 +214,7 @@ impl Runner {
             WaveOp::Sync => observer.wave_synced(index as u32, present, first),
             // The compiler has stopped the lanes that are masked off, before their next access.
             WaveOp::Fence => observer.wave_synced(index as u32, wave.live & !wave.at_barrier, first),
-            WaveOp::Shuffle => {
-                let (values, mut taints) = (values_of(items), [(0, 0); 64]);
-                lanes(present).for_each(|lane| taints[lane] = (items[lane].taint, items[lane].undefined[0]));
-                for lane in lanes(present) {
-                    let source = items[lane].operand as usize;
-                    let is_present = source < width && present >> source & 1 != 0;
-                    // AMD defines the zero. Elsewhere the value is undefined.
-                    let item = &mut items[lane];
-                    (item.value, (item.taint, item.undefined[0])) = if is_present {
-                        (values[source], taints[source])
-                    } else {
-                        (0, (FROM_ABSENT_LANE, 0))
-                    };
-                }
-            }
+            WaveOp::Shuffle => shuffle(items, present),
             WaveOp::Reduce => reduce(items, present),
             WaveOp::Matrix => execute_matrix(items, present, self.dispatch.target(), observer),
             WaveOp::Ballot => {

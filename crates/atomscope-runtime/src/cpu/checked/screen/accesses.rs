@@ -6,57 +6,12 @@ use std::sync::atomic::AtomicU32;
 use atomscope_checker::screen::{Found, GroupMarker, Touch};
 
 use super::Doubt;
-use super::bindings::Binding;
-use super::pages::{PAGE_BYTES, Page, Plane};
+use super::pages::{PAGE_BYTES, Page, Plane, Tracked, Use};
 use super::worker::Worker;
 use crate::Address;
 use crate::cpu::checked::private::{self, PrivatePart};
 
 impl<'a> Worker<'a> {
-    /// Does what [`Self::access`] does for a load or a store of the site's size, if that takes no call. Otherwise it
-    /// has changed only what that will change too, and returns `None`.
-    #[inline(always)]
-    pub fn try_access(
-        &mut self,
-        item: u32,
-        site: u32,
-        address: Address,
-        bytes: usize,
-        touch: Touch,
-    ) -> Option<()> {
-        let binding = self.bindings.get(site as usize).filter(|binding| binding.is_quick_at(address))?;
-        let offset = address - binding.base;
-        let is_done = match binding.table {
-            None => self.shared.try_touch(offset, bytes, item, touch),
-            Some(table) => {
-                // SAFETY: the binding is this screen's, and holds the address.
-                let page = unsafe { table.get(offset) }?;
-                let (first, count) = ((offset % PAGE_BYTES) >> binding.shift, bytes >> binding.shift);
-                let cells = page.plane(Plane::Plain)?.get(first..first + count)?;
-                cells.iter().all(|cell| self.try_mark(binding, page, cell, item, touch))
-            }
-        };
-        is_done.then(|| self.accesses += 1)
-    }
-
-    #[inline(always)]
-    fn try_mark(&self, binding: &Binding, page: &Page, cell: &AtomicU32, item: u32, touch: Touch) -> bool {
-        let (marker, mark) = (&self.marker, GroupMarker::mark(binding.visit, item));
-        if touch == Touch::Read {
-            return marker.is_read_by_lower_group(cell)
-                || marker.is_current(binding.visit)
-                    && page.is_initialised
-                    && marker.read(cell, mark) == Found::NoWrite;
-        }
-        marker.is_current(binding.visit)
-            && page.is_saved()
-            && match marker.write(cell, mark) {
-                Found::NoWrite => true,
-                Found::OwnWrite => page.plane(Plane::ReadsSinceWrite).is_none(),
-                Found::Doubt => false,
-            }
-    }
-
     /// Checks a plain access of any length. If it returns, the bytes are valid, and for a read initialised.
     pub fn access(
         &mut self,
@@ -70,23 +25,23 @@ impl<'a> Worker<'a> {
             return self.access_private(item, address, bytes, touch);
         }
         self.accesses += 1;
-        let Binding { base, table, is_seed, .. } = self.bindings[site as usize];
-        let mut offset = address - base;
-        if table.is_none() {
-            return self.touch_shared(offset, bytes, item, touch);
-        } else if is_seed && touch == Touch::Read {
+        let binding = &self.bindings[site as usize];
+        let mut offset = address - binding.base;
+        let Some(tracked) = binding.tracked() else { return self.touch_shared(offset, bytes, item, touch) };
+        if binding.is_seed && touch == Touch::Read {
             self.take_turn_for_result()?;
-            let page = self.page_of(site, offset, bytes)?;
+            let page = self.page_of(tracked, offset, bytes)?;
             return self.require_initialised(page, offset, bytes);
         }
         let (end, mark) = (offset + bytes, GroupMarker::mark(self.visit(site)?, item));
         while offset < end {
             let length = end.min((offset + 1).next_multiple_of(PAGE_BYTES)) - offset;
-            let page = self.page_of(site, offset, length)?;
+            let page = self.page_of(tracked, offset, length)?;
             match touch {
                 Touch::Write => self.mark_write(page, offset, length, mark)?,
                 _ => self.mark_read(site, page, offset, length, mark)?,
             }
+            tracked.make_ready(page, if touch == Touch::Write { Use::Write } else { Use::Read });
             offset += length;
         }
         Ok(())
@@ -116,7 +71,7 @@ impl<'a> Worker<'a> {
         self.bind(site, address..address.checked_add(bytes).ok_or(Doubt::BAD_ACCESS)?, touch).map(|()| true)
     }
 
-    pub fn access_private(
+    fn access_private(
         &mut self,
         item: u32,
         address: Address,
@@ -156,11 +111,9 @@ impl<'a> Worker<'a> {
         Ok(*visit)
     }
 
-    /// For a site that is bound to global memory, and bytes there that must be whole cells.
+    /// For bytes that must be whole cells.
     #[inline]
-    pub fn page_of(&mut self, site: u32, offset: usize, bytes: usize) -> Result<&'a Page<'a>, Doubt> {
-        // SAFETY: the worker holds every allocation that its sites are bound to.
-        let tracked = unsafe { &*self.bindings[site as usize].tracked.expect("it is in global memory") };
+    pub fn page_of(&mut self, tracked: &Tracked, offset: usize, bytes: usize) -> Result<&'a Page<'a>, Doubt> {
         let shift = (offset | bytes).trailing_zeros();
         if shift < tracked.shift {
             return Err(Doubt::CellsTooWide { shift });
@@ -184,8 +137,7 @@ impl<'a> Worker<'a> {
         bytes: usize,
         mark: u32,
     ) -> Result<(), Doubt> {
-        let Binding { shift, is_read_only, .. } = self.bindings[site as usize];
-        let width = 1 << shift;
+        let (is_read_only, width) = (self.bindings[site as usize].is_read_only, 1 << page.shift);
         for (cell, offset) in
             self.pages.cells(page, Plane::Plain, offset, bytes)?.iter().zip((offset..).step_by(width))
         {
@@ -204,7 +156,7 @@ impl<'a> Worker<'a> {
     fn mark_write(&mut self, page: &Page<'a>, offset: usize, bytes: usize, mark: u32) -> Result<(), Doubt> {
         self.pages.save(page)?;
         let cells = self.pages.cells(page, Plane::Plain, offset, bytes)?;
-        let first = (offset % PAGE_BYTES) / (bytes / cells.len());
+        let first = (offset % PAGE_BYTES) >> page.shift;
         let later = page.plane(Plane::ReadsSinceWrite);
         let is_ordered = |(cell, index): (&AtomicU32, usize)| match self.marker.write(cell, mark) {
             Found::NoWrite => true,

@@ -1,7 +1,7 @@
 //! A work-item's atomics in a screen. Those in global memory are applied in their chunk's [turn](super::turns).
 
 use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::AtomicU32;
 
 use atomscope_atomics::{Arithmetic, Op, Order, Scope, Type};
 use atomscope_checker::SiteId;
@@ -9,136 +9,105 @@ use atomscope_checker::screen::{GroupMarker, MarkFormat, Touch};
 use atomscope_image::abi::{Loaded, Modes};
 
 use super::Doubt;
-use super::bindings::{AtomicBinding, Binding};
+use super::bindings::AtomicBinding;
 use super::job::Deed;
-use super::pages::Plane;
+use super::pages::Use;
 use super::worker::Worker;
 use crate::Address;
 use crate::cpu::checked::hooks::scope_numbered;
 use crate::cpu::checked::memory::raw::{low_bytes, read_bits, write_bits};
 
-/// A chunk that has the turn applies its list at this length, while that is still in the cache.
-const BATCH: usize = 1 << 11;
-/// Any other waits for its turn at this length.
+/// A chunk whose list is this long waits for its turn.
 const LONGEST_LIST: usize = 1 << 17;
-const SLOTS: usize = 1 << 12;
 /// While a list is applied, the memory of the atomic that is so far ahead is fetched.
 const FETCH_AHEAD: usize = 16;
 
-/// An atomic in global memory that has been checked, but not yet applied.
+/// What an atomic in global memory leaves in its cells.
+#[derive(Clone, Copy)]
+pub struct AtomicMarks<'a> {
+    pub cells: &'a [AtomicU32],
+    pub mark: u32,
+    pub since_barrier: u32,
+    pub site: u32,
+    pub adds_floats: bool,
+}
+
+/// Such an atomic that has been checked, but not yet applied.
 #[derive(Clone, Copy)]
 pub struct Deferred<'a> {
-    address: Address,
-    operand: u64,
-    /// The first of its cells. An atomic always marks the same ones, so the others' marks follow this one's.
-    cells: &'a [AtomicU32],
-    mark: u32,
-    since_barrier: u32,
-    site: u32,
-    arithmetic: Arithmetic,
-    adds_floats: bool,
+    pub address: Address,
+    pub operand: u64,
+    pub arithmetic: Arithmetic,
+    pub marks: AtomicMarks<'a>,
 }
 
-/// A chunk's deferred atomics. Integer operands for one cell are folded into one, so a histogram's list stays short.
-pub struct List<'a> {
-    pub atomics: Vec<Deferred<'a>>,
-    /// By a hash of an address, the position of the latest atomic with such an address.
-    latest: Box<[u32; SLOTS]>,
-    /// The atomics from this position on all have so many bytes. Only those take further operands, since an atomic of
-    /// another size could overlap them at another address.
-    alike_from: usize,
+/// For 4 or 8 bytes. What is known here spares the arithmetic its branches and its 128 bits.
+#[inline(always)]
+pub fn on_integers(Arithmetic { op, ty, .. }: Arithmetic, bytes: usize, old: u64, operand: u64) -> u64 {
+    let (old, operand) = (old.into(), operand.into());
+    (match (bytes, ty.is_signed()) {
+        (4, false) => Arithmetic::plain(op, Type::U32).apply(old, operand, 0),
+        (4, true) => Arithmetic::plain(op, Type::I32).apply(old, operand, 0),
+        (_, false) => Arithmetic::plain(op, Type::U64).apply(old, operand, 0),
+        (_, true) => Arithmetic::plain(op, Type::I64).apply(old, operand, 0),
+    }) as u64
+}
+
+/// What an atomic writes, if it does. `None` if that takes the reference arithmetic.
+#[inline(always)]
+pub fn outcome_of(
+    arithmetic: Arithmetic,
     bytes: usize,
-}
-
-impl Default for List<'_> {
-    fn default() -> Self {
-        Self { atomics: Vec::new(), latest: Box::new([0; SLOTS]), alike_from: 0, bytes: 0 }
-    }
-}
-
-impl<'a> List<'a> {
-    #[inline(always)]
-    fn slot(address: Address) -> usize {
-        address / size_of::<u32>() % SLOTS
-    }
-
-    /// Returns whether an earlier atomic of the site has taken the operand.
-    #[inline(always)]
-    fn fold(&mut self, address: Address, site: u32, operand: u64) -> bool {
-        let position = self.latest[Self::slot(address)] as usize;
-        let is_alike = |earlier: &&mut Deferred| earlier.address == address && earlier.site == site;
-        let Some(earlier) = self.atomics.get_mut(position).filter(is_alike) else { return false };
-        let Arithmetic { op, ty, .. } = earlier.arithmetic;
-        earlier.operand = match op {
-            _ if ty.is_float() || position < self.alike_from => return false,
-            Op::Add | Op::Sub => earlier.operand.wrapping_add(operand),
-            Op::And | Op::Or | Op::Xor | Op::Min | Op::Max => {
-                on_integers(earlier.arithmetic, earlier.operand, operand)
-            }
-            _ => return false,
-        };
-        true
-    }
-
-    #[inline(always)]
-    fn push(&mut self, atomic: Deferred<'a>, bytes: usize) {
-        if std::mem::replace(&mut self.bytes, bytes) != bytes || self.atomics.is_empty() {
-            self.alike_from = self.atomics.len();
-        }
-        self.latest[Self::slot(atomic.address)] = self.atomics.len() as u32;
-        self.atomics.push(atomic);
-    }
-}
-
-/// What is known here spares the arithmetic its branches and its 128 bits.
-#[inline(always)]
-fn on_integers(arithmetic: Arithmetic, old: u64, operand: u64) -> u64 {
-    let apply = |ty| Arithmetic::plain(arithmetic.op, ty).apply(old.into(), operand.into(), 0) as u64;
-    match arithmetic.ty {
-        Type::U32 => apply(Type::U32),
-        Type::I32 => apply(Type::I32),
-        ty => apply(ty),
-    }
-}
-
-/// Applies an atomic, and gives the old value and whether it wrote. `mark` hears of that first, and may refuse.
-///
-/// # Safety
-/// The cell is valid, and no other thread applies an atomic to it.
-#[inline(always)]
-unsafe fn perform(
-    arithmetic: Arithmetic,
-    address: Address,
+    old: u64,
     [operand, expected]: [u64; 2],
-    mark: impl FnOnce(bool) -> Result<(), Doubt>,
-) -> Result<Loaded, Doubt> {
-    let (Arithmetic { op, ty, .. }, bytes) = (arithmetic, arithmetic.ty.bytes() as usize);
-    // SAFETY: the caller vouches for the cell.
-    let old = unsafe { read_bits(address, bytes) };
-    let [left, right] = [old, operand].map(|bits| f32::from_bits(bits as u32));
-    let new = match (op, ty) {
+) -> Option<Option<u64>> {
+    Some(match (arithmetic.op, arithmetic.ty) {
         (Op::Load, _) => None,
         (Op::Cas | Op::WeakCas, _) => (old == low_bytes(expected, bytes)).then_some(operand),
-        (Op::Add, Type::F32)
-            if ![left, right, left + right].iter().any(|each| each.is_subnormal() || each.is_nan()) =>
-        {
-            Some((left + right).to_bits().into())
+        (Op::Add, Type::U32 | Type::I32 | Type::U64 | Type::I64) => Some(old.wrapping_add(operand)),
+        (Op::Add, Type::F32) => {
+            let (left, right) = (f32::from_bits(old as u32), f32::from_bits(operand as u32));
+            // Zero wraps round, so that one comparison finds a denormal.
+            let is_denormal =
+                |value: f32| value.abs().to_bits().wrapping_sub(1) < f32::MIN_POSITIVE.to_bits() - 1;
+            let sum = left + right;
+            (!(is_denormal(left) | is_denormal(right) | is_denormal(sum) | sum.is_nan())).then_some(())?;
+            Some(sum.to_bits().into())
         }
-        _ if !ty.is_float() => Some(on_integers(arithmetic, old, operand)),
-        _ => Some(on_floats(arithmetic, old, operand)?),
-    };
-    mark(new.is_some())?;
-    // SAFETY: as above.
-    new.inspect(|&new| unsafe { write_bits(address, bytes, new) });
-    Ok(Loaded { bits: old, flag: (op.is_cas() && new.is_some()).into() })
+        (_, Type::U32 | Type::I32 | Type::U64 | Type::I64) => {
+            Some(on_integers(arithmetic, bytes, old, operand))
+        }
+        _ => return None,
+    })
 }
 
+/// The same for any atomic.
 #[inline(never)]
-fn on_floats(arithmetic: Arithmetic, old: u64, operand: u64) -> Result<u64, Doubt> {
+fn reference_outcome(
+    arithmetic: Arithmetic,
+    old: u64,
+    [operand, expected]: [u64; 2],
+) -> Result<Option<u64>, Doubt> {
     if arithmetic.loses_denormal(old.into(), operand.into()) {
         return Err(Doubt::Kernel("flushes a denormal"));
     }
-    Ok(arithmetic.apply(old.into(), operand.into(), 0) as u64)
+    let fails = arithmetic.op.is_cas() && old != low_bytes(expected, arithmetic.ty.bytes() as usize);
+    Ok((arithmetic.op.writes() && !fails)
+        .then(|| arithmetic.apply(old.into(), operand.into(), expected.into()) as u64))
+}
+
+/// # Safety
+/// The cell is valid, and no other thread applies an atomic to it.
+#[inline(always)]
+unsafe fn update(arithmetic: Arithmetic, address: Address, bytes: usize, operand: u64) -> Result<(), Doubt> {
+    // SAFETY: the caller vouches for the cell.
+    unsafe {
+        let (old, values) = (read_bits(address, bytes), [operand, 0]);
+        let new = outcome_of(arithmetic, bytes, old, values)
+            .map_or_else(|| reference_outcome(arithmetic, old, values), Ok)?;
+        write_bits(address, bytes, new.unwrap_or(old));
+    }
+    Ok(())
 }
 
 #[inline(always)]
@@ -148,15 +117,7 @@ pub fn prefetch(address: Address) {
 }
 
 impl<'a> Worker<'a> {
-    /// Does what [`Self::atomic`] does, if the atomic only joins one that is listed.
-    #[inline(always)]
-    pub fn try_fold(&mut self, site: u32, address: Address, operand: u64, modes: Modes) -> Option<()> {
-        let is_ready = self.bindings.get(site as usize)?.atomic?.modes == Some(modes);
-        (is_ready && self.list.fold(address, site, operand)).then(|| self.accesses += 1)
-    }
-
     /// `values` are the operand and the expected value. The result is zero if nothing uses it.
-    #[inline(always)]
     pub fn atomic(
         &mut self,
         item: u32,
@@ -165,148 +126,137 @@ impl<'a> Worker<'a> {
         values: [u64; 2],
         modes: Modes,
     ) -> Result<Loaded, Doubt> {
-        let binding = &self.bindings[site as usize];
-        let atomic = match binding.atomic {
-            Some(atomic) if binding.is_quick_at(address) && atomic.modes == Some(modes) => atomic,
-            _ => self.bind_for_modes(item, site, address, modes)?,
-        };
-        let AtomicBinding { arithmetic, bytes, adds_floats, may_wait, .. } = atomic;
-        let Binding { base, table, .. } = self.bindings[site as usize];
-        let offset = address - base;
-        self.accesses += 1;
-        if table.is_none() {
-            return self.shared_atomic(item, site, offset, values, atomic);
-        }
-        let page = self.page_of(site, offset, bytes)?;
-        self.require_initialised(page, offset, bytes)?;
-        let (mark, since_barrier) = (GroupMarker::mark(self.visit(site)?, item), self.marker.since_barrier);
-        let prepare = |worker: &mut Self, writes: bool| {
-            writes.then(|| worker.pages.save(page)).transpose()?;
-            let plane = match writes {
-                true if adds_floats => Plane::Sums,
-                true => Plane::Updates,
-                false => Plane::AtomicLoads,
-            };
-            let (cells, adds_floats) =
-                (worker.pages.cells(page, plane, offset, bytes)?, plane == Plane::Sums);
-            Ok(Deferred {
-                address,
-                operand: values[0],
-                cells,
-                mark,
-                since_barrier,
-                site,
-                arithmetic,
-                adds_floats,
-            })
-        };
-        if may_wait {
-            let atomic = prepare(self, true)?;
-            self.list.push(atomic, bytes);
-            if self.list.atomics.len().is_multiple_of(BATCH) {
-                self.shorten_list()?;
-            }
-            return Ok(Loaded { bits: 0, flag: 0 });
-        }
-        self.take_turn_for_result()?;
-        // SAFETY: the binding holds the cell, and this chunk has the turn.
-        unsafe {
-            perform(arithmetic, address, values, |writes| {
-                prepare(self, writes).map(|it| self.mark_atomic(&it))
-            })
-        }
-    }
-
-    #[inline(always)]
-    fn shared_atomic(
-        &mut self,
-        item: u32,
-        site: u32,
-        offset: usize,
-        values: [u64; 2],
-        AtomicBinding { arithmetic, bytes, adds_floats, .. }: AtomicBinding,
-    ) -> Result<Loaded, Doubt> {
-        // Only a write may find its cell unwritten.
-        self.touch_shared(
-            offset,
-            bytes,
-            item,
-            if arithmetic.op == Op::Store { Touch::Write } else { Touch::Atomic },
-        )?;
-        let (address, site) = (self.shared_start + offset, self.site(site));
-        let note_sum = |writes: bool| {
-            if let Some(earlier) =
-                (writes && adds_floats).then(|| self.shared.add_floats(offset, item, site)).flatten()
-            {
-                [earlier, site].into_iter().for_each(|site| self.note_unordered_sum(site));
-            }
-            Ok(())
-        };
-        // SAFETY: the binding holds the cell, and only this thread runs the group.
-        unsafe { perform(arithmetic, address, values, note_sum) }
-    }
-
-    #[cold]
-    fn bind_for_modes(
-        &mut self,
-        item: u32,
-        site: u32,
-        address: Address,
-        modes: Modes,
-    ) -> Result<AtomicBinding, Doubt> {
         let bytes = self.job.view.sites[self.site(site)].bytes as usize;
         if !self.locate(item, site, address, bytes, Touch::Atomic)? {
             return Err(Doubt::Kernel("has an atomic in private memory"));
         }
+        let AtomicBinding { arithmetic, adds_floats, may_wait, .. } = self.bind_modes(site, modes)?;
+        let binding = &self.bindings[site as usize];
+        let (offset, tracked) = (address - binding.base, binding.tracked());
+        self.accesses += 1;
+        if may_wait && !self.needs_results {
+            self.shorten_list()?;
+            let marks = self.marks_for(item, site, (offset, bytes), true)?;
+            self.list.push(Deferred { address, operand: values[0], arithmetic, marks }, bytes);
+            return Ok(Loaded { bits: 0, flag: 0 });
+        } else if tracked.is_some() {
+            self.take_turn_for_result()?;
+        } else {
+            // Only a write may find its cell unwritten.
+            self.touch_shared(
+                offset,
+                bytes,
+                item,
+                if arithmetic.op == Op::Store { Touch::Write } else { Touch::Atomic },
+            )?;
+        }
+        // SAFETY: the binding holds the cell, which is the group's own unless this chunk has the turn.
+        let old = unsafe { read_bits(address, bytes) };
+        let new = reference_outcome(arithmetic, old, values)?;
+        if tracked.is_some() {
+            let marks = self.marks_for(item, site, (offset, bytes), new.is_some())?;
+            self.mark_atomic(&marks);
+        } else if new.is_some()
+            && adds_floats
+            && let Some(earlier) = self.shared.add_floats(offset, item, self.site(site))
+        {
+            [earlier, self.site(site)].into_iter().for_each(|site| self.note_unordered_sum(site));
+        }
+        // SAFETY: as above.
+        new.inspect(|&new| unsafe { write_bits(address, bytes, new) });
+        Ok(Loaded { bits: old, flag: (arithmetic.op.is_cas() && new.is_some()).into() })
+    }
+
+    /// For a site that is bound to global memory. It also makes the page ready for the atomic.
+    fn marks_for(
+        &mut self,
+        item: u32,
+        site: u32,
+        (offset, bytes): (usize, usize),
+        writes: bool,
+    ) -> Result<AtomicMarks<'a>, Doubt> {
+        let binding = &self.bindings[site as usize];
+        let (tracked, what) =
+            (binding.tracked().expect("it is in global memory"), binding.atomic.use_when(writes));
+        // In an allocation that is itself misaligned, it could lie in two pages.
+        if !offset.is_multiple_of(bytes) {
+            return Err(Doubt::BAD_ACCESS);
+        }
+        let page = self.page_of(tracked, offset, bytes)?;
+        self.require_initialised(page, offset, bytes)?;
+        writes.then(|| self.pages.save(page)).transpose()?;
+        let (cells, mark) = (
+            self.pages.cells(page, what.plane(), offset, bytes)?,
+            GroupMarker::mark(self.visit(site)?, item),
+        );
+        tracked.make_ready(page, what);
+        Ok(AtomicMarks {
+            cells,
+            mark,
+            since_barrier: self.marker.since_barrier,
+            site,
+            adds_floats: what == Use::Sum,
+        })
+    }
+
+    fn bind_modes(&mut self, site: u32, modes: Modes) -> Result<AtomicBinding, Doubt> {
         let (binding, scope) = (&mut self.bindings[site as usize], scope_numbered(modes.scope.into()));
         // To overlook the order that an atomic gives within its group can only add doubts.
-        let is_plain = match binding.table {
+        let is_plain = match binding.tracked() {
             None => scope >= Scope::Group,
             Some(_) if modes.order | modes.failure_order != Order::Relaxed as u8 => false,
             Some(_) => scope == Scope::Device || scope == Scope::System && !binding.is_host_visible,
         };
-        if !is_plain || !(address - binding.base).is_multiple_of(bytes) {
+        if !is_plain {
             return Err(Doubt::Kernel("has an atomic with an order, or with a scope that matters"));
-        } else if binding.table.is_some() {
+        } else if binding.tracked().is_some() {
             self.job.note(if scope == Scope::Device { Deed::DeviceAtomic } else { Deed::SystemAtomic })?;
         }
-        let atomic = binding.atomic.as_mut().expect("the site is an atomic");
-        atomic.modes = Some(modes);
-        Ok(*atomic)
+        binding.atomic.modes = modes;
+        Ok(binding.atomic)
     }
 
     #[inline(always)]
-    fn mark_atomic(&mut self, &Deferred { cells, mark, since_barrier, site, adds_floats, .. }: &Deferred) {
+    pub fn mark_atomic(
+        &mut self,
+        &AtomicMarks { cells, mark, since_barrier, site, adds_floats }: &AtomicMarks,
+    ) {
         for cell in cells {
             if !adds_floats {
                 MarkFormat::mark_atomic(cell, mark);
-            } else if !self.job.format.mark_sum(cell, mark, since_barrier) {
+            } else if !self.job.format.mark_sum(cell, mark, since_barrier)
+                && self.unordered_sums.last() != Some(&self.site(site))
+            {
                 self.note_unordered_sum(self.site(site));
             }
         }
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn note_unordered_sum(&mut self, site: SiteId) {
         if !self.unordered_sums.contains(&site) {
             self.unordered_sums.push(site);
         }
     }
 
-    /// Afterwards memory holds what it would in the serial checker, as far as atomics have changed it.
+    /// Whether memory holds what it would in the serial checker, as far as atomics have changed it.
     #[inline(always)]
+    pub fn is_up_to_date(&self) -> bool {
+        self.has_turn && self.list.atomics.is_empty()
+    }
+
     pub fn take_turn_for_result(&mut self) -> Result<(), Doubt> {
-        if self.has_turn && self.list.atomics.is_empty() {
+        if self.is_up_to_date() {
             return Ok(());
         }
-        self.job.is_sequential.store(true, Relaxed);
+        self.needs_results = true;
+        self.job.make_sequential();
         self.take_turn()
     }
 
-    #[cold]
     fn shorten_list(&mut self) -> Result<(), Doubt> {
         let is_due = self.job.turns.is_turn_of(self.chunk) || self.list.atomics.len() >= LONGEST_LIST;
-        if is_due { self.take_turn() } else { Ok(()) }
+        if self.list.is_at_batch() && is_due { self.take_turn() } else { Ok(()) }
     }
 
     #[inline(never)]
@@ -324,13 +274,19 @@ impl<'a> Worker<'a> {
 
     /// The caller has the list's turn.
     fn apply(&mut self, list: &[Deferred]) -> Result<(), Doubt> {
-        for (position, atomic) in list.iter().enumerate() {
+        for (position, &Deferred { address, operand, arithmetic, ref marks }) in list.iter().enumerate() {
             if let Some(later) = list.get(position + FETCH_AHEAD) {
-                [later.address, later.cells.as_ptr().addr()].into_iter().for_each(prefetch);
+                prefetch(later.address);
+                prefetch(later.marks.cells.as_ptr().addr());
             }
-            self.mark_atomic(atomic);
+            self.mark_atomic(marks);
             // SAFETY: a binding held the cell, and nothing is freed during a screen.
-            unsafe { perform(atomic.arithmetic, atomic.address, [atomic.operand, 0], |_| Ok(())) }?;
+            unsafe {
+                match arithmetic.ty {
+                    Type::U32 | Type::I32 | Type::F32 => update(arithmetic, address, 4, operand),
+                    ty => update(arithmetic, address, ty.bytes() as usize, operand),
+                }?;
+            }
         }
         Ok(())
     }

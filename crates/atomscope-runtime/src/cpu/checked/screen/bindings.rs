@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use atomscope_atomics::lowering::TrapKind;
-use atomscope_atomics::{Arithmetic, Op};
+use atomscope_atomics::{Arithmetic, Op, Type};
 use atomscope_checker::screen::Touch;
 use atomscope_checker::{Excuse, SiteId};
 use atomscope_image::abi::Modes;
@@ -12,7 +12,8 @@ use atomscope_image::{Manner, Site};
 
 use super::Doubt;
 use super::job::{Deed, View};
-use super::pages::{PageTable, Tracked};
+use super::list::can_fold;
+use super::pages::{ReadyPages, Tracked, Use};
 use super::worker::Worker;
 use crate::Address;
 use crate::cpu::checked::memory::restrictions::has_rival_buffers;
@@ -22,43 +23,77 @@ use crate::cpu::checked::sums;
 
 /// The default one holds no address.
 #[derive(Clone, Default)]
-#[repr(C, align(64))]
+#[repr(C, align(128))]
 pub struct Binding {
     /// The site may access these bytes.
     pub range: Range<Address>,
-    /// An access of the site's size that starts fewer than so many bytes into them may take the quick way, unless its
-    /// address has one of the `misaligned` bits.
-    pub starts: usize,
+    /// An access of the site's size that starts fewer than so many bytes into them may take the [quick](super::quick)
+    /// way, unless its address has one of the `misaligned` bits.
+    starts: usize,
     /// Where the allocation or the shared memory starts.
     pub base: Address,
-    /// `None` for shared memory.
-    pub table: Option<PageTable>,
-    pub misaligned: u32,
+    /// For the site's [`Use`], and for an atomic's that does not write. `None` in shared memory, as is `tracked`.
+    pub ready: [Option<ReadyPages>; 2],
+    misaligned: u32,
     /// The site's latest visit, if it has had one.
     pub visit: u32,
-    /// See [`Tracked::shift`].
-    pub shift: u32,
+    pub atomic: AtomicBinding,
+    tracked: Option<*const Tracked>,
     /// A load that may miss a write of its own launch, however they are ordered.
     pub is_read_only: bool,
     /// A load that only seeds a compare-exchange, which is checked in its place.
     pub is_seed: bool,
     pub is_host_visible: bool,
-    pub tracked: Option<*const Tracked>,
-    pub atomic: Option<AtomicBinding>,
 }
 
 #[derive(Clone, Copy)]
 pub struct AtomicBinding {
+    /// Those that it has been found to be right for. At first they are none that code can pass.
+    pub modes: Modes,
     pub arithmetic: Arithmetic,
-    pub bytes: usize,
-    /// Those that it has been found to be right for.
-    pub modes: Option<Modes>,
     pub adds_floats: bool,
-    /// The work-item can go on before it is applied.
+    /// In global memory, the work-item can go on before it is applied.
     pub may_wait: bool,
+    /// It may, and [can be folded](can_fold).
+    pub folds: bool,
+}
+
+impl Default for AtomicBinding {
+    fn default() -> Self {
+        let modes = Modes { order: 0, failure_order: 0, scope: 0, spaces: u8::MAX };
+        Self {
+            modes,
+            arithmetic: Arithmetic::plain(Op::Load, Type::U32),
+            adds_floats: false,
+            may_wait: false,
+            folds: false,
+        }
+    }
+}
+
+impl AtomicBinding {
+    pub fn use_when(self, writes: bool) -> Use {
+        match writes {
+            true if self.adds_floats => Use::Sum,
+            true => Use::Update,
+            false => Use::AtomicLoad,
+        }
+    }
+}
+
+/// The width of the cells that the quick way expects for an access of this size.
+#[inline(always)]
+pub fn cell_bytes(bytes: usize) -> usize {
+    bytes.min(size_of::<u32>())
 }
 
 impl Binding {
+    #[inline(always)]
+    pub fn tracked<'a>(&self) -> Option<&'a Tracked> {
+        // SAFETY: a worker holds every allocation that its sites are bound to, and empties their bindings as it ends.
+        self.tracked.map(|tracked| unsafe { &*tracked })
+    }
+
     #[inline(always)]
     pub fn holds(&self, address: Address, bytes: usize) -> bool {
         self.range.contains(&address) && bytes <= self.range.end - address
@@ -97,12 +132,16 @@ impl<'a> Worker<'a> {
         if !binding.holds(bytes.start, bytes.len()) {
             return Err(Doubt::BAD_ACCESS);
         }
+        let mut uses = [if touch == Touch::Write { Use::Write } else { Use::Read }; 2];
         if let Some(facts) = &info.atomic {
-            binding.atomic = Some(self.bind_atomic((id, site), facts, allocation)?);
+            binding.atomic = self.bind_atomic((id, site), facts, allocation)?;
+            uses = [true, false].map(|writes| binding.atomic.use_when(writes));
         }
-        let size = info.bytes as usize;
-        let is_whole_cells = size >> binding.shift != 0 && binding.base.is_multiple_of(size);
-        if size.is_power_of_two() && is_whole_cells && !binding.is_seed {
+        let (size, tracked) = (info.bytes as usize, binding.tracked());
+        let has_usual_cells = tracked.is_none_or(|tracked| 1 << tracked.shift == cell_bytes(size));
+        binding.ready = uses.map(|what| tracked.map(|tracked| tracked.ready_for(what)));
+        if size.is_power_of_two() && has_usual_cells && binding.base.is_multiple_of(size) && !binding.is_seed
+        {
             binding.starts = (binding.range.len() + 1).saturating_sub(size);
             binding.misaligned = info.misaligned | (info.bytes - 1);
         }
@@ -153,9 +192,7 @@ impl<'a> Worker<'a> {
         let tracked = self.tracked.entry(index).or_insert_with(|| self.job.track(index, shift));
         let binding = Binding {
             range,
-            base: tracked.start,
-            table: Some(tracked.table()),
-            shift: tracked.shift,
+            base: allocation.start,
             is_read_only: matches!(info.manner, Manner::ReadOnly | Manner::Restricted),
             is_seed: site.usage.seeds_cas,
             is_host_visible: allocation.is_host_visible,
@@ -188,7 +225,8 @@ impl<'a> Worker<'a> {
         if adds_floats && allocation.is_some() {
             self.job.note_sum_at(id);
         }
-        let may_wait = !facts.result_is_used && op.writes() && !op.is_cas();
-        Ok(AtomicBinding { arithmetic, bytes, modes: None, adds_floats, may_wait })
+        let may_wait = allocation.is_some() && !facts.result_is_used && op.writes() && !op.is_cas();
+        let folds = may_wait && can_fold(arithmetic);
+        Ok(AtomicBinding { arithmetic, adds_floats, may_wait, folds, ..AtomicBinding::default() })
     }
 }

@@ -7,7 +7,7 @@ use atomscope_checker::screen::MarkFormat;
 use atomscope_image::{Execution, Interplay};
 use foldhash::HashMap;
 
-use super::{Attempt, Doubt};
+use super::{Attempt, Detail, Doubt};
 use crate::Screening;
 use crate::cpu::checked::group_state::LaunchState;
 use crate::cpu::checked::machine::Machine;
@@ -28,7 +28,7 @@ pub struct History(HashMap<(u64, usize), Lessons>);
 
 #[derive(Clone, Copy)]
 struct Lessons {
-    widest_shift: u32,
+    detail: Detail,
     most_items: u64,
     /// How many of its screens in a row have had a doubt. Each doubles the number that are then left out.
     doubts: u32,
@@ -37,7 +37,12 @@ struct Lessons {
 
 impl Default for Lessons {
     fn default() -> Self {
-        Self { widest_shift: WIDEST_SHIFT, most_items: MarkFormat::MOST_ITEMS, doubts: 0, to_leave_out: 0 }
+        Self {
+            detail: Detail { widest_shift: WIDEST_SHIFT, has_waves: false },
+            most_items: MarkFormat::MOST_ITEMS,
+            doubts: 0,
+            to_leave_out: 0,
+        }
     }
 }
 
@@ -166,7 +171,7 @@ impl Machine {
             let Some(groups) = self.scheduler.coming_groups(schedule, count) else {
                 return (schedule.groups.left(), Err("has groups that waited for others"));
             };
-            let attempt = Attempt { launch, command, groups, widest_shift: lessons.widest_shift };
+            let attempt = Attempt { launch, command, groups, detail: lessons.detail };
             match attempt.run(self, &mut |groups| report(started + groups)) {
                 Ok(accesses) => {
                     self.scheduler.skip_groups(schedule, count);
@@ -174,7 +179,8 @@ impl Machine {
                     self.enforce_memory_limit(count);
                     return (count, Ok(accesses));
                 }
-                Err(Doubt::CellsTooWide { shift }) => lessons.widest_shift = shift,
+                Err(Doubt::CellsTooWide { shift }) => lessons.detail.widest_shift = shift,
+                Err(Doubt::SyncsWaves) => lessons.detail.has_waves = true,
                 Err(Doubt::OutOfVisits) if count > SHRINKING => {
                     lessons.most_items = count * items / SHRINKING
                 }

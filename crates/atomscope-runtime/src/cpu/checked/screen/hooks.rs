@@ -2,15 +2,16 @@
 
 use std::ffi::c_char;
 
+use atomscope_atomics::Op;
 use atomscope_checker::screen::Touch;
-use atomscope_image::abi::{CheckHooks, CopyStep, Group, Hooks, Item, Loaded, Modes, Use};
+use atomscope_image::abi::{CheckHooks, CopyStep, Group, Hooks, Loaded, Modes, Use};
 use atomscope_image::ascend::EncodedEvent;
 use atomscope_image::asynchronous::AsyncCall;
 
 use super::Doubt;
 use super::atomics::prefetch;
 use super::job::Deed;
-use super::pages::{PAGE_BYTES, Plane};
+use super::pages::PAGE_BYTES;
 use super::worker::Worker;
 use crate::Address;
 use crate::cpu::checked::homes::{BasedAccess, Homes, Verdict};
@@ -20,21 +21,13 @@ use crate::cpu::group::{self, Header};
 /// The marks of an allocation this small stay in the processor's cache.
 const CACHED_BYTES: usize = 256 << 10;
 
-pub static HOOKS: Hooks = Hooks {
-    print,
-    trap,
-    overflow,
-    allocate,
-    free,
-    suspend: group::suspend as unsafe extern "C" fn(*mut Item),
-    core,
-    asynchronous,
-};
+pub static HOOKS: Hooks =
+    Hooks { print, trap, overflow, allocate, free, suspend: group::suspend, core, asynchronous };
 
 pub static CHECK_HOOKS: CheckHooks = CheckHooks {
     load: [load::<1>, load::<2>, load::<4>, load::<8>],
     store: [store::<1>, store::<2>, store::<4>, store::<8>],
-    word_atomic: [word_atomic, word_atomic, word_atomic, word_update],
+    word_atomic: [word_in_full, word_in_full, word_cas, word_fold],
     copy,
     fill,
     atomic,
@@ -55,6 +48,20 @@ pub static CHECK_HOOKS: CheckHooks = CheckHooks {
 unsafe fn worker_of<'a>(group: *const Group) -> &'a mut Worker<'a> {
     // SAFETY: the group's header points to its worker, which nothing else borrows while a work-item runs.
     unsafe { &mut *(*group.cast::<Header>()).engine.cast::<Worker>() }
+}
+
+/// # Safety
+/// The bytes are valid.
+#[inline(always)]
+unsafe fn loaded(address: *const u8, bytes: usize) -> Loaded {
+    // SAFETY: the caller vouches for them.
+    Loaded { bits: unsafe { read_bits(address as Address, bytes) }, flag: 0 }
+}
+
+/// A four-byte atomic's operand and expected value.
+#[inline(always)]
+fn halves(values: u64) -> [u64; 2] {
+    [values & u64::from(u32::MAX), values >> u32::BITS]
 }
 
 /// Defines hooks for what a screen leaves to the serial checker.
@@ -98,22 +105,42 @@ macro_rules! hooks {
 // Each quick hook leaves the rest to the next in a tail call, which costs the accesses that succeed nothing.
 hooks! {
     fn load<BYTES>(worker of group, item, site, address: *const u8) -> Loaded {
-        match worker.try_access(item, site, address as Address, BYTES, Touch::Read) {
-            Some(()) => Loaded { bits: read_bits(address as Address, BYTES), flag: 0 },
+        match worker.try_usual_read(item, site, address as Address, BYTES) {
+            Some(()) => loaded(address, BYTES),
+            None if worker.is_bound_to_shared(site) => load_shared::<BYTES>(group, item, site, address),
+            None => load_global::<BYTES>(group, item, site, address),
+        }
+    }
+
+    fn load_shared<BYTES>(worker of group, item, site, address: *const u8) -> Loaded {
+        match worker.try_in_shared(item, site, address as Address, BYTES, Touch::Read) {
+            Some(()) => loaded(address, BYTES),
+            None => load_in_full::<BYTES>(group, item, site, address),
+        }
+    }
+
+    fn load_global<BYTES>(worker of group, item, site, address: *const u8) -> Loaded {
+        match worker.try_in_global(item, site, address as Address, BYTES, Touch::Read) {
+            Some(()) => loaded(address, BYTES),
             None => load_in_full::<BYTES>(group, item, site, address),
         }
     }
 
     fn load_in_full<BYTES>(worker of _, item, site, address: *const u8) -> Loaded {
         worker.require(item, site, address, BYTES as u64, Touch::Read);
-        Loaded { bits: read_bits(address as Address, BYTES), flag: 0 }
+        // If the compiler knew the flag, it would set it again after calls of this hook, which then were no tail calls.
+        std::hint::black_box(loaded(address, BYTES))
     }
 
     fn store<BYTES>(worker of group, item, site, address: *mut u8, bits: u64, origin: u32) {
-        if origin == 0 && worker.try_access(item, site, address as Address, BYTES, Touch::Write).is_some() {
-            write_bits(address as Address, BYTES, bits);
-        } else {
-            store_in_full::<BYTES>(group, item, site, address, bits, origin);
+        let outcome = match origin {
+            0 if worker.is_bound_to_shared(site) => worker.try_in_shared(item, site, address as Address, BYTES, Touch::Write),
+            0 => worker.try_in_global(item, site, address as Address, BYTES, Touch::Write),
+            _ => None,
+        };
+        match outcome {
+            Some(()) => write_bits(address as Address, BYTES, bits),
+            None => store_in_full::<BYTES>(group, item, site, address, bits, origin),
         }
     }
 
@@ -140,24 +167,40 @@ hooks! {
         }
     }
 
-    fn word_update(worker of group, item, site, address: *mut u8, values: u64, modes: Modes) -> Loaded {
-        match worker.try_fold(site, address as Address, values & u64::from(u32::MAX), modes) {
+    fn word_fold(worker of group, item, site, address: *mut u8, values: u64, modes: Modes) -> Loaded {
+        match worker.try_fold(site, address as Address, 4, halves(values)[0], modes) {
             Some(()) => Loaded { bits: 0, flag: 0 },
-            None => word_atomic(group, item, site, address, values, modes),
+            None => word_update(group, item, site, address, values, modes),
         }
     }
 
-    fn word_atomic(worker of _, item, site, address: *mut u8, values: u64, modes: Modes) -> Loaded {
-        let outcome = worker.atomic(item, site, address as Address, [values & u64::from(u32::MAX), values >> 32], modes);
+    fn word_update(worker of group, item, site, address: *mut u8, values: u64, modes: Modes) -> Loaded {
+        match worker.try_atomic((item, site), (address as Address, 4), (None, halves(values)), modes) {
+            Some(loaded) => loaded,
+            None => word_in_full(group, item, site, address, values, modes),
+        }
+    }
+
+    fn word_cas(worker of group, item, site, address: *mut u8, values: u64, modes: Modes) -> Loaded {
+        match worker.try_atomic((item, site), (address as Address, 4), (Some(Op::Cas), halves(values)), modes) {
+            Some(loaded) => loaded,
+            None => word_in_full(group, item, site, address, values, modes),
+        }
+    }
+
+    fn word_in_full(worker of _, item, site, address: *mut u8, values: u64, modes: Modes) -> Loaded {
+        let outcome = worker.atomic(item, site, address as Address, halves(values), modes);
         worker.or_stop(outcome)
     }
 
     fn atomic(worker of _, item, site, address: *mut u8, values: *mut [u128; 2], modes: Modes) -> u64 {
         let (address, narrow) = (address as Address, values.read_unaligned().map(|value| value as u64));
-        if worker.try_fold(site, address, narrow[0], modes).is_some() {
+        let is_long = worker.bindings[site as usize].atomic.arithmetic.ty.bytes() == 8;
+        if is_long && worker.try_fold(site, address, 8, narrow[0], modes).is_some() {
             return 0;
         }
-        let outcome = worker.atomic(item, site, address, narrow, modes);
+        let quick = is_long.then(|| worker.try_atomic((item, site), (address, 8), (None, narrow), modes)).flatten();
+        let outcome = quick.map_or_else(|| worker.atomic(item, site, address, narrow, modes), Ok);
         let Loaded { bits, flag } = worker.or_stop(outcome);
         values.cast::<u128>().write_unaligned(bits.into());
         flag
@@ -213,18 +256,16 @@ impl Worker<'_> {
     #[inline(always)]
     fn expect(&self, site: u32, address: Address) -> bool {
         let binding = &self.bindings[site as usize];
-        let helps =
-            binding.range.len() > CACHED_BYTES && binding.atomic.is_some_and(|atomic| !atomic.may_wait);
-        let Some(table) = binding.table.filter(|_| helps && binding.range.contains(&address)) else {
+        if binding.range.len() <= CACHED_BYTES || binding.atomic.may_wait || !binding.range.contains(&address)
+        {
             return false;
-        };
+        }
         let offset = address - binding.base;
         prefetch(address);
         // SAFETY: the binding is this screen's, and holds the address.
-        if let Some(page) = unsafe { table.get(offset) } {
-            let planes =
-                [Plane::Updates, Plane::Sums, Plane::AtomicLoads].into_iter().filter_map(|it| page.plane(it));
-            planes.for_each(|marks| prefetch(marks[(offset % PAGE_BYTES) >> binding.shift].as_ptr().addr()));
+        if let Some(marks) = binding.ready[0].and_then(|ready| unsafe { ready.get(offset) }) {
+            // A cell is mostly as wide as its mark.
+            prefetch(marks.addr().get() + offset % PAGE_BYTES);
         }
         true
     }

@@ -9,10 +9,10 @@ use atomscope_checker::SiteId;
 use atomscope_checker::screen::MarkFormat;
 use foldhash::HashMap;
 
-use super::Doubt;
 use super::arena::Arena;
 use super::pages::Tracked;
 use super::turns::Turns;
+use super::{Detail, Doubt};
 use crate::cpu::checked::group_state::LaunchState;
 use crate::cpu::checked::memory::{AllocationIndex, Allocations};
 use crate::cpu::checked::scheduler::ComingGroups;
@@ -24,6 +24,7 @@ use crate::sync::lock;
 /// threads to finish at about the same time.
 const CHUNKS_PER_THREAD: u64 = 16;
 const MOST_GROUPS_PER_CHUNK: u64 = 64;
+const SEQUENTIAL: usize = 1 << 63;
 
 /// The parts of the machine that a screen reads.
 #[derive(Clone, Copy)]
@@ -55,10 +56,9 @@ pub struct Job<'a> {
     pub groups: ComingGroups,
     pub format: MarkFormat,
     pub turns: Turns<'a>,
-    /// Some work-item has needed an atomic's result. Groups then run one after another, and more threads would only wait.
-    pub is_sequential: AtomicBool,
-    widest_shift: u32,
+    pub(super) detail: Detail,
     groups_per_chunk: u64,
+    /// It may have the bit [`SEQUENTIAL`] too.
     next_chunk: AtomicUsize,
     tracked: Mutex<HashMap<AllocationIndex, Arc<Tracked>>>,
     deeds: AtomicU8,
@@ -69,11 +69,11 @@ pub struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    pub fn new(
+    pub(super) fn new(
         view: View<'a>,
         arena: &'a Arena,
         groups: ComingGroups,
-        widest_shift: u32,
+        detail: Detail,
         threads: usize,
     ) -> Self {
         Self {
@@ -81,11 +81,10 @@ impl<'a> Job<'a> {
             arena,
             format: MarkFormat::new(groups.count, view.launch.dispatch.group_items),
             turns: Turns::default(),
-            is_sequential: AtomicBool::new(false),
-            widest_shift,
+            detail,
             groups_per_chunk: (groups.count / (CHUNKS_PER_THREAD * threads as u64))
                 .clamp(1, MOST_GROUPS_PER_CHUNK),
-            next_chunk: AtomicUsize::new(0),
+            next_chunk: AtomicUsize::new(if threads == 1 { SEQUENTIAL } else { 0 }),
             tracked: Mutex::default(),
             deeds: AtomicU8::new(0),
             first_sum: OnceLock::new(),
@@ -99,18 +98,31 @@ impl<'a> Job<'a> {
         self.groups.count.div_ceil(self.groups_per_chunk) as usize
     }
 
-    /// Gives its number, and its groups' places among those of the screen.
-    pub fn take_chunk(&self) -> Option<(usize, Range<u64>)> {
-        let chunk = self.next_chunk.fetch_add(1, Relaxed);
+    /// Gives its number, and its groups' places among those of the screen. Only the first thread gets any once the screen
+    /// is sequential.
+    pub fn take_chunk(&self, is_first_thread: bool) -> Option<(usize, Range<u64>)> {
+        let take = |next| (is_first_thread || next & SEQUENTIAL == 0).then_some(next + 1);
+        let chunk = self.next_chunk.fetch_update(Relaxed, Relaxed, take).ok()? & !SEQUENTIAL;
         let first = chunk as u64 * self.groups_per_chunk;
         (first < self.groups.count && self.doubt().is_none())
             .then(|| (chunk, first..self.groups.count.min(first + self.groups_per_chunk)))
     }
 
+    /// Some work-item needs an atomic's result. Groups then run one after another, and more threads would only wait.
+    pub fn make_sequential(&self) {
+        self.next_chunk.fetch_or(SEQUENTIAL, Relaxed);
+    }
+
+    /// Whether all the earlier chunks are done, and the thread that has just taken this one will run all the later ones.
+    pub fn is_alone_from(&self, chunk: usize) -> bool {
+        self.next_chunk.load(Relaxed) == (chunk + 1) | SEQUENTIAL && self.turns.is_turn_of(chunk)
+    }
+
     /// The first access to an allocation decides how wide its cells are: no wider than `1 << shift` bytes.
     pub fn track(&self, index: AllocationIndex, shift: u32) -> Arc<Tracked> {
-        let new =
-            || Arc::new(Tracked::new(index, &self.view.allocations[index], shift.min(self.widest_shift)));
+        let new = || {
+            Arc::new(Tracked::new(index, &self.view.allocations[index], shift.min(self.detail.widest_shift)))
+        };
         lock(&self.tracked).entry(index).or_insert_with(new).clone()
     }
 

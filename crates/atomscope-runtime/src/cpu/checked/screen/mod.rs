@@ -11,8 +11,10 @@ mod bindings;
 mod choice;
 mod hooks;
 mod job;
+mod list;
 mod observer;
 mod pages;
+mod quick;
 mod turns;
 mod worker;
 
@@ -44,6 +46,8 @@ pub enum Doubt {
     CellsTooWide { shift: u32 },
     /// With fewer groups, each would have more.
     OutOfVisits,
+    /// The screen of shared memory must tell waves apart, which is slower.
+    SyncsWaves,
 }
 
 impl Doubt {
@@ -101,14 +105,21 @@ fn side_by_side<Part: Send, T: Send>(
     std::mem::take(&mut *lock(&results))
 }
 
+/// How closely a screen looks. It starts with the least, and a [`Doubt`] says when it needs more.
+#[derive(Clone, Copy)]
+struct Detail {
+    /// No cell is wider than `1 << widest_shift` bytes.
+    widest_shift: u32,
+    has_waves: bool,
+}
+
 /// One screen of some groups.
 struct Attempt<'a> {
     launch: &'a LaunchState,
     /// `None` if the detector is not to hear of their accesses.
     command: Option<CommandId>,
     groups: ComingGroups,
-    /// No cell is wider than `1 << widest_shift` bytes.
-    widest_shift: u32,
+    detail: Detail,
 }
 
 /// What a screen's threads have left.
@@ -160,7 +171,7 @@ impl Attempt<'_> {
 
     fn run_on_crew(&self, crew: &mut Crew, view: View, progress: &mut dyn FnMut(u64)) -> Outcome {
         let Crew { pool, scratch, arena } = crew;
-        let job = Job::new(view, arena, self.groups.clone(), self.widest_shift, scratch.len());
+        let job = Job::new(view, arena, self.groups.clone(), self.detail, scratch.len());
         let (own, others) = scratch.split_first_mut().expect("there is a thread");
         let helpers = others.iter_mut().take(job.chunks() - 1);
         let outputs = side_by_side(

@@ -15,13 +15,24 @@ use crate::cpu::group::{ClusterMeeting, NamedArrival, Observer};
 const DIVERGES: Doubt = Doubt::Kernel("may diverge at a barrier");
 const SPECIAL_BARRIER: Doubt = Doubt::Kernel("has a bare, named or cluster barrier");
 
-/// It holds a pointer, because the hooks borrow the same worker between its calls.
-pub struct ScreenObserver<'a>(pub *mut Worker<'a>);
+pub struct ScreenObserver<'a> {
+    /// It is a pointer, because the hooks borrow the same worker between its calls.
+    worker: *mut Worker<'a>,
+    /// That of the barrier at which work-items wait.
+    site: Option<u32>,
+    has_exits: bool,
+}
 
 impl<'a> ScreenObserver<'a> {
+    /// # Safety
+    /// The worker outlives the observer, and is running the group that it observes.
+    pub unsafe fn new(worker: *mut Worker<'a>) -> Self {
+        Self { worker, site: None, has_exits: false }
+    }
+
     fn worker(&mut self) -> &mut Worker<'a> {
         // SAFETY: the worker outlives its group, and no hook runs while the runner calls its observer.
-        unsafe { &mut *self.0 }
+        unsafe { &mut *self.worker }
     }
 }
 
@@ -35,13 +46,23 @@ impl Worker<'_> {
 }
 
 impl Observer for ScreenObserver<'_> {
+    #[inline]
+    fn exited(&mut self, _: &Item) {
+        self.has_exits = true;
+    }
+
+    #[inline]
+    fn arrived(&mut self, item: &Item) {
+        if *self.site.get_or_insert(item.site) != item.site {
+            self.worker().stop(DIVERGES);
+        }
+    }
+
     fn barrier(&mut self, items: &[Item]) {
-        let worker = self.worker();
+        self.site = None;
+        let (has_exits, worker) = (self.has_exits, self.worker());
         let Some(first) = items.iter().find(|item| item.wait == Wait::Barrier) else { return };
-        let may_exit = worker.job.view.launch.dispatch.language().rules().may_exit_before_barrier;
-        let is_astray =
-            |item: &Item| if item.wait == Wait::Barrier { item.site != first.site } else { !may_exit };
-        if items.iter().fold(false, |any, item| any | is_astray(item)) {
+        if has_exits && !worker.job.view.launch.dispatch.language().rules().may_exit_before_barrier {
             worker.stop(DIVERGES);
         } else if worker.job.view.sites[worker.site(first.site)].manner == Manner::Bare {
             worker.stop(SPECIAL_BARRIER);
@@ -64,7 +85,13 @@ impl Observer for ScreenObserver<'_> {
         let dispatch = &worker.job.view.launch.dispatch;
         let all = (dispatch.group_items - wave * dispatch.wave_width).min(dispatch.wave_width);
         // The operand holds the spaces that the call leaves unordered.
-        if lanes.count_ones() == all && worker.orders(!item.operand, Spaces::SHARED) {
+        if dispatch.shared_bytes > 0
+            && lanes.count_ones() == all
+            && worker.orders(!item.operand, Spaces::SHARED)
+        {
+            if !worker.job.detail.has_waves {
+                worker.stop(Doubt::SyncsWaves);
+            }
             worker.shared.sync_wave(wave);
         }
     }

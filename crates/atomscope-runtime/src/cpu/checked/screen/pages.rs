@@ -32,40 +32,77 @@ pub enum Plane {
 const ATOMIC_PLANES: [(Plane, Role); 3] =
     [(Plane::Updates, Role::Update), (Plane::Sums, Role::Sum), (Plane::AtomicLoads, Role::AtomicLoad)];
 
+/// A page is *ready* for one of these once such an access needs only its marks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Use {
+    Read,
+    Write,
+    Update,
+    Sum,
+    AtomicLoad,
+}
+
+impl Use {
+    const COUNT: usize = 5;
+
+    pub fn plane(self) -> Plane {
+        match self {
+            Self::Read | Self::Write => Plane::Plain,
+            Self::Update => Plane::Updates,
+            Self::Sum => Plane::Sums,
+            Self::AtomicLoad => Plane::AtomicLoads,
+        }
+    }
+}
+
 /// An allocation that the screen has touched.
 pub struct Tracked {
     index: AllocationIndex,
-    pub start: Address,
     /// A cell is `1 << shift` bytes wide.
     pub shift: u32,
-    /// Each is null or a [`Page`]. As plain zeros, those of a vast allocation take no memory until they are used.
-    pages: Box<[AtomicPtr<()>]>,
+    pages: usize,
+    /// First a [`ReadyPages`] for each use, and then its [`Page`]s. As plain zeros, the tables of a vast allocation take
+    /// no memory until they are used.
+    tables: Box<[AtomicPtr<()>]>,
 }
 
 impl Tracked {
     pub fn new(index: AllocationIndex, allocation: &Allocation, shift: u32) -> Self {
-        let zeros = Box::into_raw(vec![0usize; allocation.bytes.div_ceil(PAGE_BYTES)].into_boxed_slice());
+        let pages = allocation.bytes.div_ceil(PAGE_BYTES);
+        let zeros = Box::into_raw(vec![0usize; (Use::COUNT + 1) * pages].into_boxed_slice());
         // SAFETY: an atomic pointer has the layout of a `usize`, and zero is null.
-        let pages = unsafe { Box::from_raw(zeros as *mut [AtomicPtr<()>]) };
-        Self { index, start: allocation.start, shift, pages }
+        Self { index, shift, pages, tables: unsafe { Box::from_raw(zeros as *mut [AtomicPtr<()>]) } }
     }
 
-    pub fn table(&self) -> PageTable {
-        PageTable(NonNull::from(&*self.pages).cast())
+    pub fn ready_for(&self, what: Use) -> ReadyPages {
+        ReadyPages(NonNull::from(&self.tables[what as usize * self.pages..]).cast())
+    }
+
+    /// After an access that has done all that later ones may then leave out.
+    pub fn make_ready(&self, page: &Page, what: Use) {
+        let slot = &self.tables[what as usize * self.pages + page.offset / PAGE_BYTES];
+        let marks = page.plane(what.plane()).filter(|_| page.is_initialised || what == Use::Write);
+        if let Some(marks) = marks.filter(|_| slot.load(Ordering::Relaxed).is_null()) {
+            slot.store(marks.as_ptr().cast_mut().cast(), Ordering::Release);
+        }
+    }
+
+    fn slot(&self, offset: usize) -> &AtomicPtr<()> {
+        &self.tables[Use::COUNT * self.pages + offset / PAGE_BYTES]
     }
 }
 
-/// A [`Tracked`]'s pages, for the hooks.
+/// By page of an allocation, its marks for one [`Use`] if it is ready for that.
 #[derive(Clone, Copy)]
-pub struct PageTable(NonNull<AtomicPtr<()>>);
+pub struct ReadyPages(NonNull<AtomicPtr<AtomicU32>>);
 
-impl PageTable {
+impl ReadyPages {
     /// # Safety
     /// The screen is running, and the offset lies in the allocation.
     #[inline(always)]
-    pub unsafe fn get<'a>(self, offset: usize) -> Option<&'a Page<'a>> {
-        // SAFETY: the table covers the allocation, and its pages lie in the arena.
-        unsafe { self.0.add(offset / PAGE_BYTES).as_ref().load(Ordering::Acquire).cast::<Page>().as_ref() }
+    pub unsafe fn get(self, offset: usize) -> Option<NonNull<AtomicU32>> {
+        // SAFETY: the table covers the allocation.
+        NonNull::new(unsafe { self.0.add(offset / PAGE_BYTES).as_ref() }.load(Ordering::Acquire))
     }
 }
 
@@ -73,7 +110,7 @@ impl PageTable {
 pub struct Page<'a> {
     /// All its bytes were written before the screen began.
     pub is_initialised: bool,
-    shift: u32,
+    pub shift: u32,
     /// Its bytes from before the screen's first write.
     saved: OnceLock<&'a [u8]>,
     planes: [OnceLock<&'a [AtomicU32]>; 5],
@@ -104,8 +141,7 @@ impl<'a> PageMaker<'a> {
         allocations: &Allocations,
         offset: usize,
     ) -> Result<&'a Page<'a>, Doubt> {
-        let slot = &tracked.pages[offset / PAGE_BYTES];
-        let mut page = slot.load(Ordering::Acquire);
+        let mut page = tracked.slot(offset).load(Ordering::Acquire);
         if page.is_null() {
             page = self.make_page(tracked, &allocations[tracked.index], offset - offset % PAGE_BYTES)?;
         }
@@ -133,7 +169,7 @@ impl<'a> PageMaker<'a> {
         };
         // SAFETY: the room is ours and aligned. A page owns nothing, so it need not be dropped.
         unsafe { new.write(page) };
-        let slot = &tracked.pages[offset / PAGE_BYTES];
+        let slot = tracked.slot(offset);
         let earlier = slot
             .compare_exchange(std::ptr::null_mut(), new.cast(), Ordering::Release, Ordering::Acquire)
             .err();
@@ -205,19 +241,15 @@ impl<'a> Page<'a> {
             self.plane(plane)
                 .map(|marks| unsafe { std::slice::from_raw_parts(marks.as_ptr().cast::<u32>(), cells) })
         };
-        let part = |marks: &[u32], part: usize| {
-            Vec::from_iter(marks.iter().map(|&mark| MarkFormat::split_writes(mark)[part]))
-        };
         let (mut layers, mut unordered_sums) = (Vec::new(), Vec::new());
         if let Some(plain) = marks(Plane::Plain) {
-            let mut reads = part(plain, 0);
+            let mut reads = only(plain, MarkFormat::unless_written);
             let later = marks(Plane::ReadsSinceWrite).unwrap_or_default();
-            reads
-                .iter_mut()
-                .zip(later)
-                .for_each(|(read, &later)| *read |= MarkFormat::split_writes(later)[0]);
+            reads.iter_mut().zip(later).for_each(|(read, &later)| *read |= MarkFormat::unless_written(later));
             layers.extend(
-                self.is_saved().then(|| Layer::new(Role::Write, self.shift, &part(plain, 1))).flatten(),
+                self.is_saved()
+                    .then(|| Layer::new(Role::Write, self.shift, &only(plain, MarkFormat::if_written)))
+                    .flatten(),
             );
             layers.extend(Layer::new(Role::Read, self.shift, &reads));
         }
@@ -237,7 +269,7 @@ impl<'a> Page<'a> {
                 unordered_sums.extend(unordered.map(|&mark| legend.site_of(mark)));
                 unordered_sums.dedup();
             }
-            layers.extend(Layer::new(role, self.shift, &part(atomics, 0)));
+            layers.extend(Layer::new(role, self.shift, &only(atomics, MarkFormat::unless_written)));
         }
         if layers.iter().any(Layer::is_unpacked) {
             for marks in self.planes.iter().filter_map(OnceLock::get).map(|marks| marks.as_ptr_range()) {
@@ -259,6 +291,11 @@ impl<'a> Page<'a> {
             saved: self.saved.get().map(|saved| saved.as_ptr().addr()),
         }
     }
+}
+
+#[inline(always)]
+fn only(marks: &[u32], part: impl Fn(u32) -> u32) -> Vec<u32> {
+    marks.iter().copied().map(part).collect()
 }
 
 pub struct FinishedPage {

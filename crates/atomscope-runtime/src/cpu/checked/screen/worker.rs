@@ -5,7 +5,6 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use atomscope_checker::screen::{GroupMarker, SharedScreen};
 use atomscope_checker::{SiteId, Visits};
@@ -15,10 +14,10 @@ use corosensei::{Coroutine, Yielder};
 use foldhash::HashMap;
 
 use super::Doubt;
-use super::atomics::List;
 use super::bindings::Binding;
 use super::hooks::{CHECK_HOOKS, HOOKS};
 use super::job::Job;
+use super::list::List;
 use super::observer::ScreenObserver;
 use super::pages::{Page, PageMaker, Tracked};
 use crate::Address;
@@ -61,6 +60,10 @@ pub struct Worker<'a> {
     pub chunk: usize,
     /// It has found that its chunk has the turn.
     pub has_turn: bool,
+    /// It has waited for that turn to get a result, so listing further atomics would gain nothing.
+    pub needs_results: bool,
+    /// No other thread runs groups any more.
+    is_alone: bool,
     /// Those of the chunk.
     pub visits: Visits,
     pub pages: PageMaker<'a>,
@@ -94,16 +97,19 @@ impl<'a> Worker<'a> {
             Runner::new(dispatch, Member::new(&Cluster::new(dispatch), 0), &HOOKS, Some(&CHECK_HOOKS));
         let mut bindings = std::mem::take(&mut scratch.bindings);
         bindings.resize(bindings.len().max(dispatch.library.sites.len()), Binding::default());
+        let wave_width = if job.detail.has_waves { dispatch.wave_width } else { 1 };
         let mut worker = Self {
             job,
             bindings,
             marker: GroupMarker::default(),
-            shared: SharedScreen::new(dispatch.shared_bytes, dispatch.group_items, dispatch.wave_width),
+            shared: SharedScreen::new(dispatch.shared_bytes, dispatch.group_items, wave_width),
             shared_start: runner.shared() as Address,
             accesses: 0,
             list: List::default(),
             chunk: 0,
             has_turn: false,
+            needs_results: false,
+            is_alone: false,
             visits: Visits::default(),
             pages: PageMaker::new(job.arena),
             bound: Vec::new(),
@@ -117,10 +123,9 @@ impl<'a> Worker<'a> {
         };
 
         let mut visits = Vec::new();
-        while (progress.is_some() || !job.is_sequential.load(Relaxed))
-            && let Some((chunk, groups)) = job.take_chunk()
-        {
+        while let Some((chunk, groups)) = job.take_chunk(progress.is_some()) {
             progress.iter_mut().for_each(|progress| progress(groups.start));
+            worker.is_alone = progress.is_some() && job.is_alone_from(chunk);
             (worker.chunk, worker.visits.first_group) = (chunk, groups.start as u32);
             stack = crash::in_kernel(dispatch.name(), true, || worker.run_on(stack, &mut runner, groups));
             visits.push(std::mem::take(&mut worker.visits));
@@ -154,11 +159,12 @@ impl<'a> Worker<'a> {
         // SAFETY: the caller vouches for it, and this borrow ends before any hook runs.
         let own = unsafe { &mut *worker };
         let (job, (index, order)) = (own.job, own.job.groups.get(group));
-        own.marker = GroupMarker::new(job.format, group as u32);
+        own.marker = GroupMarker::new(job.format, group as u32, own.is_alone);
         own.shared.begin_group();
         own.visits.starts.push(own.visits.sites.len() as u32);
         runner.begin(job.view.launch.dispatch.group_position(index, 0), order, worker.cast());
-        let (mut observer, mut waited) = (ScreenObserver(worker), 0);
+        // SAFETY: the observer ends with this group.
+        let (mut observer, mut waited) = (unsafe { ScreenObserver::new(worker) }, 0);
         let doubt = loop {
             waited += match runner.turn(&mut observer) {
                 Turn::Done if job.doubt().is_none() => return,

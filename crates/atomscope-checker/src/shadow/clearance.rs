@@ -53,8 +53,9 @@ impl History {
     /// for it. That is so while a group's work-items use a cell one after the other. Returns whether it did.
     #[inline(always)]
     pub fn try_shift(&mut self, accessor: &Accessor) -> bool {
-        let is_like_new =
-            |record: Record| record.kind() == accessor.new.kind() && accessor.is_in_my_group(record);
+        let is_like_new = |record: Record| {
+            accessor.kinds.class(record) == accessor.class && accessor.is_in_my_group(record)
+        };
         let is_clear = self.is_plain(accessor)
             && self.was_clear_for(accessor)
             && !accessor.class.observes()

@@ -310,7 +310,7 @@ impl Group {
         tick - self.first_tick < self.unbroken_ticks
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn tick(&self, item: u32) -> Tick {
         self.items[item as usize].tick.max(self.phase)
     }

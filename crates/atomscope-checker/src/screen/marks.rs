@@ -63,18 +63,25 @@ impl MarkFormat {
         }
     }
 
-    /// The same for an add of floats, given its group's [`GroupMarker::since_barrier`]. Returns whether it follows the
-    /// cell's mark. If not, that mark [is unordered](Self::is_unordered) too.
+    /// Whether the later mark's access follows the earlier one's, given its group's [`GroupMarker::since_barrier`].
+    #[inline(always)]
+    pub fn follows(self, earlier: u32, later: u32, since_barrier: u32) -> bool {
+        self.group(earlier) == self.group(later)
+            && (earlier < since_barrier || self.item(earlier) == self.item(later))
+    }
+
+    /// The same as [`Self::mark_atomic`] for an add of floats. Returns whether the cell's adds are all in order.
     #[inline(always)]
     pub fn mark_sum(self, cell: &AtomicU32, mark: u32, since_barrier: u32) -> bool {
         let old = cell.load(Relaxed);
-        let follows = old == 0
-            || self.group(old) == self.group(mark)
-                && (old < since_barrier || self.item(old) == self.item(mark));
-        if !Self::is_unordered(old) {
-            cell.store(if follows { mark } else { old | UNORDERED }, Relaxed);
-        }
+        let follows = !Self::is_unordered(old) && (old == 0 || self.follows(old, mark, since_barrier));
+        cell.store(if follows { mark } else { old | UNORDERED }, Relaxed);
         follows
+    }
+
+    /// A further add does not follow the cell's mark.
+    pub fn mark_unordered(cell: &AtomicU32) {
+        cell.store(cell.load(Relaxed) | UNORDERED, Relaxed);
     }
 
     #[inline(always)]

@@ -29,7 +29,7 @@ impl<'a> Worker<'a> {
         let mut offset = address - binding.base;
         let Some(tracked) = binding.tracked() else { return self.touch_shared(offset, bytes, item, touch) };
         if binding.is_seed && touch == Touch::Read {
-            self.take_turn_for_result()?;
+            self.take_turn_for_result(false)?;
             let page = self.page_of(tracked, offset, bytes)?;
             return self.require_initialised(page, offset, bytes);
         }

@@ -1,14 +1,14 @@
 //! A work-item's atomics in a screen. Those in global memory are applied in their chunk's [turn](super::turns).
 
-use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 use std::sync::atomic::AtomicU32;
 
-use atomscope_atomics::{Arithmetic, Op, Order, Scope, Type};
+use atomscope_atomics::{Op, Order, Scope};
 use atomscope_checker::SiteId;
 use atomscope_checker::screen::{GroupMarker, MarkFormat, Touch};
 use atomscope_image::abi::{Loaded, Modes};
 
 use super::Doubt;
+use super::arithmetic::reference_outcome;
 use super::bindings::AtomicBinding;
 use super::job::Deed;
 use super::pages::Use;
@@ -16,11 +16,6 @@ use super::worker::Worker;
 use crate::Address;
 use crate::cpu::checked::hooks::scope_numbered;
 use crate::cpu::checked::memory::raw::{low_bytes, read_bits, write_bits};
-
-/// A chunk whose list is this long waits for its turn.
-const LONGEST_LIST: usize = 1 << 17;
-/// While a list is applied, the memory of the atomic that is so far ahead is fetched.
-const FETCH_AHEAD: usize = 16;
 
 /// What an atomic in global memory leaves in its cells.
 #[derive(Clone, Copy)]
@@ -30,90 +25,6 @@ pub struct AtomicMarks<'a> {
     pub since_barrier: u32,
     pub site: u32,
     pub adds_floats: bool,
-}
-
-/// Such an atomic that has been checked, but not yet applied.
-#[derive(Clone, Copy)]
-pub struct Deferred<'a> {
-    pub address: Address,
-    pub operand: u64,
-    pub arithmetic: Arithmetic,
-    pub marks: AtomicMarks<'a>,
-}
-
-/// For 4 or 8 bytes. What is known here spares the arithmetic its branches and its 128 bits.
-#[inline(always)]
-pub fn on_integers(Arithmetic { op, ty, .. }: Arithmetic, bytes: usize, old: u64, operand: u64) -> u64 {
-    let (old, operand) = (old.into(), operand.into());
-    (match (bytes, ty.is_signed()) {
-        (4, false) => Arithmetic::plain(op, Type::U32).apply(old, operand, 0),
-        (4, true) => Arithmetic::plain(op, Type::I32).apply(old, operand, 0),
-        (_, false) => Arithmetic::plain(op, Type::U64).apply(old, operand, 0),
-        (_, true) => Arithmetic::plain(op, Type::I64).apply(old, operand, 0),
-    }) as u64
-}
-
-/// What an atomic writes, if it does. `None` if that takes the reference arithmetic.
-#[inline(always)]
-pub fn outcome_of(
-    arithmetic: Arithmetic,
-    bytes: usize,
-    old: u64,
-    [operand, expected]: [u64; 2],
-) -> Option<Option<u64>> {
-    Some(match (arithmetic.op, arithmetic.ty) {
-        (Op::Load, _) => None,
-        (Op::Cas | Op::WeakCas, _) => (old == low_bytes(expected, bytes)).then_some(operand),
-        (Op::Add, Type::U32 | Type::I32 | Type::U64 | Type::I64) => Some(old.wrapping_add(operand)),
-        (Op::Add, Type::F32) => {
-            let (left, right) = (f32::from_bits(old as u32), f32::from_bits(operand as u32));
-            // Zero wraps round, so that one comparison finds a denormal.
-            let is_denormal =
-                |value: f32| value.abs().to_bits().wrapping_sub(1) < f32::MIN_POSITIVE.to_bits() - 1;
-            let sum = left + right;
-            (!(is_denormal(left) | is_denormal(right) | is_denormal(sum) | sum.is_nan())).then_some(())?;
-            Some(sum.to_bits().into())
-        }
-        (_, Type::U32 | Type::I32 | Type::U64 | Type::I64) => {
-            Some(on_integers(arithmetic, bytes, old, operand))
-        }
-        _ => return None,
-    })
-}
-
-/// The same for any atomic.
-#[inline(never)]
-fn reference_outcome(
-    arithmetic: Arithmetic,
-    old: u64,
-    [operand, expected]: [u64; 2],
-) -> Result<Option<u64>, Doubt> {
-    if arithmetic.loses_denormal(old.into(), operand.into()) {
-        return Err(Doubt::Kernel("flushes a denormal"));
-    }
-    let fails = arithmetic.op.is_cas() && old != low_bytes(expected, arithmetic.ty.bytes() as usize);
-    Ok((arithmetic.op.writes() && !fails)
-        .then(|| arithmetic.apply(old.into(), operand.into(), expected.into()) as u64))
-}
-
-/// # Safety
-/// The cell is valid, and no other thread applies an atomic to it.
-#[inline(always)]
-unsafe fn update(arithmetic: Arithmetic, address: Address, bytes: usize, operand: u64) -> Result<(), Doubt> {
-    // SAFETY: the caller vouches for the cell.
-    unsafe {
-        let (old, values) = (read_bits(address, bytes), [operand, 0]);
-        let new = outcome_of(arithmetic, bytes, old, values)
-            .map_or_else(|| reference_outcome(arithmetic, old, values), Ok)?;
-        write_bits(address, bytes, new.unwrap_or(old));
-    }
-    Ok(())
-}
-
-#[inline(always)]
-pub fn prefetch(address: Address) {
-    // SAFETY: a prefetch never faults, and changes nothing.
-    unsafe { _mm_prefetch::<_MM_HINT_T0>(address as *const i8) };
 }
 
 impl<'a> Worker<'a> {
@@ -137,10 +48,18 @@ impl<'a> Worker<'a> {
         if may_wait && !self.needs_results {
             self.shorten_list()?;
             let marks = self.marks_for(item, site, (offset, bytes), true)?;
-            self.list.push(Deferred { address, operand: values[0], arithmetic, marks }, bytes);
+            self.list.push(address, values[0], arithmetic, marks);
             return Ok(Loaded { bits: 0, flag: 0 });
         } else if tracked.is_some() {
-            self.take_turn_for_result()?;
+            self.shorten_list()?;
+            // SAFETY: the binding holds the cell.
+            if let Some(found) = unsafe { self.guess(arithmetic.op, address, bytes, values[1]) } {
+                let marks = self.marks_for(item, site, (offset, bytes), false)?;
+                self.job.note(Deed::Guess)?;
+                self.list.push(address, found, arithmetic, marks);
+                return Ok(Loaded { bits: found, flag: 0 });
+            }
+            self.take_turn_for_result(arithmetic.op.is_cas())?;
         } else {
             // Only a write may find its cell unwritten.
             self.touch_shared(
@@ -239,68 +158,31 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// Whether memory holds what it would in the serial checker, as far as atomics have changed it.
+    pub fn mark_unordered(&mut self, marks: &AtomicMarks) {
+        marks.cells.iter().for_each(MarkFormat::mark_unordered);
+        self.note_unordered_sum(self.site(marks.site));
+    }
+
+    /// What a compare-exchange finds if it would fail now, and its chunk need not wait to be sure. In a table whose keys
+    /// stay once they are set, that is always right, and it is tested in the chunk's turn.
+    ///
+    /// # Safety
+    /// The cell is valid.
     #[inline(always)]
-    pub fn is_up_to_date(&self) -> bool {
-        self.has_turn && self.list.atomics.is_empty()
+    pub unsafe fn guess(&self, op: Op, address: Address, bytes: usize, expected: u64) -> Option<u64> {
+        let may_guess = op.is_cas() && !self.has_turn && self.job.detail.guesses;
+        // SAFETY: the caller vouches for the cell. Another thread may be writing it, and then either value will do.
+        may_guess
+            .then(|| unsafe { read_bits(address, bytes) })
+            .filter(|&found| found != low_bytes(expected, bytes))
     }
 
-    pub fn take_turn_for_result(&mut self) -> Result<(), Doubt> {
-        if self.is_up_to_date() {
-            return Ok(());
+    /// A chunk whose result `may_be_rare` does not yet stop the others from running ahead.
+    pub fn take_turn_for_result(&mut self, may_be_rare: bool) -> Result<(), Doubt> {
+        let may_be_rare = may_be_rare && self.job.detail.guesses;
+        if !std::mem::replace(&mut self.needs_results, true) && !(may_be_rare && self.has_turn) {
+            self.job.note_wait(may_be_rare);
         }
-        self.needs_results = true;
-        self.job.make_sequential();
-        self.take_turn()
-    }
-
-    fn shorten_list(&mut self) -> Result<(), Doubt> {
-        let is_due = self.job.turns.is_turn_of(self.chunk) || self.list.atomics.len() >= LONGEST_LIST;
-        if self.list.is_at_batch() && is_due { self.take_turn() } else { Ok(()) }
-    }
-
-    #[inline(never)]
-    fn take_turn(&mut self) -> Result<(), Doubt> {
-        if !self.has_turn && !self.job.turns.wait_for(self.chunk) {
-            return Err(Doubt::RACE);
-        }
-        self.has_turn = true;
-        let mut list = std::mem::take(&mut self.list.atomics);
-        let applied = self.apply(&list);
-        list.clear();
-        self.list.atomics = list;
-        applied
-    }
-
-    /// The caller has the list's turn.
-    fn apply(&mut self, list: &[Deferred]) -> Result<(), Doubt> {
-        for (position, &Deferred { address, operand, arithmetic, ref marks }) in list.iter().enumerate() {
-            if let Some(later) = list.get(position + FETCH_AHEAD) {
-                prefetch(later.address);
-                prefetch(later.marks.cells.as_ptr().addr());
-            }
-            self.mark_atomic(marks);
-            // SAFETY: a binding held the cell, and nothing is freed during a screen.
-            unsafe {
-                match arithmetic.ty {
-                    Type::U32 | Type::I32 | Type::F32 => update(arithmetic, address, 4, operand),
-                    ty => update(arithmetic, address, ty.bytes() as usize, operand),
-                }?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Once the chunk's groups are done.
-    pub fn end_turn(&mut self) -> Result<(), Doubt> {
-        let turns = &self.job.turns;
-        if !turns.leave_behind(self.chunk, &mut self.list.atomics) {
-            self.take_turn()?;
-            while let Some(list) = turns.pass_on() {
-                self.apply(&list)?;
-            }
-        }
-        self.has_turn = false;
-        Ok(())
+        if self.is_up_to_date() { Ok(()) } else { self.take_turn() }
     }
 }

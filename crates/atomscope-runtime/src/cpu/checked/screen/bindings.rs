@@ -12,7 +12,7 @@ use atomscope_image::{Manner, Site};
 
 use super::Doubt;
 use super::job::{Deed, View};
-use super::list::can_fold;
+use super::list::Joining;
 use super::pages::{ReadyPages, Tracked, Use};
 use super::worker::Worker;
 use crate::Address;
@@ -54,8 +54,7 @@ pub struct AtomicBinding {
     pub adds_floats: bool,
     /// In global memory, the work-item can go on before it is applied.
     pub may_wait: bool,
-    /// It may, and [can be folded](can_fold).
-    pub folds: bool,
+    pub joining: Joining,
 }
 
 impl Default for AtomicBinding {
@@ -66,7 +65,7 @@ impl Default for AtomicBinding {
             arithmetic: Arithmetic::plain(Op::Load, Type::U32),
             adds_floats: false,
             may_wait: false,
-            folds: false,
+            joining: Joining::Never,
         }
     }
 }
@@ -226,7 +225,7 @@ impl<'a> Worker<'a> {
             self.job.note_sum_at(id);
         }
         let may_wait = allocation.is_some() && !facts.result_is_used && op.writes() && !op.is_cas();
-        let folds = may_wait && can_fold(arithmetic);
-        Ok(AtomicBinding { arithmetic, adds_floats, may_wait, folds, ..AtomicBinding::default() })
+        let joining = if may_wait { Joining::of(arithmetic) } else { Joining::Never };
+        Ok(AtomicBinding { arithmetic, adds_floats, may_wait, joining, ..AtomicBinding::default() })
     }
 }

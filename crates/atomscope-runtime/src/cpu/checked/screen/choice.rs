@@ -38,7 +38,7 @@ struct Lessons {
 impl Default for Lessons {
     fn default() -> Self {
         Self {
-            detail: Detail { widest_shift: WIDEST_SHIFT, has_waves: false },
+            detail: Detail { widest_shift: WIDEST_SHIFT, has_waves: false, guesses: true },
             most_items: MarkFormat::MOST_ITEMS,
             doubts: 0,
             to_leave_out: 0,
@@ -180,6 +180,7 @@ impl Machine {
                     return (count, Ok(accesses));
                 }
                 Err(Doubt::CellsTooWide { shift }) => lessons.detail.widest_shift = shift,
+                Err(Doubt::WrongGuess) => lessons.detail.guesses = false,
                 Err(Doubt::SyncsWaves) => lessons.detail.has_waves = true,
                 Err(Doubt::OutOfVisits) if count > SHRINKING => {
                     lessons.most_items = count * items / SHRINKING

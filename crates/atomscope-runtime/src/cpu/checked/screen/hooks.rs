@@ -9,7 +9,7 @@ use atomscope_image::ascend::EncodedEvent;
 use atomscope_image::asynchronous::AsyncCall;
 
 use super::Doubt;
-use super::atomics::prefetch;
+use super::arithmetic::prefetch;
 use super::job::Deed;
 use super::pages::PAGE_BYTES;
 use super::worker::Worker;
@@ -27,7 +27,7 @@ pub static HOOKS: Hooks =
 pub static CHECK_HOOKS: CheckHooks = CheckHooks {
     load: [load::<1>, load::<2>, load::<4>, load::<8>],
     store: [store::<1>, store::<2>, store::<4>, store::<8>],
-    word_atomic: [word_in_full, word_in_full, word_cas, word_fold],
+    word_atomic: [word_in_full, word_in_full, word_cas, word_join],
     copy,
     fill,
     atomic,
@@ -167,8 +167,8 @@ hooks! {
         }
     }
 
-    fn word_fold(worker of group, item, site, address: *mut u8, values: u64, modes: Modes) -> Loaded {
-        match worker.try_fold(site, address as Address, 4, halves(values)[0], modes) {
+    fn word_join(worker of group, item, site, address: *mut u8, values: u64, modes: Modes) -> Loaded {
+        match worker.try_join((item, site), (address as Address, 4), halves(values)[0], modes) {
             Some(()) => Loaded { bits: 0, flag: 0 },
             None => word_update(group, item, site, address, values, modes),
         }
@@ -196,7 +196,7 @@ hooks! {
     fn atomic(worker of _, item, site, address: *mut u8, values: *mut [u128; 2], modes: Modes) -> u64 {
         let (address, narrow) = (address as Address, values.read_unaligned().map(|value| value as u64));
         let is_long = worker.bindings[site as usize].atomic.arithmetic.ty.bytes() == 8;
-        if is_long && worker.try_fold(site, address, 8, narrow[0], modes).is_some() {
+        if is_long && worker.try_join((item, site), (address, 8), narrow[0], modes).is_some() {
             return 0;
         }
         let quick = is_long.then(|| worker.try_atomic((item, site), (address, 8), (None, narrow), modes)).flatten();

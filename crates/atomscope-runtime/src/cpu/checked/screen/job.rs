@@ -1,8 +1,9 @@
 //! What the threads of one screen share.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
 use atomscope_atomics::Scope;
 use atomscope_checker::SiteId;
@@ -20,11 +21,11 @@ use crate::cpu::checked::sites::Sites;
 use crate::cpu::checked::watch::Watch;
 use crate::sync::lock;
 
-/// Threads take groups in *chunks* of neighbours, which mostly use neighbouring memory. There are enough chunks for all
-/// threads to finish at about the same time.
-const CHUNKS_PER_THREAD: u64 = 16;
-const MOST_GROUPS_PER_CHUNK: u64 = 64;
-const SEQUENTIAL: usize = 1 << 63;
+/// Threads take groups in *chunks* of neighbours, which mostly use neighbouring memory. Chunks get shorter towards the
+/// end, so that all threads finish at about the same time.
+const MOST_GROUPS_PER_CHUNK: u64 = 128;
+const LINGERING: Duration = Duration::from_millis(2);
+const SEQUENTIAL: u64 = 1 << 63;
 
 /// The parts of the machine that a screen reads.
 #[derive(Clone, Copy)]
@@ -48,6 +49,8 @@ pub enum Deed {
     VolatileStore = 4,
     DeviceAtomic = 8,
     SystemAtomic = 16,
+    /// See [`super::list::Deferred`].
+    Guess = 32,
 }
 
 pub struct Job<'a> {
@@ -57,9 +60,10 @@ pub struct Job<'a> {
     pub format: MarkFormat,
     pub turns: Turns<'a>,
     pub(super) detail: Detail,
-    groups_per_chunk: u64,
     /// It may have the bit [`SEQUENTIAL`] too.
-    next_chunk: AtomicUsize,
+    next_group: AtomicU64,
+    waits: AtomicU64,
+    threads: u64,
     tracked: Mutex<HashMap<AllocationIndex, Arc<Tracked>>>,
     deeds: AtomicU8,
     first_sum: OnceLock<SiteId>,
@@ -82,9 +86,9 @@ impl<'a> Job<'a> {
             format: MarkFormat::new(groups.count, view.launch.dispatch.group_items),
             turns: Turns::default(),
             detail,
-            groups_per_chunk: (groups.count / (CHUNKS_PER_THREAD * threads as u64))
-                .clamp(1, MOST_GROUPS_PER_CHUNK),
-            next_chunk: AtomicUsize::new(if threads == 1 { SEQUENTIAL } else { 0 }),
+            waits: AtomicU64::new(0),
+            threads: threads as u64,
+            next_group: AtomicU64::new(if threads == 1 { SEQUENTIAL } else { 0 }),
             tracked: Mutex::default(),
             deeds: AtomicU8::new(0),
             first_sum: OnceLock::new(),
@@ -94,28 +98,42 @@ impl<'a> Job<'a> {
         }
     }
 
-    pub fn chunks(&self) -> usize {
-        self.groups.count.div_ceil(self.groups_per_chunk) as usize
+    /// Gives its groups' places among those of the screen. Only the first thread gets any once the screen is sequential.
+    pub fn take_chunk(&self, is_first_thread: bool) -> Option<Range<u64>> {
+        let mut length = 0;
+        let take = |next: u64| {
+            let left = self.groups.count - (next & !SEQUENTIAL);
+            length = left.div_ceil(2 * self.threads).min(MOST_GROUPS_PER_CHUNK);
+            (left > 0 && (is_first_thread || next & SEQUENTIAL == 0)).then_some(next + length)
+        };
+        let first = self.next_group.fetch_update(Relaxed, Relaxed, take).ok()? & !SEQUENTIAL;
+        self.doubt().is_none().then_some(first..first + length)
     }
 
-    /// Gives its number, and its groups' places among those of the screen. Only the first thread gets any once the screen
-    /// is sequential.
-    pub fn take_chunk(&self, is_first_thread: bool) -> Option<(usize, Range<u64>)> {
-        let take = |next| (is_first_thread || next & SEQUENTIAL == 0).then_some(next + 1);
-        let chunk = self.next_chunk.fetch_update(Relaxed, Relaxed, take).ok()? & !SEQUENTIAL;
-        let first = chunk as u64 * self.groups_per_chunk;
-        (first < self.groups.count && self.doubt().is_none())
-            .then(|| (chunk, first..self.groups.count.min(first + self.groups_per_chunk)))
+    /// A chunk waits for its turn to get an atomic's result. If most will, groups run one after another, and more threads
+    /// would only wait: the screen becomes *sequential*.
+    pub fn note_wait(&self, may_be_rare: bool) {
+        if !may_be_rare || self.waits.fetch_add(1, Relaxed) >= self.threads {
+            self.next_group.fetch_or(SEQUENTIAL, Relaxed);
+        }
     }
 
-    /// Some work-item needs an atomic's result. Groups then run one after another, and more threads would only wait.
-    pub fn make_sequential(&self) {
-        self.next_chunk.fetch_or(SEQUENTIAL, Relaxed);
+    /// For a thread that has no more groups. It stays awake for a moment, since it would take longer to wake for the pages.
+    pub fn linger(&self) {
+        let (start, end) = (Instant::now(), self.groups.count..self.groups.count);
+        let is_sequential = self.next_group.load(Relaxed) & SEQUENTIAL != 0;
+        while !is_sequential
+            && !self.turns.is_turn_of(&end)
+            && self.doubt().is_none()
+            && start.elapsed() < LINGERING
+        {
+            std::thread::yield_now();
+        }
     }
 
     /// Whether all the earlier chunks are done, and the thread that has just taken this one will run all the later ones.
-    pub fn is_alone_from(&self, chunk: usize) -> bool {
-        self.next_chunk.load(Relaxed) == (chunk + 1) | SEQUENTIAL && self.turns.is_turn_of(chunk)
+    pub fn is_alone_from(&self, chunk: &Range<u64>) -> bool {
+        self.next_group.load(Relaxed) == chunk.end | SEQUENTIAL && self.turns.is_turn_of(chunk)
     }
 
     /// The first access to an allocation decides how wide its cells are: no wider than `1 << shift` bytes.
@@ -128,6 +146,11 @@ impl<'a> Job<'a> {
 
     pub fn doubt(&self) -> Option<Doubt> {
         self.doubt.get().copied()
+    }
+
+    /// Once no group runs. Which guesses were made depends on time, so no other doubt counts after one.
+    pub fn final_doubt(&self) -> Option<Doubt> {
+        self.doubt().map(|doubt| if self.has(Deed::Guess) { Doubt::WrongGuess } else { doubt })
     }
 
     /// Stops all threads soon.
@@ -162,7 +185,8 @@ impl<'a> Job<'a> {
         }
     }
 
-    fn has(&self, deed: Deed) -> bool {
+    #[inline(always)]
+    pub fn has(&self, deed: Deed) -> bool {
         self.deeds.load(Relaxed) & deed as u8 != 0
     }
 

@@ -6,6 +6,7 @@
 
 mod accesses;
 mod arena;
+mod arithmetic;
 mod atomics;
 mod bindings;
 mod choice;
@@ -48,12 +49,15 @@ pub enum Doubt {
     OutOfVisits,
     /// The screen of shared memory must tell waves apart, which is slower.
     SyncsWaves,
+    /// Some work-item has gone on from a [guess](list::Deferred) that was wrong, or may have been.
+    WrongGuess,
 }
 
 impl Doubt {
     const RACE: Self = Self::Kernel("may have a race");
     const BAD_ACCESS: Self = Self::Kernel("may make a bad access");
     const UNINITIALISED: Self = Self::Kernel("handles uninitialised values");
+    const DENORMAL: Self = Self::Kernel("may flush a denormal");
     const NO_ROOM: Self = Self::Kernel("uses too much memory");
 }
 
@@ -111,6 +115,7 @@ struct Detail {
     /// No cell is wider than `1 << widest_shift` bytes.
     widest_shift: u32,
     has_waves: bool,
+    guesses: bool,
 }
 
 /// One screen of some groups.
@@ -172,8 +177,9 @@ impl Attempt<'_> {
     fn run_on_crew(&self, crew: &mut Crew, view: View, progress: &mut dyn FnMut(u64)) -> Outcome {
         let Crew { pool, scratch, arena } = crew;
         let job = Job::new(view, arena, self.groups.clone(), self.detail, scratch.len());
+        let t0 = std::time::Instant::now(); //TMP
         let (own, others) = scratch.split_first_mut().expect("there is a thread");
-        let helpers = others.iter_mut().take(job.chunks() - 1);
+        let helpers = others.iter_mut().take(self.groups.count as usize - 1);
         let outputs = side_by_side(
             pool.as_ref(),
             helpers,
@@ -181,6 +187,7 @@ impl Attempt<'_> {
             || Worker::run(&job, own, Some(progress)),
         );
 
+        let t1 = t0.elapsed(); //TMP
         let (mut pages, mut visits, mut unordered_sums, mut accesses) =
             (Vec::new(), Vec::new(), Vec::new(), 0);
         for mut output in outputs {
@@ -205,6 +212,9 @@ impl Attempt<'_> {
         unordered_sums.extend(pages.iter_mut().flat_map(|page| std::mem::take(&mut page.unordered_sums)));
         unordered_sums.sort_unstable();
         unordered_sums.dedup();
-        Outcome { pages, legend, unordered_sums, accesses, doubt: job.doubt() }
+        if std::env::var("TMPT").is_ok() {
+            eprintln!("run {t1:?} finish {:?}", t0.elapsed() - t1);
+        } //TMP
+        Outcome { pages, legend, unordered_sums, accesses, doubt: job.final_doubt() }
     }
 }

@@ -9,8 +9,11 @@ use atomscope_atomics::{Arithmetic, Op};
 use atomscope_checker::screen::{Found, GroupMarker, Touch};
 use atomscope_image::abi::{Loaded, Modes};
 
-use super::atomics::{AtomicMarks, Deferred, outcome_of};
+use super::arithmetic::outcome_of;
+use super::atomics::AtomicMarks;
 use super::bindings::{AtomicBinding, Binding, cell_bytes};
+use super::job::Deed;
+use super::list::Joining;
 use super::pages::PAGE_BYTES;
 use super::worker::Worker;
 use crate::Address;
@@ -106,19 +109,27 @@ impl<'a> Worker<'a> {
         self.counted(is_done)
     }
 
-    /// For an atomic that only joins one that is listed.
+    /// For an atomic that only [joins](super::list) one that is listed.
     #[inline(always)]
-    pub fn try_fold(
+    pub fn try_join(
         &mut self,
-        site: u32,
-        address: Address,
-        bytes: usize,
+        (item, site): (u32, u32),
+        (address, bytes): (Address, usize),
         operand: u64,
         modes: Modes,
     ) -> Option<()> {
-        let AtomicBinding { folds, modes: known, .. } = &self.bindings.get(site as usize)?.atomic;
-        let is_done = *folds && *known == modes && self.list.fold(address, site, bytes, operand);
-        self.counted(is_done)
+        let binding = self.bindings.get(site as usize).filter(|binding| binding.atomic.modes == modes)?;
+        match binding.atomic.joining {
+            Joining::ByFolding => self.list.try_fold(address, site, bytes, operand)?,
+            Joining::AsAddend if self.marker.is_current(binding.visit) => {
+                let mark = GroupMarker::mark(binding.visit, item);
+                self.list.try_add(address, site, (bytes, operand), |earlier| {
+                    self.job.format.follows(earlier, mark, self.marker.since_barrier)
+                })?;
+            }
+            _ => return None,
+        }
+        self.counted(true)
     }
 
     /// For an atomic of 4 or 8 bytes. `op` is its operation, if that is known here.
@@ -152,11 +163,19 @@ impl<'a> Worker<'a> {
             return None;
         } else if op.is_none() && may_wait && !self.needs_results {
             let marks = marks(binding.ready_cells(0, address, bytes)?, adds_floats);
-            self.list.try_push(Deferred { address, operand: values[0], arithmetic, marks }, bytes)?;
+            self.list.try_push(address, values[0], arithmetic, marks)?;
             self.accesses += 1;
             return Some(Loaded { bits: 0, flag: 0 });
         } else if !is_shared && !self.is_up_to_date() {
-            return None;
+            // SAFETY: the binding holds the cell.
+            let found = unsafe { self.guess(arithmetic.op, address, bytes, values[1]) }?;
+            let marks =
+                marks(binding.ready_cells(1, address, bytes).filter(|_| self.job.has(Deed::Guess))?, false);
+            if !self.list.has_guess(address, site, found) {
+                self.list.try_push(address, found, arithmetic, marks)?;
+            }
+            self.accesses += 1;
+            return Some(Loaded { bits: found, flag: 0 });
         }
         // SAFETY: the binding holds the cell, which is the group's own unless this chunk has the turn.
         let old = unsafe { read_bits(address, bytes) };

@@ -1,44 +1,56 @@
 //! Applies atomics in global memory in the order in which the serial checker would, so that every sum and every ticket
 //! comes out the same.
 //!
-//! Only the lowest unfinished chunk has the *turn*. Other chunks list their atomics meanwhile, and a chunk that needs an
-//! atomic's result waits for its turn. One that ends first leaves its list to whichever thread passes the turn on.
+//! Only the lowest unfinished chunk has the *turn*. Other chunks [list](super::list) their atomics meanwhile, and a chunk
+//! that needs an atomic's result waits for its turn. One that ends first leaves its list to whichever thread passes the
+//! turn on.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use super::atomics::Deferred;
+use super::Doubt;
+use super::arithmetic::{prefetch, update};
+use super::list::{Deferred, Pending, add_all};
+use super::worker::Worker;
+use crate::cpu::checked::memory::raw::read_bits;
 use crate::sync::lock;
 
-/// With more atomics left behind, a chunk that ends waits for its turn instead.
-const MOST_LEFT_BEHIND: usize = 1 << 20;
+/// With more left behind, a chunk that ends waits for its turn instead.
+const MOST_BYTES_LEFT_BEHIND: usize = 32 << 20;
+/// So does a chunk whose own list has grown to this.
+const MOST_BYTES_IN_LIST: usize = 4 << 20;
+/// While a list is applied, the memory of the atomic that is so far ahead is fetched.
+const FETCH_AHEAD: usize = 16;
 
 #[derive(Default)]
 pub struct Turns<'a> {
-    /// The chunk whose turn it is. It changes under the lock.
-    turn: AtomicUsize,
+    /// The first group of the chunk whose turn it is. It changes under the lock.
+    turn: AtomicU64,
     state: Mutex<State<'a>>,
     passed: Condvar,
 }
 
 #[derive(Default)]
 struct State<'a> {
-    /// By chunk.
-    left_behind: BTreeMap<usize, Vec<Deferred<'a>>>,
-    atomics_left_behind: usize,
+    /// By its chunk's first group, each with that of the next chunk.
+    left_behind: BTreeMap<u64, (Pending<'a>, u64)>,
+    bytes_left_behind: usize,
+    /// Empty lists, whose memory has had its page faults.
+    spare: Vec<Pending<'a>>,
     waiters: usize,
     has_ended: bool,
 }
 
 impl<'a> Turns<'a> {
     #[inline]
-    pub fn is_turn_of(&self, chunk: usize) -> bool {
-        self.turn.load(Ordering::Acquire) == chunk
+    pub fn is_turn_of(&self, chunk: &Range<u64>) -> bool {
+        self.turn.load(Ordering::Acquire) == chunk.start
     }
 
     /// Returns false if the screen has ended instead.
-    pub fn wait_for(&self, chunk: usize) -> bool {
+    fn wait_for(&self, chunk: &Range<u64>) -> bool {
         let mut state = lock(&self.state);
         state.waiters += 1;
         let must_wait = |state: &mut State| !state.has_ended && !self.is_turn_of(chunk);
@@ -48,31 +60,109 @@ impl<'a> Turns<'a> {
     }
 
     /// For a chunk that has ended. Returns whether its list has been taken. If not, it must still take its turn.
-    pub fn leave_behind(&self, chunk: usize, list: &mut Vec<Deferred<'a>>) -> bool {
+    fn leave_behind(&self, chunk: &Range<u64>, list: &mut Pending<'a>) -> bool {
         let mut state = lock(&self.state);
-        let is_taken = !self.is_turn_of(chunk) && state.atomics_left_behind + list.len() <= MOST_LEFT_BEHIND;
+        let is_taken =
+            !self.is_turn_of(chunk) && state.bytes_left_behind + list.bytes() <= MOST_BYTES_LEFT_BEHIND;
         if is_taken {
-            state.atomics_left_behind += list.len();
-            state.left_behind.insert(chunk, list.split_off(0));
+            state.bytes_left_behind += list.bytes();
+            let list = std::mem::replace(list, state.spare.pop().unwrap_or_default());
+            state.left_behind.insert(chunk.start, (list, chunk.end));
         }
         is_taken
     }
 
-    /// Ends the caller's turn. If the next chunk has left its list behind, the caller gets that, and its turn.
-    pub fn pass_on(&self) -> Option<Vec<Deferred<'a>>> {
+    /// Gives the turn to the chunk that starts at `next`. If that has left its list behind, the caller gets the list and
+    /// the turn. `spare` is the last one that it got.
+    fn pass_on(&self, next: u64, spare: Option<Pending<'a>>) -> Option<(Pending<'a>, u64)> {
         let mut state = lock(&self.state);
-        let next = self.turn.fetch_add(1, Ordering::Release) + 1;
-        let list = state.left_behind.remove(&next);
-        match &list {
-            Some(list) => state.atomics_left_behind -= list.len(),
+        self.turn.store(next, Ordering::Release);
+        state.spare.extend(spare);
+        let left = state.left_behind.remove(&next);
+        match &left {
+            Some((list, _)) => state.bytes_left_behind -= list.bytes(),
             None if state.waiters > 0 => self.passed.notify_all(),
             None => {}
         }
-        list
+        left
     }
 
     pub fn end(&self) {
         lock(&self.state).has_ended = true;
         self.passed.notify_all();
+    }
+}
+
+impl<'a> Worker<'a> {
+    /// Whether memory holds what it would in the serial checker, as far as atomics have changed it.
+    #[inline(always)]
+    pub fn is_up_to_date(&self) -> bool {
+        self.has_turn && self.list.pending.atomics.is_empty()
+    }
+
+    /// Before an atomic is listed.
+    pub fn shorten_list(&mut self) -> Result<(), Doubt> {
+        let is_due =
+            self.job.turns.is_turn_of(&self.chunk) || self.list.pending.bytes() >= MOST_BYTES_IN_LIST;
+        if self.list.is_at_batch() && is_due { self.take_turn() } else { Ok(()) }
+    }
+
+    /// Waits for the chunk's turn, and applies its list.
+    pub fn take_turn(&mut self) -> Result<(), Doubt> {
+        if !self.has_turn && !self.job.turns.wait_for(&self.chunk) {
+            // Another thread has had the doubt that counts.
+            return Err(Doubt::RACE);
+        }
+        self.has_turn = true;
+        let mut list = std::mem::take(&mut self.list.pending);
+        let applied = self.apply(&mut list);
+        self.list.pending = list;
+        applied
+    }
+
+    /// Once the chunk's groups are done.
+    pub fn end_turn(&mut self) -> Result<(), Doubt> {
+        let turns = &self.job.turns;
+        if !turns.leave_behind(&self.chunk, &mut self.list.pending) {
+            self.take_turn()?;
+            let (mut next, mut spare) = (self.chunk.end, None);
+            while let Some((mut list, end)) = turns.pass_on(next, spare) {
+                self.apply(&mut list)?;
+                (next, spare) = (end, Some(list));
+            }
+        }
+        (self.has_turn, self.needs_results) = (false, false);
+        Ok(())
+    }
+
+    /// The caller has the list's turn. The list is then empty.
+    fn apply(&mut self, list: &mut Pending) -> Result<(), Doubt> {
+        let Pending { atomics, addends } = &*list;
+        for (position, atomic) in atomics.iter().enumerate() {
+            prefetch(atomics.as_ptr().wrapping_add(position + 2 * FETCH_AHEAD).addr());
+            if let Some(later) = atomics.get(position + FETCH_AHEAD) {
+                prefetch(later.address);
+                prefetch(later.marks.cells.as_ptr().addr());
+            }
+            let &Deferred { address, operand, arithmetic, ref marks, addends_before, is_unordered } = atomic;
+            self.mark_atomic(marks);
+            if is_unordered && marks.adds_floats {
+                self.mark_unordered(marks);
+            }
+            let bytes = arithmetic.ty.bytes() as usize;
+            let addends_until =
+                atomics.get(position + 1).map_or(addends.len(), |next| next.addends_before as usize);
+            // SAFETY: bindings held the cells, nothing is freed during a screen, and we have the turn.
+            unsafe {
+                if !arithmetic.op.is_cas() {
+                    update(arithmetic, address, operand)?;
+                } else if read_bits(address, bytes) != operand {
+                    return Err(Doubt::WrongGuess);
+                }
+                add_all(&addends[addends_before as usize..addends_until])?;
+            }
+        }
+        list.clear();
+        Ok(())
     }
 }

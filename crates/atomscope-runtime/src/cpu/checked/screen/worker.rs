@@ -57,7 +57,7 @@ pub struct Worker<'a> {
     pub shared_start: Address,
     pub accesses: u64,
     pub list: List<'a>,
-    pub chunk: usize,
+    pub chunk: Range<u64>,
     /// It has found that its chunk has the turn.
     pub has_turn: bool,
     /// It has waited for that turn to get a result, so listing further atomics would gain nothing.
@@ -106,7 +106,7 @@ impl<'a> Worker<'a> {
             shared_start: runner.shared() as Address,
             accesses: 0,
             list: List::default(),
-            chunk: 0,
+            chunk: 0..0,
             has_turn: false,
             needs_results: false,
             is_alone: false,
@@ -123,14 +123,15 @@ impl<'a> Worker<'a> {
         };
 
         let mut visits = Vec::new();
-        while let Some((chunk, groups)) = job.take_chunk(progress.is_some()) {
+        while let Some(groups) = job.take_chunk(progress.is_some()) {
             progress.iter_mut().for_each(|progress| progress(groups.start));
-            worker.is_alone = progress.is_some() && job.is_alone_from(chunk);
-            (worker.chunk, worker.visits.first_group) = (chunk, groups.start as u32);
+            worker.is_alone = progress.is_some() && job.is_alone_from(&groups);
+            (worker.chunk, worker.visits.first_group) = (groups.clone(), groups.start as u32);
             stack = crash::in_kernel(dispatch.name(), true, || worker.run_on(stack, &mut runner, groups));
             visits.push(std::mem::take(&mut worker.visits));
         }
 
+        job.linger();
         let Self { mut bindings, bound, pages, unordered_sums, accesses, .. } = worker;
         bound.into_iter().for_each(|site| bindings[site as usize] = Binding::default());
         *scratch = Scratch { bindings, stack: Some(stack) };

@@ -4,14 +4,16 @@
 //! `cl_host`'s arguments. The faulty form must give findings of those kinds alone (of all, if `&` joins them), and name every line marked
 //! `// <-`; its report must have the word after `// says:`. With `expect: fails` the program's own test must
 //! fail instead, and with `expect: clean` there is no faulty form. Both forms' whole reports are pinned in
-//! `tests/snapshots/cases`, and must be the same without the checker's fast path.
+//! `tests/snapshots/cases`, and must be the same without the checker's fast path, and alike with the screen always on.
 
 use std::collections::BTreeSet;
 use std::fs;
 
+use atomscope_runtime::Settings;
 use serde_json::Value;
 
 use crate::harness::{self, FOUND_ERRORS, Outcome, Program};
+use crate::screen::comparison::assert_alike;
 use crate::snapshot::{assert_snapshot, transcript};
 
 const WARNINGS: [&str; 4] = ["same-value-write", "volatile-sync", "guard-read", "flushed-denormal"];
@@ -39,7 +41,10 @@ impl Case {
         } else {
             Program::file(&self.path).flags(definitions)
         };
-        program.flags(self.header("flags")).check_both_ways()
+        let program = program.flags(self.header("flags"));
+        let outcome = program.check_both_ways();
+        assert_alike(&outcome, &program.variable(Settings::SCREEN, "always").check());
+        outcome
     }
 
     fn lines_named(&self, finding: &Value) -> BTreeSet<u64> {

@@ -52,6 +52,7 @@ mod ptx;
 mod reports;
 mod rust;
 mod sarif;
+mod screen;
 mod search;
 mod seeds;
 mod side_by_side;

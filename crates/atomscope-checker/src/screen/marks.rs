@@ -128,6 +128,9 @@ pub struct GroupMarker {
 }
 
 impl GroupMarker {
+    /// A mark that [is settled](Self::is_settled) for every group but the first.
+    pub const SETTLED: u32 = READ_BY_GROUPS;
+
     /// A group that `is_alone` runs while no other does.
     pub fn new(format: MarkFormat, group: u32, is_alone: bool) -> Self {
         let (first, visit_step) = (group << format.group_shift, 1 << format.visit_shift);
@@ -157,13 +160,20 @@ impl GroupMarker {
         self.since_barrier = self.visit.saturating_add(self.visit_step);
     }
 
-    /// Does what [`Self::read`] does if nothing has used the cell, or if lower groups have read it. Returns whether it
+    /// Whether lower groups have left the cell so that no read by this group or a higher one changes it.
+    #[inline(always)]
+    pub fn is_settled(&self, cell: &AtomicU32) -> bool {
+        let mark = cell.load(Relaxed);
+        mark & STATE == READ_BY_GROUPS && mark < self.first
+    }
+
+    /// Does what [`Self::read`] does if nothing has used the cell, or if it is settled. Returns whether it
     /// did. The visit need not be current.
     #[inline(always)]
     pub fn try_usual_read(&self, cell: &AtomicU32, visit: u32, item: u32) -> bool {
         match cell.load(Relaxed) {
             0 => self.is_current(visit) && self.replace(cell, 0, Self::mark(visit, item)).is_ok(),
-            old => old & STATE == READ_BY_GROUPS && old < self.first,
+            _ => self.is_settled(cell),
         }
     }
 

@@ -19,7 +19,7 @@ use crate::cpu::checked::memory::raw::{read_bits, write_bits};
 use crate::cpu::group::{self, Header};
 
 /// The marks of an allocation this small stay in the processor's cache.
-const CACHED_BYTES: usize = 256 << 10;
+const CACHED_BYTES: usize = 64 << 10;
 
 pub static HOOKS: Hooks =
     Hooks { print, trap, overflow, allocate, free, suspend: group::suspend, core, asynchronous };
@@ -263,7 +263,7 @@ impl Worker<'_> {
         let offset = address - binding.base;
         prefetch(address);
         // SAFETY: the binding is this screen's, and holds the address.
-        if let Some(marks) = binding.ready[0].and_then(|ready| unsafe { ready.get(offset) }) {
+        for marks in binding.ready.iter().filter_map(|ready| unsafe { ready.as_ref()?.get(offset) }) {
             // A cell is mostly as wide as its mark.
             prefetch(marks.addr().get() + offset % PAGE_BYTES);
         }

@@ -177,7 +177,6 @@ impl Attempt<'_> {
     fn run_on_crew(&self, crew: &mut Crew, view: View, progress: &mut dyn FnMut(u64)) -> Outcome {
         let Crew { pool, scratch, arena } = crew;
         let job = Job::new(view, arena, self.groups.clone(), self.detail, scratch.len());
-        let t0 = std::time::Instant::now(); //TMP
         let (own, others) = scratch.split_first_mut().expect("there is a thread");
         let helpers = others.iter_mut().take(self.groups.count as usize - 1);
         let outputs = side_by_side(
@@ -187,7 +186,6 @@ impl Attempt<'_> {
             || Worker::run(&job, own, Some(progress)),
         );
 
-        let t1 = t0.elapsed(); //TMP
         let (mut pages, mut visits, mut unordered_sums, mut accesses) =
             (Vec::new(), Vec::new(), Vec::new(), 0);
         for mut output in outputs {
@@ -212,9 +210,6 @@ impl Attempt<'_> {
         unordered_sums.extend(pages.iter_mut().flat_map(|page| std::mem::take(&mut page.unordered_sums)));
         unordered_sums.sort_unstable();
         unordered_sums.dedup();
-        if std::env::var("TMPT").is_ok() {
-            eprintln!("run {t1:?} finish {:?}", t0.elapsed() - t1);
-        } //TMP
         Outcome { pages, legend, unordered_sums, accesses, doubt: job.final_doubt() }
     }
 }

@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
 
-use atomscope_checker::screen::MarkFormat;
+use atomscope_checker::screen::{GroupMarker, MarkFormat};
 use atomscope_checker::{self as checker, Layer, Legend, PageLayers, Role, SiteId};
 
 use super::Doubt;
@@ -80,11 +80,28 @@ impl Tracked {
 
     /// After an access that has done all that later ones may then leave out.
     pub fn make_ready(&self, page: &Page, what: Use) {
-        let slot = &self.tables[what as usize * self.pages + page.offset / PAGE_BYTES];
+        let slot = self.ready_slot(page, what);
         let marks = page.plane(what.plane()).filter(|_| page.is_initialised || what == Use::Write);
         if let Some(marks) = marks.filter(|_| slot.load(Ordering::Relaxed).is_null()) {
             slot.store(marks.as_ptr().cast_mut().cast(), Ordering::Release);
         }
+    }
+
+    /// If groups below `lowest` have left the page's marks so that no further read changes any, readers need not look at
+    /// them any more. They get a stand-in that stays in the cache. Returns whether they have.
+    pub fn settle(&self, page: &Page, lowest: &GroupMarker) -> bool {
+        static SETTLED: [AtomicU32; PAGE_BYTES] =
+            [const { AtomicU32::new(GroupMarker::SETTLED) }; PAGE_BYTES];
+        let cells = page.plane(Plane::Plain).filter(|_| page.is_initialised).map(|all| &all[..page.cells()]);
+        let is_settled = cells.is_some_and(|cells| cells.iter().all(|cell| lowest.is_settled(cell)));
+        if is_settled {
+            self.ready_slot(page, Use::Read).store(SETTLED.as_ptr().cast_mut().cast(), Ordering::Release);
+        }
+        is_settled
+    }
+
+    fn ready_slot(&self, page: &Page, what: Use) -> &AtomicPtr<()> {
+        &self.tables[what as usize * self.pages + page.offset / PAGE_BYTES]
     }
 
     fn slot(&self, offset: usize) -> &AtomicPtr<()> {
@@ -228,6 +245,10 @@ impl<'a> Page<'a> {
         self.planes[plane as usize].get().copied()
     }
 
+    fn cells(&self) -> usize {
+        self.bytes.len().div_ceil(1 << self.shift)
+    }
+
     #[inline(always)]
     pub fn is_saved(&self) -> bool {
         self.saved.get().is_some()
@@ -235,7 +256,7 @@ impl<'a> Page<'a> {
 
     /// Once no group runs: packs its marks, and has a doubt if a cell has had both an atomic and a plain access.
     pub fn finish(&self, job: &Job, legend: &Legend) -> FinishedPage {
-        let cells = self.bytes.len().div_ceil(1 << self.shift);
+        let cells = self.cells();
         let marks = |plane| {
             // SAFETY: the types have the same layout, and nothing writes marks any more.
             self.plane(plane)

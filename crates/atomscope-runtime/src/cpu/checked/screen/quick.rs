@@ -9,7 +9,7 @@ use atomscope_atomics::{Arithmetic, Op};
 use atomscope_checker::screen::{Found, GroupMarker, Touch};
 use atomscope_image::abi::{Loaded, Modes};
 
-use super::arithmetic::outcome_of;
+use super::arithmetic::{outcome_of, prefetch};
 use super::atomics::AtomicMarks;
 use super::bindings::{AtomicBinding, Binding, cell_bytes};
 use super::job::Deed;
@@ -24,6 +24,8 @@ impl Binding {
     /// [`Self::ready`].
     #[inline(always)]
     fn ready_cells<'a>(&self, which: usize, address: Address, bytes: usize) -> Option<&'a [AtomicU32]> {
+        // Marking a cell makes the processor wait for it, and the bytes should be on their way meanwhile.
+        prefetch(address);
         let offset = address - self.base;
         // SAFETY: the binding is this screen's, and holds the bytes. They are aligned, so they lie in one page.
         unsafe {

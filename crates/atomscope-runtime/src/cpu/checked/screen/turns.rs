@@ -46,7 +46,12 @@ struct State<'a> {
 impl<'a> Turns<'a> {
     #[inline]
     pub fn is_turn_of(&self, chunk: &Range<u64>) -> bool {
-        self.turn.load(Ordering::Acquire) == chunk.start
+        self.lowest_unfinished() == chunk.start
+    }
+
+    /// All the groups below this are done.
+    pub fn lowest_unfinished(&self) -> u64 {
+        self.turn.load(Ordering::Acquire)
     }
 
     /// Returns false if the screen has ended instead.

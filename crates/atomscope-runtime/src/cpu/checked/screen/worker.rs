@@ -3,6 +3,7 @@
 //! Groups run on a stack of their own. A hook that has a doubt leaves that stack for good, so no kernel goes on from an
 //! access that was not made.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -28,6 +29,18 @@ use crate::cpu::kernel::{THREAD_STACK_BYTES, crash};
 /// A group whose turns add up to this may be waiting for another, which only the serial checker can find out.
 const PATIENCE: u32 = 256;
 const WEIGHT_OF_POLLING: u32 = 16;
+
+/// A thread looks at one page for each so many accesses.
+const ACCESSES_PER_TRY: u64 = 1 << 12;
+
+#[derive(Default)]
+struct Settling<'a> {
+    /// In the order in which they are tried again.
+    pages: VecDeque<&'a Page<'a>>,
+    /// So many of the worker's pages have been among them, and so many of its accesses have paid for tries.
+    seen: usize,
+    paid: u64,
+}
 
 /// What a thread keeps from screen to screen.
 #[derive(Default)]
@@ -122,13 +135,14 @@ impl<'a> Worker<'a> {
             exit: std::ptr::null(),
         };
 
-        let mut visits = Vec::new();
+        let (mut visits, mut settling) = (Vec::new(), Settling::default());
         while let Some(groups) = job.take_chunk(progress.is_some()) {
             progress.iter_mut().for_each(|progress| progress(groups.start));
             worker.is_alone = progress.is_some() && job.is_alone_from(&groups);
             (worker.chunk, worker.visits.first_group) = (groups.clone(), groups.start as u32);
             stack = crash::in_kernel(dispatch.name(), true, || worker.run_on(stack, &mut runner, groups));
             visits.push(std::mem::take(&mut worker.visits));
+            worker.settle_pages(&mut settling);
         }
 
         job.linger();
@@ -136,6 +150,24 @@ impl<'a> Worker<'a> {
         bound.into_iter().for_each(|site| bindings[site as usize] = Binding::default());
         *scratch = Scratch { bindings, stack: Some(stack) };
         Output { pages: pages.made, visits, unordered_sums, accesses }
+    }
+
+    /// Tries to [settle](Tracked::settle) as many of the pages that it has made as its accesses have paid for.
+    fn settle_pages(&self, Settling { pages, seen, paid }: &mut Settling<'a>) {
+        let lowest = self.job.turns.lowest_unfinished();
+        if lowest == self.job.groups.count {
+            return;
+        }
+        pages.extend(&self.pages.made[std::mem::replace(seen, self.pages.made.len())..]);
+        let (lowest, tries) = (
+            GroupMarker::new(self.job.format, lowest as u32, false),
+            (self.accesses - std::mem::replace(paid, self.accesses)) / ACCESSES_PER_TRY,
+        );
+        for _ in 0..pages.len().min(tries as usize) {
+            let unsettled =
+                pages.pop_front().filter(|page| !self.tracked[&page.allocation].settle(page, &lowest));
+            pages.extend(unsettled);
+        }
     }
 
     fn run_on(&mut self, stack: DefaultStack, runner: &mut Runner, groups: Range<u64>) -> DefaultStack {

@@ -10,6 +10,8 @@ use crate::order::timeline::{Actor, GroupIndex, Timeline};
 /// 24 MB.
 const CAPACITY: usize = 1 << 20;
 const GROWTH: usize = 1 << 10;
+/// Of a [`CellKey`] in global memory.
+const OFFSET_BITS: u32 = 40;
 
 #[derive(Clone, Copy)]
 pub struct Entry {
@@ -84,7 +86,7 @@ impl CellKey {
     pub fn new(region: RegionId, shared_by: Option<GroupIndex>, offset: u64) -> Self {
         Self(match shared_by {
             Some(group) => 1 << 63 | u64::from(group.number()) << 32 | offset,
-            None => (u64::from(region.0) << 40 | offset) & !(1 << 63),
+            None => (u64::from(region.0) << OFFSET_BITS | offset) & !(1 << 63),
         })
     }
 
@@ -92,6 +94,11 @@ impl CellKey {
     pub fn of_phase(number: u64) -> Self {
         const PER_GROUP: u64 = 1 << 31;
         Self(1 << 63 | (number / PER_GROUP) << 32 | PER_GROUP | (number % PER_GROUP))
+    }
+
+    /// For a region of global memory.
+    pub fn is_in(self, region: RegionId) -> bool {
+        (self.0 ^ Self::new(region, None, 0).0) >> OFFSET_BITS == 0
     }
 
     pub fn is_shared(self) -> bool {

@@ -212,10 +212,13 @@ impl RaceQuery<'_> {
 
     /// Whether entries that a search would have read are gone, or were never made.
     pub fn is_truncated(&self) -> bool {
-        let is_read = |entry: &Entry| matches!(entry.what, What::Signal { used: true, .. });
+        let unlogged = &self.timeline.command_of(self.earlier.group).unlogged_regions;
+        let may_take_signal = |entry: &Entry| {
+            matches!(entry.what, What::Signal { used: true, .. })
+                && unlogged.iter().any(|&region| entry.cell().is_in(region))
+        };
         self.log_start() < self.log.start()
-            || self.timeline.group(self.earlier.group).has_unlogged_atomics
-                && self.log.since(self.log_start()).any(is_read)
+            || !unlogged.is_empty() && self.log.since(self.log_start()).any(may_take_signal)
     }
 
     pub fn search(&self, allowed: AllowedRepairs) -> Option<Path> {

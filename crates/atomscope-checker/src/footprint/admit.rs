@@ -37,7 +37,7 @@ impl Detector {
     ) -> Option<Vetted> {
         let command = self.timeline.index_of(command).expect("the command is running");
         self.timeline.has_ticks_for_groups(1 + groups).then_some(())?;
-        let tick = self.timeline.add_ended_group(command, [0; 3], self.log.end(), false);
+        let tick = self.timeline.add_ended_group(command, [0; 3], self.log.end());
         let origin = Rc::new(Origin { legend, tick });
         let mut new =
             Vetted { stand_in: origin.stand_in(&self.timeline), origin, unordered_sums: Vec::new() };
@@ -54,9 +54,9 @@ impl Detector {
         pages: impl Iterator<Item = PageLayers>,
         unordered_sums: &[SiteId],
     ) {
-        let (command, has_atomics) = (new.stand_in.command, new.origin.legend.scope.is_some());
+        let command = new.stand_in.command;
         for position in positions {
-            self.timeline.add_ended_group(command, position, self.log.end(), has_atomics);
+            self.timeline.add_ended_group(command, position, self.log.end());
         }
         let info = self.timeline.command(command).info;
         unordered_sums.iter().for_each(|&site| self.sums.report(site, info, false));
@@ -163,6 +163,12 @@ impl Detector {
 
     /// Puts the layers on their page, in the place of older ones that they stand in for.
     fn lay(&mut self, PageLayers { region, offset, layers }: PageLayers, new: &Vetted) {
+        let unlogged = &mut self.timeline.command_mut(new.stand_in.command).unlogged_regions;
+        if layers.iter().any(|layer| matches!(layer.role, Role::Update | Role::Sum))
+            && !unlogged.contains(&region)
+        {
+            unlogged.push(region);
+        }
         let mut footprints = self.shadow.take_footprints(region, offset);
         footprints.retain(|old| !layers.iter().any(|layer| self.supersedes(layer, old, new)));
         footprints.extend(layers.into_iter().map(|layer| Footprint { layer, origin: new.origin.clone() }));

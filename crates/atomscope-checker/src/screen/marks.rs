@@ -23,15 +23,29 @@ const UNORDERED: u32 = 1;
 pub struct MarkFormat {
     visit_shift: u32,
     group_shift: u32,
+    wave_width: u32,
+}
+
+/// How an add of floats stands to an earlier one on its cell.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Meeting {
+    InOrder,
+    /// Only a wave sync could have ordered them, and marks do not tell.
+    InWave,
+    /// With the earlier one's mark, unless another add has met it so before.
+    Unordered {
+        earlier: Option<u32>,
+    },
 }
 
 impl MarkFormat {
     /// With more work-items in one screen, a group would have too few visits.
     pub const MOST_ITEMS: u64 = 1 << 24;
 
-    /// For so many groups of so many work-items.
-    pub fn new(groups: u64, items: u32) -> Self {
+    /// For so many groups of so many work-items. In a kernel with no wave sync, `wave_width` may be 1.
+    pub fn new(groups: u64, items: u32, wave_width: u32) -> Self {
         Self {
+            wave_width,
             visit_shift: STATE_BITS + items.next_power_of_two().ilog2(),
             group_shift: u32::BITS - groups.next_power_of_two().ilog2().max(1),
         }
@@ -63,30 +77,28 @@ impl MarkFormat {
         }
     }
 
-    /// Whether the later mark's access follows the earlier one's, given its group's [`GroupMarker::since_barrier`].
+    /// How an add of floats stands to an earlier one, given its group's [`GroupMarker::since_barrier`].
     #[inline(always)]
-    pub fn follows(self, earlier: u32, later: u32, since_barrier: u32) -> bool {
-        self.group(earlier) == self.group(later)
-            && (earlier < since_barrier || self.item(earlier) == self.item(later))
+    pub fn meet(self, earlier: u32, later: u32, since_barrier: u32) -> Meeting {
+        let items = self.item(earlier) ^ self.item(later);
+        match self.group(earlier) == self.group(later) {
+            true if earlier < since_barrier || items == 0 => Meeting::InOrder,
+            true if items < self.wave_width => Meeting::InWave,
+            _ => Meeting::Unordered { earlier: (earlier & UNORDERED == 0).then_some(earlier) },
+        }
     }
 
-    /// The same as [`Self::mark_atomic`] for an add of floats. Returns whether the cell's adds are all in order.
+    /// The same as [`Self::mark_atomic`] for an add of floats. It takes the place of one that it follows.
     #[inline(always)]
-    pub fn mark_sum(self, cell: &AtomicU32, mark: u32, since_barrier: u32) -> bool {
+    pub fn mark_sum(self, cell: &AtomicU32, mark: u32, since_barrier: u32) -> Meeting {
         let old = cell.load(Relaxed);
-        let follows = !Self::is_unordered(old) && (old == 0 || self.follows(old, mark, since_barrier));
-        cell.store(if follows { mark } else { old | UNORDERED }, Relaxed);
-        follows
-    }
-
-    /// A further add does not follow the cell's mark.
-    pub fn mark_unordered(cell: &AtomicU32) {
-        cell.store(cell.load(Relaxed) | UNORDERED, Relaxed);
-    }
-
-    #[inline(always)]
-    pub fn is_unordered(sum: u32) -> bool {
-        sum & UNORDERED != 0
+        let meeting = if old == 0 { Meeting::InOrder } else { self.meet(old, mark, since_barrier) };
+        match meeting {
+            Meeting::InOrder => cell.store(mark, Relaxed),
+            Meeting::Unordered { earlier: Some(_) } => cell.store(old | UNORDERED, Relaxed),
+            _ => {}
+        }
+        meeting
     }
 
     /// A cell's mark without its state if it is a plain write's, and otherwise zero.

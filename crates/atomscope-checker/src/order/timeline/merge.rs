@@ -105,6 +105,7 @@ impl CommandState {
             passed_on: self.passed_on.clone(),
             dependence: None,
             after: Vec::new(),
+            unlogged_regions: Vec::new(),
             first_tick,
             preceding: 0,
             ..*self
@@ -122,7 +123,6 @@ impl GroupState {
             released_before: Tick::ZERO,
             live: false,
             log_start: 0,
-            has_unlogged_atomics: false,
         }
     }
 }

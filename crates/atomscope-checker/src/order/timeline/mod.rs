@@ -16,7 +16,7 @@ use super::clock::{Clock, Joiner, Slot};
 use super::outlet::Outlets;
 use super::tick::Tick;
 use super::total_order::{RESERVED_SLOTS, TotalOrder};
-use crate::event::{Command, CommandId, HostThread};
+use crate::event::{Command, CommandId, HostThread, RegionId};
 
 const BLOCK_TICKS: u32 = 16;
 /// Ticks below it mark empty shadow, and those from `END_OF_TIME` are left for markers.
@@ -102,6 +102,8 @@ pub struct CommandState {
     pub dependence: Option<Box<Dependence>>,
     /// One of its work-items has let such launches start before its group ended.
     pub has_triggered: bool,
+    /// Screened groups of its own have made atomics there, which the log lacks.
+    pub unlogged_regions: Vec<RegionId>,
     /// How many of its groups are live, or have released something.
     live_or_releasing_groups: u32,
     after: Vec<CommandIndex>,
@@ -131,8 +133,6 @@ pub struct GroupState {
     pub live: bool,
     /// Where the log of synchronisation stood when it began.
     pub log_start: u64,
-    /// It was screened, and may have made atomics that the log lacks.
-    pub has_unlogged_atomics: bool,
 }
 
 impl GroupState {
@@ -247,6 +247,7 @@ impl Timeline {
             has_stale_reads: false,
             dependence: None,
             has_triggered: false,
+            unlogged_regions: Vec::new(),
             live_or_releasing_groups: 0,
             after: after.iter().filter_map(|&id| self.index_of(id)).collect(),
             first_tick: Tick::ZERO,
@@ -346,7 +347,6 @@ impl Timeline {
             released_before,
             live: true,
             log_start,
-            has_unlogged_atomics: false,
         });
         (group, self.allocate_block(group))
     }
@@ -360,15 +360,8 @@ impl Timeline {
     }
 
     /// Adds a group that has ended with no barrier and no release. Returns its only tick.
-    pub fn add_ended_group(
-        &mut self,
-        command: CommandIndex,
-        position: [u32; 3],
-        log_start: u64,
-        has_unlogged_atomics: bool,
-    ) -> Tick {
+    pub fn add_ended_group(&mut self, command: CommandIndex, position: [u32; 3], log_start: u64) -> Tick {
         let (group, tick) = self.begin_group(command, position, log_start);
-        self.group_mut(group).has_unlogged_atomics = has_unlogged_atomics;
         self.end_group(group);
         tick
     }

@@ -15,6 +15,18 @@ pub fn is_denormal(bytes: usize, bits: u64) -> bool {
     bytes == size_of::<f32>() && (bits as u32 & !(1 << 31)).wrapping_sub(1) < f32::MIN_POSITIVE.to_bits() - 1
 }
 
+/// Whether the processor's own add gives the reference's bits, unless a denormal is in the cell before or after. Of two
+/// NaNs it might keep either.
+#[inline(always)]
+pub fn is_ordinary_addend(bytes: usize, bits: u64) -> bool {
+    let is_nan = if bytes == size_of::<f32>() {
+        f32::from_bits(bits as u32).is_nan()
+    } else {
+        f64::from_bits(bits).is_nan()
+    };
+    !is_nan && !is_denormal(bytes, bits)
+}
+
 /// For 4 or 8 bytes. What is known here spares the arithmetic its branches and its 128 bits.
 #[inline(always)]
 pub fn on_integers(Arithmetic { op, ty, .. }: Arithmetic, bytes: usize, old: u64, operand: u64) -> u64 {
@@ -42,8 +54,12 @@ pub fn outcome_of(
         (Op::Add, Type::F32) => {
             let sum = u64::from((f32::from_bits(old as u32) + f32::from_bits(operand as u32)).to_bits());
             let is_denormal = |bits| is_denormal(size_of::<f32>(), bits);
-            (!(is_denormal(old) | is_denormal(operand) | is_denormal(sum))).then_some(())?;
+            (is_ordinary_addend(size_of::<f32>(), operand) && !(is_denormal(old) | is_denormal(sum)))
+                .then_some(())?;
             Some(sum)
+        }
+        (Op::Add, Type::F64) if is_ordinary_addend(size_of::<f64>(), operand) => {
+            Some((f64::from_bits(old) + f64::from_bits(operand)).to_bits())
         }
         (_, Type::U32 | Type::I32 | Type::U64 | Type::I64) => {
             Some(on_integers(arithmetic, bytes, old, operand))

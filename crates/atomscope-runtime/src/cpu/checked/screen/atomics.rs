@@ -3,7 +3,6 @@
 use std::sync::atomic::AtomicU32;
 
 use atomscope_atomics::{Op, Order, Scope};
-use atomscope_checker::SiteId;
 use atomscope_checker::screen::{GroupMarker, MarkFormat, Touch};
 use atomscope_image::abi::{Loaded, Modes};
 
@@ -79,7 +78,8 @@ impl<'a> Worker<'a> {
             && adds_floats
             && let Some(earlier) = self.shared.add_floats(offset, item, self.site(site))
         {
-            [earlier, self.site(site)].into_iter().for_each(|site| self.note_unordered_sum(site));
+            self.job.note(Deed::UnorderedSumInShared)?;
+            [earlier, self.site(site)].into_iter().for_each(|site| self.sums.note_unordered(site));
         }
         // SAFETY: as above.
         new.inspect(|&new| unsafe { write_bits(address, bytes, new) });
@@ -120,16 +120,19 @@ impl<'a> Worker<'a> {
 
     fn bind_modes(&mut self, site: u32, modes: Modes) -> Result<AtomicBinding, Doubt> {
         let (binding, scope) = (&mut self.bindings[site as usize], scope_numbered(modes.scope.into()));
-        // To overlook the order that an atomic gives within its group can only add doubts.
+        let is_relaxed = modes.order | modes.failure_order == Order::Relaxed as u8;
         let is_plain = match binding.tracked() {
             None => scope >= Scope::Group,
-            Some(_) if modes.order | modes.failure_order != Order::Relaxed as u8 => false,
+            Some(_) if !is_relaxed => false,
             Some(_) => scope == Scope::Device || scope == Scope::System && !binding.is_host_visible,
         };
         if !is_plain {
             return Err(Doubt::Kernel("has an atomic with an order, or with a scope that matters"));
         } else if binding.tracked().is_some() {
             self.job.note(if scope == Scope::Device { Deed::DeviceAtomic } else { Deed::SystemAtomic })?;
+        } else if !is_relaxed {
+            // To overlook the order that it gives within its group can only add doubts.
+            self.job.note(Deed::Fence)?;
         }
         binding.atomic.modes = modes;
         Ok(binding.atomic)
@@ -143,24 +146,10 @@ impl<'a> Worker<'a> {
         for cell in cells {
             if !adds_floats {
                 MarkFormat::mark_atomic(cell, mark);
-            } else if !self.job.format.mark_sum(cell, mark, since_barrier)
-                && self.unordered_sums.last() != Some(&self.site(site))
-            {
-                self.note_unordered_sum(self.site(site));
+            } else {
+                self.sums.note(self.site(site), self.job.format.mark_sum(cell, mark, since_barrier));
             }
         }
-    }
-
-    #[inline(never)]
-    fn note_unordered_sum(&mut self, site: SiteId) {
-        if !self.unordered_sums.contains(&site) {
-            self.unordered_sums.push(site);
-        }
-    }
-
-    pub fn mark_unordered(&mut self, marks: &AtomicMarks) {
-        marks.cells.iter().for_each(MarkFormat::mark_unordered);
-        self.note_unordered_sum(self.site(marks.site));
     }
 
     /// What a compare-exchange finds if it would fail now, and its chunk need not wait to be sure. In a table whose keys

@@ -203,7 +203,7 @@ impl<'a> Worker<'a> {
 
     /// With no allocation, for shared memory.
     fn bind_atomic(
-        &self,
+        &mut self,
         (id, site): (SiteId, &Site),
         facts: &AtomicSite,
         allocation: Option<&Allocation>,
@@ -222,7 +222,7 @@ impl<'a> Worker<'a> {
         }
         let adds_floats = sums::summing(site).is_some();
         if adds_floats && allocation.is_some() {
-            self.job.note_sum_at(id);
+            self.sums.add_site(id);
         }
         let may_wait = allocation.is_some() && !facts.result_is_used && op.writes() && !op.is_cas();
         let joining = if may_wait { Joining::of(arithmetic) } else { Joining::Never };

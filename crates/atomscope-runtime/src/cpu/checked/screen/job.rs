@@ -1,12 +1,11 @@
 //! What the threads of one screen share.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use atomscope_atomics::Scope;
-use atomscope_checker::SiteId;
 use atomscope_checker::screen::MarkFormat;
 use foldhash::HashMap;
 
@@ -43,6 +42,7 @@ unsafe impl Sync for View<'_> {}
 /// Things that some of the groups do. Each is harmless alone.
 #[derive(Clone, Copy)]
 pub enum Deed {
+    /// Or anything else that may release or acquire.
     Fence = 1,
     /// These three are in global memory.
     Store = 2,
@@ -51,6 +51,9 @@ pub enum Deed {
     SystemAtomic = 16,
     /// See [`super::list::Deferred`].
     Guess = 32,
+    /// Only some lanes of a wave sync.
+    PartialSync = 64,
+    UnorderedSumInShared = 128,
 }
 
 pub struct Job<'a> {
@@ -66,9 +69,6 @@ pub struct Job<'a> {
     threads: u64,
     tracked: Mutex<HashMap<AllocationIndex, Arc<Tracked>>>,
     deeds: AtomicU8,
-    first_sum: OnceLock<SiteId>,
-    /// More than one site adds floats in global memory.
-    pub has_several_sums: AtomicBool,
     doubt: OnceLock<Doubt>,
 }
 
@@ -83,7 +83,11 @@ impl<'a> Job<'a> {
         Self {
             view,
             arena,
-            format: MarkFormat::new(groups.count, view.launch.dispatch.group_items),
+            format: MarkFormat::new(
+                groups.count,
+                view.launch.dispatch.group_items,
+                detail.wave_width(view.launch),
+            ),
             turns: Turns::default(),
             detail,
             waits: AtomicU64::new(0),
@@ -91,8 +95,6 @@ impl<'a> Job<'a> {
             next_group: AtomicU64::new(if threads == 1 { SEQUENTIAL } else { 0 }),
             tracked: Mutex::default(),
             deeds: AtomicU8::new(0),
-            first_sum: OnceLock::new(),
-            has_several_sums: AtomicBool::new(false),
             doubt: OnceLock::new(),
             groups,
         }
@@ -169,6 +171,8 @@ impl<'a> Job<'a> {
         let has_atomic = has(Deed::DeviceAtomic) || has(Deed::SystemAtomic);
         if has(Deed::Fence) && (has_atomic || has(Deed::VolatileStore)) {
             Err(Doubt::Kernel("may synchronise between groups"))
+        } else if has(Deed::UnorderedSumInShared) && (has(Deed::Fence) || has(Deed::PartialSync)) {
+            Err(Doubt::Kernel("adds floats in an order that fences or wave syncs may fix"))
         } else if has(Deed::DeviceAtomic) && has(Deed::SystemAtomic) {
             Err(Doubt::Kernel("has atomics of two scopes"))
         } else if has_atomic && has(Deed::Store) && self.view.sites.has_polls {
@@ -176,12 +180,6 @@ impl<'a> Job<'a> {
             Err(Doubt::Kernel("may signal to a kernel that waits"))
         } else {
             Ok(())
-        }
-    }
-
-    pub fn note_sum_at(&self, site: SiteId) {
-        if *self.first_sum.get_or_init(|| site) != site {
-            self.has_several_sums.store(true, Relaxed);
         }
     }
 

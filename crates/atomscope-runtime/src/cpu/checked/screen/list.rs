@@ -7,7 +7,7 @@
 use atomscope_atomics::{Arithmetic, Op, Type};
 
 use super::Doubt;
-use super::arithmetic::{is_denormal, on_integers, prefetch};
+use super::arithmetic::{is_denormal, is_ordinary_addend, on_integers, prefetch};
 use super::atomics::AtomicMarks;
 use crate::Address;
 
@@ -49,7 +49,7 @@ pub struct Deferred<'a> {
     pub marks: AtomicMarks<'a>,
     /// So many addends come before it.
     pub addends_before: u32,
-    /// It has been joined by addends, which do not all follow it.
+    /// It has been joined by addends, which do not follow it.
     pub is_unordered: bool,
 }
 
@@ -116,21 +116,23 @@ impl<'a> List<'a> {
         Some(())
     }
 
-    /// For [`Joining::AsAddend`]. An add that `follows` the listed mark would take its place, and so cannot join.
+    /// For [`Joining::AsAddend`]. An add that follows the listed one would take the place of its mark, so it joins only
+    /// if it `is_unordered` with that.
     #[inline(always)]
     pub fn try_add(
         &mut self,
         address: Address,
         site: u32,
         (bytes, operand): (usize, u64),
-        follows: impl Fn(u32) -> bool,
+        is_unordered: impl Fn(u32) -> bool,
     ) -> Option<()> {
         let has_room = !self.is_at_batch() && self.pending.addends.len() != self.pending.addends.capacity();
-        let earlier = self.to_join(address, site).filter(|_| has_room && !is_denormal(bytes, operand))?;
-        earlier.is_unordered = earlier.is_unordered || !follows(earlier.marks.mark);
-        earlier.is_unordered.then(|| {
-            self.pending.addends.push((address | if bytes == size_of::<f64>() { DOUBLE } else { 0 }, operand))
-        })
+        let earlier =
+            self.to_join(address, site).filter(|_| has_room && is_ordinary_addend(bytes, operand))?;
+        is_unordered(earlier.marks.mark).then_some(())?;
+        earlier.is_unordered = true;
+        self.pending.addends.push((address | if bytes == size_of::<f64>() { DOUBLE } else { 0 }, operand));
+        Some(())
     }
 
     /// For a guess: whether the same one is listed.

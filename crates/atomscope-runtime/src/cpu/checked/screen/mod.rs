@@ -16,6 +16,7 @@ mod list;
 mod observer;
 mod pages;
 mod quick;
+mod sums;
 mod turns;
 mod worker;
 
@@ -33,6 +34,7 @@ use crate::sync::lock;
 use arena::Arena;
 use job::{Job, View};
 use pages::{FinishedPage, Page};
+use sums::Sums;
 use worker::{Scratch, Worker};
 
 /// Threads finish so many pages at a time.
@@ -47,7 +49,7 @@ pub enum Doubt {
     CellsTooWide { shift: u32 },
     /// With fewer groups, each would have more.
     OutOfVisits,
-    /// The screen of shared memory must tell waves apart, which is slower.
+    /// The screen must tell waves apart, which is slower.
     SyncsWaves,
     /// Some work-item has gone on from a [guess](list::Deferred) that was wrong, or may have been.
     WrongGuess,
@@ -118,6 +120,13 @@ struct Detail {
     guesses: bool,
 }
 
+impl Detail {
+    /// Without wave syncs, each work-item may as well be a wave of its own.
+    fn wave_width(self, launch: &LaunchState) -> u32 {
+        if self.has_waves { launch.dispatch.wave_width } else { 1 }
+    }
+}
+
 /// One screen of some groups.
 struct Attempt<'a> {
     launch: &'a LaunchState,
@@ -186,19 +195,21 @@ impl Attempt<'_> {
             || Worker::run(&job, own, Some(progress)),
         );
 
-        let (mut pages, mut visits, mut unordered_sums, mut accesses) =
-            (Vec::new(), Vec::new(), Vec::new(), 0);
+        let (mut pages, mut visits, mut sums, mut accesses) = (Vec::new(), Vec::new(), Sums::default(), 0);
         for mut output in outputs {
             pages.append(&mut output.pages);
             visits.append(&mut output.visits);
-            unordered_sums.append(&mut output.unordered_sums);
+            sums.absorb(output.sums);
             accesses += output.accesses;
         }
         visits.sort_unstable_by_key(|visits| visits.first_group);
         let group_items = self.launch.dispatch.group_items;
         let legend = Legend { format: job.format, visits, scope: job.scope(), group_items };
 
-        let finish = |page: &Page| page.finish(&job, &legend);
+        let sites = job.doubt().map_or_else(|| sums.unordered_sites(&legend), Err);
+        let unordered_sums = sites.inspect_err(|&doubt| job.give_up(doubt)).unwrap_or_default();
+
+        let finish = |page: &Page| page.finish(&job);
         let batches = Mutex::new(pages.chunks(PAGES_AT_ONCE));
         let finish_some = || {
             let batches = std::iter::from_fn(|| lock(&batches).next());
@@ -206,10 +217,7 @@ impl Attempt<'_> {
         };
         let helpers = (1..scratch.len()).take(pages.len() / PAGES_AT_ONCE / 2);
         let finished = side_by_side(pool.as_ref(), helpers, |_| finish_some(), finish_some);
-        let mut pages: Vec<FinishedPage> = finished.into_iter().flatten().collect();
-        unordered_sums.extend(pages.iter_mut().flat_map(|page| std::mem::take(&mut page.unordered_sums)));
-        unordered_sums.sort_unstable();
-        unordered_sums.dedup();
+        let pages = finished.into_iter().flatten().collect();
         Outcome { pages, legend, unordered_sums, accesses, doubt: job.final_doubt() }
     }
 }

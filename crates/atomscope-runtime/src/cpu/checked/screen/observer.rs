@@ -84,14 +84,12 @@ impl Observer for ScreenObserver<'_> {
         let worker = self.worker();
         let dispatch = &worker.job.view.launch.dispatch;
         let all = (dispatch.group_items - wave * dispatch.wave_width).min(dispatch.wave_width);
-        // The operand holds the spaces that the call leaves unordered.
-        if dispatch.shared_bytes > 0
-            && lanes.count_ones() == all
-            && worker.orders(!item.operand, Spaces::SHARED)
-        {
-            if !worker.job.detail.has_waves {
-                worker.stop(Doubt::SyncsWaves);
-            }
+        if !worker.job.detail.has_waves {
+            worker.stop(Doubt::SyncsWaves);
+        } else if lanes.count_ones() != all {
+            worker.or_stop(worker.job.note(Deed::PartialSync));
+        } else if worker.orders(!item.operand, Spaces::SHARED) {
+            // The operand holds the spaces that the call leaves unordered.
             worker.shared.sync_wave(wave);
         }
     }

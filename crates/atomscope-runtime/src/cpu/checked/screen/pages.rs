@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
 
 use atomscope_checker::screen::{GroupMarker, MarkFormat};
-use atomscope_checker::{self as checker, Layer, Legend, PageLayers, Role, SiteId};
+use atomscope_checker::{self as checker, Layer, PageLayers, Role};
 
 use super::Doubt;
 use super::arena::{Arena, Supply};
@@ -255,14 +255,14 @@ impl<'a> Page<'a> {
     }
 
     /// Once no group runs: packs its marks, and has a doubt if a cell has had both an atomic and a plain access.
-    pub fn finish(&self, job: &Job, legend: &Legend) -> FinishedPage {
+    pub fn finish(&self, job: &Job) -> FinishedPage {
         let cells = self.cells();
         let marks = |plane| {
             // SAFETY: the types have the same layout, and nothing writes marks any more.
             self.plane(plane)
                 .map(|marks| unsafe { std::slice::from_raw_parts(marks.as_ptr().cast::<u32>(), cells) })
         };
-        let (mut layers, mut unordered_sums) = (Vec::new(), Vec::new());
+        let mut layers = Vec::new();
         if let Some(plain) = marks(Plane::Plain) {
             let mut reads = only(plain, MarkFormat::unless_written);
             let later = marks(Plane::ReadsSinceWrite).unwrap_or_default();
@@ -284,12 +284,6 @@ impl<'a> Page<'a> {
             {
                 job.give_up(Doubt::Kernel("makes atomic and plain accesses to one address"));
             }
-            // The worker that met such a mark has noted only its own site.
-            if role == Role::Sum && job.doubt().is_none() && job.has_several_sums.load(Ordering::Relaxed) {
-                let unordered = atomics.iter().filter(|&&mark| MarkFormat::is_unordered(mark));
-                unordered_sums.extend(unordered.map(|&mark| legend.site_of(mark)));
-                unordered_sums.dedup();
-            }
             layers.extend(Layer::new(role, self.shift, &only(atomics, MarkFormat::unless_written)));
         }
         if layers.iter().any(Layer::is_unpacked) {
@@ -305,7 +299,6 @@ impl<'a> Page<'a> {
                 offset: self.offset as u64,
                 layers,
             },
-            unordered_sums,
             allocation,
             start: self.bytes.start,
             is_initialised,
@@ -321,7 +314,6 @@ fn only(marks: &[u32], part: impl Fn(u32) -> u32) -> Vec<u32> {
 
 pub struct FinishedPage {
     pub layers: PageLayers,
-    pub unordered_sums: Vec<SiteId>,
     allocation: AllocationIndex,
     start: Address,
     is_initialised: bool,

@@ -6,7 +6,7 @@
 use std::sync::atomic::AtomicU32;
 
 use atomscope_atomics::{Arithmetic, Op};
-use atomscope_checker::screen::{Found, GroupMarker, Touch};
+use atomscope_checker::screen::{Found, GroupMarker, Meeting, Touch};
 use atomscope_image::abi::{Loaded, Modes};
 
 use super::arithmetic::{outcome_of, prefetch};
@@ -126,7 +126,10 @@ impl<'a> Worker<'a> {
             Joining::AsAddend if self.marker.is_current(binding.visit) => {
                 let mark = GroupMarker::mark(binding.visit, item);
                 self.list.try_add(address, site, (bytes, operand), |earlier| {
-                    self.job.format.follows(earlier, mark, self.marker.since_barrier)
+                    matches!(
+                        self.job.format.meet(earlier, mark, self.marker.since_barrier),
+                        Meeting::Unordered { .. }
+                    )
                 })?;
             }
             _ => return None,

@@ -152,7 +152,7 @@ impl<'a> Worker<'a> {
             let &Deferred { address, operand, arithmetic, ref marks, addends_before, is_unordered } = atomic;
             self.mark_atomic(marks);
             if is_unordered && marks.adds_floats {
-                self.mark_unordered(marks);
+                self.sums.note_unordered(self.site(marks.site));
             }
             let bytes = arithmetic.ty.bytes() as usize;
             let addends_until =

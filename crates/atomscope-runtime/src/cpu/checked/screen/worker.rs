@@ -21,6 +21,7 @@ use super::job::Job;
 use super::list::List;
 use super::observer::ScreenObserver;
 use super::pages::{Page, PageMaker, Tracked};
+use super::sums::Sums;
 use crate::Address;
 use crate::cpu::checked::memory::AllocationIndex;
 use crate::cpu::group::{Cluster, Member, Runner, Turn};
@@ -57,7 +58,7 @@ unsafe impl Send for Scratch {}
 pub struct Output<'a> {
     pub pages: Vec<&'a Page<'a>>,
     pub visits: Vec<Visits>,
-    pub unordered_sums: Vec<SiteId>,
+    pub sums: Sums,
     pub accesses: u64,
 }
 
@@ -83,7 +84,7 @@ pub struct Worker<'a> {
     /// The sites whose bindings are not empty.
     pub bound: Vec<u32>,
     pub tracked: HashMap<AllocationIndex, Arc<Tracked>>,
-    pub unordered_sums: Vec<SiteId>,
+    pub sums: Sums,
     /// Bytes that are known to be readable.
     pub peeked: Range<Address>,
     pub stack_top: Address,
@@ -110,7 +111,7 @@ impl<'a> Worker<'a> {
             Runner::new(dispatch, Member::new(&Cluster::new(dispatch), 0), &HOOKS, Some(&CHECK_HOOKS));
         let mut bindings = std::mem::take(&mut scratch.bindings);
         bindings.resize(bindings.len().max(dispatch.library.sites.len()), Binding::default());
-        let wave_width = if job.detail.has_waves { dispatch.wave_width } else { 1 };
+        let wave_width = job.detail.wave_width(job.view.launch);
         let mut worker = Self {
             job,
             bindings,
@@ -127,7 +128,7 @@ impl<'a> Worker<'a> {
             pages: PageMaker::new(job.arena),
             bound: Vec::new(),
             tracked: HashMap::default(),
-            unordered_sums: Vec::new(),
+            sums: Sums::default(),
             peeked: 0..0,
             stack_top: stack.base().get(),
             first_site: program.first_site,
@@ -146,10 +147,10 @@ impl<'a> Worker<'a> {
         }
 
         job.linger();
-        let Self { mut bindings, bound, pages, unordered_sums, accesses, .. } = worker;
+        let Self { mut bindings, bound, pages, sums, accesses, .. } = worker;
         bound.into_iter().for_each(|site| bindings[site as usize] = Binding::default());
         *scratch = Scratch { bindings, stack: Some(stack) };
-        Output { pages: pages.made, visits, unordered_sums, accesses }
+        Output { pages: pages.made, visits, sums, accesses }
     }
 
     /// Tries to [settle](Tracked::settle) as many of the pages that it has made as its accesses have paid for.

@@ -9,6 +9,7 @@ use super::{Footprint, Layer, Legend, Origin, PageLayers, Role, accessor};
 use crate::detector::Detector;
 use crate::event::{CommandId, SiteId};
 use crate::order::group::Group;
+use crate::shadow::access_kind::AccessKind;
 use crate::shadow::accessor::{Accessor, Known};
 use crate::shadow::arena::Cell;
 use crate::shadow::history::conflict_with;
@@ -72,18 +73,25 @@ impl Detector {
     }
 
     fn may_race_on(&mut self, page: &PageLayers, new: &mut Vetted) -> bool {
-        let earlier = self.recent_records(page, new);
-        let old = self.shadow.take_footprints(page.region, page.offset);
-        let may_race = page.layers.iter().any(|layer| {
-            self.note_earlier_sums(page, layer, new);
-            let races_in = |(bytes, record): &(Range<u64>, Record)| {
-                layer
-                    .mark_in(bytes.clone())
-                    .is_some_and(|mark| self.races_with(*record, mark, layer.role, new))
+        let records = self.recent_records(page, new);
+        let footprints = self.shadow.take_footprints(page.region, page.offset);
+        let mut layers = page.layers.iter().filter(|_| !records.is_empty() || !footprints.is_empty());
+        let may_race = layers.any(|layer| {
+            let kind = new.origin.kind_of(layer.first_mark(), layer.role, &mut self.kinds);
+            if layer.role == Role::Sum {
+                self.note_earlier_sums((page, &footprints), (layer, kind), new);
+            }
+            let accessor = self.screened_accessor(new, kind);
+            let races = |earlier: Record| {
+                !follows(&accessor, earlier)
+                    && conflict_with(&accessor, earlier, accessor.kinds.class(earlier)).is_some()
             };
-            earlier.iter().any(races_in) || old.iter().any(|old| self.layers_may_race(old, layer, new))
+            records.iter().any(|(bytes, record)| races(*record) && layer.mark_in(bytes.clone()).is_some())
+                || footprints
+                    .iter()
+                    .any(|old| races(old.sample) && old.layer.coverage().meets(&layer.coverage()))
         });
-        self.shadow.put_footprints(page.region, page.offset, old);
+        self.shadow.put_footprints(page.region, page.offset, footprints);
         may_race
     }
 
@@ -101,63 +109,30 @@ impl Detector {
         records
     }
 
-    /// Gives the result of `ask` for an access of the screen.
-    fn as_access_of<T>(
+    /// For any access of the screen that is of this kind.
+    fn screened_accessor<'a>(&'a self, new: &'a Vetted, kind: AccessKind) -> Accessor<'a> {
+        accessor((&self.timeline, &self.kinds), &new.stand_in, Record::new(new.origin.tick, 0, kind.id), kind)
+    }
+
+    fn note_earlier_sums(
         &mut self,
-        (mark, role): (u32, Role),
-        new: &Vetted,
-        ask: impl FnOnce(&Accessor) -> T,
-    ) -> T {
-        let kind = new.origin.kind_of(mark, role, &mut self.kinds);
-        let record = Record::new(new.origin.tick, 0, kind.id);
-        ask(&accessor((&self.timeline, &self.kinds), &new.stand_in, record, kind))
-    }
-
-    fn races_with(&mut self, earlier: Record, mark: u32, role: Role, new: &Vetted) -> bool {
-        self.as_access_of((mark, role), new, |accessor| {
-            accessor.knows(earlier) != Known::ToCommand
-                && conflict_with(accessor, earlier, accessor.kinds.class(earlier)).is_some()
-        })
-    }
-
-    fn follows(&mut self, earlier: Record, layer: &Layer, new: &Vetted) -> bool {
-        self.as_access_of((layer.first_mark(), layer.role), new, |accessor| {
-            accessor.knows(earlier) == Known::ToCommand
-        })
-    }
-
-    /// All the records of a layer conflict with the same accesses, and become known together.
-    pub(super) fn any_record_of(&mut self, footprint: &Footprint) -> Record {
-        self.record_in(footprint, footprint.layer.first_mark())
-    }
-
-    fn record_in(&mut self, Footprint { layer, origin }: &Footprint, mark: u32) -> Record {
-        origin.record_of(mark, origin.kind_of(mark, layer.role, &mut self.kinds))
-    }
-
-    fn layers_may_race(&mut self, old: &Footprint, layer: &Layer, new: &mut Vetted) -> bool {
-        let earlier = self.any_record_of(old);
-        if [old.layer.role, layer.role] == [Role::Sum; 2] && !self.follows(earlier, layer, new) {
-            for (bytes, mark) in layer.cells() {
-                let earlier = old.layer.mark_in(bytes).map(|mark| self.record_in(old, mark));
-                earlier.into_iter().for_each(|earlier| new.note_unordered_sum(earlier, mark));
-            }
-        }
-        self.races_with(earlier, layer.first_mark(), layer.role, new)
-            && old.layer.coverage().meets(&layer.coverage())
-    }
-
-    fn note_earlier_sums(&mut self, page: &PageLayers, layer: &Layer, new: &mut Vetted) {
-        if layer.role != Role::Sum {
-            return;
-        }
+        (page, footprints): (&PageLayers, &[Footprint]),
+        (layer, kind): (&Layer, AccessKind),
+        new: &mut Vetted,
+    ) {
+        let accessor = self.screened_accessor(new, kind);
         let addends = self.shadow.region(page.region).addends.of_page(page.offset);
-        let recent: Vec<_> =
-            addends.filter(|(_, add)| add.tick() >= new.stand_in.stream_ordered_before).collect();
-        for (bytes, earlier) in recent {
-            if let Some(mark) = layer.mark_in(bytes).filter(|_| !self.follows(earlier, layer, new)) {
-                new.note_unordered_sum(earlier, mark);
-            }
+        let mut earlier: Vec<_> = addends.filter(|&(_, add)| !follows(&accessor, add)).collect();
+        let is_unordered = |old: &&Footprint| old.layer.role == Role::Sum && !follows(&accessor, old.sample);
+        for Footprint { layer, origin, .. } in Vec::from_iter(footprints.iter().filter(is_unordered)) {
+            earlier.extend(
+                layer
+                    .cells()
+                    .map(|(bytes, mark)| (bytes, origin.record_in(mark, Role::Sum, &mut self.kinds))),
+            );
+        }
+        for (bytes, add) in earlier {
+            layer.mark_in(bytes).into_iter().for_each(|mark| new.note_unordered_sum(add, mark));
         }
     }
 
@@ -170,8 +145,12 @@ impl Detector {
             unlogged.push(region);
         }
         let mut footprints = self.shadow.take_footprints(region, offset);
-        footprints.retain(|old| !layers.iter().any(|layer| self.supersedes(layer, old, new)));
-        footprints.extend(layers.into_iter().map(|layer| Footprint { layer, origin: new.origin.clone() }));
+        for layer in layers {
+            let (mark, origin) = (layer.first_mark(), new.origin.clone());
+            let kind = origin.kind_of(mark, layer.role, &mut self.kinds);
+            footprints.retain(|old| !supersedes(&self.screened_accessor(new, kind), &layer, old));
+            footprints.push(Footprint { sample: origin.record_of(mark, kind), layer, origin });
+        }
         let is_crowded = footprints.len() > MOST_LAYERS;
         self.shadow.put_footprints(region, offset, footprints);
         if is_crowded {
@@ -179,20 +158,22 @@ impl Detector {
             self.open_page(region, offset);
         }
     }
+}
 
-    fn supersedes(&mut self, layer: &Layer, old: &Footprint, new: &Vetted) -> bool {
-        if layer.role != Role::Write && layer.role != old.layer.role {
-            return false;
-        }
-        let earlier = self.any_record_of(old);
-        let conflicts_alike = self.as_access_of((layer.first_mark(), layer.role), new, |accessor| {
-            let class = accessor.kinds.class(earlier);
-            !class.is_atomic()
-                || layer.role == Role::Write
-                || class.scope() == accessor.class.scope() && accessor.distance(earlier) < Scope::System
-        });
-        conflicts_alike && self.follows(earlier, layer, new) && layer.coverage().holds(&old.layer.coverage())
-    }
+/// Whether the record comes before every access of the screen, in any proxy.
+fn follows(accessor: &Accessor, earlier: Record) -> bool {
+    accessor.knows(earlier) == Known::ToCommand
+}
+
+/// Whether whatever races with the old layer will race with the new one, to which the accessor belongs.
+fn supersedes(accessor: &Accessor, new: &Layer, old: &Footprint) -> bool {
+    let class = accessor.kinds.class(old.sample);
+    let has_same_reach =
+        || class.scope() == accessor.class.scope() && accessor.distance(old.sample) < Scope::System;
+    let conflicts_alike = new.role == old.layer.role && (!class.is_atomic() || has_same_reach());
+    (new.role == Role::Write || conflicts_alike)
+        && follows(accessor, old.sample)
+        && new.coverage().holds(&old.layer.coverage())
 }
 
 impl Vetted {

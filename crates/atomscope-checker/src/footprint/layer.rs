@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use crate::shadow::PAGE_BYTES;
 
+/// Where a test has no early exit, the compiler makes it for so many marks at once.
+const AT_ONCE: usize = 16;
+
 /// What the accesses of a layer did. Those of one screen count as having come in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -61,16 +64,21 @@ impl Run {
     }
 }
 
+/// `None` if all are zero.
+fn leading_zeros(marks: &[u32]) -> Option<usize> {
+    let is_empty = |block: &&[u32; AT_ONCE]| block.iter().fold(0, |any, mark| any | mark) == 0;
+    let skipped = AT_ONCE * marks.as_chunks().0.iter().take_while(is_empty).count();
+    Some(skipped + marks[skipped..].iter().position(|&mark| mark != 0)?)
+}
+
 /// How many marks after the first go on by this step.
 fn even_steps(marks: &[u32], step: u32) -> usize {
-    const AT_ONCE: usize = 16;
     let continues = |(&last, &mark): (&u32, &u32)| (mark != 0) & (mark.wrapping_sub(last) == step);
     let one_by_one = |from: usize, most: usize| {
         marks[from..].iter().zip(&marks[from + 1..]).take(most).take_while(|&pair| continues(pair)).count()
     };
     let mut steps = one_by_one(0, 2);
     if steps == 2 {
-        // With no early exit, the compiler tests a whole block at once.
         while let Some(block) = marks[steps..].first_chunk::<{ AT_ONCE + 1 }>()
             && block.iter().zip(&block[1..]).fold(true, |all, pair| all & continues(pair))
         {
@@ -88,7 +96,7 @@ fn runs_of(marks: &[u32]) -> Option<Vec<Run>> {
         marks.windows(3).map(|three| u32::from(three[0].wrapping_add(three[2]) != three[1].wrapping_mul(2)));
     (bends.sum::<u32>() as usize / 2 * size_of::<Run>() <= size_of_val(marks) / 3).then_some(())?;
     let (mut runs, mut start) = (Vec::new(), 0);
-    while let Some(empty) = marks[start..].iter().position(|&mark| mark != 0) {
+    while let Some(empty) = leading_zeros(&marks[start..]) {
         start += empty;
         let first = marks[start];
         let step = marks.get(start + 1).map_or(0, |next| next.wrapping_sub(first));
@@ -102,9 +110,7 @@ fn runs_of(marks: &[u32]) -> Option<Vec<Run>> {
 impl Layer {
     /// `marks` has one for each cell of the page, or zero. `None` if all are zero.
     pub fn new(role: Role, shift: u32, marks: &[u32]) -> Option<Self> {
-        if marks.iter().fold(0, |any, mark| any | mark) == 0 {
-            return None;
-        }
+        leading_zeros(marks)?;
         let marks = runs_of(marks).map_or_else(|| Marks::Each(marks.into()), |runs| Marks::Runs(runs.into()));
         Some(Self { role, shift, marks })
     }

@@ -73,6 +73,8 @@ struct Origin {
 pub(crate) struct Footprint {
     layer: Layer,
     origin: Rc<Origin>,
+    /// Any of its records. They all conflict with the same accesses, and become known together.
+    sample: Record,
 }
 
 impl Origin {
@@ -95,6 +97,10 @@ impl Origin {
             format.item(mark),
             kind.id,
         )
+    }
+
+    fn record_in(&self, mark: u32, role: Role, kinds: &mut AccessKinds) -> Record {
+        self.record_of(mark, self.kind_of(mark, role, kinds))
     }
 
     /// The empty group, as if it were live.

@@ -42,12 +42,9 @@ impl Detector {
             return false;
         }
         let mut footprints = self.shadow.take_footprints(region, offset);
-        let follows = footprints.iter().all(|footprint| {
-            let record = self.any_record_of(footprint);
-            let accessor =
-                crate::check::accessor(&self.timeline, &self.kinds, &self.groups.current, false, item, kind);
-            accessor.knows(record) == Known::ToCommand
-        });
+        let accessor =
+            crate::check::accessor(&self.timeline, &self.kinds, &self.groups.current, false, item, kind);
+        let follows = footprints.iter().all(|footprint| accessor.knows(footprint.sample) == Known::ToCommand);
         if follows && kind.class.replaces_history() {
             footprints.clear();
         }
@@ -67,7 +64,7 @@ impl Detector {
 
     /// Its races with what is in the cells were ruled out when it was admitted, and nothing has come since.
     #[cold]
-    fn unpack(&mut self, Footprint { layer, origin }: &Footprint, region: RegionId, offset: u64) {
+    fn unpack(&mut self, Footprint { layer, origin, .. }: &Footprint, region: RegionId, offset: u64) {
         let (stand_in, shadow) = (origin.stand_in(&self.timeline), &mut self.shadow);
         let region = &mut shadow.regions[region.0 as usize];
         let (page, page_bytes) = region.page(offset);

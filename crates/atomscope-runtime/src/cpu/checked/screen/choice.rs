@@ -7,7 +7,7 @@ use atomscope_checker::screen::MarkFormat;
 use atomscope_image::{Execution, Interplay};
 use foldhash::HashMap;
 
-use super::{Attempt, Detail, Doubt};
+use super::{Attempt, Detail, Doubt, Passed};
 use crate::Screening;
 use crate::cpu::checked::group_state::LaunchState;
 use crate::cpu::checked::machine::Machine;
@@ -17,6 +17,8 @@ use crate::stderr::print_to_stderr;
 /// A screen is worth its set-up with so many work-items, or if earlier groups suggest that it has so much work.
 const FEWEST_ITEMS: u64 = 1 << 13;
 const LEAST_WORK: u64 = 1 << 16;
+/// With fewer accesses for each page, the serial checker is quicker once it has those pages' shadow.
+const ACCESSES_PER_PAGE: u64 = 128;
 /// Groups that run out of visits are screened in parts so many times smaller.
 const SHRINKING: u64 = 16;
 /// Cells are four bytes wide unless an access needs narrower ones.
@@ -30,8 +32,8 @@ pub struct History(HashMap<(u64, usize), Lessons>);
 struct Lessons {
     detail: Detail,
     most_items: u64,
-    /// How many of its screens in a row have had a doubt. Each doubles the number that are then left out.
-    doubts: u32,
+    /// How many of its screens in a row have been of no use. Each doubles the number that are then left out.
+    failures: u32,
     to_leave_out: u64,
 }
 
@@ -40,9 +42,16 @@ impl Default for Lessons {
         Self {
             detail: Detail { widest_shift: WIDEST_SHIFT, has_waves: false, guesses: true },
             most_items: MarkFormat::MOST_ITEMS,
-            doubts: 0,
+            failures: 0,
             to_leave_out: 0,
         }
+    }
+}
+
+impl Lessons {
+    fn note(&mut self, was_of_use: bool, screening: Screening) {
+        self.failures = if was_of_use || screening == Screening::Always { 0 } else { self.failures + 1 };
+        self.to_leave_out = 2u64.saturating_pow(self.failures) - 1;
     }
 }
 
@@ -136,19 +145,16 @@ impl Machine {
             Screened::Leaves { groups: 1 }
         } else if lessons.to_leave_out > 0 {
             lessons.to_leave_out -= 1;
-            doubt(left, "needed that before")
+            doubt(left, "has gained nothing from more before")
         } else {
             match self.attempt(launch, command, progress, &mut lessons) {
-                (groups, Ok(accesses)) => {
+                (groups, Ok(Passed { accesses, pages })) => {
                     launch.remark(|| format!("{groups} {}s pass the screen", launch.dispatch.words().group));
-                    lessons.doubts = 0;
+                    lessons.note(accesses >= pages * ACCESSES_PER_PAGE, self.screening);
                     Screened::Passed { accesses }
                 }
                 (groups, Err(why)) => {
-                    if self.screening == Screening::WhenLarge {
-                        lessons.to_leave_out = 2u64.saturating_pow(lessons.doubts) - 1;
-                    }
-                    lessons.doubts += 1;
+                    lessons.note(false, self.screening);
                     doubt(groups, why)
                 }
             }
@@ -164,7 +170,7 @@ impl Machine {
         command: Option<CommandId>,
         Progress { schedule, report, .. }: Progress,
         lessons: &mut Lessons,
-    ) -> (u64, Result<u64, &'static str>) {
+    ) -> (u64, Result<Passed, &'static str>) {
         let (started, items) = (schedule.groups.started(), u64::from(launch.dispatch.group_items));
         loop {
             let count = schedule.groups.left().min((lessons.most_items / items.next_power_of_two()).max(1));
@@ -173,11 +179,11 @@ impl Machine {
             };
             let attempt = Attempt { launch, command, groups, detail: lessons.detail };
             match attempt.run(self, &mut |groups| report(started + groups)) {
-                Ok(accesses) => {
+                Ok(passed) => {
                     self.scheduler.skip_groups(schedule, count);
-                    self.meter.accesses += accesses;
+                    self.meter.accesses += passed.accesses;
                     self.enforce_memory_limit(count);
-                    return (count, Ok(accesses));
+                    return (count, Ok(passed));
                 }
                 Err(Doubt::CellsTooWide { shift }) => lessons.detail.widest_shift = shift,
                 Err(Doubt::WrongGuess) => lessons.detail.guesses = false,

@@ -136,6 +136,12 @@ struct Attempt<'a> {
     detail: Detail,
 }
 
+/// How much a screen has checked.
+struct Passed {
+    accesses: u64,
+    pages: u64,
+}
+
 /// What a screen's threads have left.
 struct Outcome {
     pages: Vec<FinishedPage>,
@@ -146,8 +152,8 @@ struct Outcome {
 }
 
 impl Attempt<'_> {
-    /// Returns how many accesses it has checked. `progress` hears how many of its groups have started.
-    fn run(&self, machine: &mut Machine, progress: &mut dyn FnMut(u64)) -> Result<u64, Doubt> {
+    /// `progress` hears how many of its groups have started.
+    fn run(&self, machine: &mut Machine, progress: &mut dyn FnMut(u64)) -> Result<Passed, Doubt> {
         let Machine { screens, memory, sites, mailbox, detector, .. } = machine;
         if screens.crew.is_none() {
             screens.crew = Crew::new(machine.threads, machine.meter.limit_bytes);
@@ -174,13 +180,14 @@ impl Attempt<'_> {
             }
         }
         crew.arena.reset();
+        let passed = Passed { accesses, pages: pages.len() as u64 };
         if let Some(vetted) = vetted? {
             let position = |place| self.launch.dispatch.group_position(self.groups.get(place).0, 0);
             let (positions, layers) =
                 ((0..self.groups.count).map(position), pages.into_iter().map(|page| page.layers));
             detector.admit_screened(vetted, positions, layers, &unordered_sums);
         }
-        Ok(accesses)
+        Ok(passed)
     }
 
     fn run_on_crew(&self, crew: &mut Crew, view: View, progress: &mut dyn FnMut(u64)) -> Outcome {

@@ -106,7 +106,7 @@ pub struct ProgramArgs {
     /// Make float atomic sums exact, so that every run gives the same bits on any back end (`run` only)
     #[arg(long, conflicts_with = "fast_float_atomics")]
     pub deterministic: bool,
-    /// Say which atomics are combined, and why the others are not
+    /// Say which atomics are combined, or under `check` which launches use all threads, and why the others do not
     #[arg(long)]
     pub remarks: bool,
 

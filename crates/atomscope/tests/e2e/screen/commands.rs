@@ -76,7 +76,7 @@ impl Command {
     }
 
     /// Gives its kernel, if it has one, and its lines of the host. Each command writes a value of its own.
-    fn source(&self, name: &str, number: usize) -> (String, String) {
+    fn source(&self, name: &str, number: usize, first_sum: usize) -> (String, String) {
         let Self { deed, stream, start, width, stride, count, .. } = *self;
         let ty = ["u8", "u16", "u32", "u64", "uint4"][width.ilog2() as usize];
         let (place, byte) = (format!("*({ty} *)(data + {start} + {stride} * i)"), 1 + number as u32);
@@ -91,7 +91,9 @@ impl Command {
             Deed::WriteThenRead => format!("{write}\n{read}"),
             // Floats add up exactly here, so only the note on their sums depends on order.
             Deed::Atomic => {
-                format!("atomicAdd(&{place}, 0x40404040);\nif (i < 50) atomicAdd(sums + i, 1.0f);")
+                format!(
+                    "atomicAdd(&{place}, 0x40404040);\nif (i < 50) atomicAdd(sums + {first_sum} + i, 1.0f);"
+                )
             }
             Deed::Copy => {
                 format!("cudaMemcpyAsync({seen}, data + {start}, {count}, cudaMemcpyDefault, {stream_name});")
@@ -162,7 +164,9 @@ pub fn scene(mut random: Rng, index: usize, is_faulty: bool) -> Scene {
     let (mut kernels, mut calls, mut screened_kernels) = (String::new(), String::new(), Vec::new());
     for (number, command) in commands.iter().enumerate() {
         let name = format!("k{index}_{number}");
-        let (kernel, call) = command.source(&name, number);
+        // Only two kernels share their sums. With more, which of them the note names depends on how they overlap.
+        let earlier_sums = commands[..number].iter().filter(|it| it.deed == Deed::Atomic).count();
+        let (kernel, call) = command.source(&name, number, earlier_sums / 2 * 50);
         kernels += &kernel;
         writeln!(calls, "{}\n{call}", command.waits).unwrap();
         if command.stream != HOST {
@@ -184,7 +188,7 @@ u32 *seen, digest = 0;
 float *sums;
 {allocate}(&data, {BYTES}), cudaMemset(data, 0x80, {BYTES});
 cudaMalloc(&seen, {seen_bytes}), fill(seen, {seen_bytes}, false);
-cudaMalloc(&sums, 200), fill(sums, 200, false);
+cudaMalloc(&sums, 1200), fill(sums, 1200, false);
 cudaStream_t streams[{STREAMS}];
 cudaEvent_t ends[{count}];
 for (auto &stream : streams) cudaStreamCreate(&stream);

@@ -91,7 +91,13 @@ pub fn scene_with_claim(random: Rng, index: usize, is_faulty: bool) -> Scene {
     if is_faulty {
         writer.plant_race(&mut statements);
     }
-    assemble(index, (grid, block), &statements, if is_faulty { RACE } else { &[] })
+    // A claim between the two accesses looks like a signal.
+    assemble(
+        index,
+        (grid, block),
+        &statements,
+        if is_faulty { &["data-race", "missing-release"] } else { &[] },
+    )
 }
 
 fn assemble(

@@ -61,6 +61,31 @@ fn lockstep_orders_only_what_it_does_on_one_thread() {
     }
 }
 
+#[test]
+fn float_sums_have_the_same_bits_and_notes() {
+    for (scene, sites) in [("sum_across_wave_sync", 0), ("sum_across_barrier", 1), ("sum_of_nans", 2)] {
+        let outcome = compare(&Program::file("screen/corners.cu").args([scene])).clean();
+        let notes = outcome.report["summary"]["unordered_float_sums"].as_array().map_or(0, Vec::len);
+        assert_eq!(notes, sites, "{scene}\n{outcome}");
+    }
+}
+
+#[test]
+fn races_with_accesses_from_long_before() {
+    for (scene, kernel) in [
+        ("read_by_all", "read_by_all"),
+        ("many_barriers", "many_barriers"),
+        ("after_other_tickets", "count"),
+        ("after_many_commands", "count"),
+    ] {
+        let program = Program::file("screen/corners.cu").args([scene]);
+        let right = compare(&program).clean();
+        assert!(passes_screen(&right, kernel), "{scene}\n{right}");
+        let faulty = compare(&program.args(["faulty"]));
+        assert_eq!(faulty.kinds(), ["data-race"], "{scene}\n{faulty}");
+    }
+}
+
 fn large(scene: &str) -> Program {
     Program::file("screen/large.cu").flags(["--remarks"]).args([scene])
 }

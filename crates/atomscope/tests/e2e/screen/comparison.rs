@@ -55,9 +55,11 @@ fn spans_commands(finding: &Value) -> bool {
     sites.windows(2).any(|pair| command(&pair[0]) != command(&pair[1]))
 }
 
-/// By the remarks: the kernel has run, and none of its groups was left to the serial checker.
+/// By the remarks: the kernel has run, and none of its groups was left to the serial checker. The one reason that
+/// a generated kernel cannot avoid is let pass: its float sums may happen to meet only across a wave sync.
 pub fn passes_screen(outcome: &Outcome, kernel: &str) -> bool {
     let start = format!("atomscope: remark: `{kernel}`: ");
     let remarks: Vec<&str> = outcome.stderr.lines().filter(|line| line.starts_with(&start)).collect();
-    !remarks.is_empty() && remarks.iter().all(|remark| remark.ends_with("the screen"))
+    let is_fine = |remark: &&str| remark.ends_with("the screen") || remark.ends_with("wave syncs may fix");
+    !remarks.is_empty() && remarks.iter().all(is_fine)
 }

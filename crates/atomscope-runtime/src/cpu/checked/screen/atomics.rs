@@ -26,75 +26,99 @@ pub struct AtomicMarks<'a> {
     pub adds_floats: bool,
 }
 
+/// For an atomic whose result nothing uses.
+pub const NO_RESULT: Loaded = Loaded { bits: 0, flag: 0 };
+
+/// The arguments of an atomic's hook.
+pub struct AtomicCall {
+    pub item: u32,
+    pub site: u32,
+    pub address: Address,
+    pub bytes: usize,
+    pub operand: u64,
+    pub expected: u64,
+    pub modes: Modes,
+}
+
+impl AtomicCall {
+    /// Writes the new value, if there is one, and gives the hook's result.
+    ///
+    /// # Safety
+    /// The cell is valid, and no other thread applies an atomic to it.
+    #[inline(always)]
+    pub unsafe fn conclude(&self, op: Op, old: u64, new: Option<u64>) -> Loaded {
+        // SAFETY: the caller vouches for the cell.
+        new.inspect(|&new| unsafe { write_bits(self.address, self.bytes, new) });
+        Loaded { bits: old, flag: (op.is_cas() && new.is_some()).into() }
+    }
+}
+
 impl<'a> Worker<'a> {
-    /// `values` are the operand and the expected value. The result is zero if nothing uses it.
-    pub fn atomic(
-        &mut self,
-        item: u32,
-        site: u32,
-        address: Address,
-        values: [u64; 2],
-        modes: Modes,
-    ) -> Result<Loaded, Doubt> {
-        let bytes = self.job.view.sites[self.site(site)].bytes as usize;
-        if !self.locate(item, site, address, bytes, Touch::Atomic)? {
+    pub fn atomic(&mut self, call: &AtomicCall) -> Result<Loaded, Doubt> {
+        if !self.locate(call.item, call.site, call.address, call.bytes, Touch::Atomic)? {
             return Err(Doubt::Kernel("has an atomic in private memory"));
         }
-        let AtomicBinding { arithmetic, adds_floats, may_wait, .. } = self.bind_modes(site, modes)?;
-        let binding = &self.bindings[site as usize];
-        let (offset, tracked) = (address - binding.base, binding.tracked());
+        let atomic = self.bind_modes(call.site, call.modes)?;
         self.accesses += 1;
-        if may_wait && !self.needs_results {
-            self.shorten_list()?;
-            let marks = self.marks_for(item, site, (offset, bytes), true)?;
-            self.list.push(address, values[0], arithmetic, marks);
-            return Ok(Loaded { bits: 0, flag: 0 });
-        } else if tracked.is_some() {
-            self.shorten_list()?;
-            // SAFETY: the binding holds the cell.
-            if let Some(found) = unsafe { self.guess(arithmetic.op, address, bytes, values[1]) } {
-                let marks = self.marks_for(item, site, (offset, bytes), false)?;
-                self.job.note(Deed::Guess)?;
-                self.list.push(address, found, arithmetic, marks);
-                return Ok(Loaded { bits: found, flag: 0 });
-            }
-            self.take_turn_for_result(arithmetic.op.is_cas())?;
-        } else {
-            // Only a write may find its cell unwritten.
-            self.touch_shared(
-                offset,
-                bytes,
-                item,
-                if arithmetic.op == Op::Store { Touch::Write } else { Touch::Atomic },
-            )?;
+        match self.bindings[call.site as usize].tracked() {
+            Some(_) => self.global_atomic(call, atomic),
+            None => self.shared_atomic(call, atomic),
         }
-        // SAFETY: the binding holds the cell, which is the group's own unless this chunk has the turn.
-        let old = unsafe { read_bits(address, bytes) };
-        let new = reference_outcome(arithmetic, old, values)?;
-        if tracked.is_some() {
-            let marks = self.marks_for(item, site, (offset, bytes), new.is_some())?;
-            self.mark_atomic(&marks);
-        } else if new.is_some()
-            && adds_floats
-            && let Some(earlier) = self.shared.add_floats(offset, item, self.site(site))
+    }
+
+    fn shared_atomic(&mut self, call: &AtomicCall, atomic: AtomicBinding) -> Result<Loaded, Doubt> {
+        let (offset, site) = (call.address - self.shared_start, self.site(call.site));
+        self.touch_shared(offset, call.bytes, call.item, atomic.touch())?;
+        // SAFETY: the binding holds the cell, which is the group's own.
+        let old = unsafe { read_bits(call.address, call.bytes) };
+        let new = reference_outcome(atomic.arithmetic, old, [call.operand, call.expected])?;
+        if new.is_some()
+            && atomic.adds_floats
+            && let Some(earlier) = self.shared.add_floats(offset, call.item, site)
         {
             self.job.note(Deed::UnorderedSumInShared)?;
-            [earlier, self.site(site)].into_iter().for_each(|site| self.sums.note_unordered(site));
+            [earlier, site].into_iter().for_each(|site| self.sums.note_unordered(site));
         }
         // SAFETY: as above.
-        new.inspect(|&new| unsafe { write_bits(address, bytes, new) });
-        Ok(Loaded { bits: old, flag: (arithmetic.op.is_cas() && new.is_some()).into() })
+        Ok(unsafe { call.conclude(atomic.arithmetic.op, old, new) })
+    }
+
+    fn global_atomic(
+        &mut self,
+        call: &AtomicCall,
+        AtomicBinding { arithmetic, may_wait, .. }: AtomicBinding,
+    ) -> Result<Loaded, Doubt> {
+        self.shorten_list()?;
+        if may_wait && !self.needs_results {
+            let marks = self.marks_for(call, true)?;
+            self.list.push(call.address, call.operand, arithmetic, marks);
+            return Ok(NO_RESULT);
+        }
+        // SAFETY: the binding holds the cell.
+        if let Some(found) = unsafe { self.guess(call, arithmetic.op) } {
+            let marks = self.marks_for(call, false)?;
+            self.job.note(Deed::Guess)?;
+            self.list.push(call.address, found, arithmetic, marks);
+            return Ok(Loaded { bits: found, flag: 0 });
+        }
+        self.take_turn_for_result(arithmetic.op.is_cas())?;
+        // SAFETY: the binding holds the cell, and this chunk has the turn.
+        let old = unsafe { read_bits(call.address, call.bytes) };
+        let new = reference_outcome(arithmetic, old, [call.operand, call.expected])?;
+        let marks = self.marks_for(call, new.is_some())?;
+        self.mark_atomic(&marks);
+        // SAFETY: as above.
+        Ok(unsafe { call.conclude(arithmetic.op, old, new) })
     }
 
     /// For a site that is bound to global memory. It also makes the page ready for the atomic.
     fn marks_for(
         &mut self,
-        item: u32,
-        site: u32,
-        (offset, bytes): (usize, usize),
+        &AtomicCall { item, site, address, bytes, .. }: &AtomicCall,
         writes: bool,
     ) -> Result<AtomicMarks<'a>, Doubt> {
         let binding = &self.bindings[site as usize];
+        let offset = address - binding.base;
         let (tracked, what) =
             (binding.tracked().expect("it is in global memory"), binding.atomic.use_when(writes));
         // In an allocation that is itself misaligned, it could lie in two pages.
@@ -158,7 +182,11 @@ impl<'a> Worker<'a> {
     /// # Safety
     /// The cell is valid.
     #[inline(always)]
-    pub unsafe fn guess(&self, op: Op, address: Address, bytes: usize, expected: u64) -> Option<u64> {
+    pub unsafe fn guess(
+        &self,
+        &AtomicCall { address, bytes, expected, .. }: &AtomicCall,
+        op: Op,
+    ) -> Option<u64> {
         let may_guess = op.is_cas() && !self.has_turn && self.job.detail.guesses;
         // SAFETY: the caller vouches for the cell. Another thread may be writing it, and then either value will do.
         may_guess

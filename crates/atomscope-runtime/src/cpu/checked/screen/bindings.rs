@@ -71,6 +71,12 @@ impl Default for AtomicBinding {
 }
 
 impl AtomicBinding {
+    /// In shared memory. Only a write may find its cell unwritten.
+    #[inline(always)]
+    pub fn touch(self) -> Touch {
+        if self.arithmetic.op == Op::Store { Touch::Write } else { Touch::Atomic }
+    }
+
     pub fn use_when(self, writes: bool) -> Use {
         match writes {
             true if self.adds_floats => Use::Sum,

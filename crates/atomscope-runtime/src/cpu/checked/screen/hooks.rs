@@ -10,6 +10,7 @@ use atomscope_image::asynchronous::AsyncCall;
 
 use super::Doubt;
 use super::arithmetic::prefetch;
+use super::atomics::AtomicCall;
 use super::job::Deed;
 use super::pages::PAGE_BYTES;
 use super::worker::Worker;
@@ -58,10 +59,11 @@ unsafe fn loaded(address: *const u8, bytes: usize) -> Loaded {
     Loaded { bits: unsafe { read_bits(address as Address, bytes) }, flag: 0 }
 }
 
-/// A four-byte atomic's operand and expected value.
+/// From the arguments of [`CheckHooks::word_atomic`].
 #[inline(always)]
-fn halves(values: u64) -> [u64; 2] {
-    [values & u64::from(u32::MAX), values >> u32::BITS]
+fn word_call(item: u32, site: u32, address: *mut u8, values: u64, modes: Modes) -> AtomicCall {
+    let (operand, expected) = (values & u64::from(u32::MAX), values >> u32::BITS);
+    AtomicCall { item, site, address: address as Address, bytes: size_of::<u32>(), operand, expected, modes }
 }
 
 /// Defines hooks for what a screen leaves to the serial checker.
@@ -168,39 +170,37 @@ hooks! {
     }
 
     fn word_join(worker of group, item, site, address: *mut u8, values: u64, modes: Modes) -> Loaded {
-        match worker.try_join((item, site), (address as Address, 4), halves(values)[0], modes) {
-            Some(()) => Loaded { bits: 0, flag: 0 },
+        match worker.try_join(&word_call(item, site, address, values, modes)) {
+            Some(loaded) => loaded,
             None => word_update(group, item, site, address, values, modes),
         }
     }
 
     fn word_update(worker of group, item, site, address: *mut u8, values: u64, modes: Modes) -> Loaded {
-        match worker.try_atomic((item, site), (address as Address, 4), (None, halves(values)), modes) {
+        match worker.try_atomic(&word_call(item, site, address, values, modes), None) {
             Some(loaded) => loaded,
             None => word_in_full(group, item, site, address, values, modes),
         }
     }
 
     fn word_cas(worker of group, item, site, address: *mut u8, values: u64, modes: Modes) -> Loaded {
-        match worker.try_atomic((item, site), (address as Address, 4), (Some(Op::Cas), halves(values)), modes) {
+        match worker.try_atomic(&word_call(item, site, address, values, modes), Some(Op::Cas)) {
             Some(loaded) => loaded,
             None => word_in_full(group, item, site, address, values, modes),
         }
     }
 
     fn word_in_full(worker of _, item, site, address: *mut u8, values: u64, modes: Modes) -> Loaded {
-        let outcome = worker.atomic(item, site, address as Address, halves(values), modes);
+        let outcome = worker.atomic(&word_call(item, site, address, values, modes));
         worker.or_stop(outcome)
     }
 
     fn atomic(worker of _, item, site, address: *mut u8, values: *mut [u128; 2], modes: Modes) -> u64 {
-        let (address, narrow) = (address as Address, values.read_unaligned().map(|value| value as u64));
-        let is_long = worker.bindings[site as usize].atomic.arithmetic.ty.bytes() == 8;
-        if is_long && worker.try_join((item, site), (address, 8), narrow[0], modes).is_some() {
-            return 0;
-        }
-        let quick = is_long.then(|| worker.try_atomic((item, site), (address, 8), (None, narrow), modes)).flatten();
-        let outcome = quick.map_or_else(|| worker.atomic(item, site, address, narrow, modes), Ok);
+        let [operand, expected] = values.read_unaligned().map(|value| value as u64);
+        let call = |bytes| AtomicCall { item, site, address: address as Address, bytes, operand, expected, modes };
+        let bytes = worker.job.view.sites[worker.site(site)].bytes as usize;
+        let quick = if bytes == 8 { worker.try_join(&call(8)).or_else(|| worker.try_atomic(&call(8), None)) } else { None };
+        let outcome = quick.map_or_else(|| worker.atomic(&call(bytes)), Ok);
         let Loaded { bits, flag } = worker.or_stop(outcome);
         values.cast::<u128>().write_unaligned(bits.into());
         flag

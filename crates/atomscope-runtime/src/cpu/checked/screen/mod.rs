@@ -10,6 +10,7 @@ mod arithmetic;
 mod atomics;
 mod bindings;
 mod choice;
+mod finished;
 mod hooks;
 mod job;
 mod list;
@@ -32,8 +33,9 @@ use super::scheduler::ComingGroups;
 use crate::cpu::kernel::crash;
 use crate::sync::lock;
 use arena::Arena;
+use finished::FinishedPage;
 use job::{Job, View};
-use pages::{FinishedPage, Page};
+use pages::Page;
 use sums::Sums;
 use worker::{Scratch, Worker};
 

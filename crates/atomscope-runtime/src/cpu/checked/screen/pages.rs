@@ -6,17 +6,14 @@ use std::ptr::NonNull;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
 
-use atomscope_checker::screen::{GroupMarker, MarkFormat};
-use atomscope_checker::{self as checker, Layer, PageLayers, Role};
+use atomscope_checker::screen::GroupMarker;
 
 use super::Doubt;
 use super::arena::{Arena, Supply};
-use super::job::Job;
 use crate::Address;
 use crate::cpu::checked::memory::{Allocation, AllocationIndex, Allocations};
-use crate::cpu::checked::sites::Program;
 
-pub const PAGE_BYTES: usize = checker::PAGE_BYTES as usize;
+pub const PAGE_BYTES: usize = atomscope_checker::PAGE_BYTES as usize;
 
 /// A page has a mark for each cell in each of these that it needs.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,9 +25,6 @@ pub enum Plane {
     Sums,
     AtomicLoads,
 }
-
-const ATOMIC_PLANES: [(Plane, Role); 3] =
-    [(Plane::Updates, Role::Update), (Plane::Sums, Role::Sum), (Plane::AtomicLoads, Role::AtomicLoad)];
 
 /// A page is *ready* for one of these once such an access needs only its marks.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -129,11 +123,11 @@ pub struct Page<'a> {
     pub is_initialised: bool,
     pub shift: u32,
     /// Its bytes from before the screen's first write.
-    saved: OnceLock<&'a [u8]>,
-    planes: [OnceLock<&'a [AtomicU32]>; 5],
+    pub saved: OnceLock<&'a [u8]>,
+    pub planes: [OnceLock<&'a [AtomicU32]>; 5],
     pub allocation: AllocationIndex,
-    offset: usize,
-    bytes: Range<Address>,
+    pub offset: usize,
+    pub bytes: Range<Address>,
 }
 
 /// One thread's means to make pages.
@@ -245,107 +239,12 @@ impl<'a> Page<'a> {
         self.planes[plane as usize].get().copied()
     }
 
-    fn cells(&self) -> usize {
+    pub fn cells(&self) -> usize {
         self.bytes.len().div_ceil(1 << self.shift)
     }
 
     #[inline(always)]
     pub fn is_saved(&self) -> bool {
         self.saved.get().is_some()
-    }
-
-    /// Once no group runs: packs its marks, and has a doubt if a cell has had both an atomic and a plain access.
-    pub fn finish(&self, job: &Job) -> FinishedPage {
-        let cells = self.cells();
-        let marks = |plane| {
-            // SAFETY: the types have the same layout, and nothing writes marks any more.
-            self.plane(plane)
-                .map(|marks| unsafe { std::slice::from_raw_parts(marks.as_ptr().cast::<u32>(), cells) })
-        };
-        let mut layers = Vec::new();
-        if let Some(plain) = marks(Plane::Plain) {
-            let mut reads = only(plain, MarkFormat::unless_written);
-            let later = marks(Plane::ReadsSinceWrite).unwrap_or_default();
-            reads.iter_mut().zip(later).for_each(|(read, &later)| *read |= MarkFormat::unless_written(later));
-            layers.extend(
-                self.is_saved()
-                    .then(|| Layer::new(Role::Write, self.shift, &only(plain, MarkFormat::if_written)))
-                    .flatten(),
-            );
-            layers.extend(Layer::new(Role::Read, self.shift, &reads));
-        }
-        for (plane, role) in ATOMIC_PLANES {
-            let Some(atomics) = marks(plane) else { continue };
-            let plain = marks(Plane::Plain).unwrap_or_default();
-            if plain
-                .iter()
-                .zip(atomics)
-                .fold(false, |any, (&plain, &atomic)| any | (plain != 0) & (atomic != 0))
-            {
-                job.give_up(Doubt::Kernel("makes atomic and plain accesses to one address"));
-            }
-            layers.extend(Layer::new(role, self.shift, &only(atomics, MarkFormat::unless_written)));
-        }
-        if layers.iter().any(Layer::is_unpacked) {
-            for marks in self.planes.iter().filter_map(OnceLock::get).map(|marks| marks.as_ptr_range()) {
-                // SAFETY: the layers have taken the marks' place.
-                unsafe { job.arena.discard(marks.start.addr()..marks.end.addr()) };
-            }
-        }
-        let Self { allocation, is_initialised, .. } = *self;
-        FinishedPage {
-            layers: PageLayers {
-                region: job.view.allocations[allocation].region,
-                offset: self.offset as u64,
-                layers,
-            },
-            allocation,
-            start: self.bytes.start,
-            is_initialised,
-            saved: self.saved.get().map(|saved| saved.as_ptr().addr()),
-        }
-    }
-}
-
-#[inline(always)]
-fn only(marks: &[u32], part: impl Fn(u32) -> u32) -> Vec<u32> {
-    marks.iter().copied().map(part).collect()
-}
-
-pub struct FinishedPage {
-    pub layers: PageLayers,
-    allocation: AllocationIndex,
-    start: Address,
-    is_initialised: bool,
-    saved: Option<Address>,
-}
-
-impl FinishedPage {
-    /// Visits the ranges of the page that the screen may have changed.
-    fn for_each_change(&self, mut visit: impl FnMut(Range<usize>)) {
-        let writes = |layer: &&Layer| matches!(layer.role, Role::Write | Role::Update | Role::Sum);
-        self.layers.layers.iter().filter(writes).for_each(|layer| layer.for_each_span(&mut visit));
-    }
-
-    /// Notes in the allocation what the serial checker's hooks would have.
-    pub fn keep(&self, allocations: &mut Allocations, program: &Program) {
-        let allocation = &mut allocations[self.allocation];
-        allocation.grain_matters |= program.grain_matters && allocation.is_reachable_by_others();
-        allocation.is_written_by_kernels |= self.saved.is_some();
-        if !self.is_initialised {
-            let offset = self.layers.offset as usize;
-            self.for_each_change(|bytes| allocation.written.fill(offset + bytes.start, bytes.len(), true));
-        }
-    }
-
-    /// # Safety
-    /// The allocation is live, and the arena has not been reset.
-    pub unsafe fn undo(&self) {
-        let Some(saved) = self.saved else { return };
-        // SAFETY: the caller vouches for both sides.
-        self.for_each_change(|bytes| unsafe {
-            ((self.start + bytes.start) as *mut u8)
-                .copy_from_nonoverlapping((saved + bytes.start) as *const u8, bytes.len());
-        });
     }
 }

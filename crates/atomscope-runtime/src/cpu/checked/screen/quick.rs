@@ -7,17 +7,17 @@ use std::sync::atomic::AtomicU32;
 
 use atomscope_atomics::{Arithmetic, Op};
 use atomscope_checker::screen::{Found, GroupMarker, Meeting, Touch};
-use atomscope_image::abi::{Loaded, Modes};
+use atomscope_image::abi::Loaded;
 
 use super::arithmetic::{outcome_of, prefetch};
-use super::atomics::AtomicMarks;
+use super::atomics::{AtomicCall, AtomicMarks, NO_RESULT};
 use super::bindings::{AtomicBinding, Binding, cell_bytes};
 use super::job::Deed;
 use super::list::Joining;
 use super::pages::PAGE_BYTES;
 use super::worker::Worker;
 use crate::Address;
-use crate::cpu::checked::memory::raw::{read_bits, write_bits};
+use crate::cpu::checked::memory::raw::read_bits;
 
 impl Binding {
     /// The marks of an access at an address where the site [is quick](Self::is_quick_at). `which` is an index into
@@ -115,89 +115,113 @@ impl<'a> Worker<'a> {
     #[inline(always)]
     pub fn try_join(
         &mut self,
-        (item, site): (u32, u32),
-        (address, bytes): (Address, usize),
-        operand: u64,
-        modes: Modes,
-    ) -> Option<()> {
+        &AtomicCall { item, site, address, bytes, operand, modes, .. }: &AtomicCall,
+    ) -> Option<Loaded> {
         let binding = self.bindings.get(site as usize).filter(|binding| binding.atomic.modes == modes)?;
         match binding.atomic.joining {
             Joining::ByFolding => self.list.try_fold(address, site, bytes, operand)?,
             Joining::AsAddend if self.marker.is_current(binding.visit) => {
-                let mark = GroupMarker::mark(binding.visit, item);
-                self.list.try_add(address, site, (bytes, operand), |earlier| {
-                    matches!(
-                        self.job.format.meet(earlier, mark, self.marker.since_barrier),
-                        Meeting::Unordered { .. }
-                    )
-                })?;
+                let (mark, since_barrier) =
+                    (GroupMarker::mark(binding.visit, item), self.marker.since_barrier);
+                let meet = |earlier| self.job.format.meet(earlier, mark, since_barrier);
+                let is_unordered = |earlier| matches!(meet(earlier), Meeting::Unordered { .. });
+                self.list.try_add(address, site, (bytes, operand), is_unordered)?;
             }
             _ => return None,
         }
-        self.counted(true)
+        self.counted(true).map(|()| NO_RESULT)
     }
 
     /// For an atomic of 4 or 8 bytes. `op` is its operation, if that is known here.
     #[inline(always)]
-    pub fn try_atomic(
-        &mut self,
-        (item, site): (u32, u32),
-        (address, bytes): (Address, usize),
-        (op, values): (Option<Op>, [u64; 2]),
-        modes: Modes,
-    ) -> Option<Loaded> {
-        let binding = self.quick_binding(site, address).filter(|binding| binding.atomic.modes == modes)?;
-        let AtomicBinding { arithmetic, adds_floats, may_wait, .. } = binding.atomic;
-        let (arithmetic, mark) = (
-            Arithmetic { op: op.unwrap_or(arithmetic.op), ..arithmetic },
-            GroupMarker::mark(binding.visit, item),
-        );
-        let marks = |cells, adds_floats| AtomicMarks {
-            cells,
-            mark,
+    pub fn try_atomic(&mut self, call: &AtomicCall, op: Option<Op>) -> Option<Loaded> {
+        let binding = self
+            .quick_binding(call.site, call.address)
+            .filter(|binding| binding.atomic.modes == call.modes)?;
+        let AtomicBinding { arithmetic, may_wait, .. } = binding.atomic;
+        let arithmetic = Arithmetic { op: op.unwrap_or(arithmetic.op), ..arithmetic };
+        let loaded = if binding.ready[0].is_none() {
+            self.try_shared_atomic(call, arithmetic)
+        } else if op.is_none() && may_wait && !self.needs_results {
+            let marks = self.ready_marks(call, true)?;
+            self.list.try_push(call.address, call.operand, arithmetic, marks).map(|()| NO_RESULT)
+        } else if self.is_up_to_date() {
+            // SAFETY: the binding holds the cell, and this chunk has the turn.
+            unsafe {
+                call.try_perform(
+                    arithmetic,
+                    #[inline(always)]
+                    |writes| self.ready_marks(call, writes).map(|marks| self.mark_atomic(&marks)),
+                )
+            }
+        } else {
+            self.try_guess(call, arithmetic)
+        };
+        self.counted(loaded.is_some()).and(loaded)
+    }
+
+    /// This and the next two are for a site that is quick at the call's address.
+    #[inline(always)]
+    fn try_shared_atomic(&mut self, call: &AtomicCall, arithmetic: Arithmetic) -> Option<Loaded> {
+        let Binding { base, atomic, .. } =
+            self.bindings.get(call.site as usize).filter(|it| !it.atomic.adds_floats)?;
+        let (offset, touch) = (call.address - base, atomic.touch());
+        // SAFETY: the binding holds the cell, which is the group's own.
+        unsafe {
+            call.try_perform(
+                arithmetic,
+                #[inline(always)]
+                |_| self.shared.try_touch(offset, call.bytes, call.item, touch).then_some(()),
+            )
+        }
+    }
+
+    #[inline(always)]
+    fn try_guess(&mut self, call: &AtomicCall, arithmetic: Arithmetic) -> Option<Loaded> {
+        // SAFETY: the binding holds the cell.
+        let found = unsafe { self.guess(call, arithmetic.op) }.filter(|_| self.job.has(Deed::Guess))?;
+        if !self.list.has_guess(call.address, call.site, found) {
+            let marks = self.ready_marks(call, false)?;
+            self.list.try_push(call.address, found, arithmetic, marks)?;
+        }
+        Some(Loaded { bits: found, flag: 0 })
+    }
+
+    #[inline(always)]
+    fn ready_marks(
+        &self,
+        &AtomicCall { item, site, address, bytes, .. }: &AtomicCall,
+        writes: bool,
+    ) -> Option<AtomicMarks<'a>> {
+        let binding =
+            self.bindings.get(site as usize).filter(|binding| self.marker.is_current(binding.visit))?;
+        Some(AtomicMarks {
+            cells: binding.ready_cells(usize::from(!writes), address, bytes)?,
+            mark: GroupMarker::mark(binding.visit, item),
             since_barrier: self.marker.since_barrier,
             site,
-            adds_floats,
-        };
-        let is_shared = binding.ready[0].is_none();
-        if if is_shared {
-            adds_floats || arithmetic.op == Op::Store
-        } else {
-            !self.marker.is_current(binding.visit)
-        } {
-            return None;
-        } else if op.is_none() && may_wait && !self.needs_results {
-            let marks = marks(binding.ready_cells(0, address, bytes)?, adds_floats);
-            self.list.try_push(address, values[0], arithmetic, marks)?;
-            self.accesses += 1;
-            return Some(Loaded { bits: 0, flag: 0 });
-        } else if !is_shared && !self.is_up_to_date() {
-            // SAFETY: the binding holds the cell.
-            let found = unsafe { self.guess(arithmetic.op, address, bytes, values[1]) }?;
-            let marks =
-                marks(binding.ready_cells(1, address, bytes).filter(|_| self.job.has(Deed::Guess))?, false);
-            if !self.list.has_guess(address, site, found) {
-                self.list.try_push(address, found, arithmetic, marks)?;
-            }
-            self.accesses += 1;
-            return Some(Loaded { bits: found, flag: 0 });
+            adds_floats: writes && binding.atomic.adds_floats,
+        })
+    }
+}
+
+impl AtomicCall {
+    /// `mark` hears whether it writes, and may refuse.
+    ///
+    /// # Safety
+    /// The cell is valid, and no other thread applies an atomic to it.
+    #[inline(always)]
+    unsafe fn try_perform(
+        &self,
+        arithmetic: Arithmetic,
+        mark: impl FnOnce(bool) -> Option<()>,
+    ) -> Option<Loaded> {
+        // SAFETY: the caller vouches for the cell.
+        unsafe {
+            let old = read_bits(self.address, self.bytes);
+            let new = outcome_of(arithmetic, self.bytes, old, [self.operand, self.expected])?;
+            mark(new.is_some())?;
+            Some(self.conclude(arithmetic.op, old, new))
         }
-        // SAFETY: the binding holds the cell, which is the group's own unless this chunk has the turn.
-        let old = unsafe { read_bits(address, bytes) };
-        let new = outcome_of(arithmetic, bytes, old, values)?;
-        if is_shared {
-            let offset = address - binding.base;
-            self.shared.try_touch(offset, bytes, item, Touch::Atomic).then_some(())?;
-        } else {
-            let marks = marks(
-                binding.ready_cells(usize::from(new.is_none()), address, bytes)?,
-                adds_floats && new.is_some(),
-            );
-            self.mark_atomic(&marks);
-        }
-        self.accesses += 1;
-        // SAFETY: as above.
-        new.inspect(|&new| unsafe { write_bits(address, bytes, new) });
-        Some(Loaded { bits: old, flag: (arithmetic.op.is_cas() && new.is_some()).into() })
     }
 }

@@ -98,6 +98,30 @@ pub unsafe fn update(arithmetic: Arithmetic, address: Address, operand: u64) -> 
     Ok(())
 }
 
+/// Adds [ordinary](is_ordinary_addend) floats of so many bytes, one by one.
+///
+/// # Safety
+/// As for [`update`].
+#[inline(always)]
+pub unsafe fn add_all(address: Address, bytes: usize, addends: &[u64]) -> Result<(), Doubt> {
+    // SAFETY: the caller vouches for the cell.
+    let old = unsafe { read_bits(address, bytes) };
+    let mut has_denormal = is_denormal(bytes, old);
+    let new = if bytes == size_of::<f64>() {
+        addends.iter().fold(f64::from_bits(old), |sum, &addend| sum + f64::from_bits(addend)).to_bits()
+    } else {
+        let add = |sum: f32, &addend: &u64| {
+            let sum = sum + f32::from_bits(addend as u32);
+            has_denormal |= is_denormal(size_of::<f32>(), sum.to_bits().into());
+            sum
+        };
+        addends.iter().fold(f32::from_bits(old as u32), add).to_bits().into()
+    };
+    // SAFETY: as above.
+    unsafe { write_bits(address, bytes, new) };
+    if has_denormal { Err(Doubt::DENORMAL) } else { Ok(()) }
+}
+
 #[inline(always)]
 pub fn prefetch(address: Address) {
     // SAFETY: a prefetch never faults, and changes nothing.

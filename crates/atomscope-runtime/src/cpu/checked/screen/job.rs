@@ -24,6 +24,7 @@ use crate::sync::lock;
 /// end, so that all threads finish at about the same time.
 const MOST_GROUPS_PER_CHUNK: u64 = 128;
 const LINGERING: Duration = Duration::from_millis(2);
+const SPINS: u32 = 256;
 const SEQUENTIAL: u64 = 1 << 63;
 
 /// The parts of the machine that a screen reads.
@@ -101,11 +102,11 @@ impl<'a> Job<'a> {
     }
 
     /// Gives its groups' places among those of the screen. Only the first thread gets any once the screen is sequential.
-    pub fn take_chunk(&self, is_first_thread: bool) -> Option<Range<u64>> {
+    pub fn take_chunk(&self, is_first_thread: bool, shortest: u64) -> Option<Range<u64>> {
         let mut length = 0;
         let take = |next: u64| {
             let left = self.groups.count - (next & !SEQUENTIAL);
-            length = left.div_ceil(2 * self.threads).min(MOST_GROUPS_PER_CHUNK);
+            length = left.div_ceil(2 * self.threads).max(shortest.min(left)).min(MOST_GROUPS_PER_CHUNK);
             (left > 0 && (is_first_thread || next & SEQUENTIAL == 0)).then_some(next + length)
         };
         let first = self.next_group.fetch_update(Relaxed, Relaxed, take).ok()? & !SEQUENTIAL;
@@ -129,6 +130,8 @@ impl<'a> Job<'a> {
             && self.doubt().is_none()
             && start.elapsed() < LINGERING
         {
+            // Another thread on this core may be applying lists, and a system call would slow it more.
+            (0..SPINS).for_each(|_| std::hint::spin_loop());
             std::thread::yield_now();
         }
     }

@@ -1,22 +1,18 @@
 //! The atomics that a chunk has made before its [turn](super::turns).
 //!
 //! Lists are applied one at a time, mostly by another thread, so they must be short. An atomic therefore *joins* the
-//! latest one on its cell if that is of its own site: integer operands are folded into one, and a float operand takes
-//! only sixteen bytes.
+//! latest one on its cell if that is of its own site: integer operands are folded into one, and of a float only
+//! the operand is kept.
 
 use atomscope_atomics::{Arithmetic, Op, Type};
 
-use super::Doubt;
-use super::arithmetic::{is_denormal, is_ordinary_addend, on_integers, prefetch};
+use super::arithmetic::{is_ordinary_addend, on_integers};
 use super::atomics::AtomicMarks;
 use crate::Address;
 
 /// A chunk that has the turn applies its list at each multiple of this length, while that is still in the cache.
 const BATCH: usize = 1 << 11;
 const SLOTS: usize = 1 << 14;
-/// Marks the address of an addend that is a `double`.
-const DOUBLE: Address = 1;
-const FETCH_AHEAD_BYTES: usize = 2 << 10;
 
 /// How an atomic can join an earlier one.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,45 +43,37 @@ pub struct Deferred<'a> {
     pub operand: u64,
     pub arithmetic: Arithmetic,
     pub marks: AtomicMarks<'a>,
-    /// So many addends come before it.
-    pub addends_before: u32,
-    /// It has been joined by addends, which do not follow it.
-    pub is_unordered: bool,
+    /// How many addends have joined it. None of them follows it.
+    pub addends: u32,
 }
 
 /// What is left to apply.
 #[derive(Default)]
 pub struct Pending<'a> {
     pub atomics: Vec<Deferred<'a>>,
-    /// Each after the address of its cell.
-    pub addends: Vec<(Address, u64)>,
+    /// Those of the first atomic, then those of the second, and so on.
+    pub addends: Vec<u64>,
 }
 
 impl Pending<'_> {
-    #[inline(always)]
-    pub fn len(&self) -> usize {
-        self.atomics.len() + self.addends.len()
-    }
-
     pub fn bytes(&self) -> usize {
         size_of_val(&self.atomics[..]) + size_of_val(&self.addends[..])
-    }
-
-    pub fn clear(&mut self) {
-        self.atomics.clear();
-        self.addends.clear();
     }
 }
 
 pub struct List<'a> {
+    /// It has no addends until [`Self::sort`].
     pub pending: Pending<'a>,
+    /// As they came, each after the position of the atomic that it has joined.
+    addends: Vec<(u32, u64)>,
     /// By a hash of an address, the position of the latest atomic with such an address.
     latest: Box<[u32; SLOTS]>,
 }
 
 impl Default for List<'_> {
     fn default() -> Self {
-        Self { pending: Pending::default(), latest: vec![0; SLOTS].try_into().expect("it is so long") }
+        let latest = vec![0; SLOTS].try_into().expect("it is so long");
+        Self { pending: Pending::default(), addends: Vec::new(), latest }
     }
 }
 
@@ -126,13 +114,32 @@ impl<'a> List<'a> {
         (bytes, operand): (usize, u64),
         is_unordered: impl Fn(u32) -> bool,
     ) -> Option<()> {
-        let has_room = !self.is_at_batch() && self.pending.addends.len() != self.pending.addends.capacity();
+        let has_room = !self.is_at_batch() && self.addends.len() != self.addends.capacity();
         let earlier =
             self.to_join(address, site).filter(|_| has_room && is_ordinary_addend(bytes, operand))?;
         is_unordered(earlier.marks.mark).then_some(())?;
-        earlier.is_unordered = true;
-        self.pending.addends.push((address | if bytes == size_of::<f64>() { DOUBLE } else { 0 }, operand));
+        earlier.addends += 1;
+        self.addends.push((self.latest[slot(address)], operand));
         Some(())
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.pending.bytes() + size_of_val(&self.addends[..])
+    }
+
+    /// Puts each cell's addends in a row, so that whoever applies them keeps the sum in a register.
+    pub fn sort(&mut self) {
+        let Pending { atomics, addends } = &mut self.pending;
+        if self.addends.is_empty() {
+            return;
+        }
+        let mut next: Vec<u32> =
+            atomics.iter().scan(0, |start, it| Some(std::mem::replace(start, *start + it.addends))).collect();
+        addends.resize(self.addends.len(), 0);
+        for (position, addend) in self.addends.drain(..) {
+            addends[next[position as usize] as usize] = addend;
+            next[position as usize] += 1;
+        }
     }
 
     /// For a guess: whether the same one is listed.
@@ -144,7 +151,7 @@ impl<'a> List<'a> {
     /// The quick way leaves the first atomic of each batch to the full one.
     #[inline(always)]
     pub fn is_at_batch(&self) -> bool {
-        self.pending.len().is_multiple_of(BATCH)
+        (self.pending.atomics.len() + self.addends.len()).is_multiple_of(BATCH)
     }
 
     #[inline(always)]
@@ -161,7 +168,7 @@ impl<'a> List<'a> {
 
     pub fn push(&mut self, address: Address, operand: u64, arithmetic: Arithmetic, marks: AtomicMarks<'a>) {
         if Joining::of(arithmetic) == Joining::AsAddend {
-            self.pending.addends.reserve(BATCH);
+            self.addends.reserve(BATCH);
         }
         self.push_into_room(address, operand, arithmetic, marks);
     }
@@ -174,16 +181,9 @@ impl<'a> List<'a> {
         arithmetic: Arithmetic,
         marks: AtomicMarks<'a>,
     ) {
-        let Pending { atomics, addends } = &mut self.pending;
+        let atomics = &mut self.pending.atomics;
         let position = atomics.len();
-        atomics.push(Deferred {
-            address,
-            operand,
-            arithmetic,
-            marks,
-            addends_before: addends.len() as u32,
-            is_unordered: false,
-        });
+        atomics.push(Deferred { address, operand, arithmetic, marks, addends: 0 });
         self.latest[slot(address)] = position as u32;
         // Nothing may join an earlier atomic of another size that overlaps this one, in the other half of its 8 bytes.
         let (other, is_long) =
@@ -196,31 +196,4 @@ impl<'a> List<'a> {
             *other = position as u32;
         }
     }
-}
-
-/// Applies some of [`Pending::addends`].
-///
-/// # Safety
-/// Their cells are valid, and no other thread applies an atomic to them.
-#[inline]
-pub unsafe fn add_all(addends: &[(Address, u64)]) -> Result<(), Doubt> {
-    let mut has_denormal = false;
-    for entry @ &(cell, addend) in addends {
-        // The list is mostly in another core's cache.
-        prefetch(std::ptr::from_ref(entry).addr() + FETCH_AHEAD_BYTES);
-        // SAFETY: the caller vouches for the cell.
-        unsafe {
-            if cell & DOUBLE != 0 {
-                *((cell - DOUBLE) as *mut f64) += f64::from_bits(addend);
-                continue;
-            }
-            let old = (cell as *const f32).read();
-            let new = old + f32::from_bits(addend as u32);
-            has_denormal |= [old, new]
-                .iter()
-                .fold(false, |any, value| any | is_denormal(size_of::<f32>(), value.to_bits().into()));
-            (cell as *mut f32).write(new);
-        }
-    }
-    if has_denormal { Err(Doubt::DENORMAL) } else { Ok(()) }
 }

@@ -11,8 +11,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
 
 use super::Doubt;
-use super::arithmetic::{prefetch, update};
-use super::list::{Deferred, Pending, add_all};
+use super::arithmetic::{add_all, prefetch, update};
+use super::list::{Deferred, Pending};
 use super::worker::Worker;
 use crate::cpu::checked::memory::raw::read_bits;
 use crate::sync::lock;
@@ -21,8 +21,11 @@ use crate::sync::lock;
 const MOST_BYTES_LEFT_BEHIND: usize = 32 << 20;
 /// So does a chunk whose own list has grown to this.
 const MOST_BYTES_IN_LIST: usize = 4 << 20;
+/// To apply a listed atomic takes about as long as all threads take for so many accesses.
+const ACCESSES_PER_LISTED: u64 = 128;
 /// While a list is applied, the memory of the atomic that is so far ahead is fetched.
 const FETCH_AHEAD: usize = 16;
+const FETCH_AHEAD_BYTES: usize = 4 << 10;
 
 #[derive(Default)]
 pub struct Turns<'a> {
@@ -107,13 +110,13 @@ impl<'a> Worker<'a> {
 
     /// Before an atomic is listed.
     pub fn shorten_list(&mut self) -> Result<(), Doubt> {
-        let is_due =
-            self.job.turns.is_turn_of(&self.chunk) || self.list.pending.bytes() >= MOST_BYTES_IN_LIST;
+        let is_due = self.job.turns.is_turn_of(&self.chunk) || self.list.bytes() >= MOST_BYTES_IN_LIST;
         if self.list.is_at_batch() && is_due { self.take_turn() } else { Ok(()) }
     }
 
     /// Waits for the chunk's turn, and applies its list.
     pub fn take_turn(&mut self) -> Result<(), Doubt> {
+        self.list.sort();
         if !self.has_turn && !self.job.turns.wait_for(&self.chunk) {
             // Another thread has had the doubt that counts.
             return Err(Doubt::RACE);
@@ -126,8 +129,13 @@ impl<'a> Worker<'a> {
     }
 
     /// Once the chunk's groups are done.
-    pub fn end_turn(&mut self) -> Result<(), Doubt> {
+    pub fn end_turn(&mut self, accesses_before: u64) -> Result<(), Doubt> {
         let turns = &self.job.turns;
+        self.list.sort();
+        // Shorter chunks would each list nearly as many, and then wait for the one thread that applies them.
+        if self.list.pending.atomics.len() as u64 * ACCESSES_PER_LISTED > self.accesses - accesses_before {
+            self.shortest_chunk = self.chunk.end - self.chunk.start;
+        }
         if !turns.leave_behind(&self.chunk, &mut self.list.pending) {
             self.take_turn()?;
             let (mut next, mut spare) = (self.chunk.end, None);
@@ -142,21 +150,18 @@ impl<'a> Worker<'a> {
 
     /// The caller has the list's turn. The list is then empty.
     fn apply(&mut self, list: &mut Pending) -> Result<(), Doubt> {
-        let Pending { atomics, addends } = &*list;
-        for (position, atomic) in atomics.iter().enumerate() {
+        let (atomics, mut later_addends) = (&list.atomics, &list.addends[..]);
+        for (position, &Deferred { address, operand, arithmetic, ref marks, addends }) in
+            atomics.iter().enumerate()
+        {
+            // The list is mostly in another core's cache.
             prefetch(atomics.as_ptr().wrapping_add(position + 2 * FETCH_AHEAD).addr());
             if let Some(later) = atomics.get(position + FETCH_AHEAD) {
                 prefetch(later.address);
                 prefetch(later.marks.cells.as_ptr().addr());
             }
-            let &Deferred { address, operand, arithmetic, ref marks, addends_before, is_unordered } = atomic;
             self.mark_atomic(marks);
-            if is_unordered && marks.adds_floats {
-                self.sums.note_unordered(self.site(marks.site));
-            }
             let bytes = arithmetic.ty.bytes() as usize;
-            let addends_until =
-                atomics.get(position + 1).map_or(addends.len(), |next| next.addends_before as usize);
             // SAFETY: bindings held the cells, nothing is freed during a screen, and we have the turn.
             unsafe {
                 if !arithmetic.op.is_cas() {
@@ -164,10 +169,21 @@ impl<'a> Worker<'a> {
                 } else if read_bits(address, bytes) != operand {
                     return Err(Doubt::WrongGuess);
                 }
-                add_all(&addends[addends_before as usize..addends_until])?;
+                if addends > 0 {
+                    let own;
+                    (own, later_addends) = later_addends.split_at(addends as usize);
+                    own.iter()
+                        .step_by(8)
+                        .for_each(|addend| prefetch(std::ptr::from_ref(addend).addr() + FETCH_AHEAD_BYTES));
+                    add_all(address, bytes, own)?;
+                    if marks.adds_floats {
+                        self.sums.note_unordered(self.site(marks.site));
+                    }
+                }
             }
         }
-        list.clear();
+        list.atomics.clear();
+        list.addends.clear();
         Ok(())
     }
 }

@@ -72,6 +72,8 @@ pub struct Worker<'a> {
     pub accesses: u64,
     pub list: List<'a>,
     pub chunk: Range<u64>,
+    /// In groups.
+    pub shortest_chunk: u64,
     /// It has found that its chunk has the turn.
     pub has_turn: bool,
     /// It has waited for that turn to get a result, so listing further atomics would gain nothing.
@@ -121,6 +123,7 @@ impl<'a> Worker<'a> {
             accesses: 0,
             list: List::default(),
             chunk: 0..0,
+            shortest_chunk: 1,
             has_turn: false,
             needs_results: false,
             is_alone: false,
@@ -137,7 +140,7 @@ impl<'a> Worker<'a> {
         };
 
         let (mut visits, mut settling) = (Vec::new(), Settling::default());
-        while let Some(groups) = job.take_chunk(progress.is_some()) {
+        while let Some(groups) = job.take_chunk(progress.is_some(), worker.shortest_chunk) {
             progress.iter_mut().for_each(|progress| progress(groups.start));
             worker.is_alone = progress.is_some() && job.is_alone_from(&groups);
             (worker.chunk, worker.visits.first_group) = (groups.clone(), groups.start as u32);
@@ -177,8 +180,9 @@ impl<'a> Worker<'a> {
         // SAFETY: the coroutine ends within this call, which lends it the worker and the runner.
         let mut coroutine = Coroutine::with_stack(stack, move |exit: &Yielder<(), ()>, ()| unsafe {
             (*worker).exit = exit;
+            let accesses = (*worker).accesses;
             groups.for_each(|group| Worker::run_group(worker, &mut *runner, group));
-            let ended = (*worker).end_turn();
+            let ended = (*worker).end_turn(accesses);
             (*worker).or_stop(ended);
         });
         coroutine.resume(());

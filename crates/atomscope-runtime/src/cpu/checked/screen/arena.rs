@@ -8,6 +8,7 @@ use memmap2::{Advice, MmapOptions, MmapRaw, UncheckedAdvice};
 
 use super::Doubt;
 use crate::Address;
+use crate::cpu::host::page_bytes;
 
 /// Address space only.
 const MOST_BYTES: u64 = 1 << 36;
@@ -37,13 +38,14 @@ impl Arena {
         unsafe { self.discard(self.mapping.as_ptr().addr()..self.mapping.as_ptr().addr() + used) };
     }
 
-    /// Gives the pages back to the system, unless later screens are likely to use them.
+    /// Gives the whole pages among the bytes back to the system, unless later screens are likely to use them.
     ///
     /// # Safety
     /// They are the arena's, and nothing uses them again before it is reset.
-    pub unsafe fn discard(&self, pages: Range<Address>) {
+    pub unsafe fn discard(&self, bytes: Range<Address>) {
         let [start, end] =
-            [pages.start, pages.end].map(|address| (address - self.mapping.as_ptr().addr()).max(KEPT_BYTES));
+            [bytes.start, bytes.end].map(|address| (address - self.mapping.as_ptr().addr()).max(KEPT_BYTES));
+        let (start, end) = (start.next_multiple_of(page_bytes()), end - end % page_bytes());
         if start < end {
             // SAFETY: the caller vouches that their contents do not matter.
             _ = unsafe { self.mapping.unchecked_advise_range(UncheckedAdvice::DontNeed, start, end - start) };

@@ -71,6 +71,15 @@ impl Default for AtomicBinding {
 }
 
 impl AtomicBinding {
+    #[inline(always)]
+    pub fn is_for(&self, modes: Modes) -> bool {
+        // The compiler would compare the fields one by one.
+        let word = |Modes { order, failure_order, scope, spaces }| {
+            u32::from_ne_bytes([order, failure_order, scope, spaces])
+        };
+        word(self.modes) == word(modes)
+    }
+
     /// In shared memory. Only a write may find its cell unwritten.
     #[inline(always)]
     pub fn touch(self) -> Touch {

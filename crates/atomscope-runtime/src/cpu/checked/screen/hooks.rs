@@ -28,7 +28,7 @@ pub static HOOKS: Hooks =
 pub static CHECK_HOOKS: CheckHooks = CheckHooks {
     load: [load::<1>, load::<2>, load::<4>, load::<8>],
     store: [store::<1>, store::<2>, store::<4>, store::<8>],
-    word_atomic: [word_in_full, word_in_full, word_cas, word_join],
+    word_atomic: [word_in_full, word_in_full, word_cas, word_count],
     copy,
     fill,
     atomic,
@@ -169,6 +169,14 @@ hooks! {
         }
     }
 
+    fn word_count(worker of group, item, site, address: *mut u8, values: u64, modes: Modes) -> Loaded {
+        match worker.try_count(&word_call(item, site, address, values, modes)) {
+            Some(loaded) => loaded,
+            None if worker.needs_results => word_update(group, item, site, address, values, modes),
+            None => word_join(group, item, site, address, values, modes),
+        }
+    }
+
     fn word_join(worker of group, item, site, address: *mut u8, values: u64, modes: Modes) -> Loaded {
         match worker.try_join(&word_call(item, site, address, values, modes)) {
             Some(loaded) => loaded,
@@ -199,7 +207,13 @@ hooks! {
         let [operand, expected] = values.read_unaligned().map(|value| value as u64);
         let call = |bytes| AtomicCall { item, site, address: address as Address, bytes, operand, expected, modes };
         let bytes = worker.job.view.sites[worker.site(site)].bytes as usize;
-        let quick = if bytes == 8 { worker.try_join(&call(8)).or_else(|| worker.try_atomic(&call(8), None)) } else { None };
+        let quick = match (bytes == 8).then(|| call(8)) {
+            Some(call) => match worker.try_join(&call) {
+                None => worker.try_atomic(&call, None),
+                joined => joined,
+            },
+            None => None,
+        };
         let outcome = quick.map_or_else(|| worker.atomic(&call(bytes)), Ok);
         let Loaded { bits, flag } = worker.or_stop(outcome);
         values.cast::<u128>().write_unaligned(bits.into());

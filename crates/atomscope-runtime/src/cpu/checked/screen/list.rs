@@ -18,6 +18,9 @@ const SLOTS: usize = 1 << 14;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Joining {
     Never,
+    /// An add or a subtraction of integers.
+    ByAdding,
+    /// The operation itself makes one operand of two.
     ByFolding,
     /// Floats must be added one by one, since each sum rounds.
     AsAddend,
@@ -29,7 +32,8 @@ impl Joining {
         match (op, ty) {
             (Op::Add, Type::F32 | Type::F64) => Self::AsAddend,
             _ if ty.is_float() || ty.bytes() < 4 => Self::Never,
-            (Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor | Op::Min | Op::Max, _) => Self::ByFolding,
+            (Op::Add | Op::Sub, _) => Self::ByAdding,
+            (Op::And | Op::Or | Op::Xor | Op::Min | Op::Max, _) => Self::ByFolding,
             _ => Self::Never,
         }
     }
@@ -93,21 +97,24 @@ impl<'a> List<'a> {
             .filter(|earlier| earlier.address == address && earlier.marks.site == site)
     }
 
+    /// For [`Joining::ByAdding`].
+    #[inline(always)]
+    pub fn try_add_integer(&mut self, address: Address, site: u32, operand: u64) -> Option<()> {
+        self.to_join(address, site).map(|earlier| earlier.operand = earlier.operand.wrapping_add(operand))
+    }
+
     /// For [`Joining::ByFolding`].
     #[inline(always)]
     pub fn try_fold(&mut self, address: Address, site: u32, bytes: usize, operand: u64) -> Option<()> {
         let earlier = self.to_join(address, site)?;
-        earlier.operand = match earlier.arithmetic.op {
-            Op::Add | Op::Sub => earlier.operand.wrapping_add(operand),
-            _ => on_integers(earlier.arithmetic, bytes, earlier.operand, operand),
-        };
+        earlier.operand = on_integers(earlier.arithmetic, bytes, earlier.operand, operand);
         Some(())
     }
 
     /// For [`Joining::AsAddend`]. An add that follows the listed one would take the place of its mark, so it joins only
     /// if it `is_unordered` with that.
     #[inline(always)]
-    pub fn try_add(
+    pub fn try_add_float(
         &mut self,
         address: Address,
         site: u32,

@@ -14,6 +14,9 @@ use crate::Address;
 use crate::cpu::checked::memory::{Allocation, AllocationIndex, Allocations};
 
 pub const PAGE_BYTES: usize = atomscope_checker::PAGE_BYTES as usize;
+/// Left between planes. A kernel often works at one offset in several pages, and their marks would all compete for the
+/// same few lines of the processor's cache.
+const STAGGER_BYTES: usize = 3 * 64;
 
 /// A page has a mark for each cell in each of these that it needs.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -133,15 +136,13 @@ pub struct Page<'a> {
 /// One thread's means to make pages.
 pub struct PageMaker<'a> {
     arena: &'a Arena,
-    /// Apart, so that the large pieces stay aligned to the system's pages.
-    small: Supply,
-    large: Supply,
+    supply: Supply,
     pub made: Vec<&'a Page<'a>>,
 }
 
 impl<'a> PageMaker<'a> {
     pub fn new(arena: &'a Arena) -> Self {
-        Self { arena, small: Supply::default(), large: Supply::default(), made: Vec::new() }
+        Self { arena, supply: Supply::default(), made: Vec::new() }
     }
 
     /// The one that holds this offset.
@@ -168,7 +169,7 @@ impl<'a> PageMaker<'a> {
         offset: usize,
     ) -> Result<*mut (), Doubt> {
         let (start, bytes) = (allocation.start + offset, PAGE_BYTES.min(allocation.bytes - offset));
-        let new = self.small.take(self.arena, size_of::<Page>())?.cast::<Page>();
+        let new = self.supply.take(self.arena, size_of::<Page>())?.cast::<Page>();
         let page = Page {
             is_initialised: allocation.written.all(offset, bytes),
             shift: tracked.shift,
@@ -208,7 +209,8 @@ impl<'a> PageMaker<'a> {
     #[cold]
     fn make_plane(&mut self, page: &Page<'a>, plane: Plane) -> Result<&'a [AtomicU32], Doubt> {
         let cells = PAGE_BYTES >> page.shift;
-        let room = self.large.take(self.arena, cells * size_of::<u32>())?.cast::<AtomicU32>();
+        let room =
+            self.supply.take(self.arena, cells * size_of::<u32>() + STAGGER_BYTES)?.cast::<AtomicU32>();
         // SAFETY: the room is ours, aligned and long enough.
         let new = unsafe {
             room.write_bytes(0, cells);
@@ -221,7 +223,7 @@ impl<'a> PageMaker<'a> {
     #[inline]
     pub fn save(&mut self, page: &Page<'a>) -> Result<(), Doubt> {
         if !page.is_saved() {
-            let room = self.large.take(self.arena, PAGE_BYTES)?;
+            let room = self.supply.take(self.arena, PAGE_BYTES)?;
             // SAFETY: the room is ours, and the page's bytes lie in a live allocation. The host may write some of them
             // meanwhile, but only those that a work-item writes are ever put back.
             page.saved.get_or_init(|| unsafe {

@@ -111,21 +111,34 @@ impl<'a> Worker<'a> {
         self.counted(is_done)
     }
 
+    /// The commonest case of [`Self::try_join`].
+    #[inline(always)]
+    pub fn try_count(
+        &mut self,
+        &AtomicCall { site, address, operand, modes, .. }: &AtomicCall,
+    ) -> Option<Loaded> {
+        let atomic = &self.bindings.get(site as usize)?.atomic;
+        (atomic.joining == Joining::ByAdding && atomic.is_for(modes)).then_some(())?;
+        self.list.try_add_integer(address, site, operand)?;
+        self.counted(true).map(|()| NO_RESULT)
+    }
+
     /// For an atomic that only [joins](super::list) one that is listed.
     #[inline(always)]
     pub fn try_join(
         &mut self,
         &AtomicCall { item, site, address, bytes, operand, modes, .. }: &AtomicCall,
     ) -> Option<Loaded> {
-        let binding = self.bindings.get(site as usize).filter(|binding| binding.atomic.modes == modes)?;
+        let binding = self.bindings.get(site as usize).filter(|binding| binding.atomic.is_for(modes))?;
         match binding.atomic.joining {
+            Joining::ByAdding => self.list.try_add_integer(address, site, operand)?,
             Joining::ByFolding => self.list.try_fold(address, site, bytes, operand)?,
             Joining::AsAddend if self.marker.is_current(binding.visit) => {
                 let (mark, since_barrier) =
                     (GroupMarker::mark(binding.visit, item), self.marker.since_barrier);
                 let meet = |earlier| self.job.format.meet(earlier, mark, since_barrier);
                 let is_unordered = |earlier| matches!(meet(earlier), Meeting::Unordered { .. });
-                self.list.try_add(address, site, (bytes, operand), is_unordered)?;
+                self.list.try_add_float(address, site, (bytes, operand), is_unordered)?;
             }
             _ => return None,
         }
@@ -137,7 +150,7 @@ impl<'a> Worker<'a> {
     pub fn try_atomic(&mut self, call: &AtomicCall, op: Option<Op>) -> Option<Loaded> {
         let binding = self
             .quick_binding(call.site, call.address)
-            .filter(|binding| binding.atomic.modes == call.modes)?;
+            .filter(|binding| binding.atomic.is_for(call.modes))?;
         let AtomicBinding { arithmetic, may_wait, .. } = binding.atomic;
         let arithmetic = Arithmetic { op: op.unwrap_or(arithmetic.op), ..arithmetic };
         let loaded = if binding.ready[0].is_none() {
@@ -151,7 +164,11 @@ impl<'a> Worker<'a> {
                 call.try_perform(
                     arithmetic,
                     #[inline(always)]
-                    |writes| self.ready_marks(call, writes).map(|marks| self.mark_atomic(&marks)),
+                    |writes| {
+                        let marks = self.ready_marks(call, writes)?;
+                        self.mark_atomic(&marks);
+                        Some(())
+                    },
                 )
             }
         } else {

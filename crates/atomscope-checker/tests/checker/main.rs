@@ -11,6 +11,7 @@ mod lockstep;
 mod plain;
 mod properties;
 mod scale;
+mod screen;
 mod script;
 mod stale_reads;
 mod trace;

@@ -61,6 +61,8 @@ pub struct RunningLaunch {
     spare: Vec<Resident>,
     /// A cluster whose barrier has been found in this round never to complete.
     deadlocked: Option<u64>,
+    /// The detector knows it as a programmatic dependent launch.
+    is_dependent: bool,
     /// No screen is tried until so many groups have started.
     serial_until: u64,
     accesses: u64,
@@ -120,14 +122,15 @@ impl RunningLaunch {
             let (allocations, cell) = (&mut machine.memory.allocations, cell.as_ptr() as Address);
             allocations.add(&mut machine.detector, cell, bytes, Source::GridCell, Grain::Coarse);
         }
-        let may_screen = match &purpose {
+        let is_dependent = match &purpose {
             Purpose::Checked { task, .. } => {
-                task.links.primaries.is_empty() && task.links.overtaken.is_none()
+                !task.links.primaries.is_empty() || task.links.overtaken.is_some()
             }
-            Purpose::Unchecked(_) => true,
-            Purpose::Trial(_) => false,
+            Purpose::Unchecked(_) | Purpose::Trial(_) => false,
         };
         Self {
+            serial_until: if matches!(purpose, Purpose::Trial(_)) { u64::MAX } else { 0 },
+            is_dependent,
             purpose,
             command,
             valid_shared_bytes: Rc::new(shared_layout.valid_bytes(dispatch.shared_bytes)),
@@ -140,7 +143,6 @@ impl RunningLaunch {
             finished: HashMap::default(),
             spare: Vec::new(),
             deadlocked: None,
-            serial_until: if may_screen { 0 } else { u64::MAX },
             accesses: 0,
             work: 0,
         }
@@ -216,7 +218,12 @@ impl RunningLaunch {
                 progress.progress(groups_done);
             }
         };
-        let progress = Progress { schedule: &mut self.schedule, work: self.work, report: &mut report };
+        let progress = Progress {
+            schedule: &mut self.schedule,
+            work: self.work,
+            is_dependent: self.is_dependent,
+            report: &mut report,
+        };
         match machine.with(|machine| machine.screen(&self.state, command, progress)) {
             Screened::Passed { accesses } => {
                 (self.accesses, self.work) = (self.accesses + accesses, self.work + accesses)

@@ -27,8 +27,11 @@ impl<'a> Worker<'a> {
         self.accesses += 1;
         let binding = &self.bindings[site as usize];
         let mut offset = address - binding.base;
-        let Some(tracked) = binding.tracked() else { return self.touch_shared(offset, bytes, item, touch) };
-        if binding.is_seed && touch == Touch::Read {
+        let is_seed = binding.is_seed && touch == Touch::Read;
+        let Some(tracked) = binding.tracked() else {
+            return self.touch_shared(offset, bytes, item, if is_seed { Touch::Atomic } else { touch });
+        };
+        if is_seed {
             self.take_turn_for_result(false)?;
             let page = self.page_of(tracked, offset, bytes)?;
             return self.require_initialised(page, offset, bytes);

@@ -197,7 +197,8 @@ impl<'a> Worker<'a> {
     /// A chunk whose result `may_be_rare` does not yet stop the others from running ahead.
     pub fn take_turn_for_result(&mut self, may_be_rare: bool) -> Result<(), Doubt> {
         let may_be_rare = may_be_rare && self.job.detail.guesses;
-        if !std::mem::replace(&mut self.needs_results, true) && !(may_be_rare && self.has_turn) {
+        let counts = !may_be_rare || !self.has_turn;
+        if !std::mem::replace(&mut self.needs_results, true) && counts {
             self.job.note_wait(may_be_rare);
         }
         if self.is_up_to_date() { Ok(()) } else { self.take_turn() }

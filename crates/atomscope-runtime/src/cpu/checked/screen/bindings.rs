@@ -143,6 +143,7 @@ impl<'a> Worker<'a> {
                 .bind_in_global((id, info, site), &bytes, touch)
                 .map(|(binding, it)| (binding, Some(it)))?,
         };
+        binding.is_seed = site.usage.seeds_cas;
         if !binding.holds(bytes.start, bytes.len()) {
             return Err(Doubt::BAD_ACCESS);
         }
@@ -208,7 +209,6 @@ impl<'a> Worker<'a> {
             range,
             base: allocation.start,
             is_read_only: matches!(info.manner, Manner::ReadOnly | Manner::Restricted),
-            is_seed: site.usage.seeds_cas,
             is_host_visible: allocation.is_host_visible,
             tracked: Some(&**tracked),
             ..Binding::default()

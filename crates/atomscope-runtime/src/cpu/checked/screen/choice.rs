@@ -60,6 +60,7 @@ pub struct Progress<'a> {
     pub schedule: &'a mut LaunchSchedule,
     /// See [`crate::cpu::checked::launch::RunningLaunch::work`].
     pub work: u64,
+    pub is_dependent: bool,
     /// Hears how many groups have started.
     pub report: &'a mut dyn FnMut(u64),
 }
@@ -134,7 +135,9 @@ impl Machine {
             });
             Screened::Leaves { groups }
         };
-        if let Some(why) = launch.bar_to_screening() {
+        if let Some(why) =
+            launch.bar_to_screening().or(progress.is_dependent.then_some(Doubt::DEPENDENT_LAUNCH))
+        {
             return doubt(left, why);
         }
         let key = (launch.dispatch.library.id, launch.dispatch.launch.kernel.index());

@@ -84,7 +84,7 @@ doubting_hooks! {
         fn core(u32, u32, &EncodedEvent) -> u64,
         fn asynchronous(u32, u32, &AsyncCall) -> u64,
         fn copy_step(u32, u32, CopyStep, u64, u64) -> u64;
-    Doubt::Kernel("takes part in a dependent launch") => fn dependence(u32, u32, u32);
+    Doubt::Kernel(Doubt::DEPENDENT_LAUNCH) => fn dependence(u32, u32, u32);
     Doubt::BAD_ACCESS => fn out_of_object(u32, u32, i64, u64);
     Doubt::UNINITIALISED => fn uninitialized_use(u32, u32, u32, Use), fn uninitialized_operand(u32, u32, *mut u8, u32);
 }

@@ -89,7 +89,7 @@ fn slot(address: Address) -> usize {
 
 impl<'a> List<'a> {
     #[inline(always)]
-    fn to_join(&mut self, address: Address, site: u32) -> Option<&mut Deferred<'a>> {
+    fn joinable(&mut self, address: Address, site: u32) -> Option<&mut Deferred<'a>> {
         let position = self.latest[slot(address)] as usize;
         self.pending
             .atomics
@@ -100,13 +100,13 @@ impl<'a> List<'a> {
     /// For [`Joining::ByAdding`].
     #[inline(always)]
     pub fn try_add_integer(&mut self, address: Address, site: u32, operand: u64) -> Option<()> {
-        self.to_join(address, site).map(|earlier| earlier.operand = earlier.operand.wrapping_add(operand))
+        self.joinable(address, site).map(|earlier| earlier.operand = earlier.operand.wrapping_add(operand))
     }
 
     /// For [`Joining::ByFolding`].
     #[inline(always)]
     pub fn try_fold(&mut self, address: Address, site: u32, bytes: usize, operand: u64) -> Option<()> {
-        let earlier = self.to_join(address, site)?;
+        let earlier = self.joinable(address, site)?;
         earlier.operand = on_integers(earlier.arithmetic, bytes, earlier.operand, operand);
         Some(())
     }
@@ -123,7 +123,7 @@ impl<'a> List<'a> {
     ) -> Option<()> {
         let has_room = !self.is_at_batch() && self.addends.len() != self.addends.capacity();
         let earlier =
-            self.to_join(address, site).filter(|_| has_room && is_ordinary_addend(bytes, operand))?;
+            self.joinable(address, site).filter(|_| has_room && is_ordinary_addend(bytes, operand))?;
         is_unordered(earlier.marks.mark).then_some(())?;
         earlier.addends += 1;
         self.addends.push((self.latest[slot(address)], operand));
@@ -152,7 +152,7 @@ impl<'a> List<'a> {
     /// For a guess: whether the same one is listed.
     #[inline(always)]
     pub fn has_guess(&mut self, address: Address, site: u32, found: u64) -> bool {
-        self.to_join(address, site).is_some_and(|earlier| earlier.operand == found)
+        self.joinable(address, site).is_some_and(|earlier| earlier.operand == found)
     }
 
     /// The quick way leaves the first atomic of each batch to the full one.

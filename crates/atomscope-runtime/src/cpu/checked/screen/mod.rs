@@ -62,6 +62,7 @@ impl Doubt {
     const BAD_ACCESS: Self = Self::Kernel("may make a bad access");
     const UNINITIALISED: Self = Self::Kernel("handles uninitialised values");
     const DENORMAL: Self = Self::Kernel("may flush a denormal");
+    const DEPENDENT_LAUNCH: &str = "takes part in a dependent launch";
     const NO_ROOM: Self = Self::Kernel("uses too much memory");
 }
 

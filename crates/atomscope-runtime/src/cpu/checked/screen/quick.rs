@@ -134,10 +134,16 @@ impl<'a> Worker<'a> {
             Joining::ByAdding => self.list.try_add_integer(address, site, operand)?,
             Joining::ByFolding => self.list.try_fold(address, site, bytes, operand)?,
             Joining::AsAddend if self.marker.is_current(binding.visit) => {
-                let (mark, since_barrier) =
-                    (GroupMarker::mark(binding.visit, item), self.marker.since_barrier);
-                let meet = |earlier| self.job.format.meet(earlier, mark, since_barrier);
-                let is_unordered = |earlier| matches!(meet(earlier), Meeting::Unordered { .. });
+                let (format, mark) = (self.job.format, GroupMarker::mark(binding.visit, item));
+                // The cell may hold this work-item's mark from another site, which the add would replace.
+                let is_unordered = |earlier| {
+                    format.group(earlier) != format.group(mark)
+                        || self.sums.has_one_site()
+                            && matches!(
+                                format.meet(earlier, mark, self.marker.since_barrier),
+                                Meeting::Unordered { .. }
+                            )
+                };
                 self.list.try_add_float(address, site, (bytes, operand), is_unordered)?;
             }
             _ => return None,

@@ -33,6 +33,11 @@ impl Sums {
         insert(&mut self.sites, site);
     }
 
+    #[inline(always)]
+    pub fn has_one_site(&self) -> bool {
+        self.sites.len() == 1
+    }
+
     pub fn note_unordered(&mut self, site: SiteId) {
         insert(&mut self.unordered, site);
     }

@@ -73,10 +73,8 @@ impl Default for AtomicBinding {
 impl AtomicBinding {
     #[inline(always)]
     pub fn is_for(&self, modes: Modes) -> bool {
-        // The compiler would compare the fields one by one.
-        let word = |Modes { order, failure_order, scope, spaces }| {
-            u32::from_ne_bytes([order, failure_order, scope, spaces])
-        };
+        // SAFETY: modes are four plain bytes. Otherwise the compiler would compare them one by one.
+        let word = |modes| unsafe { std::mem::transmute::<Modes, u32>(modes) };
         word(self.modes) == word(modes)
     }
 

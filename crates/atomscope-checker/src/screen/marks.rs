@@ -5,7 +5,13 @@
 //! they are of one group, and whether a barrier lies between them.
 //!
 //! A cell that several groups read keeps the lowest group's mark. No mark therefore depends on which thread came first.
+//!
+//! Marks change by compare-exchange, which takes longer than the rest of an access does. The commonest change, a *claim*
+//! of an empty cell, may be a plain store instead. If two threads then claim one cell at once, one mark is lost. That
+//! always shows, because cells never become empty again: the screen ends with more claims than marks, and must be undone.
 
+use std::cell::Cell;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 const STATE_BITS: u32 = 2;
@@ -125,8 +131,20 @@ pub enum Found {
     Doubt,
 }
 
+/// Which changes to marks take a compare-exchange.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Care {
+    /// No other thread is running a group.
+    Alone,
+    ExceptClaims,
+    /// Writes that claim one cell race anyway, so their collision wastes nothing.
+    ExceptClaimsByWrites,
+    #[default]
+    Always,
+}
+
 /// Makes the running group's marks, and judges those that it finds.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct GroupMarker {
     /// The group's marks lie from `first` to `last`.
     first: u32,
@@ -136,18 +154,31 @@ pub struct GroupMarker {
     /// Its latest visit. Its first is not `first`, since a mark of zero means that nothing has used the cell.
     visit: u32,
     visit_step: u32,
-    is_alone: bool,
+    care: Care,
+    /// The marks of lower groups that other threads may be running.
+    rivals: Range<u32>,
+    pub claims: Cell<u64>,
+    /// How often it has changed a mark of those, or of a higher group. With many, claims are likely to collide.
+    pub contacts: Cell<u64>,
 }
 
 impl GroupMarker {
     /// A mark that [is settled](Self::is_settled) for every group but the first.
     pub const SETTLED: u32 = READ_BY_GROUPS;
 
-    /// A group that `is_alone` runs while no other does.
-    pub fn new(format: MarkFormat, group: u32, is_alone: bool) -> Self {
+    /// `rivals` are the lower groups that other threads may be running.
+    pub fn new(format: MarkFormat, group: u32, care: Care, rivals: Range<u32>) -> Self {
         let (first, visit_step) = (group << format.group_shift, 1 << format.visit_shift);
-        let last = first | !(u32::MAX << format.group_shift);
-        Self { first, last, since_barrier: first + visit_step, visit: first, visit_step, is_alone }
+        Self {
+            first,
+            last: first | !(u32::MAX << format.group_shift),
+            since_barrier: first + visit_step,
+            visit: first,
+            visit_step,
+            care,
+            rivals: rivals.start << format.group_shift..rivals.end << format.group_shift,
+            ..Self::default()
+        }
     }
 
     /// `None` if the group has none left.
@@ -184,7 +215,7 @@ impl GroupMarker {
     #[inline(always)]
     pub fn try_usual_read(&self, cell: &AtomicU32, visit: u32, item: u32) -> bool {
         match cell.load(Relaxed) {
-            0 => self.is_current(visit) && self.replace(cell, 0, Self::mark(visit, item)).is_ok(),
+            0 => self.is_current(visit) && self.claim(cell, Self::mark(visit, item), Care::ExceptClaims),
             _ => self.is_settled(cell),
         }
     }
@@ -202,9 +233,10 @@ impl GroupMarker {
         (old ^ mark) & (self.visit_step - 1) & !STATE == 0
     }
 
+    /// It is a plain store unless the group takes more care than `plain_up_to`.
     #[inline(always)]
-    fn replace(&self, cell: &AtomicU32, old: u32, new: u32) -> Result<u32, u32> {
-        if !self.is_alone {
+    fn replace(&self, cell: &AtomicU32, old: u32, new: u32, plain_up_to: Care) -> Result<u32, u32> {
+        if self.care > plain_up_to {
             return cell.compare_exchange(old, new, Relaxed, Relaxed);
         }
         cell.store(new, Relaxed);
@@ -212,11 +244,19 @@ impl GroupMarker {
     }
 
     #[inline(always)]
+    fn claim(&self, cell: &AtomicU32, mark: u32, plain_up_to: Care) -> bool {
+        let is_claimed = self.replace(cell, 0, mark, plain_up_to).is_ok();
+        self.claims.set(self.claims.get() + u64::from(is_claimed));
+        is_claimed
+    }
+
+    #[inline(always)]
     pub fn read(&self, cell: &AtomicU32, mark: u32) -> Found {
-        let mut old = cell.load(Relaxed);
         loop {
+            let old = cell.load(Relaxed);
             let new = match old & STATE {
-                _ if old == 0 => mark,
+                _ if old == 0 && self.claim(cell, mark, Care::ExceptClaims) => return Found::NoWrite,
+                _ if old == 0 => continue,
                 WRITTEN if self.follows(old, mark) => return Found::OwnWrite,
                 WRITTEN => return Found::Doubt,
                 _ if old < self.first => old | READ_BY_GROUPS,
@@ -226,24 +266,34 @@ impl GroupMarker {
                 _ if self.is_same_item(old, mark) => old,
                 _ => old | READ_BY_ITEMS,
             };
-            match if new == old { Ok(old) } else { self.replace(cell, old, new) } {
-                Ok(_) => return Found::NoWrite,
-                Err(changed) => old = changed,
+            if new == old {
+                return Found::NoWrite;
+            }
+            self.contacts.set(self.contacts.get() + u64::from(old > self.last || self.rivals.contains(&old)));
+            if self.replace(cell, old, new, Care::Alone).is_ok() {
+                return Found::NoWrite;
             }
         }
+    }
+
+    /// For the second cell of [`Found::OwnWrite`], whose claims do not count.
+    pub fn read_after_write(&self, reads: &AtomicU32, mark: u32) {
+        Self { care: Care::Alone, ..self.clone() }.read(reads, mark);
     }
 
     #[inline(always)]
     pub fn write(&self, cell: &AtomicU32, mark: u32) -> Found {
         let old = cell.load(Relaxed);
-        if old != 0 && !self.follows(old, mark) {
+        if old == 0 && self.claim(cell, mark | WRITTEN, Care::ExceptClaimsByWrites) {
+            Found::NoWrite
+        } else if old == 0 || !self.follows(old, mark) {
             Found::Doubt
         } else if old & STATE == WRITTEN {
             // No other group changes such a mark.
             cell.store(mark | WRITTEN, Relaxed);
             Found::OwnWrite
         } else {
-            self.replace(cell, old, mark | WRITTEN).map_or(Found::Doubt, |_| Found::NoWrite)
+            self.replace(cell, old, mark | WRITTEN, Care::Alone).map_or(Found::Doubt, |_| Found::NoWrite)
         }
     }
 

@@ -7,5 +7,5 @@
 mod marks;
 mod shared;
 
-pub use marks::{Found, GroupMarker, MarkFormat, Meeting};
+pub use marks::{Care, Found, GroupMarker, MarkFormat, Meeting};
 pub use shared::{SharedScreen, Touch};

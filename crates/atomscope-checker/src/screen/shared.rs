@@ -81,11 +81,25 @@ impl SharedScreen {
         (self.shift == shift).then_some([offset >> shift, (offset >> shift) + (bytes >> shift) - 1])
     }
 
-    /// For such an access: whether so many have read the bytes that another read changes nothing.
+    /// Does what [`Self::touch`] does for such a read, if it is the first since the last barrier or so many have read the
+    /// bytes that it changes nothing.
     #[inline(always)]
-    pub fn is_read_by_group(&self, offset: usize, bytes: usize) -> bool {
-        let is_so = |index: usize| self.cells.get(index) == Some(&self.by_group(Touch::Read));
-        self.first_and_last(offset, bytes).is_some_and(|[first, last]| is_so(first) && is_so(last))
+    pub fn try_usual_read(&mut self, offset: usize, bytes: usize, item: u32) -> bool {
+        let Some([first, last]) = self.first_and_last(offset, bytes) else { return false };
+        self.try_usual_read_of(first, item) && (last == first || self.try_usual_read_of(last, item))
+    }
+
+    #[inline(always)]
+    fn try_usual_read_of(&mut self, index: usize, item: u32) -> bool {
+        let by_group = self.by_group(Touch::Read);
+        match self.cells.get_mut(index) {
+            Some(cell) if *cell == by_group => {}
+            Some(cell) if (self.group_began..self.barrier_passed).contains(cell) => {
+                *cell = self.now | u64::from(item) << FLAG_BITS | Touch::Read as u64;
+            }
+            _ => return false,
+        }
+        true
     }
 
     /// Does what [`Self::touch`] does for such an access, or returns false having changed only what that will change too.

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use atomscope_checker::screen::{Found, GroupMarker, MarkFormat, SharedScreen, Touch};
+use atomscope_checker::screen::{Care, Found, GroupMarker, MarkFormat, SharedScreen, Touch};
 use proptest::prelude::*;
 
 const ITEMS: u32 = 4;
@@ -65,7 +65,7 @@ fn marks_in_global(groups: &[Vec<Step>], turns: &[u32]) -> Option<[u32; 2]> {
     let format = MarkFormat::new(GROUPS.into(), ITEMS, 1);
     let (cell, reads) = (AtomicU32::new(0), AtomicU32::new(0));
     let start = |(group, steps): (u32, &Vec<Step>)| {
-        (GroupMarker::new(format, group, false), steps.clone().into_iter())
+        (GroupMarker::new(format, group, Care::Always, 0..0), steps.clone().into_iter())
     };
     let mut running: Vec<_> = (0..).zip(groups).map(start).collect();
     let rest = (0..GROUPS).flat_map(|group| std::iter::repeat_n(group, groups[group as usize].len()));
@@ -80,7 +80,7 @@ fn marks_in_global(groups: &[Vec<Step>], turns: &[u32]) -> Option<[u32; 2]> {
                 ) {
                     (_, Found::Doubt) => return None,
                     (_, Found::NoWrite) => {}
-                    (Touch::Read, Found::OwnWrite) => _ = marker.read(&reads, mark),
+                    (Touch::Read, Found::OwnWrite) => marker.read_after_write(&reads, mark),
                     (_, Found::OwnWrite) => marker.clear(&reads, mark).then_some(())?,
                 }
             }
@@ -88,6 +88,8 @@ fn marks_in_global(groups: &[Vec<Step>], turns: &[u32]) -> Option<[u32; 2]> {
             Some(Step::SyncWave(_)) | None => {}
         }
     }
+    let claims: u64 = running.iter().map(|(marker, _)| marker.claims.get()).sum();
+    assert_eq!(claims, u64::from(cell.load(Relaxed) != 0));
     Some([cell.load(Relaxed), reads.load(Relaxed)])
 }
 

@@ -147,8 +147,10 @@ impl<'a> Worker<'a> {
             match self.marker.read(cell, mark) {
                 Found::NoWrite => self.require_initialised(page, offset, width)?,
                 Found::OwnWrite if !is_read_only => {
-                    self.marker
-                        .read(&self.pages.cells(page, Plane::ReadsSinceWrite, offset, width)?[0], mark);
+                    self.marker.read_after_write(
+                        &self.pages.cells(page, Plane::ReadsSinceWrite, offset, width)?[0],
+                        mark,
+                    );
                 }
                 Found::OwnWrite | Found::Doubt => return Err(Doubt::RACE),
             }

@@ -40,7 +40,12 @@ struct Lessons {
 impl Default for Lessons {
     fn default() -> Self {
         Self {
-            detail: Detail { widest_shift: WIDEST_SHIFT, has_waves: false, guesses: true },
+            detail: Detail {
+                widest_shift: WIDEST_SHIFT,
+                has_waves: false,
+                guesses: true,
+                claims_plainly: true,
+            },
             most_items: MarkFormat::MOST_ITEMS,
             failures: 0,
             to_leave_out: 0,
@@ -190,6 +195,12 @@ impl Machine {
                 }
                 Err(Doubt::CellsTooWide { shift }) => lessons.detail.widest_shift = shift,
                 Err(Doubt::WrongGuess) => lessons.detail.guesses = false,
+                Err(Doubt::Collision) => {
+                    assert!(
+                        std::mem::take(&mut lessons.detail.claims_plainly),
+                        "a compare-exchange loses no claim"
+                    );
+                }
                 Err(Doubt::SyncsWaves) => lessons.detail.has_waves = true,
                 Err(Doubt::OutOfVisits) if count > SHRINKING => {
                     lessons.most_items = count * items / SHRINKING

@@ -25,6 +25,8 @@ impl Page<'_> {
             self.plane(plane)
                 .map(|marks| unsafe { std::slice::from_raw_parts(marks.as_ptr().cast::<u32>(), cells) })
         };
+        let claimed =
+            marks(Plane::Plain).map_or(0, |plain| plain.iter().map(|&mark| u32::from(mark != 0)).sum());
         let mut layers = Vec::new();
         if let Some(plain) = marks(Plane::Plain) {
             let mut reads = only(plain, MarkFormat::unless_written);
@@ -65,6 +67,7 @@ impl Page<'_> {
             allocation,
             start: self.bytes.start,
             is_initialised,
+            claimed,
             saved: self.saved.get().map(|saved| saved.as_ptr().addr()),
         }
     }
@@ -77,6 +80,8 @@ fn only(marks: &[u32], part: impl Fn(u32) -> u32) -> Vec<u32> {
 
 pub struct FinishedPage {
     pub layers: PageLayers,
+    /// How many of its cells have a plain access's mark.
+    pub claimed: u32,
     allocation: AllocationIndex,
     start: Address,
     is_initialised: bool,
@@ -84,9 +89,11 @@ pub struct FinishedPage {
 }
 
 impl FinishedPage {
-    /// Visits the ranges of the page that the screen may have changed.
-    fn for_each_change(&self, mut visit: impl FnMut(Range<usize>)) {
-        let writes = |layer: &&Layer| matches!(layer.role, Role::Write | Role::Update | Role::Sum);
+    /// Visits the ranges of the page that the screen may have changed. Where claims `have_collided`, a read's mark may
+    /// have taken the place of a write's.
+    fn for_each_change(&self, have_collided: bool, mut visit: impl FnMut(Range<usize>)) {
+        let writes =
+            |layer: &&Layer| have_collided || matches!(layer.role, Role::Write | Role::Update | Role::Sum);
         self.layers.layers.iter().filter(writes).for_each(|layer| layer.for_each_span(&mut visit));
     }
 
@@ -97,16 +104,18 @@ impl FinishedPage {
         allocation.is_written_by_kernels |= self.saved.is_some();
         if !self.is_initialised {
             let offset = self.layers.offset as usize;
-            self.for_each_change(|bytes| allocation.written.fill(offset + bytes.start, bytes.len(), true));
+            self.for_each_change(false, |bytes| {
+                allocation.written.fill(offset + bytes.start, bytes.len(), true)
+            });
         }
     }
 
     /// # Safety
     /// The allocation is live, and the arena has not been reset.
-    pub unsafe fn undo(&self) {
+    pub unsafe fn undo(&self, have_collided: bool) {
         let Some(saved) = self.saved else { return };
         // SAFETY: the caller vouches for both sides.
-        self.for_each_change(|bytes| unsafe {
+        self.for_each_change(have_collided, |bytes| unsafe {
             ((self.start + bytes.start) as *mut u8)
                 .copy_from_nonoverlapping((saved + bytes.start) as *const u8, bytes.len());
         });

@@ -172,7 +172,7 @@ hooks! {
     fn word_count(worker of group, item, site, address: *mut u8, values: u64, modes: Modes) -> Loaded {
         match worker.try_count(&word_call(item, site, address, values, modes)) {
             Some(loaded) => loaded,
-            None if worker.needs_results => word_update(group, item, site, address, values, modes),
+            None if !worker.may_join(site) => word_update(group, item, site, address, values, modes),
             None => word_join(group, item, site, address, values, modes),
         }
     }

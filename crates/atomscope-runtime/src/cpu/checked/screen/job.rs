@@ -1,7 +1,7 @@
 //! What the threads of one screen share.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -70,6 +70,8 @@ pub struct Job<'a> {
     threads: u64,
     tracked: Mutex<HashMap<AllocationIndex, Arc<Tracked>>>,
     deeds: AtomicU8,
+    /// See [`super::claims`].
+    pub is_contended: AtomicBool,
     doubt: OnceLock<Doubt>,
 }
 
@@ -96,6 +98,7 @@ impl<'a> Job<'a> {
             next_group: AtomicU64::new(if threads == 1 { SEQUENTIAL } else { 0 }),
             tracked: Mutex::default(),
             deeds: AtomicU8::new(0),
+            is_contended: AtomicBool::new(false),
             doubt: OnceLock::new(),
             groups,
         }

@@ -10,6 +10,7 @@ mod arithmetic;
 mod atomics;
 mod bindings;
 mod choice;
+mod claims;
 mod finished;
 mod hooks;
 mod job;
@@ -55,6 +56,8 @@ pub enum Doubt {
     SyncsWaves,
     /// Some work-item has gone on from a [guess](list::Deferred) that was wrong, or may have been.
     WrongGuess,
+    /// Two threads have [claimed](atomscope_checker::screen::Care) one cell at once.
+    Collision,
 }
 
 impl Doubt {
@@ -121,6 +124,7 @@ struct Detail {
     widest_shift: u32,
     has_waves: bool,
     guesses: bool,
+    claims_plainly: bool,
 }
 
 impl Detail {
@@ -179,7 +183,7 @@ impl Attempt<'_> {
             match vetted {
                 Ok(_) => page.keep(&mut memory.allocations, &self.launch.program),
                 // SAFETY: no allocation has been freed since the screen began, and the arena has not been reset.
-                Err(_) => unsafe { page.undo() },
+                Err(doubt) => unsafe { page.undo(doubt == Doubt::Collision) },
             }
         }
         crew.arena.reset();
@@ -206,6 +210,7 @@ impl Attempt<'_> {
         );
 
         let (mut pages, mut visits, mut sums, mut accesses) = (Vec::new(), Vec::new(), Sums::default(), 0);
+        let claims: u64 = outputs.iter().map(|output| output.claims).sum();
         for mut output in outputs {
             pages.append(&mut output.pages);
             visits.append(&mut output.visits);
@@ -227,7 +232,9 @@ impl Attempt<'_> {
         };
         let helpers = (1..scratch.len()).take(pages.len() / PAGES_AT_ONCE / 2);
         let finished = side_by_side(pool.as_ref(), helpers, |_| finish_some(), finish_some);
-        let pages = finished.into_iter().flatten().collect();
-        Outcome { pages, legend, unordered_sums, accesses, doubt: job.final_doubt() }
+        let pages: Vec<FinishedPage> = finished.into_iter().flatten().collect();
+        let have_collided = claims != pages.iter().map(|page| u64::from(page.claimed)).sum::<u64>();
+        let doubt = have_collided.then_some(Doubt::Collision).or(job.final_doubt());
+        Outcome { pages, legend, unordered_sums, accesses, doubt }
     }
 }

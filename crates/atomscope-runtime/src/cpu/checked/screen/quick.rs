@@ -54,12 +54,15 @@ impl<'a> Worker<'a> {
         is_done.then(|| self.accesses += 1)
     }
 
-    /// For the first read of a cell of global memory, and a read of what many others have read.
+    /// For the first read of a cell, and a read of what many others have read.
     #[inline(always)]
     pub fn try_usual_read(&mut self, item: u32, site: u32, address: Address, bytes: usize) -> Option<()> {
         let (binding, marker) = (self.quick_binding(site, address)?, &self.marker);
         let is_done = match binding.ready[0] {
-            None => self.shared.is_read_by_group(address - binding.base, bytes),
+            None => {
+                let offset = address - binding.base;
+                self.shared.try_usual_read(offset, bytes, item)
+            }
             Some(_) => all(
                 binding.ready_cells(0, address, bytes)?,
                 #[inline(always)]
@@ -109,6 +112,12 @@ impl<'a> Worker<'a> {
             },
         );
         self.counted(is_done)
+    }
+
+    #[inline(always)]
+    pub fn may_join(&self, site: u32) -> bool {
+        !self.needs_results
+            && self.bindings.get(site as usize).is_some_and(|it| it.atomic.joining != Joining::Never)
     }
 
     /// The commonest case of [`Self::try_join`].

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use atomscope_checker::screen::{GroupMarker, SharedScreen};
+use atomscope_checker::screen::{Care, GroupMarker, SharedScreen};
 use atomscope_checker::{SiteId, Visits};
 use atomscope_image::abi::{Item, Wait};
 use corosensei::stack::{DefaultStack, Stack};
@@ -16,6 +16,7 @@ use foldhash::HashMap;
 
 use super::Doubt;
 use super::bindings::Binding;
+use super::claims::Claims;
 use super::hooks::{CHECK_HOOKS, HOOKS};
 use super::job::Job;
 use super::list::List;
@@ -60,6 +61,7 @@ pub struct Output<'a> {
     pub visits: Vec<Visits>,
     pub sums: Sums,
     pub accesses: u64,
+    pub claims: u64,
 }
 
 pub struct Worker<'a> {
@@ -80,6 +82,7 @@ pub struct Worker<'a> {
     pub needs_results: bool,
     /// No other thread runs groups any more.
     is_alone: bool,
+    claims: Claims,
     /// Those of the chunk.
     pub visits: Visits,
     pub pages: PageMaker<'a>,
@@ -127,6 +130,7 @@ impl<'a> Worker<'a> {
             has_turn: false,
             needs_results: false,
             is_alone: false,
+            claims: Claims::default(),
             visits: Visits::default(),
             pages: PageMaker::new(job.arena),
             bound: Vec::new(),
@@ -149,11 +153,12 @@ impl<'a> Worker<'a> {
             worker.settle_pages(&mut settling);
         }
 
+        worker.claims.end_group(job, &worker.marker);
         job.linger();
-        let Self { mut bindings, bound, pages, sums, accesses, .. } = worker;
+        let Self { mut bindings, bound, pages, sums, accesses, claims, .. } = worker;
         bound.into_iter().for_each(|site| bindings[site as usize] = Binding::default());
         *scratch = Scratch { bindings, stack: Some(stack) };
-        Output { pages: pages.made, visits, sums, accesses }
+        Output { pages: pages.made, visits, sums, accesses, claims: claims.count }
     }
 
     /// Tries to [settle](Tracked::settle) as many of the pages that it has made as its accesses have paid for.
@@ -164,7 +169,7 @@ impl<'a> Worker<'a> {
         }
         pages.extend(&self.pages.made[std::mem::replace(seen, self.pages.made.len())..]);
         let (lowest, tries) = (
-            GroupMarker::new(self.job.format, lowest as u32, false),
+            GroupMarker::new(self.job.format, lowest as u32, Care::Always, 0..0),
             (self.accesses - std::mem::replace(paid, self.accesses)) / ACCESSES_PER_TRY,
         );
         for _ in 0..pages.len().min(tries as usize) {
@@ -197,7 +202,8 @@ impl<'a> Worker<'a> {
         // SAFETY: the caller vouches for it, and this borrow ends before any hook runs.
         let own = unsafe { &mut *worker };
         let (job, (index, order)) = (own.job, own.job.groups.get(group));
-        own.marker = GroupMarker::new(job.format, group as u32, own.is_alone);
+        let rivals = job.turns.lowest_unfinished() as u32..own.chunk.start as u32;
+        own.marker = GroupMarker::new(job.format, group as u32, own.claims.care(job, own.is_alone), rivals);
         own.shared.begin_group();
         own.visits.starts.push(own.visits.sites.len() as u32);
         runner.begin(job.view.launch.dispatch.group_position(index, 0), order, worker.cast());
@@ -205,7 +211,10 @@ impl<'a> Worker<'a> {
         let (mut observer, mut waited) = (unsafe { ScreenObserver::new(worker) }, 0);
         let doubt = loop {
             waited += match runner.turn(&mut observer) {
-                Turn::Done if job.doubt().is_none() => return,
+                // SAFETY: the turn is over.
+                Turn::Done if job.doubt().is_none() => {
+                    return unsafe { (*worker).claims.end_group(job, &(*worker).marker) };
+                }
                 Turn::Busy if runner.waiting_items().any(|item| item.wait == Wait::Poll) => WEIGHT_OF_POLLING,
                 Turn::Busy => 1,
                 _ => PATIENCE,

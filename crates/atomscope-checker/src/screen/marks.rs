@@ -245,9 +245,8 @@ impl GroupMarker {
 
     #[inline(always)]
     fn claim(&self, cell: &AtomicU32, mark: u32, plain_up_to: Care) -> bool {
-        let is_claimed = self.replace(cell, 0, mark, plain_up_to).is_ok();
-        self.claims.set(self.claims.get() + u64::from(is_claimed));
-        is_claimed
+        // Rust 1.95 miscompiles the shorter form that adds the outcome as a number, and then returns it to a branch.
+        self.replace(cell, 0, mark, plain_up_to).inspect(|_| self.claims.set(self.claims.get() + 1)).is_ok()
     }
 
     #[inline(always)]

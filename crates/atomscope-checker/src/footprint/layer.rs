@@ -1,5 +1,6 @@
 //! A screen's marks of one role on one page, packed.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::shadow::PAGE_BYTES;
@@ -31,13 +32,18 @@ struct Run {
 enum Marks {
     Runs(Box<[Run]>),
     /// One for each cell, where runs would save too little.
-    Each(Box<[u32]>),
+    Each {
+        marks: Box<[u32]>,
+        has_gaps: bool,
+    },
 }
 
 pub struct Layer {
     pub role: Role,
-    /// A cell is `1 << shift` bytes wide.
-    pub(super) shift: u32,
+    /// The screen's cells were `1 << cell_shift` bytes wide.
+    pub(super) cell_shift: u32,
+    /// Those here are `1 << shift`. They are wider where all accesses were, as to doubles or vectors.
+    shift: u32,
     marks: Marks,
 }
 
@@ -89,6 +95,13 @@ fn even_steps(marks: &[u32], step: u32) -> usize {
     steps
 }
 
+/// `None` unless the marks come in equal pairs.
+fn one_of_each_pair(marks: &[u32]) -> Option<Vec<u32>> {
+    let (pairs, []) = marks.as_chunks::<2>() else { return None };
+    let are_equal = |pairs: &[[u32; 2]]| pairs.iter().fold(0, |any, [one, other]| any | one ^ other) == 0;
+    pairs.chunks(AT_ONCE).all(are_equal).then(|| pairs.iter().map(|pair| pair[0]).collect())
+}
+
 /// `None` if they would save too little.
 fn runs_of(marks: &[u32]) -> Option<Vec<Run>> {
     // A run mostly ends with two changes of step. To count those is much quicker than to find out by trying.
@@ -109,15 +122,20 @@ fn runs_of(marks: &[u32]) -> Option<Vec<Run>> {
 
 impl Layer {
     /// `marks` has one for each cell of the page, or zero. `None` if all are zero.
-    pub fn new(role: Role, shift: u32, marks: &[u32]) -> Option<Self> {
+    pub fn new(role: Role, cell_shift: u32, marks: &[u32]) -> Option<Self> {
         leading_zeros(marks)?;
-        let marks = runs_of(marks).map_or_else(|| Marks::Each(marks.into()), |runs| Marks::Runs(runs.into()));
-        Some(Self { role, shift, marks })
+        let (mut marks, mut shift) = (Cow::from(marks), cell_shift);
+        while let Some(wider) = one_of_each_pair(&marks) {
+            (marks, shift) = (wider.into(), shift + 1);
+        }
+        let each = || Marks::Each { has_gaps: marks.contains(&0), marks: marks[..].into() };
+        let marks = runs_of(&marks).map_or_else(each, |runs| Marks::Runs(runs.into()));
+        Some(Self { role, cell_shift, shift, marks })
     }
 
-    /// Whether it takes as much room as the marks did.
+    /// Whether it takes about as much room as the marks did.
     pub fn is_unpacked(&self) -> bool {
-        matches!(self.marks, Marks::Each(_))
+        matches!(self.marks, Marks::Each { .. })
     }
 
     /// Ranges that together are its bytes of the page.
@@ -129,7 +147,8 @@ impl Layer {
                     in_bytes(joined[0].range().start..joined[joined.len() - 1].range().end);
                 }
             }
-            Marks::Each(marks) => {
+            Marks::Each { marks, has_gaps: false } => in_bytes(0..marks.len()),
+            Marks::Each { marks, .. } => {
                 let mut start = 0;
                 for alike in marks.chunk_by(|one, next| (*one == 0) == (*next == 0)) {
                     if alike[0] != 0 {
@@ -152,15 +171,19 @@ impl Layer {
         Coverage(words)
     }
 
-    /// Each cell's bytes of the page, with its mark.
+    /// For each of the screen's cells, its bytes of the page, with its mark.
     pub(super) fn cells(&self) -> impl Iterator<Item = (Range<u64>, u32)> {
         let (runs, each) = match &self.marks {
             Marks::Runs(runs) => (&runs[..], &[][..]),
-            Marks::Each(marks) => (&[][..], &marks[..]),
+            Marks::Each { marks, .. } => (&[][..], &marks[..]),
         };
         let of_runs = runs.iter().flat_map(|run| run.range().map(|cell| (cell, run.mark_of(cell))));
         let marks = of_runs.chain(each.iter().copied().enumerate().filter(|&(_, mark)| mark != 0));
-        marks.map(|(cell, mark)| ((cell as u64) << self.shift..(cell as u64 + 1) << self.shift, mark))
+        let width = 1 << self.cell_shift;
+        marks.flat_map(move |(cell, mark)| {
+            let starts = ((cell as u64) << self.shift..(cell as u64 + 1) << self.shift).step_by(width as usize);
+            starts.map(move |start| (start..start + width, mark))
+        })
     }
 
     /// That of the first cell which has one, among those that hold these bytes of the page.
@@ -171,8 +194,9 @@ impl Layer {
                 let run = runs.get(runs.partition_point(|run| run.range().end <= cells.start))?;
                 (run.range().start < cells.end).then(|| run.mark_of(run.range().start.max(cells.start)))
             }
-            Marks::Each(marks) => {
-                marks.iter().take(cells.end).skip(cells.start).copied().find(|&mark| mark != 0)
+            Marks::Each { marks, .. } => {
+                let marks = marks.get(cells.start..cells.end.min(marks.len()))?;
+                leading_zeros(marks).map(|empty| marks[empty])
             }
         }
     }
@@ -194,11 +218,13 @@ mod tests {
             stretches in prop::collection::vec((1..200u32, 0..3u32, any::<i8>()), 1..400),
             longest in 1..200u32,
             shift in 0..3u32,
+            copies in 1..5usize,
         ) {
             let stretch = |&(cells, first, step): &(u32, u32, i8)| {
                 (0..cells.min(longest)).map(move |cell| first.wrapping_add_signed(cell as i32 * i32::from(step % 3)))
             };
-            let marks: Vec<u32> = stretches.iter().flat_map(stretch).take(PAGE_BYTES as usize >> shift).collect();
+            let copied = stretches.iter().flat_map(stretch).flat_map(|mark| std::iter::repeat_n(mark, copies));
+            let marks: Vec<u32> = copied.take(PAGE_BYTES as usize >> shift).collect();
             let Some(layer) = Layer::new(Role::Read, shift, &marks) else {
                 prop_assert!(marks.iter().all(|&mark| mark == 0));
                 return Ok(());

@@ -68,7 +68,7 @@ impl Detector {
         let (stand_in, shadow) = (origin.stand_in(&self.timeline), &mut self.shadow);
         let region = &mut shadow.regions[region.0 as usize];
         let (page, page_bytes) = region.page(offset);
-        page.fit(page_bytes, 1 << layer.shift, &mut shadow.arena, &mut shadow.spills);
+        page.fit(page_bytes, 1 << layer.cell_shift, &mut shadow.arena, &mut shadow.spills);
         let (cells, shift) = (shadow.arena.cells(page.cells), page.shift);
         for (bytes, mark) in layer.cells() {
             let kind = origin.kind_of(mark, layer.role, &mut self.kinds);

@@ -203,10 +203,9 @@ impl GroupMarker {
         self.since_barrier = self.visit.saturating_add(self.visit_step);
     }
 
-    /// Whether lower groups have left the cell so that no read by this group or a higher one changes it.
+    /// Whether lower groups have left a cell with this mark so that no read by this group or a higher one changes it.
     #[inline(always)]
-    pub fn is_settled(&self, cell: &AtomicU32) -> bool {
-        let mark = cell.load(Relaxed);
+    pub fn is_settled(&self, mark: u32) -> bool {
         mark & STATE == READ_BY_GROUPS && mark < self.first
     }
 
@@ -216,7 +215,7 @@ impl GroupMarker {
     pub fn try_usual_read(&self, cell: &AtomicU32, visit: u32, item: u32) -> bool {
         match cell.load(Relaxed) {
             0 => self.is_current(visit) && self.claim(cell, Self::mark(visit, item), Care::ExceptClaims),
-            _ => self.is_settled(cell),
+            old => self.is_settled(old),
         }
     }
 
@@ -275,7 +274,15 @@ impl GroupMarker {
         }
     }
 
+    /// Whether the access would find [`Found::OwnWrite`].
+    #[inline(always)]
+    pub fn follows_write(&self, cell: &AtomicU32, mark: u32) -> bool {
+        let old = cell.load(Relaxed);
+        old & STATE == WRITTEN && self.follows(old, mark)
+    }
+
     /// For the second cell of [`Found::OwnWrite`], whose claims do not count.
+    #[inline(always)]
     pub fn read_after_write(&self, reads: &AtomicU32, mark: u32) {
         Self { care: Care::Alone, ..self.clone() }.read(reads, mark);
     }

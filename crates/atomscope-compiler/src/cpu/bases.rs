@@ -118,6 +118,7 @@ impl Based {
                 site,
                 &[which, base, accessed, bytes, Value::u32(self.is_wide.into())],
             );
+            leaves.add_attribute("cold");
             builder.equal(leaves, Value::u32(0))
         };
         builder.choose(holds_both, |_| Value::bool(true), ask)

@@ -106,7 +106,8 @@ impl Guard {
                 Type::void(),
                 self.site,
                 &[offset, bytes],
-            );
+            )
+            .add_attribute("cold");
             skipped
         })
     }

@@ -62,7 +62,7 @@ pub fn insert_checked(kernel: Value) {
         builder.store(builder.call_named(Type::int(32), EXPECT, &[Value::u32(target.site), cell]), helps);
     };
     let starts_batch = builder.equal(builder.binary(Opcode::LLVMURem, own, batch), Value::u64(0));
-    builder.when(starts_batch, |builder| {
+    builder.when(builder.unlikely(starts_batch), |builder| {
         builder.store(Value::u32(1), helps);
         let end = builder.add(own, batch);
         let end = builder.select(builder.below(end, size), end, size);

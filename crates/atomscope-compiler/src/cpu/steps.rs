@@ -56,7 +56,7 @@ impl Steps {
         let flags = builder
             .load(Type::int(32), builder.offset(context::group(&builder), offset_of!(Group, pauses_at)));
         let site = sites.add(instruction, SiteKind::Loop);
-        builder.when(builder.nonzero(builder.and(flags, Value::u32(bits))), |builder| {
+        builder.when(builder.unlikely(builder.nonzero(builder.and(flags, Value::u32(bits)))), |builder| {
             let address =
                 cell_of(instruction).map_or(Value::u64(0), |cell| builder.address(builder.generic(cell)));
             context::exchange(

@@ -105,7 +105,7 @@ impl Taint {
     /// Adds the piece at this byte, for which a hook has just returned `origin`.
     pub fn with_piece_from_hook(self, builder: &Builder, origin: Value, offset: usize, bytes: u32) -> Self {
         let given = item_field(builder, Type::int(8 * bytes), offset_of!(Item, undefined)).aligned(8);
-        let piece = builder.select(builder.nonzero(origin), given, given.ty().zero());
+        let piece = builder.select(builder.unlikely(builder.nonzero(origin)), given, given.ty().zero());
         let bits = builder.or(self.bits, placed(builder, piece, 8 * offset as u32, self.width()));
         Self { bits, origin: either(builder, [self.origin, origin]) }
     }

@@ -17,6 +17,12 @@ use crate::cpu::kernel::Dispatch;
 /// How far below `suspend`'s locals the switch of stacks may save registers.
 const SWITCH_BYTES: usize = 256;
 
+/// Has the compiler lay out the path that calls it away from the usual one. A jump costs the loop over lanes as much as
+/// several instructions do.
+#[cold]
+#[inline(always)]
+pub fn seldom() {}
+
 /// Zeroed bytes, aligned for frames and for shared memory.
 pub struct Buffer {
     start: *mut u8,
@@ -108,11 +114,13 @@ impl Frames {
         // SAFETY: the arena has a frame for each item, and the submitter vouched for the kernel.
         unsafe {
             if let Some(stacks) = &mut self.stacks {
+                seldom();
                 return stacks.start(self.entry, item);
             }
             (*item).frame = self.arena.start.add(self.next);
             self.next += self.stride;
             if self.is_ahead {
+                seldom();
                 self.is_ahead = false;
             } else {
                 (self.entry)(item);
@@ -150,7 +158,10 @@ impl Frames {
         unsafe {
             match &mut self.stacks {
                 None => (self.resume)(item),
-                Some(stacks) => stacks.resume(item),
+                Some(stacks) => {
+                    seldom();
+                    stacks.resume(item);
+                }
             }
         }
     }
@@ -163,7 +174,10 @@ impl Frames {
                 self.next -= self.stride;
             }
             None => {}
-            Some(stacks) => stacks.retire(item.index as usize),
+            Some(stacks) => {
+                seldom();
+                stacks.retire(item.index as usize);
+            }
         }
     }
 

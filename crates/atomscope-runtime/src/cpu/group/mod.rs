@@ -29,7 +29,7 @@ pub use named::{NAMED_BARRIERS, NamedArrival};
 pub use probe::Probe;
 
 use crate::cpu::kernel::{Dispatch, unflatten};
-use frames::Frames;
+use frames::{Frames, seldom};
 use wave::Wave;
 pub use wave::{lanes, select};
 
@@ -413,6 +413,7 @@ impl Runner {
                     self.frames.resume(pointer);
                 }
                 if matches!((*pointer).wait, Wait::Poll | Wait::Preempted | Wait::Step) {
+                    seldom();
                     self.keep_going(pointer, is_new(lane), observer);
                 }
                 &*pointer
@@ -430,6 +431,7 @@ impl Runner {
             } else if item.wait == Wait::Wave && call.get_or_insert(item).site == item.site {
                 at_call |= 1 << lane;
             } else {
+                seldom();
                 elsewhere |= 1 << lane;
                 self.set_aside(index, 1 << lane, item);
             }

@@ -107,6 +107,11 @@ impl Binding {
     }
 
     #[inline(always)]
+    pub fn is_in_shared(&self) -> bool {
+        self.ready[0].is_none()
+    }
+
+    #[inline(always)]
     pub fn holds(&self, address: Address, bytes: usize) -> bool {
         self.range.contains(&address) && bytes <= self.range.end - address
     }

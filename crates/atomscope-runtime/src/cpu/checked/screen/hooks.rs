@@ -11,8 +11,10 @@ use atomscope_image::asynchronous::AsyncCall;
 use super::Doubt;
 use super::arithmetic::prefetch;
 use super::atomics::AtomicCall;
+use super::bindings::Binding;
 use super::job::Deed;
 use super::pages::PAGE_BYTES;
+use super::quick::Quick;
 use super::worker::Worker;
 use crate::Address;
 use crate::cpu::checked::homes::{BasedAccess, Homes, Verdict};
@@ -54,9 +56,9 @@ unsafe fn worker_of<'a>(group: *const Group) -> &'a mut Worker<'a> {
 /// # Safety
 /// The bytes are valid.
 #[inline(always)]
-unsafe fn loaded(address: *const u8, bytes: usize) -> Loaded {
+unsafe fn loaded(address: Address, bytes: usize) -> Loaded {
     // SAFETY: the caller vouches for them.
-    Loaded { bits: unsafe { read_bits(address as Address, bytes) }, flag: 0 }
+    Loaded { bits: unsafe { read_bits(address, bytes) }, flag: 0 }
 }
 
 /// From the arguments of [`CheckHooks::word_atomic`].
@@ -104,67 +106,124 @@ macro_rules! hooks {
     )*};
 }
 
-// Each quick hook leaves the rest to the next in a tail call, which costs the accesses that succeed nothing.
-hooks! {
-    fn load<BYTES>(worker of group, item, site, address: *const u8) -> Loaded {
-        match worker.try_usual_read(item, site, address as Address, BYTES) {
-            Some(()) => loaded(address, BYTES),
-            None if worker.is_bound_to_shared(site) => load_shared::<BYTES>(group, item, site, address),
-            None => load_global::<BYTES>(group, item, site, address),
+/// Defines the further tries of a plain access whose site is quick at its address. Each is a function of its own, so that
+/// it needs so few registers that it saves none.
+macro_rules! tries {
+    ($(fn $name:ident($worker:ident, $access:ident $(, $bits:ident)?) $(-> $result:ty)? { $test:expr => $then:expr, else $next:ident })*) => {$(
+        #[inline(never)]
+        unsafe extern "C" fn $name<const BYTES: usize>(
+            worker: *mut Worker, item: u32, site: u32, address: Address, $($bits: u64,)? binding: *const Binding,
+        ) $(-> $result)? {
+            // SAFETY: the hook has passed its worker and the site's binding, which no quick access changes. The bytes are
+            // touched only once the worker has found them valid.
+            unsafe {
+                let ($worker, $access) = (&mut *worker, Quick { binding: &*binding, item, address, bytes: BYTES });
+                match $test {
+                    Some(()) => $then,
+                    None => $next::<BYTES>(worker, item, site, address, $($bits,)? binding),
+                }
+            }
         }
-    }
+    )*};
+}
 
-    fn load_shared<BYTES>(worker of group, item, site, address: *const u8) -> Loaded {
-        match worker.try_in_shared(item, site, address as Address, BYTES, Touch::Read) {
-            Some(()) => loaded(address, BYTES),
-            None => load_in_full::<BYTES>(group, item, site, address),
-        }
+tries! {
+    fn load_shared(worker, access) -> Loaded {
+        worker.try_in_shared(access, Touch::Read) => loaded(access.address, BYTES), else load_in_full
     }
-
-    fn load_global<BYTES>(worker of group, item, site, address: *const u8) -> Loaded {
-        match worker.try_in_global(item, site, address as Address, BYTES, Touch::Read) {
-            Some(()) => loaded(address, BYTES),
-            None => load_in_full::<BYTES>(group, item, site, address),
-        }
+    fn load_usual(worker, access) -> Loaded {
+        worker.try_usual_in_global(access) => loaded(access.address, BYTES), else load_global
     }
+    fn load_global(worker, access) -> Loaded {
+        worker.try_in_global(access, Touch::Read) => loaded(access.address, BYTES), else load_own
+    }
+    fn load_own(worker, access) -> Loaded {
+        worker.try_after_own_write(access, Touch::Read) => loaded(access.address, BYTES), else load_in_full
+    }
+    fn store_shared(worker, access, bits) {
+        worker.try_in_shared(access, Touch::Write) => write_bits(access.address, BYTES, bits), else store_in_full
+    }
+    fn store_global(worker, access, bits) {
+        worker.try_in_global(access, Touch::Write) => write_bits(access.address, BYTES, bits), else store_own
+    }
+    fn store_own(worker, access, bits) {
+        worker.try_after_own_write(access, Touch::Write) => write_bits(access.address, BYTES, bits), else store_in_full
+    }
+}
 
-    fn load_in_full<BYTES>(worker of _, item, site, address: *const u8) -> Loaded {
-        worker.require(item, site, address, BYTES as u64, Touch::Read);
+/// # Safety
+/// A hook has passed its worker.
+#[inline(never)]
+unsafe extern "C" fn load_in_full<const BYTES: usize>(
+    worker: *mut Worker,
+    item: u32,
+    site: u32,
+    address: Address,
+    _: *const Binding,
+) -> Loaded {
+    // SAFETY: the caller vouches for the worker, and the worker for the bytes.
+    unsafe {
+        (*worker).require(item, site, address, BYTES as u64, Touch::Read);
         // If the compiler knew the flag, it would set it again after calls of this hook, which then were no tail calls.
         std::hint::black_box(loaded(address, BYTES))
     }
+}
 
-    fn store<BYTES>(worker of group, item, site, address: *mut u8, bits: u64, origin: u32) {
-        let outcome = match origin {
-            0 if worker.is_bound_to_shared(site) => worker.try_in_shared(item, site, address as Address, BYTES, Touch::Write),
-            0 => worker.try_in_global(item, site, address as Address, BYTES, Touch::Write),
-            _ => None,
+/// # Safety
+/// As for [`load_in_full`].
+#[inline(never)]
+unsafe extern "C" fn store_in_full<const BYTES: usize>(
+    worker: *mut Worker,
+    item: u32,
+    site: u32,
+    address: Address,
+    bits: u64,
+    _: *const Binding,
+) {
+    // SAFETY: the caller vouches for the worker, and the worker for the bytes.
+    unsafe {
+        (*worker).require(item, site, address, BYTES as u64, Touch::Write);
+        write_bits(address, BYTES, bits);
+    }
+}
+
+// Each quick hook leaves the rest to the next in a tail call, which costs the accesses that succeed nothing.
+hooks! {
+    fn load<BYTES>(worker of _, item, site, address: *const u8) -> Loaded {
+        let address = address as Address;
+        let Some(binding) = worker.quick_binding(site, address).map(std::ptr::from_ref) else {
+            return load_in_full::<BYTES>(worker, item, site, address, std::ptr::null());
         };
-        match outcome {
-            Some(()) => write_bits(address as Address, BYTES, bits),
-            None => store_in_full::<BYTES>(group, item, site, address, bits, origin),
+        if !(*binding).is_in_shared() {
+            return load_usual::<BYTES>(worker, item, site, address, binding);
+        }
+        match worker.try_usual_in_shared(Quick { binding: &*binding, item, address, bytes: BYTES }) {
+            Some(()) => loaded(address, BYTES),
+            None => load_shared::<BYTES>(worker, item, site, address, binding),
         }
     }
 
-    fn store_in_full<BYTES>(worker of _, item, site, address: *mut u8, bits: u64, origin: u32) {
-        if origin != 0 {
-            worker.stop(Doubt::UNINITIALISED);
+    fn store<BYTES>(worker of _, item, site, address: *mut u8, bits: u64, origin: u32) {
+        let address = address as Address;
+        match worker.quick_binding(site, address).map(std::ptr::from_ref) {
+            _ if origin != 0 => worker.stop_for_uninitialised(),
+            Some(binding) if (*binding).is_in_shared() => store_shared::<BYTES>(worker, item, site, address, bits, binding),
+            Some(binding) => store_global::<BYTES>(worker, item, site, address, bits, binding),
+            None => store_in_full::<BYTES>(worker, item, site, address, bits, std::ptr::null()),
         }
-        worker.require(item, site, address, BYTES as u64, Touch::Write);
-        write_bits(address as Address, BYTES, bits);
     }
 
     fn copy(worker of _, item, site, store_site: u32, to: *mut u8, from: *const u8, bytes: u64) {
         if bytes > 0 {
-            worker.require(item, site, from, bytes, Touch::Read);
-            worker.require(item, store_site, to, bytes, Touch::Write);
+            worker.require(item, site, from as Address, bytes, Touch::Read);
+            worker.require(item, store_site, to as Address, bytes, Touch::Write);
             to.copy_from(from, bytes as usize);
         }
     }
 
     fn fill(worker of _, item, site, to: *mut u8, byte: u32, bytes: u64) {
         if bytes > 0 {
-            worker.require(item, site, to, bytes, Touch::Write);
+            worker.require(item, site, to as Address, bytes, Touch::Write);
             to.write_bytes(byte as u8, bytes as usize);
         }
     }
@@ -251,9 +310,14 @@ hooks! {
 impl Worker<'_> {
     /// Returns only if the access may be made.
     #[inline(always)]
-    fn require(&mut self, item: u32, site: u32, address: *const u8, bytes: u64, touch: Touch) {
-        let outcome = self.access(item, site, address as Address, bytes as usize, touch);
+    fn require(&mut self, item: u32, site: u32, address: Address, bytes: u64, touch: Touch) {
+        let outcome = self.access(item, site, address, bytes as usize, touch);
         self.or_stop(outcome);
+    }
+
+    #[cold]
+    extern "C" fn stop_for_uninitialised(&self) {
+        self.stop(Doubt::UNINITIALISED)
     }
 
     #[inline(always)]

@@ -90,19 +90,28 @@ impl Tracked {
         static SETTLED: [AtomicU32; PAGE_BYTES] =
             [const { AtomicU32::new(GroupMarker::SETTLED) }; PAGE_BYTES];
         let cells = page.plane(Plane::Plain).filter(|_| page.is_initialised).map(|all| &all[..page.cells()]);
-        let is_settled = cells.is_some_and(|cells| cells.iter().all(|cell| lowest.is_settled(cell)));
+        let is_settled = cells.is_some_and(|cells| cells.iter().all(|cell| lowest.is_settled(cell.load(Ordering::Relaxed))));
         if is_settled {
             self.ready_slot(page, Use::Read).store(SETTLED.as_ptr().cast_mut().cast(), Ordering::Release);
         }
         is_settled
     }
 
+    /// The one that holds this offset, if some thread has made it.
+    #[inline(always)]
+    pub fn page_at<'a>(&self, offset: usize) -> Option<&'a Page<'a>> {
+        let page = self.tables.get(self.page_index(offset))?;
+        // SAFETY: this table holds only pages in the arena.
+        unsafe { page.load(Ordering::Acquire).cast::<Page>().as_ref() }
+    }
+
     fn ready_slot(&self, page: &Page, what: Use) -> &AtomicPtr<()> {
         &self.tables[what as usize * self.pages + page.offset / PAGE_BYTES]
     }
 
-    fn slot(&self, offset: usize) -> &AtomicPtr<()> {
-        &self.tables[Use::COUNT * self.pages + offset / PAGE_BYTES]
+    #[inline(always)]
+    fn page_index(&self, offset: usize) -> usize {
+        Use::COUNT * self.pages + offset / PAGE_BYTES
     }
 }
 
@@ -153,12 +162,8 @@ impl<'a> PageMaker<'a> {
         allocations: &Allocations,
         offset: usize,
     ) -> Result<&'a Page<'a>, Doubt> {
-        let mut page = tracked.slot(offset).load(Ordering::Acquire);
-        if page.is_null() {
-            page = self.make_page(tracked, &allocations[tracked.index], offset - offset % PAGE_BYTES)?;
-        }
-        // SAFETY: the table holds only pages in the arena.
-        Ok(unsafe { &*page.cast() })
+        let make = || self.make_page(tracked, &allocations[tracked.index], offset - offset % PAGE_BYTES);
+        tracked.page_at(offset).map_or_else(make, Ok)
     }
 
     #[cold]
@@ -167,7 +172,7 @@ impl<'a> PageMaker<'a> {
         tracked: &Tracked,
         allocation: &Allocation,
         offset: usize,
-    ) -> Result<*mut (), Doubt> {
+    ) -> Result<&'a Page<'a>, Doubt> {
         let (start, bytes) = (allocation.start + offset, PAGE_BYTES.min(allocation.bytes - offset));
         let new = self.supply.take(self.arena, size_of::<Page>())?.cast::<Page>();
         let page = Page {
@@ -181,13 +186,12 @@ impl<'a> PageMaker<'a> {
         };
         // SAFETY: the room is ours and aligned. A page owns nothing, so it need not be dropped.
         unsafe { new.write(page) };
-        let slot = tracked.slot(offset);
-        let earlier = slot
-            .compare_exchange(std::ptr::null_mut(), new.cast(), Ordering::Release, Ordering::Acquire)
-            .err();
-        // SAFETY: it has just been written.
-        self.made.extend(earlier.is_none().then(|| unsafe { &*new }));
-        Ok(earlier.unwrap_or(new.cast()))
+        let slot = &tracked.tables[tracked.page_index(offset)];
+        let is_first =
+            slot.compare_exchange(std::ptr::null_mut(), new.cast(), Ordering::Release, Ordering::Relaxed).is_ok();
+        let page = tracked.page_at(offset).expect("this thread or another has made it");
+        self.made.extend(is_first.then_some(page));
+        Ok(page)
     }
 
     /// The page's cells of this plane that hold so many bytes from an offset in the allocation.

@@ -14,10 +14,26 @@ use super::atomics::{AtomicCall, AtomicMarks, NO_RESULT};
 use super::bindings::{AtomicBinding, Binding, cell_bytes};
 use super::job::Deed;
 use super::list::Joining;
-use super::pages::PAGE_BYTES;
+use super::pages::{PAGE_BYTES, Plane};
 use super::worker::Worker;
 use crate::Address;
 use crate::cpu::checked::memory::raw::read_bits;
+
+/// A plain access of a constant size.
+#[derive(Clone, Copy)]
+pub struct Quick<'a> {
+    pub binding: &'a Binding,
+    pub item: u32,
+    pub address: Address,
+    pub bytes: usize,
+}
+
+impl Quick<'_> {
+    #[inline(always)]
+    fn offset(self) -> usize {
+        self.address - self.binding.base
+    }
+}
 
 impl Binding {
     /// The marks of an access at an address where the site [is quick](Self::is_quick_at). `which` is an index into
@@ -43,7 +59,7 @@ fn all(cells: &[AtomicU32], test: impl Fn(&AtomicU32) -> bool) -> bool {
 
 impl<'a> Worker<'a> {
     #[inline(always)]
-    fn quick_binding(&self, site: u32, address: Address) -> Option<&Binding> {
+    pub fn quick_binding(&self, site: u32, address: Address) -> Option<&Binding> {
         // SAFETY: there is a binding for each of the code's sites.
         Some(unsafe { self.bindings.get_unchecked(site as usize) })
             .filter(|binding| binding.is_quick_at(address))
@@ -54,57 +70,36 @@ impl<'a> Worker<'a> {
         is_done.then(|| self.accesses += 1)
     }
 
-    /// For the first read of a cell, and a read of what many others have read.
+    /// This and the next four are for a binding that [is quick](Binding::is_quick_at) at the address. These two take the
+    /// first read of a cell, and a read of what many others have read.
     #[inline(always)]
-    pub fn try_usual_read(&mut self, item: u32, site: u32, address: Address, bytes: usize) -> Option<()> {
-        let (binding, marker) = (self.quick_binding(site, address)?, &self.marker);
-        let is_done = match binding.ready[0] {
-            None => {
-                let offset = address - binding.base;
-                self.shared.try_usual_read(offset, bytes, item)
-            }
-            Some(_) => all(
-                binding.ready_cells(0, address, bytes)?,
-                #[inline(always)]
-                |cell| marker.try_usual_read(cell, binding.visit, item),
-            ),
-        };
+    pub fn try_usual_in_shared(&mut self, access: Quick) -> Option<()> {
+        let is_done = self.shared.try_usual_read(access.offset(), access.bytes, access.item);
         self.counted(is_done)
     }
 
     #[inline(always)]
-    pub fn is_bound_to_shared(&self, site: u32) -> bool {
-        self.bindings.get(site as usize).is_some_and(|binding| binding.ready[0].is_none())
-    }
-
-    /// For a site that [is bound to shared memory](Self::is_bound_to_shared).
-    #[inline(always)]
-    pub fn try_in_shared(
-        &mut self,
-        item: u32,
-        site: u32,
-        address: Address,
-        bytes: usize,
-        touch: Touch,
-    ) -> Option<()> {
-        let offset = address - self.quick_binding(site, address)?.base;
-        let is_done = self.shared.try_touch(offset, bytes, item, touch);
-        self.counted(is_done)
-    }
-
-    #[inline(always)]
-    pub fn try_in_global(
-        &mut self,
-        item: u32,
-        site: u32,
-        address: Address,
-        bytes: usize,
-        touch: Touch,
-    ) -> Option<()> {
-        let (binding, marker) = (self.quick_binding(site, address)?, &self.marker);
-        let mark = GroupMarker::mark(Some(binding.visit).filter(|&visit| marker.is_current(visit))?, item);
+    pub fn try_usual_in_global(&mut self, Quick { binding, item, address, bytes }: Quick) -> Option<()> {
         let is_done = all(
             binding.ready_cells(0, address, bytes)?,
+            #[inline(always)]
+            |cell| self.marker.try_usual_read(cell, binding.visit, item),
+        );
+        self.counted(is_done)
+    }
+
+    #[inline(always)]
+    pub fn try_in_shared(&mut self, access: Quick, touch: Touch) -> Option<()> {
+        let is_done = self.shared.try_touch(access.offset(), access.bytes, access.item, touch);
+        self.counted(is_done)
+    }
+
+    /// For cells that the screen has not written.
+    #[inline(always)]
+    pub fn try_in_global(&mut self, access: Quick, touch: Touch) -> Option<()> {
+        let (marker, mark) = (&self.marker, self.current_mark(access)?);
+        let is_done = all(
+            access.binding.ready_cells(0, access.address, access.bytes)?,
             #[inline(always)]
             |cell| {
                 Found::NoWrite
@@ -112,6 +107,31 @@ impl<'a> Worker<'a> {
             },
         );
         self.counted(is_done)
+    }
+
+    /// For cells that this group has written, as in a loop that adds to an element of its output.
+    #[inline(always)]
+    pub fn try_after_own_write(&mut self, access: Quick, touch: Touch) -> Option<()> {
+        let (marker, mark, offset) = (&self.marker, self.current_mark(access)?, access.offset());
+        let page = access.binding.tracked().filter(|_| !access.binding.is_read_only)?.page_at(offset)?;
+        let (writes, reads) = (page.plane(Plane::Plain)?, page.plane(Plane::ReadsSinceWrite));
+        let width = cell_bytes(access.bytes);
+        for index in (offset % PAGE_BYTES / width..).take(access.bytes / width) {
+            let (write, reads) = (writes.get(index)?, reads.and_then(|reads| reads.get(index)));
+            marker.follows_write(write, mark).then_some(())?;
+            if touch == Touch::Read {
+                marker.read_after_write(reads?, mark);
+            } else {
+                marker.write(write, mark);
+                reads.is_none_or(|reads| marker.clear(reads, mark)).then_some(())?;
+            }
+        }
+        self.counted(true)
+    }
+
+    #[inline(always)]
+    fn current_mark(&self, Quick { binding, item, .. }: Quick) -> Option<u32> {
+        self.marker.is_current(binding.visit).then(|| GroupMarker::mark(binding.visit, item))
     }
 
     #[inline(always)]
@@ -168,7 +188,7 @@ impl<'a> Worker<'a> {
             .filter(|binding| binding.atomic.is_for(call.modes))?;
         let AtomicBinding { arithmetic, may_wait, .. } = binding.atomic;
         let arithmetic = Arithmetic { op: op.unwrap_or(arithmetic.op), ..arithmetic };
-        let loaded = if binding.ready[0].is_none() {
+        let loaded = if binding.is_in_shared() {
             self.try_shared_atomic(call, arithmetic)
         } else if op.is_none() && may_wait && !self.needs_results {
             let marks = self.ready_marks(call, true)?;

@@ -359,10 +359,12 @@ pub enum CopyStep {
 /// work-item's frame or stack. Arguments start with the group, the work-item and the site.
 #[repr(C)]
 pub struct CheckHooks {
-    /// For 1, 2, 4 and 8 bytes. The flag is their [origin](Item::taint).
-    pub load: [unsafe extern "C" fn(*const Group, u32, u32, address: *const u8) -> Loaded; 4],
-    /// For the same sizes.
-    pub store: [unsafe extern "C" fn(*const Group, u32, u32, address: *mut u8, bits: u64, origin: u32); 4],
+    /// For 1, 2, 4 and 8 bytes. The flag is their [origin](Item::taint). The second four do the same, and may be quicker
+    /// in shared memory.
+    pub load: [[unsafe extern "C" fn(*const Group, u32, u32, address: *const u8) -> Loaded; 4]; 2],
+    /// In the same order.
+    pub store:
+        [[unsafe extern "C" fn(*const Group, u32, u32, address: *mut u8, bits: u64, origin: u32); 4]; 2],
     /// `memmove`, with a load site and a store site. Either side may be private.
     pub copy: unsafe extern "C" fn(
         *const Group,

@@ -181,7 +181,8 @@ impl Layer {
         let marks = of_runs.chain(each.iter().copied().enumerate().filter(|&(_, mark)| mark != 0));
         let width = 1 << self.cell_shift;
         marks.flat_map(move |(cell, mark)| {
-            let starts = ((cell as u64) << self.shift..(cell as u64 + 1) << self.shift).step_by(width as usize);
+            let starts =
+                ((cell as u64) << self.shift..(cell as u64 + 1) << self.shift).step_by(width as usize);
             starts.map(move |start| (start..start + width, mark))
         })
     }

@@ -287,6 +287,12 @@ impl GroupMarker {
         Self { care: Care::Alone, ..self.clone() }.read(reads, mark);
     }
 
+    /// Does what [`Self::write`] does if nothing has used the cell. Returns whether it did.
+    #[inline(always)]
+    pub fn try_first_write(&self, cell: &AtomicU32, mark: u32) -> bool {
+        cell.load(Relaxed) == 0 && self.claim(cell, mark | WRITTEN, Care::ExceptClaimsByWrites)
+    }
+
     #[inline(always)]
     pub fn write(&self, cell: &AtomicU32, mark: u32) -> Found {
         let old = cell.load(Relaxed);

@@ -102,6 +102,17 @@ impl SharedScreen {
         true
     }
 
+    /// The same for a write that is the first access since the last barrier.
+    #[inline(always)]
+    pub fn try_first_write(&mut self, offset: usize, bytes: usize, item: u32) -> bool {
+        let Some([first, last]) = self.first_and_last(offset, bytes) else { return false };
+        let (mine, since) =
+            (self.now | u64::from(item) << FLAG_BITS | Touch::Write as u64, self.barrier_passed);
+        let cells =
+            self.cells.get_mut(first..last + 1).filter(|cells| cells.iter().all(|&cell| cell < since));
+        cells.map(|cells| cells.fill(mine)).is_some()
+    }
+
     /// Does what [`Self::touch`] does for such an access, or returns false having changed only what that will change too.
     #[inline(always)]
     pub fn try_touch(&mut self, offset: usize, bytes: usize, item: u32, touch: Touch) -> bool {

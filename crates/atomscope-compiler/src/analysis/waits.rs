@@ -63,7 +63,7 @@ pub fn terminates_in_isolation(looped: &Loop, sites: &[Site]) -> bool {
 
 /// Whether the loop ends with the first compare-exchange that succeeds, and otherwise expects what
 /// that found. It goes round again only when the cell has changed, so it needs no other to run.
-fn only_retries(looped: &Loop, sites: &[Site]) -> bool {
+pub fn only_retries(looped: &Loop, sites: &[Site]) -> bool {
     let retries = |instruction: Value| {
         let Some(Marker::Atomic(cas)) = Marker::of(instruction) else { return false };
         let (retry, expected) = (Retry(cas), uncast(cas.expected));

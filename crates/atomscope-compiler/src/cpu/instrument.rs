@@ -91,6 +91,12 @@ fn nth_hook(array: usize, index: u32) -> usize {
     array + index as usize * size_of::<usize>()
 }
 
+/// The same for a load or a store.
+fn plain_hook(arrays: usize, space: Space, bytes: u32) -> usize {
+    const SIZES: u32 = 4;
+    nth_hook(arrays, SIZES * u32::from(space == Space::Shared) + bytes.ilog2())
+}
+
 fn loaded_type() -> Type {
     Type::structure(&[Type::int(64); 2])
 }
@@ -237,10 +243,10 @@ impl Instrumenter<'_> {
                 return builder
                     .pair(builder.freeze(builder.load(ty, pointer).aligned(1)), taint.packed(builder));
             }
-            let (slot, mut taint) = (builder.slot(ty), untainted);
+            let (slot, space, mut taint) = (builder.slot(ty), space_of(pointer), untainted);
             for &(offset, bytes, site) in &pieces {
                 let address = builder.offset(builder.generic(pointer), offset);
-                let sized = nth_hook(offset_of!(CheckHooks, load), bytes.ilog2());
+                let sized = plain_hook(offset_of!(CheckHooks, load), space, bytes);
                 let loaded = hook(builder, sized, loaded_type(), site, &[address]);
                 let bits = builder.resize(builder.extract(loaded, 0), bytes * 8);
                 builder.store(bits, builder.offset(slot, offset)).aligned(1);
@@ -272,7 +278,7 @@ impl Instrumenter<'_> {
                 builder.store(value, pointer).aligned(1).set_volatile(store.is_volatile());
                 return;
             }
-            let (slot, taint) = (builder.slot(value.ty()), self.taints.get(value));
+            let (slot, space, taint) = (builder.slot(value.ty()), space_of(pointer), self.taints.get(value));
             builder.store(value, slot);
             for &(offset, bytes, site) in &pieces {
                 let bits = builder
@@ -284,7 +290,7 @@ impl Instrumenter<'_> {
                 ];
                 hook(
                     builder,
-                    nth_hook(offset_of!(CheckHooks, store), bytes.ilog2()),
+                    plain_hook(offset_of!(CheckHooks, store), space, bytes),
                     Type::void(),
                     site,
                     &arguments,

@@ -10,7 +10,7 @@ use atomscope_image::{Site, SiteKind, WaveOp};
 use super::context;
 use crate::analysis::calls::calls_program_code;
 use crate::analysis::loops::{Loop, Loops};
-use crate::analysis::waits::{forces_rereading, is_poll, probes, terminates_in_isolation};
+use crate::analysis::waits::{forces_rereading, is_poll, only_retries, probes, terminates_in_isolation};
 use crate::form::{Marker, WaveCall};
 use crate::ir::{Block, Builder, Opcode, Type, Value};
 use crate::lockstep::own_wave_may_end;
@@ -21,6 +21,9 @@ const ITERATIONS_BEFORE_PREEMPTION: u32 = 1024;
 
 /// A loop that polls another cell each time is mostly a search, which soon ends by itself.
 const PROBES_BEFORE_WAITING: u32 = 32;
+
+/// In checked code, such a loop or one that retries a compare-exchange would be resumed at once at first.
+const CHECKED_TRIES_BEFORE_WAITING: u32 = 4;
 
 /// A called function's wave calls go before its caller's.
 const KERNEL_RANK: u64 = 1 << 31;
@@ -171,7 +174,10 @@ impl Plan {
             // Under `check`, a weak compare-exchange fails spuriously, and schedules matter.
             _ if each.is_counted() || !checked && terminates_in_isolation(each, sites) => None,
             _ if !checked && probes(each) => Some((Wait::Poll, PROBES_BEFORE_WAITING)),
-            _ if each.instructions().any(may_wait) => Some((Wait::Poll, 1)),
+            _ if each.instructions().any(may_wait) => {
+                let soon_ends = checked && (only_retries(each, sites) || probes(each));
+                Some((Wait::Poll, if soon_ends { CHECKED_TRIES_BEFORE_WAITING } else { 1 }))
+            }
             _ => (checked && function.is_kernel()).then_some((Wait::Preempted, ITERATIONS_BEFORE_PREEMPTION)),
         };
         let mut edges = Vec::new();
@@ -198,7 +204,7 @@ impl Plan {
     }
 
     pub fn insert(&self, sites: &mut Sites) {
-        let mut countdown = None;
+        let mut countdowns = HashMap::new();
         for edge in &self.edges {
             let reconverges = edge.wave_sites.iter().any(|&site| is_unmasked(site, sites));
             if edge.wait.is_none() && !reconverges {
@@ -214,7 +220,7 @@ impl Plan {
                         context::wait(builder, wait, site);
                     } else {
                         let countdown =
-                            *countdown.get_or_insert_with(|| new_countdown(self.function, period));
+                            *countdowns.entry(period).or_insert_with(|| new_countdown(self.function, period));
                         wait_periodically(builder, countdown, period, (wait, site));
                     }
                 }

@@ -45,24 +45,24 @@ pub static HOOKS: Hooks = Hooks {
 };
 
 pub static CHECK_HOOKS: CheckHooks = CheckHooks {
-    load: [load::<1>, load::<2>, load::<4>, load::<8>],
-    store: [store::<1>, store::<2>, store::<4>, store::<8>],
+    load: [[load::<1>, load::<2>, load::<4>, load::<8>]; 2],
+    store: [[store::<1>, store::<2>, store::<4>, store::<8>]; 2],
     word_atomic: [word_atomic::<0>, word_atomic::<1>, word_atomic::<2>, word_atomic::<3>],
     atomic: wide_atomic,
     ..FULL_CHECK_HOOKS
 };
 
 pub static TRIAL_HOOKS: CheckHooks = CheckHooks {
-    load: [trial_load::<1>, trial_load::<2>, trial_load::<4>, trial_load::<8>],
-    store: [trial_store::<1>, trial_store::<2>, trial_store::<4>, trial_store::<8>],
+    load: [[trial_load::<1>, trial_load::<2>, trial_load::<4>, trial_load::<8>]; 2],
+    store: [[trial_store::<1>, trial_store::<2>, trial_store::<4>, trial_store::<8>]; 2],
     word_atomic: [trial_atomic::<0>, trial_atomic::<1>, trial_atomic::<2>, trial_atomic::<3>],
     atomic: trial_wide_atomic,
     ..FULL_CHECK_HOOKS
 };
 
 pub static UNCHECKED_HOOKS: CheckHooks = CheckHooks {
-    load: [unchecked_load::<1>, unchecked_load::<2>, unchecked_load::<4>, unchecked_load::<8>],
-    store: [unchecked_store::<1>, unchecked_store::<2>, unchecked_store::<4>, unchecked_store::<8>],
+    load: [[unchecked_load::<1>, unchecked_load::<2>, unchecked_load::<4>, unchecked_load::<8>]; 2],
+    store: [[unchecked_store::<1>, unchecked_store::<2>, unchecked_store::<4>, unchecked_store::<8>]; 2],
     word_atomic: [unchecked_atomic::<0>, unchecked_atomic::<1>, unchecked_atomic::<2>, unchecked_atomic::<3>],
     atomic: unchecked_wide_atomic,
     ..FULL_CHECK_HOOKS
@@ -70,8 +70,8 @@ pub static UNCHECKED_HOOKS: CheckHooks = CheckHooks {
 
 /// These never try the fast path.
 pub static FULL_CHECK_HOOKS: CheckHooks = CheckHooks {
-    load: [load_in_full; 4],
-    store: [store_in_full; 4],
+    load: [[load_in_full; 4]; 2],
+    store: [[store_in_full; 4]; 2],
     word_atomic: [word_atomic_in_full; 4],
     copy,
     fill,

@@ -11,9 +11,10 @@ use atomscope_image::abi::Modes;
 use atomscope_image::{Manner, Site};
 
 use super::Doubt;
+use super::arithmetic::prefetch;
 use super::job::{Deed, View};
 use super::list::Joining;
-use super::pages::{ReadyPages, Tracked, Use};
+use super::pages::{PAGE_BYTES, ReadyPages, Tracked, Use};
 use super::worker::Worker;
 use crate::Address;
 use crate::cpu::checked::memory::restrictions::has_rival_buffers;
@@ -109,6 +110,19 @@ impl Binding {
     #[inline(always)]
     pub fn is_in_shared(&self) -> bool {
         self.ready[0].is_none()
+    }
+
+    /// Those of an atomic's cell, at an address that it holds.
+    #[inline(always)]
+    pub fn prefetch_marks(&self, address: Address) {
+        let offset = address - self.base;
+        for ready in self.ready {
+            // SAFETY: the binding is this screen's, and holds the address.
+            if let Some(marks) = ready.and_then(|ready| unsafe { ready.get(offset) }) {
+                // A cell is mostly as wide as its mark.
+                prefetch(marks.addr().get() + offset % PAGE_BYTES);
+            }
+        }
     }
 
     #[inline(always)]

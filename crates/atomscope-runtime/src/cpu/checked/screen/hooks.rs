@@ -13,7 +13,6 @@ use super::arithmetic::prefetch;
 use super::atomics::AtomicCall;
 use super::bindings::Binding;
 use super::job::Deed;
-use super::pages::PAGE_BYTES;
 use super::quick::Quick;
 use super::worker::Worker;
 use crate::Address;
@@ -28,8 +27,14 @@ pub static HOOKS: Hooks =
     Hooks { print, trap, overflow, allocate, free, suspend: group::suspend, core, asynchronous };
 
 pub static CHECK_HOOKS: CheckHooks = CheckHooks {
-    load: [load::<1>, load::<2>, load::<4>, load::<8>],
-    store: [store::<1>, store::<2>, store::<4>, store::<8>],
+    load: [
+        [load::<1, false>, load::<2, false>, load::<4, false>, load::<8, false>],
+        [load::<1, true>, load::<2, true>, load::<4, true>, load::<8, true>],
+    ],
+    store: [
+        [store::<1, false>, store::<2, false>, store::<4, false>, store::<8, false>],
+        [store::<1, true>, store::<2, true>, store::<4, true>, store::<8, true>],
+    ],
     word_atomic: [word_in_full, word_in_full, word_cas, word_count],
     copy,
     fill,
@@ -94,9 +99,9 @@ doubting_hooks! {
 /// Defines hooks that start with the group, the work-item and the site. The body gets the worker, and may call any
 /// hook or touch any memory that the worker has vouched for.
 macro_rules! hooks {
-    ($(fn $name:ident$(<$constant:ident>)?($worker:ident of $group:pat, $item:pat, $site:pat $(, $argument:ident: $type:ty)*) $(-> $result:ty)? $body:block)*) => {$(
+    ($(fn $name:ident$(<$($constant:ident: $kind:ty),*>)?($worker:ident of $group:pat, $item:pat, $site:pat $(, $argument:ident: $type:ty)*) $(-> $result:ty)? $body:block)*) => {$(
         #[inline(never)]
-        unsafe extern "C" fn $name$(<const $constant: usize>)?(group: *const Group, item: u32, site: u32 $(, $argument: $type)*) $(-> $result)? {
+        unsafe extern "C" fn $name$(<$(const $constant: $kind),*>)?(group: *const Group, item: u32, site: u32 $(, $argument: $type)*) $(-> $result)? {
             // SAFETY: only checked code calls a hook. A body touches bytes only once its worker has found them valid.
             unsafe {
                 let ($worker, $group, $item, $site) = (worker_of(group), group, item, site);
@@ -130,9 +135,6 @@ macro_rules! tries {
 tries! {
     fn load_shared(worker, access) -> Loaded {
         worker.try_in_shared(access, Touch::Read) => loaded(access.address, BYTES), else load_in_full
-    }
-    fn load_usual(worker, access) -> Loaded {
-        worker.try_usual_in_global(access) => loaded(access.address, BYTES), else load_global
     }
     fn load_global(worker, access) -> Loaded {
         worker.try_in_global(access, Touch::Read) => loaded(access.address, BYTES), else load_own
@@ -189,27 +191,41 @@ unsafe extern "C" fn store_in_full<const BYTES: usize>(
 
 // Each quick hook leaves the rest to the next in a tail call, which costs the accesses that succeed nothing.
 hooks! {
-    fn load<BYTES>(worker of _, item, site, address: *const u8) -> Loaded {
+    fn load<BYTES: usize, EXPECTS_SHARED: bool>(worker of _, item, site, address: *const u8) -> Loaded {
         let address = address as Address;
         let Some(binding) = worker.quick_binding(site, address).map(std::ptr::from_ref) else {
             return load_in_full::<BYTES>(worker, item, site, address, std::ptr::null());
         };
-        if !(*binding).is_in_shared() {
-            return load_usual::<BYTES>(worker, item, site, address, binding);
-        }
-        match worker.try_usual_in_shared(Quick { binding: &*binding, item, address, bytes: BYTES }) {
+        let (access, is_shared) = (Quick { binding: &*binding, item, address, bytes: BYTES }, (*binding).is_in_shared());
+        let usual = match (EXPECTS_SHARED, is_shared) {
+            (true, true) => worker.try_usual_in_shared(access),
+            (false, false) => worker.try_usual_in_global(access),
+            _ => None,
+        };
+        match usual {
             Some(()) => loaded(address, BYTES),
-            None => load_shared::<BYTES>(worker, item, site, address, binding),
+            None if is_shared => load_shared::<BYTES>(worker, item, site, address, binding),
+            None => load_global::<BYTES>(worker, item, site, address, binding),
         }
     }
 
-    fn store<BYTES>(worker of _, item, site, address: *mut u8, bits: u64, origin: u32) {
+    fn store<BYTES: usize, EXPECTS_SHARED: bool>(worker of _, item, site, address: *mut u8, bits: u64, origin: u32) {
         let address = address as Address;
-        match worker.quick_binding(site, address).map(std::ptr::from_ref) {
-            _ if origin != 0 => worker.stop_for_uninitialised(),
-            Some(binding) if (*binding).is_in_shared() => store_shared::<BYTES>(worker, item, site, address, bits, binding),
-            Some(binding) => store_global::<BYTES>(worker, item, site, address, bits, binding),
-            None => store_in_full::<BYTES>(worker, item, site, address, bits, std::ptr::null()),
+        let binding = match worker.quick_binding(site, address).map(std::ptr::from_ref) {
+            _ if origin != 0 => return worker.stop_for_uninitialised(),
+            None => return store_in_full::<BYTES>(worker, item, site, address, bits, std::ptr::null()),
+            Some(binding) => binding,
+        };
+        let (access, is_shared) = (Quick { binding: &*binding, item, address, bytes: BYTES }, (*binding).is_in_shared());
+        let usual = match (EXPECTS_SHARED, is_shared) {
+            (true, true) => worker.try_first_write_in_shared(access),
+            (false, false) => worker.try_first_write_in_global(access),
+            _ => None,
+        };
+        match usual {
+            Some(()) => write_bits(address, BYTES, bits),
+            None if is_shared => store_shared::<BYTES>(worker, item, site, address, bits, binding),
+            None => store_global::<BYTES>(worker, item, site, address, bits, binding),
         }
     }
 
@@ -338,13 +354,8 @@ impl Worker<'_> {
         {
             return false;
         }
-        let offset = address - binding.base;
         prefetch(address);
-        // SAFETY: the binding is this screen's, and holds the address.
-        for marks in binding.ready.iter().filter_map(|ready| unsafe { ready.as_ref()?.get(offset) }) {
-            // A cell is mostly as wide as its mark.
-            prefetch(marks.addr().get() + offset % PAGE_BYTES);
-        }
+        binding.prefetch_marks(address);
         true
     }
 }

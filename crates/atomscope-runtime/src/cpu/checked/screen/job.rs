@@ -67,7 +67,7 @@ pub struct Job<'a> {
     /// It may have the bit [`SEQUENTIAL`] too.
     next_group: AtomicU64,
     waits: AtomicU64,
-    threads: u64,
+    pub threads: u64,
     tracked: Mutex<HashMap<AllocationIndex, Arc<Tracked>>>,
     deeds: AtomicU8,
     /// See [`super::claims`].

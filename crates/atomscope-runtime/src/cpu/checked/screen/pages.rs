@@ -90,7 +90,8 @@ impl Tracked {
         static SETTLED: [AtomicU32; PAGE_BYTES] =
             [const { AtomicU32::new(GroupMarker::SETTLED) }; PAGE_BYTES];
         let cells = page.plane(Plane::Plain).filter(|_| page.is_initialised).map(|all| &all[..page.cells()]);
-        let is_settled = cells.is_some_and(|cells| cells.iter().all(|cell| lowest.is_settled(cell.load(Ordering::Relaxed))));
+        let is_settled = cells
+            .is_some_and(|cells| cells.iter().all(|cell| lowest.is_settled(cell.load(Ordering::Relaxed))));
         if is_settled {
             self.ready_slot(page, Use::Read).store(SETTLED.as_ptr().cast_mut().cast(), Ordering::Release);
         }
@@ -187,8 +188,9 @@ impl<'a> PageMaker<'a> {
         // SAFETY: the room is ours and aligned. A page owns nothing, so it need not be dropped.
         unsafe { new.write(page) };
         let slot = &tracked.tables[tracked.page_index(offset)];
-        let is_first =
-            slot.compare_exchange(std::ptr::null_mut(), new.cast(), Ordering::Release, Ordering::Relaxed).is_ok();
+        let is_first = slot
+            .compare_exchange(std::ptr::null_mut(), new.cast(), Ordering::Release, Ordering::Relaxed)
+            .is_ok();
         let page = tracked.page_at(offset).expect("this thread or another has made it");
         self.made.extend(is_first.then_some(page));
         Ok(page)

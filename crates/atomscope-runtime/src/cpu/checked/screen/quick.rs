@@ -70,7 +70,7 @@ impl<'a> Worker<'a> {
         is_done.then(|| self.accesses += 1)
     }
 
-    /// This and the next four are for a binding that [is quick](Binding::is_quick_at) at the address. These two take the
+    /// This and the next six are for a binding that [is quick](Binding::is_quick_at) at the address. These two take the
     /// first read of a cell, and a read of what many others have read.
     #[inline(always)]
     pub fn try_usual_in_shared(&mut self, access: Quick) -> Option<()> {
@@ -84,6 +84,24 @@ impl<'a> Worker<'a> {
             binding.ready_cells(0, address, bytes)?,
             #[inline(always)]
             |cell| self.marker.try_usual_read(cell, binding.visit, item),
+        );
+        self.counted(is_done)
+    }
+
+    /// These two take a write to cells that nothing has used, or in shared memory, not since the last barrier.
+    #[inline(always)]
+    pub fn try_first_write_in_shared(&mut self, access: Quick) -> Option<()> {
+        let is_done = self.shared.try_first_write(access.offset(), access.bytes, access.item);
+        self.counted(is_done)
+    }
+
+    #[inline(always)]
+    pub fn try_first_write_in_global(&mut self, access: Quick) -> Option<()> {
+        let mark = self.current_mark(access)?;
+        let is_done = all(
+            access.binding.ready_cells(0, access.address, access.bytes)?,
+            #[inline(always)]
+            |cell| self.marker.try_first_write(cell, mark),
         );
         self.counted(is_done)
     }
@@ -194,6 +212,10 @@ impl<'a> Worker<'a> {
             let marks = self.ready_marks(call, true)?;
             self.list.try_push(call.address, call.operand, arithmetic, marks).map(|()| NO_RESULT)
         } else if self.is_up_to_date() {
+            // Which marks a compare-exchange needs depends on its cell, and one that fails is mostly tried again.
+            if op.is_some() {
+                binding.prefetch_marks(call.address);
+            }
             // SAFETY: the binding holds the cell, and this chunk has the turn.
             unsafe {
                 call.try_perform(

@@ -21,8 +21,8 @@ use crate::sync::lock;
 const MOST_BYTES_LEFT_BEHIND: usize = 32 << 20;
 /// So does a chunk whose own list has grown to this.
 const MOST_BYTES_IN_LIST: usize = 4 << 20;
-/// To apply a listed atomic takes about as long as all threads take for so many accesses.
-const ACCESSES_PER_LISTED: u64 = 128;
+/// To apply a listed atomic takes about as long as so many accesses do.
+const ACCESSES_PER_LISTED: u64 = 8;
 /// While a list is applied, the memory of the atomic that is so far ahead is fetched.
 const FETCH_AHEAD: usize = 16;
 const FETCH_AHEAD_BYTES: usize = 4 << 10;
@@ -133,7 +133,8 @@ impl<'a> Worker<'a> {
         let turns = &self.job.turns;
         self.list.sort();
         // Shorter chunks would each list nearly as many, and then wait for the one thread that applies them.
-        if self.list.pending.atomics.len() as u64 * ACCESSES_PER_LISTED > self.accesses - accesses_before {
+        let listed = self.list.pending.atomics.len() as u64;
+        if listed * ACCESSES_PER_LISTED * self.job.threads > self.accesses - accesses_before {
             self.shortest_chunk = self.chunk.end - self.chunk.start;
         }
         if !turns.leave_behind(&self.chunk, &mut self.list.pending) {

@@ -24,6 +24,9 @@ MOST_GROWTH = 12
 MOST_PER_BUFFER_BYTE = 5
 MOST_FIXED_BYTES = 200_000_000
 
+RUNS = 3
+LONG_MILLISECONDS = 10_000
+
 PLANTED_RACE = "one-race"
 LOG2_ITEMS_AROUND_RACE = 22
 
@@ -42,7 +45,7 @@ def output_of(command: Command, status: int = 0) -> str:
     return done.stdout
 
 
-def measure(command: Command) -> Measurement:
+def measure_once(command: Command) -> Measurement:
     """Of a command that launches one workload once. The program itself reads its peak, after the launch."""
     output = output_of(["env", "PRINT_MEMORY=1", *command])
     memory = re.search(r"^memory (\d+) (\d+)$", output, re.MULTILINE)
@@ -50,6 +53,15 @@ def measure(command: Command) -> Measurement:
         sys.exit(f"{output}{' '.join(command)} did not print its memory")
     (milliseconds,) = workload_times(output).values()
     return Measurement(milliseconds, int(memory[1]), int(memory[2]))
+
+
+def measure(command: Command) -> Measurement:
+    """The run with the median time. A long launch evens out the machine's noise by itself."""
+    first = measure_once(command)
+    if first.milliseconds >= LONG_MILLISECONDS:
+        return first
+    runs = [first, *(measure_once(command) for _ in range(RUNS - 1))]
+    return sorted(runs, key=lambda run: run.milliseconds)[RUNS // 2]
 
 
 def print_row(*cells: str) -> None:
@@ -65,11 +77,14 @@ def verdict(is_met: bool) -> str:
     return "yes" if is_met else "NO"
 
 
-def growth_cells(small: Measurement, large: Measurement, times_the_work: float) -> list[str]:
+def growth_cells(checked: list[Measurement], unchecked: list[Measurement], times_the_work: int) -> list[str]:
     """The growth is ten times the ratio of the two sizes' times for one work-item, so 10x is linear."""
-    growth = large.milliseconds / small.milliseconds * 10 / times_the_work
-    times = [f"{each.milliseconds:.0f}" for each in (small, large)]
-    return [*times, f"{growth:.1f}x", f"{MOST_GROWTH}x", verdict(growth <= MOST_GROWTH)]
+    growth, unchecked_growth = (
+        large.milliseconds / small.milliseconds * 10 / times_the_work for small, large in (checked, unchecked)
+    )
+    times = [f"{each.milliseconds:.0f}" for each in checked]
+    growths = [f"{growth:.1f}x", f"{unchecked_growth:.1f}x", f"{MOST_GROWTH}x"]
+    return [*times, *growths, verdict(growth <= MOST_GROWTH)]
 
 
 def memory_cells(checked: Measurement, unchecked: Measurement) -> list[str]:
@@ -91,7 +106,7 @@ def print_growth(atomscope: str, sizes: list[int], workload: str | None, scratch
     # Combining takes memory for its tables, which `check` does without.
     run = [atomscope, "run", "--backend", "cpu", "--no-combine", "--"]
     print_headings(
-        *["Workload", f"2^{small}, ms", f"2^{large}, ms", "Growth for 10x", "Goal", "Met"],
+        *["Workload", f"2^{small}, ms", f"2^{large}, ms", "Growth for 10x", "Under run", "Goal", "Met"],
         *["Buffers, MiB", "Checker, MiB", "Goal, MiB", "Met"],
     )
     programs = [cuda_program(atomscope, source, scratch) for source in ("bytes.cu", "signals.cu")]
@@ -100,11 +115,12 @@ def print_growth(atomscope: str, sizes: list[int], workload: str | None, scratch
         output_of([*run, program, "10", "1"])
         for name in workload_times(output_of([*check, program, "10", "1"])):
             if workload in (None, name):
-                at_small, at_large = ([program, str(size), "1", name] for size in sizes)
-                less, more, unchecked = map(measure, [check + at_small, check + at_large, run + at_large])
-                print_row(
-                    name, *growth_cells(less, more, 2 ** (large - small)), *memory_cells(more, unchecked)
+                checked, unchecked = (
+                    [measure([*command, program, str(size), "1", name]) for size in sizes]
+                    for command in (check, run)
                 )
+                growth = growth_cells(checked, unchecked, 2 ** (large - small))
+                print_row(name, *growth, *memory_cells(checked[-1], unchecked[-1]))
 
 
 def print_planted_race(atomscope: str, scratch: Path) -> bool:

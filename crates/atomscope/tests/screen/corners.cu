@@ -38,6 +38,16 @@ __global__ void many_barriers(unsigned *words, bool is_faulty) {
     if (threadIdx.x == 0 && blockIdx.x > 0) words[is_faulty && blockIdx.x == gridDim.x - 1 ? 0 : blockIdx.x] = 1;
 }
 
+// Each work-item keeps adding to an element that it has written. One late work-item may also read a neighbour's.
+template <class T> __global__ void accumulate(T *sums, bool is_faulty) {
+    sums[item()] = item();
+    __syncthreads();
+    for (unsigned i = 0; i < 4; i++) sums[item()] += sums[item() + (is_faulty && item() == 900 && i == 3)];
+}
+
+__global__ void write_wide(double *wide) { wide[item()] = item(); }
+__global__ void read_half(unsigned *to, const unsigned *words) { *to = words[2 * 777 + 1]; }
+
 __global__ void count(unsigned *words) { atomicAdd(words + item(), 1); }
 __global__ void draw(unsigned *tickets) { tickets[1 + item()] = atomicAdd(tickets, 1); }
 __global__ void copy(unsigned *to, const unsigned *from) { to[item()] = from[item()]; }
@@ -57,6 +67,13 @@ int main(int argc, char **argv) {
     if (scene == "sum_of_nans") sum_of_nans<<<200, 64>>>((double *)words);
     if (scene == "read_by_all") read_by_all<<<600, 32>>>(words, is_faulty);
     if (scene == "many_barriers") many_barriers<<<4096, 256>>>(words, is_faulty);
+    if (scene == "accumulate_words") accumulate<<<20, 64>>>(words, is_faulty);
+    if (scene == "accumulate_doubles") accumulate<<<20, 64>>>((double *)words, is_faulty);
+    if (scene == "half_of_a_double") {
+        write_wide<<<20, 64, 0, one>>>((double *)words);
+        if (!is_faulty) cudaStreamSynchronize(one);
+        read_half<<<1, 1, 0, two>>>(others, words);
+    }
     if (scene == "after_other_tickets" || scene == "after_many_commands") {
         count<<<20, 64, 0, one>>>(words);
         if (scene == "after_other_tickets") draw<<<1, 32, 0, two>>>(others);

@@ -71,10 +71,13 @@ fn float_sums_have_the_same_bits_and_notes() {
 }
 
 #[test]
-fn races_with_accesses_from_long_before() {
+fn races_that_only_a_stand_in_shows() {
     for (scene, kernel) in [
         ("read_by_all", "read_by_all"),
         ("many_barriers", "many_barriers"),
+        ("accumulate_words", "accumulate<unsigned int>"),
+        ("accumulate_doubles", "accumulate<double>"),
+        ("half_of_a_double", "write_wide"),
         ("after_other_tickets", "count"),
         ("after_many_commands", "count"),
     ] {
@@ -98,6 +101,16 @@ fn one_race_among_four_million_work_items() {
         large("words").args(["faulty"]).check().exits(FOUND_ERRORS).says("are checked on one thread");
     assert_eq!(faulty.kinds(), ["data-race"], "{faulty}");
     assert_eq!(faulty.findings()[0]["allocation"]["offset"], 4 * 12_345, "{faulty}");
+}
+
+#[test]
+fn a_launch_is_screened_in_parts_only_if_each_has_its_own_pages() {
+    for (scene, parts) in [("words", 4), ("scattered_words", 2)] {
+        let outcome = large(scene).check().clean();
+        assert_eq!(outcome.stderr.matches("pass the screen").count(), parts, "{scene}\n{outcome}");
+        let faulty = large(scene).args(["faulty"]).check().exits(FOUND_ERRORS);
+        assert_eq!(faulty.kinds(), ["data-race"], "{scene}\n{faulty}");
+    }
 }
 
 #[test]

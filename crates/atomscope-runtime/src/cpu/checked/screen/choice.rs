@@ -7,6 +7,7 @@ use atomscope_checker::screen::MarkFormat;
 use atomscope_image::{Execution, Interplay};
 use foldhash::HashMap;
 
+use super::parts::Parts;
 use super::{Attempt, Detail, Doubt, Passed};
 use crate::Screening;
 use crate::cpu::checked::group_state::LaunchState;
@@ -28,10 +29,10 @@ const WIDEST_SHIFT: u32 = 2;
 #[derive(Default)]
 pub struct History(HashMap<(u64, usize), Lessons>);
 
-#[derive(Clone, Copy)]
 struct Lessons {
     detail: Detail,
     most_items: u64,
+    parts: Parts,
     /// How many of its screens in a row have been of no use. Each doubles the number that are then left out.
     failures: u32,
     to_leave_out: u64,
@@ -47,6 +48,7 @@ impl Default for Lessons {
                 claims_plainly: true,
             },
             most_items: MarkFormat::MOST_ITEMS,
+            parts: Parts::default(),
             failures: 0,
             to_leave_out: 0,
         }
@@ -146,7 +148,7 @@ impl Machine {
             return doubt(left, why);
         }
         let key = (launch.dispatch.library.id, launch.dispatch.launch.kernel.index());
-        let mut lessons = self.screens.history.0.get(&key).copied().unwrap_or_default();
+        let mut lessons = self.screens.history.0.remove(&key).unwrap_or_default();
         let screened = if self.recorder.polls.is_some()
             || launch.is_paced && self.scheduler.may_hold_next_group()
         {
@@ -156,9 +158,14 @@ impl Machine {
             doubt(left, "has gained nothing from more before")
         } else {
             match self.attempt(launch, command, progress, &mut lessons) {
-                (groups, Ok(Passed { accesses, pages })) => {
+                (groups, Ok(passed)) => {
                     launch.remark(|| format!("{groups} {}s pass the screen", launch.dispatch.words().group));
-                    lessons.note(accesses >= pages * ACCESSES_PER_PAGE, self.screening);
+                    let (accesses, pages) = (passed.accesses, passed.pages.len() as u64);
+                    let is_probe = groups < left && matches!(lessons.parts, Parts::Unknown);
+                    if !is_probe {
+                        lessons.note(accesses >= pages * ACCESSES_PER_PAGE, self.screening);
+                    }
+                    lessons.parts.note(passed, groups == left);
                     Screened::Passed { accesses }
                 }
                 (groups, Err(why)) => {
@@ -181,9 +188,11 @@ impl Machine {
     ) -> (u64, Result<Passed, &'static str>) {
         let (started, items) = (schedule.groups.started(), u64::from(launch.dispatch.group_items));
         loop {
-            let count = schedule.groups.left().min((lessons.most_items / items.next_power_of_two()).max(1));
+            let left = schedule.groups.left();
+            let wanted = lessons.parts.next_items(left.saturating_mul(items)).div_ceil(items);
+            let count = wanted.min((lessons.most_items / items.next_power_of_two()).max(1));
             let Some(groups) = self.scheduler.coming_groups(schedule, count) else {
-                return (schedule.groups.left(), Err("has groups that waited for others"));
+                return (left, Err("has groups that waited for others"));
             };
             let attempt = Attempt { launch, command, groups, detail: lessons.detail };
             match attempt.run(self, &mut |groups| report(started + groups)) {

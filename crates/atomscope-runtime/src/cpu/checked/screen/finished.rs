@@ -67,6 +67,7 @@ impl Page<'_> {
             allocation,
             start: self.bytes.start,
             is_initialised,
+            cells: cells as u32,
             claimed,
             saved: self.saved.get().map(|saved| saved.as_ptr().addr()),
         }
@@ -80,10 +81,11 @@ fn only(marks: &[u32], part: impl Fn(u32) -> u32) -> Vec<u32> {
 
 pub struct FinishedPage {
     pub layers: PageLayers,
-    /// How many of its cells have a plain access's mark.
+    pub cells: u32,
+    /// How many of them have a plain access's mark.
     pub claimed: u32,
+    pub start: Address,
     allocation: AllocationIndex,
-    start: Address,
     is_initialised: bool,
     saved: Option<Address>,
 }

@@ -17,6 +17,7 @@ mod job;
 mod list;
 mod observer;
 mod pages;
+mod parts;
 mod quick;
 mod sums;
 mod turns;
@@ -31,6 +32,7 @@ pub use choice::{Progress, Screened};
 use super::group_state::LaunchState;
 use super::machine::Machine;
 use super::scheduler::ComingGroups;
+use crate::Address;
 use crate::cpu::kernel::crash;
 use crate::sync::lock;
 use arena::Arena;
@@ -146,7 +148,11 @@ struct Attempt<'a> {
 /// How much a screen has checked.
 struct Passed {
     accesses: u64,
-    pages: u64,
+    /// Where each starts.
+    pages: Vec<Address>,
+    /// Those pages have so many cells, of which plain accesses have claimed so many.
+    cells: u64,
+    claims: u64,
 }
 
 /// What a screen's threads have left.
@@ -187,7 +193,12 @@ impl Attempt<'_> {
             }
         }
         crew.arena.reset();
-        let passed = Passed { accesses, pages: pages.len() as u64 };
+        let passed = Passed {
+            accesses,
+            pages: pages.iter().map(|page| page.start).collect(),
+            cells: pages.iter().map(|page| u64::from(page.cells)).sum(),
+            claims: pages.iter().map(|page| u64::from(page.claimed)).sum(),
+        };
         if let Some(vetted) = vetted? {
             let position = |place| self.launch.dispatch.group_position(self.groups.get(place).0, 0);
             let (positions, layers) =

@@ -113,10 +113,14 @@ fn is_unmasked(site: u32, sites: &Sites) -> bool {
     matches!(sites.sites[site as usize].kind, SiteKind::Wave { masked: false, .. })
 }
 
+fn is_inside(inner: &Loop, outer: &Loop) -> bool {
+    inner.header != outer.header && outer.body.contains(&inner.header)
+}
+
 /// The wave calls that a lane may make more or less than once in an iteration. It can get an iteration ahead only by
 /// making fewer calls than another.
 fn varying_sites(looped: &Loop, all: &[Loop]) -> Vec<u32> {
-    let is_inner = |other: &&Loop| other.header != looped.header && looped.body.contains(&other.header);
+    let is_inner = |other: &&Loop| is_inside(other, looped);
     let may_vary = |block: Block| {
         !looped.always_runs(block) || all.iter().filter(is_inner).any(|inner| inner.body.contains(&block))
     };
@@ -175,7 +179,9 @@ impl Plan {
             _ if each.is_counted() || !checked && terminates_in_isolation(each, sites) => None,
             _ if !checked && probes(each) => Some((Wait::Poll, PROBES_BEFORE_WAITING)),
             _ if each.instructions().any(may_wait) => {
-                let soon_ends = checked && (only_retries(each, sites) || probes(each));
+                // A look-back also goes from cell to cell, but waits at each in an inner loop.
+                let is_innermost = !loops.iter().any(|other| is_inside(other, each));
+                let soon_ends = checked && is_innermost && (only_retries(each, sites) || probes(each));
                 Some((Wait::Poll, if soon_ends { CHECKED_TRIES_BEFORE_WAITING } else { 1 }))
             }
             _ => (checked && function.is_kernel()).then_some((Wait::Preempted, ITERATIONS_BEFORE_PREEMPTION)),

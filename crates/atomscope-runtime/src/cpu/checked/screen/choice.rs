@@ -3,7 +3,7 @@
 //! No choice here depends on the number of threads or on time.
 
 use atomscope_checker::CommandId;
-use atomscope_checker::screen::MarkFormat;
+use atomscope_checker::screen::{Care, MarkFormat};
 use atomscope_image::{Execution, Interplay};
 use foldhash::HashMap;
 
@@ -45,7 +45,7 @@ impl Default for Lessons {
                 widest_shift: WIDEST_SHIFT,
                 has_waves: false,
                 guesses: true,
-                claims_plainly: true,
+                least_care: Care::ExceptClaims,
             },
             most_items: MarkFormat::MOST_ITEMS,
             parts: Parts::default(),
@@ -205,10 +205,11 @@ impl Machine {
                 Err(Doubt::CellsTooWide { shift }) => lessons.detail.widest_shift = shift,
                 Err(Doubt::WrongGuess) => lessons.detail.guesses = false,
                 Err(Doubt::Collision) => {
-                    assert!(
-                        std::mem::take(&mut lessons.detail.claims_plainly),
-                        "a compare-exchange loses no claim"
-                    );
+                    lessons.detail.least_care = match lessons.detail.least_care {
+                        Care::Alone | Care::ExceptClaims => Care::ExceptClaimsByWrites,
+                        Care::ExceptClaimsByWrites => Care::Always,
+                        Care::Always => unreachable!("a compare-exchange loses no claim"),
+                    }
                 }
                 Err(Doubt::SyncsWaves) => lessons.detail.has_waves = true,
                 Err(Doubt::OutOfVisits) if count > SHRINKING => {

@@ -22,11 +22,11 @@ pub struct Claims {
 
 impl Claims {
     pub fn care(&self, job: &Job, is_alone: bool) -> Care {
+        let least = job.detail.least_care;
         match () {
             _ if is_alone => Care::Alone,
-            _ if !job.detail.claims_plainly => Care::Always,
-            _ if self.groups == 0 || job.is_contended.load(Relaxed) => Care::ExceptClaimsByWrites,
-            _ => Care::ExceptClaims,
+            _ if self.groups == 0 || job.is_contended.load(Relaxed) => least.max(Care::ExceptClaimsByWrites),
+            _ => least,
         }
     }
 

@@ -21,7 +21,7 @@ use crate::cpu::checked::watch::Watch;
 use crate::sync::lock;
 
 /// Threads take groups in *chunks* of neighbours, which mostly use neighbouring memory. Chunks get shorter towards the
-/// end, so that all threads finish at about the same time.
+/// end, so that all threads finish at about the same time. Their lengths are powers of two, so that few share a page.
 const MOST_GROUPS_PER_CHUNK: u64 = 128;
 const LINGERING: Duration = Duration::from_millis(2);
 const SPINS: u32 = 256;
@@ -109,7 +109,8 @@ impl<'a> Job<'a> {
         let mut length = 0;
         let take = |next: u64| {
             let left = self.groups.count - (next & !SEQUENTIAL);
-            length = left.div_ceil(2 * self.threads).max(shortest.min(left)).min(MOST_GROUPS_PER_CHUNK);
+            let share = left.div_ceil(2 * self.threads).next_power_of_two();
+            length = share.max(shortest).min(left).min(MOST_GROUPS_PER_CHUNK);
             (left > 0 && (is_first_thread || next & SEQUENTIAL == 0)).then_some(next + length)
         };
         let first = self.next_group.fetch_update(Relaxed, Relaxed, take).ok()? & !SEQUENTIAL;

@@ -25,6 +25,7 @@ mod worker;
 
 use std::sync::Mutex;
 
+use atomscope_checker::screen::Care;
 use atomscope_checker::{CommandId, Legend, SiteId};
 
 pub use choice::{Progress, Screened};
@@ -58,7 +59,7 @@ pub enum Doubt {
     SyncsWaves,
     /// Some work-item has gone on from a [guess](list::Deferred) that was wrong, or may have been.
     WrongGuess,
-    /// Two threads have [claimed](atomscope_checker::screen::Care) one cell at once.
+    /// Two threads have [claimed](Care) one cell at once.
     Collision,
 }
 
@@ -126,7 +127,7 @@ struct Detail {
     widest_shift: u32,
     has_waves: bool,
     guesses: bool,
-    claims_plainly: bool,
+    least_care: Care,
 }
 
 impl Detail {

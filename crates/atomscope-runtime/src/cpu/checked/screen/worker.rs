@@ -211,8 +211,8 @@ impl<'a> Worker<'a> {
         let (mut observer, mut waited) = (unsafe { ScreenObserver::new(worker) }, 0);
         let doubt = loop {
             waited += match runner.turn(&mut observer) {
-                // SAFETY: the turn is over.
                 Turn::Done if job.doubt().is_none() => {
+                    // SAFETY: the turn is over.
                     return unsafe { (*worker).claims.end_group(job, &(*worker).marker) };
                 }
                 Turn::Busy if runner.waiting_items().any(|item| item.wait == Wait::Poll) => WEIGHT_OF_POLLING,

@@ -113,14 +113,10 @@ fn is_unmasked(site: u32, sites: &Sites) -> bool {
     matches!(sites.sites[site as usize].kind, SiteKind::Wave { masked: false, .. })
 }
 
-fn is_inside(inner: &Loop, outer: &Loop) -> bool {
-    inner.header != outer.header && outer.body.contains(&inner.header)
-}
-
 /// The wave calls that a lane may make more or less than once in an iteration. It can get an iteration ahead only by
 /// making fewer calls than another.
 fn varying_sites(looped: &Loop, all: &[Loop]) -> Vec<u32> {
-    let is_inner = |other: &&Loop| is_inside(other, looped);
+    let is_inner = |other: &&Loop| other.header != looped.header && looped.body.contains(&other.header);
     let may_vary = |block: Block| {
         !looped.always_runs(block) || all.iter().filter(is_inner).any(|inner| inner.body.contains(&block))
     };
@@ -170,7 +166,7 @@ impl Plan {
             in_lockstep.then(|| Loops::mirrored(function)).as_ref().unwrap_or(&as_written),
             32,
         );
-        let loops = as_written.loops;
+        let loops = &as_written.loops;
 
         let may_wait =
             |each: Value| is_poll(each) || forces_rereading(each) || callees_poll && calls_program_code(each);
@@ -180,7 +176,7 @@ impl Plan {
             _ if !checked && probes(each) => Some((Wait::Poll, PROBES_BEFORE_WAITING)),
             _ if each.instructions().any(may_wait) => {
                 // A look-back also goes from cell to cell, but waits at each in an inner loop.
-                let is_innermost = !loops.iter().any(|other| is_inside(other, each));
+                let is_innermost = as_written.innermost().any(|inner| inner.header == each.header);
                 let soon_ends = checked && is_innermost && (only_retries(each, sites) || probes(each));
                 Some((Wait::Poll, if soon_ends { CHECKED_TRIES_BEFORE_WAITING } else { 1 }))
             }
@@ -188,7 +184,7 @@ impl Plan {
         };
         let mut edges = Vec::new();
         for each in loops.iter().rev() {
-            let (wait, wave_sites) = (wait_in(each), varying_sites(each, &loops));
+            let (wait, wave_sites) = (wait_in(each), varying_sites(each, loops));
             let rank = ranks.loop_ends.get(&each.header).copied().unwrap_or_default();
             let poll_mask = (in_lockstep && matches!(wait, Some((Wait::Poll, _))))
                 .then(|| if own_wave_may_end(each) { rank } else { 0 });

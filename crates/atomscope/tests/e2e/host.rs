@@ -116,8 +116,7 @@ fn twins_get_along_with_clangs_own_instrumentation() {
     let directory = tempfile::tempdir().unwrap();
     for flag in ["-fsanitize=address,undefined", "--coverage"] {
         let mut compile = atomscope();
-        // Instrumenting `std::regex` would take most of a minute.
-        compile.current_dir(&directory).args(["cc", flag, "-DWITHOUT_REGEX", "-c", "-o", "a.o"]);
+        compile.current_dir(&directory).args(["cc", flag, "-c", "-o", "a.o"]);
         Outcome::of(compile.arg(harness::path("host/language.cu"))).exits(0);
     }
     assert!(!directory.path().join("-.gcno").exists());

@@ -52,9 +52,7 @@ CORRECT(calls) {
     EXPECT(object->value() == 4 && own_name == "main" && replaceable() == 5);
     int (*volatile pointer)() = original;
     EXPECT(pointer == original && pointer() == 1 && aliased() == 2 && counter() == 2);
-#ifndef WITHOUT_REGEX
     EXPECT(std::regex_match("abc", std::regex("a.c")));
-#endif
     EXPECT(std::complex<double>(sink * 0, 1) * std::complex<double>(0, 1) == -1.);
     errno = 0;
     EXPECT(!fopen("/no/such/file", "r") && (*cell = 1) && errno == ENOENT);

@@ -6,8 +6,8 @@ use atomscope_image::{Code, CodeKind, Image, Language, Manifest, VariableKind, a
 
 use crate::analysis::calls::{CallGraph, variables_in};
 use crate::form::{COPY_STEP, IS_NATIVE, Marker};
+use crate::from_ptx::inline::lacked_instruction;
 use crate::ir::{Builder, Module, Opcode, Value, address_space};
-use crate::normalise::lacked_instruction;
 use crate::sites::{Sites, describe};
 use crate::{Error, ascend, atomic_flags, cpu, deterministic, lockstep, names, ptx, unwritten};
 

@@ -19,6 +19,7 @@ mod device_link;
 mod explain;
 mod floats;
 mod form;
+mod from_ptx;
 mod host;
 #[allow(unsafe_code, reason = "the binding to LLVM")]
 mod ir;
@@ -75,6 +76,7 @@ fn serve(request: Request) -> Result<Reply, Error> {
         Request::OpenCl(build) => opencl::build(&toolchain, &build, |_| {}),
         Request::Explain(request) => explain::serve(&toolchain, request),
         Request::Rtc(build) => rtc::build(&toolchain, &build),
+        Request::Ptx(build) => from_ptx::module::build(&toolchain, &build),
         Request::Derive { image, kind } => {
             let codes = vec![derive::derive(&image, kind)?];
             Ok(Reply { bundles: vec![Bundle { image, codes }], ..Reply::default() })

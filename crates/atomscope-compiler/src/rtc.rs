@@ -1,4 +1,4 @@
-//! HIP source text to an image, with no host code.
+//! CUDA or HIP source text to an image, with no host code.
 
 use std::ffi::OsString;
 use std::fs;
@@ -34,7 +34,9 @@ pub fn build(toolchain: &Toolchain, build: &Build) -> Result<Reply, Error> {
     }
 
     let prefix = format!("{}/", directory.display());
-    let own_flags = [format!("-I{prefix}"), format!("-ffile-prefix-map={prefix}="), "-D__HIPCC_RTC__".into()];
+    let is_hiprtc = build.language == Language::Hip;
+    let mut own_flags = vec![format!("-I{prefix}"), format!("-ffile-prefix-map={prefix}=")];
+    own_flags.extend(is_hiprtc.then(|| "-D__HIPCC_RTC__".into()));
     // The request's flags also say how to compile. Macros and paths only pass through, and may hold any bytes.
     let how = |flag: &OsString| {
         flag.to_str()
@@ -43,7 +45,7 @@ pub fn build(toolchain: &Toolchain, build: &Build) -> Result<Reply, Error> {
     };
     let request = ObjectRequest {
         source: directory.join(&files[main].path),
-        dialect: Dialect::Device(Language::Hip),
+        dialect: Dialect::Device(build.language),
         flags: own_flags.into_iter().chain(build.flags.iter().filter_map(how)).collect(),
         variants: Vec::new(),
         output: PathBuf::new(),
@@ -56,7 +58,10 @@ pub fn build(toolchain: &Toolchain, build: &Build) -> Result<Reply, Error> {
     let mut command = pass()?;
     let list = scratch.path().join("device.d");
     clang::list_dependencies(&mut command, &list);
-    command.args(["-include", "hip/hip_fp16.h", "-o", "-"]).arg(&request.source);
+    if is_hiprtc {
+        command.args(["-include", "hip/hip_fp16.h"]);
+    }
+    command.args(["-o", "-"]).arg(&request.source);
     let tidy = |log: &str| object::without_triple(log).replace(&prefix, "");
     let output = CLANG.run(&mut command).map_err(|error| match error {
         Error::Source(log) => Error::Source(tidy(&log)),
@@ -72,7 +77,7 @@ pub fn build(toolchain: &Toolchain, build: &Build) -> Result<Reply, Error> {
     let files: Vec<SourceFile> = files.iter().map(GivenFile::shown).collect();
     let options = Options {
         toolchain,
-        language: Language::Hip,
+        language: build.language,
         target: build.target,
         libraries: &[],
         in_memory: &files,

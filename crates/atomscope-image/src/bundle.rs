@@ -132,6 +132,7 @@ mod tests {
             sites,
             files,
             system_directories: Vec::new(),
+            origin: None,
         };
         let code = Code {
             kind: CodeKind::Ptx,

@@ -22,6 +22,7 @@ pub mod matrix;
 pub mod opencl;
 pub mod paths;
 pub mod protocol;
+pub mod ptx;
 pub mod relocatable;
 pub mod rtc;
 mod site;

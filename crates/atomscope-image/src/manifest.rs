@@ -21,6 +21,9 @@ pub struct Manifest {
     /// Those that `-isystem` named, as absolute paths. Their headers are libraries'.
     #[serde(default)]
     pub system_directories: Vec<String>,
+    /// Only for an image that was made from PTX, and then only if that says where it comes from.
+    #[serde(default)]
+    pub origin: Option<crate::ptx::Origin>,
 }
 
 impl Manifest {

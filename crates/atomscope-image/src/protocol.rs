@@ -33,6 +33,8 @@ pub enum Request {
     OpenCl(opencl::Build),
     Explain(crate::explain::Request),
     Rtc(rtc::Build),
+    /// The reply has one bundle.
+    Ptx(crate::ptx::Build),
 }
 
 /// Compiles one source file to a host object file with its device code embedded.

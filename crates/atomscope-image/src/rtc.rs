@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::paths::is_system_file;
 use crate::protocol::{Reply, Request};
 use crate::source_text::is_changeable;
-use crate::{Cache, CompileError, GivenFile, Inputs, Key, Toolchain};
+use crate::{Cache, CompileError, GivenFile, Inputs, Key, Language, Toolchain};
 
 /// The reply has one bundle, and a symbol for each name expression.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,6 +21,8 @@ pub struct Build {
     pub flags: Vec<OsString>,
     /// C++ expressions such as `sum<int>` or `&total`, which also instantiate what they name.
     pub name_expressions: Vec<OsString>,
+    /// CUDA or HIP.
+    pub language: Language,
     pub target: Target,
 }
 

@@ -86,6 +86,7 @@ impl Program {
             Status::InvalidOption
         })?;
         let build = Build {
+            language: atomscope_image::Language::Hip,
             source: self.source.clone(),
             headers: self.headers.clone(),
             flags,

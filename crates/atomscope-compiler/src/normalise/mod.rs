@@ -10,7 +10,6 @@ mod cluster_dims;
 mod corrected_math;
 mod describe;
 mod inline;
-mod inline_ptx;
 mod libcu_atomics;
 mod limit_alignment;
 mod link;
@@ -25,11 +24,10 @@ use std::path::PathBuf;
 use atomscope_atomics::Target;
 use atomscope_image::{Image, Language, Manifest, SourceFile, Toolchain};
 
-pub use self::inline_ptx::lacked_instruction;
 pub use self::math::{call_libclc, run as translate_math};
 use crate::ir::{Module, Value};
 use crate::sites::Sites;
-use crate::{Error, ascend, floats, matrix, unwritten};
+use crate::{Error, ascend, floats, from_ptx, matrix, unwritten};
 
 /// Marks a math library function that touches no memory of the program's.
 const LIBRARY_ATTRIBUTE: &str = "atomscope-library";
@@ -56,7 +54,7 @@ pub fn normalise(module: Module, options: &Options) -> Result<Image, Error> {
     }
     floats::apply_settings(module, options.target);
     libcu_atomics::run(module);
-    inline_ptx::run(module, options.target);
+    from_ptx::inline::run(module, options.target);
     let is_ascend = options.language == Language::Ascend;
     if is_ascend {
         ascend::before_inlining(module);
@@ -66,7 +64,7 @@ pub fn normalise(module: Module, options: &Options) -> Result<Image, Error> {
     unwritten::mark_variables(module);
     inline::run(module)?;
     unwritten::settle(module);
-    inline_ptx::after_inlining(module);
+    from_ptx::after_inlining(module);
     split_vector_stores::run(module);
     address_tests::run(module);
 
@@ -91,6 +89,7 @@ pub fn normalise(module: Module, options: &Options) -> Result<Image, Error> {
         sites: sites.sites,
         files: sites.files,
         system_directories: Vec::new(),
+        origin: None,
     };
     if is_ascend {
         ascend::describe_kernels(module, &mut manifest.kernels);

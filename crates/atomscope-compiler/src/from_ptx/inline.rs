@@ -1,45 +1,23 @@
-//! Turns inline PTX into ordinary instructions and the headers' markers, so that every back end runs
-//! it and the checker sees its accesses. Semantics are those of the PTX ISA, version 8.
+//! The PTX in `asm` statements.
 //!
 //! An `asm` statement is translated whole or not at all. One that is left reaches an NVIDIA GPU as it
 //! was written, and the CPU refuses its kernel. One that drives hardware of its own, such as a copy engine, is *native*:
 //! the image has both the statement, for a GPU, and its translation, for the CPU.
 
-mod bulk;
-mod cluster;
-mod copies;
-mod floats;
-mod integers;
-mod matrix;
-mod mbarrier;
-mod memory;
-mod parse;
-mod registers;
-mod spaces;
-mod translate;
-mod wave;
-
 use atomscope_atomics::Target;
 
-use self::parse::Statement;
-use self::registers::Registers;
-use self::translate::Translator;
+use super::parse::{self, Statement};
+use super::registers::Registers;
+use super::translate::Translator;
+use super::{Unknown, refuse};
 use crate::form::IS_NATIVE;
-use crate::ir::{Builder, Linkage, Module, Type, Value, address_space};
+use crate::ir::{Builder, Linkage, Module, Type, Value};
 
 /// On a call of inline assembly that was left: the instruction that we lack.
 const LACKED_ATTRIBUTE: &str = "atomscope-lacks";
 
 /// Instructions for `sm_90a` and the like, which portable PTX may not have.
 const ONE_CHIP_ONLY: [&str; 4] = ["wgmma", "tcgen05", "setmaxnreg", "tensormap"];
-
-/// Stands for `exit`, at the end of a block, until it has been inlined into its kernel.
-const EXIT: &str = "__atomscope_exit";
-
-/// An instruction, or a form of one, that we do not translate.
-struct Unknown;
-
-type Result<T = ()> = std::result::Result<T, Unknown>;
 
 pub fn run(module: Module, target: Target) {
     let instructions = module.defined_functions().into_iter().flat_map(Value::instructions);
@@ -72,40 +50,10 @@ pub fn run(module: Module, target: Target) {
     }
 }
 
-pub fn after_inlining(module: Module) {
-    module.calls_of(&format!("__atomscope_{}", copies::SIZED_COPY)).into_iter().for_each(copies::expand);
-    turn_exits_into_returns(module);
-}
-
-fn turn_exits_into_returns(module: Module) {
-    for exit in module.calls_of(EXIT) {
-        let block = exit.block();
-        if block.function().is_kernel() {
-            block.terminator().erase();
-            exit.erase();
-            Builder::at_end(block).return_void();
-        } else {
-            refuse(exit, "exit");
-        }
-    }
-}
-
 /// Whether NVIDIA's driver may take the text. If it does not, it rejects every kernel of the file.
 fn is_for_nvidia(target: Target, text: &str) -> bool {
     let needs_one_chip = |word: &str| ONE_CHIP_ONLY.iter().any(|prefix| word.starts_with(prefix));
     target.spec().takes_inline_ptx && !parse::words(text).any(needs_one_chip)
-}
-
-fn refuse(call: Value, instruction: &str) {
-    let builder = Builder::before(call);
-    let what = Value::bytes(format!("inline assembly (`{instruction}`)\0").as_bytes());
-    let what = builder.module().add_private_variable("text", what, address_space::GLOBAL);
-    what.set_read_only(true);
-    builder.call_named(Type::void(), "__atomscope_unsupported", &[builder.generic(what)]);
-    if call.is_used() {
-        call.replace_uses_with(call.ty().zero());
-    }
-    call.erase();
 }
 
 /// What to name when refusing a call of inline assembly.

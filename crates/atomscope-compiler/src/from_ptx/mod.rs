@@ -1,0 +1,59 @@
+//! Turns PTX into ordinary instructions and the headers' markers, so that every back end runs it and the checker sees
+//! its accesses. Semantics are those of the PTX ISA, version 8. [`inline`] takes `asm` statements, and [`module`]
+//! whole modules. They share the rest.
+
+mod bulk;
+mod cluster;
+mod copies;
+mod floats;
+pub mod inline;
+mod integers;
+mod matrix;
+mod mbarrier;
+mod memory;
+pub mod module;
+mod parse;
+mod registers;
+mod spaces;
+mod translate;
+mod wave;
+
+use crate::ir::{Builder, Module, Type, Value, address_space};
+
+/// Stands for `exit`, at the end of a block, until it has been inlined into its kernel.
+const EXIT: &str = "__atomscope_exit";
+
+/// An instruction, or a form of one, that we do not translate.
+struct Unknown;
+
+type Result<T = ()> = std::result::Result<T, Unknown>;
+
+pub fn after_inlining(module: Module) {
+    module.calls_of(&format!("__atomscope_{}", copies::SIZED_COPY)).into_iter().for_each(copies::expand);
+    turn_exits_into_returns(module);
+}
+
+fn turn_exits_into_returns(module: Module) {
+    for exit in module.calls_of(EXIT) {
+        let block = exit.block();
+        if block.function().is_kernel() {
+            block.terminator().erase();
+            exit.erase();
+            Builder::at_end(block).return_void();
+        } else {
+            refuse(exit, "exit");
+        }
+    }
+}
+
+fn refuse(call: Value, instruction: &str) {
+    let builder = Builder::before(call);
+    let what = Value::bytes(format!("inline assembly (`{instruction}`)\0").as_bytes());
+    let what = builder.module().add_private_variable("text", what, address_space::GLOBAL);
+    what.set_read_only(true);
+    builder.call_named(Type::void(), "__atomscope_unsupported", &[builder.generic(what)]);
+    if call.is_used() {
+        call.replace_uses_with(call.ty().zero());
+    }
+    call.erase();
+}

@@ -1,0 +1,59 @@
+//! Whole modules of PTX, which a running program hands to CUDA's driver or which `explain` is given.
+
+use atomscope_atomics::Target;
+use serde::{Deserialize, Serialize};
+
+use crate::protocol::Request;
+use crate::{Bundle, Cache, CompileError, GivenFile, Inputs, Key, Toolchain};
+
+/// The most PTX that one build takes.
+pub const MOST_BYTES: usize = 64 << 20;
+
+/// A language whose own compiler has made the PTX. It behaves as CUDA does, and has words of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    Triton,
+    /// Triton's lower-level language, in which the user manages shared memory.
+    Gluon,
+    Numba,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Build {
+    /// The path names the PTX in errors, and in findings where it has no `.loc`. The bytes may hold several
+    /// modules one after another, which are linked.
+    pub source: GivenFile,
+    pub target: Target,
+}
+
+impl Build {
+    /// A kernel that has an instruction which we lack is no error here. It is refused at its launch.
+    pub fn run(&self, toolchain: &Toolchain, cache: &Cache) -> Result<Bundle, CompileError> {
+        if self.source.bytes.len() > MOST_BYTES {
+            let (path, most) = (self.source.path.display(), MOST_BYTES >> 20);
+            return Err(CompileError::Rejected(format!("{path}: error: the PTX has more than {most} MiB\n")));
+        }
+        // An image quotes the files that `.file` names, and a relative name depends on the working directory.
+        let key = Key::of_value(&(
+            "ptx",
+            toolchain.key(),
+            self,
+            std::env::current_dir().ok().map(|it| it.into_os_string()),
+        ));
+        if let Some((_, bundle)) =
+            cache.get(key).filter(|(inputs, _): &(Inputs, Bundle)| inputs.are_current())
+        {
+            return Ok(bundle);
+        }
+        let started = std::time::SystemTime::now();
+        let mut reply = toolchain.call(&Request::Ptx(self.clone()))?;
+        let bundle =
+            reply.bundles.pop().ok_or_else(|| CompileError::Helper("it returned no image".into()))?;
+        if let Some(inputs) = Inputs::of(reply.dependencies, started) {
+            // A cache that cannot be written only costs time.
+            let _ = cache.put(key, &(inputs, &bundle));
+        }
+        Ok(bundle)
+    }
+}

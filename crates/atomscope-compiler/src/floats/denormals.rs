@@ -34,9 +34,9 @@ pub fn prepare(module: Module, target: Target) {
     }
     translate_math(module);
     let instructions: Vec<Value> = flushing.iter().flat_map(|function| function.instructions()).collect();
-    // Inline PTX says for itself whether it flushes.
-    let is_float_assembly =
-        |callee: Value| callee.is_inline_assembly() && callee.assembly_text().contains(".f32");
+    // Inline PTX says for itself whether it flushes. Its bfloat16s are computed as floats.
+    let has_floats = |text: String| text.contains(".f32") || text.contains(".bf16");
+    let is_float_assembly = |callee: Value| callee.is_inline_assembly() && has_floats(callee.assembly_text());
     let is_mixed =
         !others.is_empty() || instructions.iter().filter_map(|each| each.callee()).any(is_float_assembly);
     for call in instructions {

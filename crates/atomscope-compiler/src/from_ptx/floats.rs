@@ -1,106 +1,166 @@
-//! Float arithmetic that rounds to nearest, comparisons and conversions. Approximate instructions are
-//! the accurate functions, but for the limit on a fast division's divisor.
+//! Float arithmetic. Approximate instructions are the accurate functions, but for the limits that PTX gives them.
 
+use super::directed::Operation;
+use super::formats::{BF16, Direction, F16, F32, F64, Floats, Format, Rounding, is_nan};
 use super::parse::Operand;
-use super::registers::PtxType;
 use super::translate::Step;
 use super::{Result, Unknown};
-use crate::arithmetic::flush_f32;
 use crate::floats::approximate;
-use crate::ir::{FloatTest, Opcode, Type, Value};
+use crate::ir::{Builder, Opcode, Type, Value};
+
+/// An instruction with its modifiers, which is applied to each number of a pair.
+struct Arithmetic<'a> {
+    builder: &'a Builder,
+    name: &'a str,
+    format: Format,
+    /// Without one, the chip's assembler may fuse a product with a sum.
+    direction: Option<Direction>,
+    flushes: bool,
+    is_approximate: bool,
+    /// `.NaN` on `min` and `max`, and their `.abs` and `.xorsign`.
+    keeps_nan: bool,
+    takes_sizes: bool,
+    mixes_signs: bool,
+}
 
 pub fn translate(step: &Step, operands: &[Operand]) -> Result {
-    let (builder, ty) = (step.builder, step.take_type()?);
-    let (to, sources) = operands.split_first().ok_or(Unknown)?;
-    if let ("cvt", [source]) = (step.name, sources) {
-        return step.write(to, ty, convert(step, ty, source)?);
-    }
-    if !ty.is_float() || ty.bits < 32 {
+    let (builder, name, ty) = (step.builder, step.name, Floats::take(step)?);
+    let (format, (to, sources)) = (ty.format, operands.split_first().ok_or(Unknown)?);
+    let (adds, selects) =
+        (matches!(name, "add" | "sub" | "mul" | "fma" | "mad"), matches!(name, "min" | "max"));
+    let rounds = adds || matches!(name, "div" | "rcp" | "sqrt");
+    let arithmetic = Arithmetic {
+        builder,
+        name,
+        format,
+        direction: step.take_with(|each| Direction::from_name(each).filter(|_| rounds)),
+        is_approximate: step.take("approx"),
+        flushes: (format != F64 || matches!(name, "rcp" | "rsqrt")) && step.take("ftz"),
+        keeps_nan: selects && step.take("NaN"),
+        takes_sizes: selects && step.take("abs"),
+        mixes_signs: selects && step.take("xorsign"),
+    };
+    if format == F64 && (arithmetic.keeps_nan || arithmetic.mixes_signs) {
         return Err(Unknown);
     }
-    let is_approximate = step.take("approx");
-    step.take_any(&["rn", "full"]);
-    let (float, flushes) = (Type::float(ty.bits), ty.bits == 32 && step.take("ftz"));
-    let flush = |bits| if flushes { flush_f32(builder, bits) } else { bits };
-    let read = |operand| Ok(builder.reinterpret(flush(step.read(operand, ty)?), float));
-    let call =
-        |name: &str, arguments: &[Value]| builder.intrinsic(&format!("llvm.{name}"), &[float], arguments);
-    let reciprocal = |value| Ok(builder.binary(Opcode::LLVMFDiv, read(&Operand::Real(1.0))?, value));
-    let result = match (step.name, sources) {
-        ("add", [a, b]) => builder.binary(Opcode::LLVMFAdd, read(a)?, read(b)?),
-        ("sub", [a, b]) => builder.binary(Opcode::LLVMFSub, read(a)?, read(b)?),
-        ("mul", [a, b]) => builder.binary(Opcode::LLVMFMul, read(a)?, read(b)?),
-        ("div", [a, b]) if is_approximate && ty.bits == 32 => {
-            approximate::divide(builder, read(a)?, read(b)?, Some(approximate::FAST_DIVISION))
-        }
-        ("div", [a, b]) => builder.binary(Opcode::LLVMFDiv, read(a)?, read(b)?),
-        ("fma" | "mad", [a, b, c]) => call("fma", &[read(a)?, read(b)?, read(c)?]),
-        ("neg", [a]) => builder.binary(Opcode::LLVMFSub, read(&Operand::Real(-0.0))?, read(a)?),
-        ("abs", [a]) => call("fabs", &[read(a)?]),
-        ("min" | "max", [a, b]) => call(&format!("{}num", step.name), &[read(a)?, read(b)?]),
-        ("sqrt" | "sin" | "cos" | "tanh", [a]) => call(step.name, &[read(a)?]),
-        ("ex2", [a]) => call("exp2", &[read(a)?]),
-        ("lg2", [a]) => call("log2", &[read(a)?]),
-        ("rcp", [a]) => reciprocal(read(a)?)?,
-        ("rsqrt", [a]) => reciprocal(call("sqrt", &[read(a)?]))?,
-        ("setp", [a, b, rest @ ..]) => {
-            let test = step.take_with(test).ok_or(Unknown)?;
-            return step.write_comparison(to, builder.compare_floats(test, read(a)?, read(b)?), rest);
-        }
-        _ => return Err(Unknown),
+    let (saturates, rectifies) = (adds && step.take("sat"), name == "fma" && step.take("relu"));
+    _ = name == "div" && step.take("full");
+    match (sources.len(), arithmetic.direction) {
+        (3, _) if selects => step.native_since((10, 0))?,
+        _ if arithmetic.keeps_nan || arithmetic.mixes_signs || rectifies => step.native_since((8, 0))?,
+        (_, Some(Direction::Zero | Direction::Down | Direction::Up)) => step.native_since((7, 0))?,
+        _ => {}
+    }
+
+    let sources = sources.iter().map(|each| ty.read(step, each)).collect::<Result<Vec<_>>>()?;
+    let result = |index: usize| {
+        let bits = arithmetic.apply(&sources.iter().map(|numbers| numbers[index]).collect::<Vec<_>>())?;
+        let bits = if saturates { format.saturate(builder, bits) } else { bits };
+        Ok(if rectifies { format.rectify(builder, bits) } else { bits })
     };
-    step.write(to, ty, flush(builder.reinterpret(result, Type::int(ty.bits))))
+    ty.write(step, to, &(0..ty.count as usize).map(result).collect::<Result<Vec<_>>>()?)
 }
 
-fn test(name: &str) -> Option<FloatTest> {
-    use FloatTest::*;
-    Some(match name {
-        "eq" => LLVMRealOEQ,
-        "ne" => LLVMRealONE,
-        "lt" => LLVMRealOLT,
-        "le" => LLVMRealOLE,
-        "gt" => LLVMRealOGT,
-        "ge" => LLVMRealOGE,
-        "equ" => LLVMRealUEQ,
-        "neu" => LLVMRealUNE,
-        "ltu" => LLVMRealULT,
-        "leu" => LLVMRealULE,
-        "gtu" => LLVMRealUGT,
-        "geu" => LLVMRealUGE,
-        "num" => LLVMRealORD,
-        "nan" => LLVMRealUNO,
-        _ => return None,
-    })
-}
-
-/// Returns the result's bits.
-fn convert(step: &Step, to: PtxType, source: &Operand) -> Result<Value> {
-    let (builder, from) = (step.builder, step.take_type()?);
-    let native = |ty: PtxType| if ty.is_float() { Type::float(ty.bits) } else { Type::int(ty.bits) };
-    let value = builder.reinterpret(step.read(source, from)?, native(from));
-    let cast = |opcode| builder.cast(opcode, value, native(to));
-    let to_whole = step.take_with(|name| match name {
-        "rni" => Some("llvm.rint"),
-        "rzi" => Some("llvm.trunc"),
-        "rmi" => Some("llvm.floor"),
-        "rpi" => Some("llvm.ceil"),
-        _ => None,
-    });
-    let result = match to_whole
-        .filter(|_| from.is_float())
-        .map(|name| builder.intrinsic(name, &[value.ty()], &[value]))
-    {
-        Some(whole) if to == from => whole,
-        // The wider conversions do not turn a NaN into zero.
-        Some(whole) if !to.is_float() && to.bits <= 32 && from.bits <= 32 => {
-            let name = if to.is_signed() { "llvm.fptosi.sat" } else { "llvm.fptoui.sat" };
-            builder.intrinsic(name, &[native(to), whole.ty()], &[whole])
+impl Arithmetic<'_> {
+    /// From bits to bits.
+    fn apply(&self, sources: &[Value]) -> Result<Value> {
+        let (builder, format) = (self.builder, self.format);
+        if let ("copysign", &[sign, size]) = (self.name, sources) {
+            return Ok(builder.or(builder.and(sign, format.sign()), builder.and(size, format.nan())));
         }
-        _ if to_whole.is_some() || !to.is_float() => return Err(Unknown),
-        _ if from.is_float() && from.bits < to.bits => cast(Opcode::LLVMFPExt),
-        _ if to == from || !step.take("rn") => return Err(Unknown),
-        _ if from.is_float() => cast(Opcode::LLVMFPTrunc),
-        _ => cast(if from.is_signed() { Opcode::LLVMSIToFP } else { Opcode::LLVMUIToFP }),
-    };
-    Ok(builder.reinterpret(result, Type::int(to.bits)))
+        let numbers: Vec<Value> = sources.iter().map(|&bits| self.number(bits)).collect();
+        let float = numbers.first().ok_or(Unknown)?.ty();
+        let call = |name: &str, a| builder.intrinsic(&format!("llvm.{name}"), &[float], &[a]);
+        let reciprocal = |a| Operation::Quotient(float.real(1.0), a);
+        let result = match (self.name, &*numbers) {
+            ("add", &[a, b]) => return Ok(self.round(Operation::Sum(a, b))),
+            ("sub", &[a, b]) if self.direction.is_none_or(|each| each == Direction::Nearest) => {
+                self.fusable(builder.binary(Opcode::LLVMFSub, a, b))
+            }
+            ("sub", &[a, b]) => return Ok(self.round(Operation::Sum(a, builder.negate(b)))),
+            ("mul", &[a, b]) => return Ok(self.round(Operation::Product(a, b))),
+            ("fma" | "mad", &[a, b, c]) => return Ok(self.round(Operation::Fused(a, b, c))),
+            ("div", &[a, b]) if self.is_approximate && format == F32 => {
+                approximate::divide(builder, a, b, Some(approximate::FAST_DIVISION))
+            }
+            ("div", &[a, b]) => return Ok(self.round(Operation::Quotient(a, b))),
+            ("rcp", &[a]) => return Ok(self.round(reciprocal(a))),
+            ("sqrt", &[a]) => return Ok(self.round(Operation::Root(a))),
+            ("rsqrt", &[a]) => reciprocal(call("sqrt", a)).nearest(builder),
+            ("neg", &[a]) => builder.binary(Opcode::LLVMFSub, float.real(-0.0), a),
+            ("abs", &[a]) => call("fabs", a),
+            ("sin" | "cos" | "tanh", &[a]) => call(self.name, a),
+            ("ex2", &[a]) => call("exp2", a),
+            ("lg2", &[a]) => call("log2", a),
+            ("min" | "max", [_, _] | [_, _, _]) => self.select(&numbers),
+            _ => return Err(Unknown),
+        };
+        Ok(self.bits(result))
+    }
+
+    /// `rcp` and `rsqrt` of a `double`, if they flush, take and give only its higher word.
+    fn flush(&self, bits: Value) -> Value {
+        match self.format {
+            _ if !self.flushes => bits,
+            F64 => F64.flush(self.builder, self.builder.and(bits, Value::u64(!0 << 32))),
+            format => format.flush(self.builder, bits),
+        }
+    }
+
+    /// Halves are added and multiplied as such, and so can be fused. All else is at least a `float`.
+    fn number(&self, bits: Value) -> Value {
+        match (self.format, self.name) {
+            (F16, "add" | "sub" | "mul" | "fma") => {
+                self.builder.reinterpret(self.flush(bits), Type::float(16))
+            }
+            (format, _) => format.widen(self.builder, self.flush(bits)),
+        }
+    }
+
+    fn bits(&self, number: Value) -> Value {
+        self.flush(self.format.narrow(self.builder, number, Rounding::NEAREST))
+    }
+
+    fn round(&self, operation: Operation) -> Value {
+        let direction = self.direction.unwrap_or(Direction::Nearest);
+        // A float has enough digits for any other result to be rounded again to a bfloat16.
+        if direction == Direction::Nearest
+            && !matches!((self.format, operation), (BF16, Operation::Fused(..)))
+        {
+            return self.bits(self.fusable(operation.nearest(self.builder)));
+        }
+        operation.round(
+            self.builder,
+            self.format,
+            Rounding { direction, flushes: self.flushes, stays_finite: false },
+        )
+    }
+
+    fn fusable(&self, result: Value) -> Value {
+        result
+    }
+
+    /// `min` or `max`.
+    fn select(&self, numbers: &[Value]) -> Value {
+        let (builder, float) = (self.builder, numbers[0].ty());
+        let call =
+            |name: &str, arguments: &[Value]| builder.intrinsic(&format!("llvm.{name}"), &[float], arguments);
+        let size = |&number: &Value| if self.takes_sizes { call("fabs", &[number]) } else { number };
+        let select = |a, b| {
+            let chosen = call(&format!("{}num", self.name), &[a, b]);
+            let has_nan = || builder.or(is_nan(builder, a), is_nan(builder, b));
+            if self.keeps_nan {
+                builder.select(has_nan(), F32.widen(builder, F32.nan()), chosen)
+            } else {
+                chosen
+            }
+        };
+        let chosen = numbers[1..].iter().map(size).fold(size(&numbers[0]), select);
+        if !self.mixes_signs {
+            return chosen;
+        }
+        let [a, b] = [0, 1].map(|index| builder.reinterpret(numbers[index], Type::int(32)));
+        let signed = call("copysign", &[chosen, builder.reinterpret(builder.xor(a, b), float)]);
+        builder.select(is_nan(builder, chosen), chosen, signed)
+    }
 }

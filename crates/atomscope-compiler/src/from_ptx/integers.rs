@@ -1,9 +1,9 @@
-//! Integer arithmetic, logic, comparisons and bit fields.
+//! Integer arithmetic, logic and bit fields.
 
 use super::parse::Operand;
 use super::registers::{Kind, PtxType};
 use super::translate::{CARRY, Step};
-use super::{Result, Unknown};
+use super::{Result, Unknown, packed};
 use crate::ir::{Builder, IntTest, Opcode, Type, Value};
 
 const WORD: PtxType = PtxType::U32;
@@ -19,7 +19,7 @@ pub fn logic(name: &str) -> Option<Opcode> {
 
 pub fn translate(step: &Step, operands: &[Operand]) -> Result {
     if let Some(pair) = step.take_any(&["s16x2", "u16x2"]) {
-        return on_halves(step, &pair[..1], operands);
+        return packed::on_halves(step, &pair[..1], operands);
     }
     let (builder, ty) = (step.builder, step.take_type()?);
     let (to, sources) = operands.split_first().ok_or(Unknown)?;
@@ -33,17 +33,25 @@ pub fn translate(step: &Step, operands: &[Operand]) -> Result {
             intrinsic(&format!("s{}.sat", step.name), &[read(a)?, read(b)?])
         }
         ("add" | "addc" | "sub" | "subc", [a, b]) => sum(step, read(a)?, read(b)?)?,
-        ("mul", [a, b]) => product(step, ty, read(a)?, read(b)?)?,
-        ("mad" | "madc", [a, b, c]) => {
+        ("mul" | "mul24", [a, b]) => product(step, ty, read(a)?, read(b)?)?,
+        ("mad" | "mad24", [a, b, c]) if ty.is_signed() && step.take("sat") => {
+            let product = product(step, ty, read(a)?, read(b)?)?;
+            intrinsic("sadd.sat", &[product, step.read(c, PtxType::bits(bits_of(product)))?])
+        }
+        ("mad" | "madc" | "mad24", [a, b, c]) => {
             let product = product(step, ty, read(a)?, read(b)?)?;
             sum(step, product, step.read(c, PtxType::bits(bits_of(product)))?)?
         }
+        ("div" | "rem", [a, b]) => divide(step, ty, read(a)?, read(b)?),
+        ("sad", [a, b, c]) => {
+            let (sign, both) = (if ty.is_signed() { "s" } else { "u" }, [read(a)?, read(b)?]);
+            let [most, least] = ["max", "min"].map(|name| intrinsic(&format!("{sign}{name}"), &both));
+            builder.add(builder.sub(most, least), read(c)?)
+        }
         ("neg", [a]) => builder.sub(read(a)?.ty().zero(), read(a)?),
         ("abs", [a]) => intrinsic("abs", &[read(a)?, Value::bool(false)]),
-        ("min" | "max", [a, b]) => intrinsic(
-            &format!("{}{}", if ty.is_signed() { "s" } else { "u" }, step.name),
-            &[read(a)?, read(b)?],
-        ),
+        ("min" | "max", [a, b]) => extreme(step, ty.is_signed(), read(a)?, read(b)?),
+        ("cnot", [a]) => builder.resize(builder.equal(read(a)?, Type::int(ty.bits).zero()), ty.bits),
         ("not", [a]) => builder.not(read(a)?),
         ("and" | "or" | "xor", [a, b]) => {
             builder.binary(logic(step.name).ok_or(Unknown)?, read(a)?, read(b)?)
@@ -51,7 +59,9 @@ pub fn translate(step: &Step, operands: &[Operand]) -> Result {
         ("lop3", [a, b, c, table]) => look_up(builder, [read(a)?, read(b)?, read(c)?], read(table)?),
         ("shl", [a, b]) => shift(builder, Opcode::LLVMShl, read(a)?, word(b)?),
         ("shr", [a, b]) => shift(builder, right_shift(ty), read(a)?, word(b)?),
-        ("shf", [low, high, amount]) => funnel(step, join(builder, word(low)?, word(high)?), word(amount)?)?,
+        ("shf", [low, high, amount]) => {
+            funnel(step, packed::join(builder, &[word(low)?, word(high)?]), word(amount)?)?
+        }
         ("popc", [a]) => intrinsic("ctpop", &[read(a)?]),
         ("clz", [a]) => intrinsic("ctlz", &[read(a)?, Value::bool(false)]),
         ("brev", [a]) => intrinsic("bitreverse", &[read(a)?]),
@@ -67,71 +77,21 @@ pub fn translate(step: &Step, operands: &[Operand]) -> Result {
             let mask = place(low_bits(builder, field, byte(length)?));
             builder.or(builder.and(whole, builder.not(mask)), builder.and(place(field), mask))
         }
-        ("prmt", [low, high, picks]) => {
-            permute(builder, join(builder, word(low)?, word(high)?), word(picks)?)
+        ("szext", [a, length]) => {
+            let [length] = limit_shift_amounts(step, [word(length)?])?;
+            extract_field(builder, ty, word(a)?, Value::u32(0), length)
         }
+        ("fns", [mask, start, count]) => find_set_bit(step, word(mask)?, word(start)?, word(count)?)?,
+        ("prmt", [low, high, picks]) => packed::permute(step, [word(low)?, word(high)?, word(picks)?]),
+        ("dp4a" | "dp2a", [a, b, c]) => packed::dot_product(step, ty, [word(a)?, word(b)?, word(c)?])?,
         ("vadd" | "vshl" | "vshr", [a, b, c]) => video(step, ty, [word(a)?, word(b)?, word(c)?])?,
-        ("cvt", [a]) => {
-            let from = step.take_type()?;
-            let value = step.read(a, from)?;
-            if step.take("sat") {
-                saturate(builder, value, from, ty)
-            } else {
-                from.resize(builder, value, ty.bits)
-            }
-        }
-        ("setp", [a, b, rest @ ..]) => {
-            let test = step.take_with(|name| test(name, ty)).ok_or(Unknown)?;
-            return step.write_comparison(to, builder.compare(test, read(a)?, read(b)?), rest);
-        }
         _ => return Err(Unknown),
     };
     step.write(to, ty, result)
 }
 
-/// `add`, `min` or `max` on each half of a word. `sign` is `s` or `u`.
-fn on_halves(step: &Step, sign: &str, operands: &[Operand]) -> Result {
-    let (builder, [to, left, right]) = (step.builder, operands) else { return Err(Unknown) };
-    let halves = |operand| Ok(builder.reinterpret(step.read(operand, WORD)?, Type::int(16).vector(2)));
-    let (left, right) = (halves(left)?, halves(right)?);
-    let result = match step.name {
-        "add" => builder.add(left, right),
-        "min" | "max" => {
-            builder.intrinsic(&format!("llvm.{sign}{}", step.name), &[left.ty()], &[left, right])
-        }
-        _ => return Err(Unknown),
-    };
-    step.write(to, WORD, builder.reinterpret(result, Type::int(32)))
-}
-
-/// The nearest value that `to` has.
-fn saturate(builder: &Builder, value: Value, from: PtxType, to: PtxType) -> Value {
-    let wide = from.resize(builder, value, 128);
-    let most = wide.ty().constant(u64::MAX >> (64 - to.bits + u32::from(to.is_signed())));
-    let least = if to.is_signed() { builder.not(most) } else { wide.ty().zero() };
-    let limit = |name, value, bound| builder.intrinsic(name, &[wide.ty()], &[value, bound]);
-    builder.resize(limit("llvm.smax", limit("llvm.smin", wide, most), least), to.bits)
-}
-
 fn bits_of(value: Value) -> u32 {
     value.ty().int_bits().unwrap_or_default()
-}
-
-fn test(name: &str, ty: PtxType) -> Option<IntTest> {
-    use IntTest::*;
-    Some(match (name, ty.is_signed()) {
-        ("eq", _) => LLVMIntEQ,
-        ("ne", _) => LLVMIntNE,
-        ("lt", true) => LLVMIntSLT,
-        ("le", true) => LLVMIntSLE,
-        ("gt", true) => LLVMIntSGT,
-        ("ge", true) => LLVMIntSGE,
-        ("lt" | "lo", false) => LLVMIntULT,
-        ("le" | "ls", false) => LLVMIntULE,
-        ("gt" | "hi", false) => LLVMIntUGT,
-        ("ge" | "hs", false) => LLVMIntUGE,
-        _ => return None,
-    })
 }
 
 /// A sum or a difference, which may take in the carry and give it out. A carry is known only within
@@ -155,14 +115,48 @@ fn sum(step: &Step, left: Value, right: Value) -> Result<Value> {
     Ok(builder.resize(wide, bits))
 }
 
+/// The 24-bit forms have a 48-bit product, and give its lowest or highest word.
 fn product(step: &Step, ty: PtxType, left: Value, right: Value) -> Result<Value> {
-    let builder = step.builder;
-    let wide = builder.mul(ty.resize(builder, left, 2 * ty.bits), ty.resize(builder, right, 2 * ty.bits));
-    Ok(match step.take_any(&["lo", "hi", "wide"]).ok_or(Unknown)? {
-        "lo" => builder.resize(wide, ty.bits),
-        "hi" => builder.resize(builder.lshr(wide, wide.ty().constant(ty.bits.into())), ty.bits),
-        _ => wide,
-    })
+    let (builder, bits) = (step.builder, if step.name.ends_with("24") { 24 } else { ty.bits });
+    let part = step.take_any(&["lo", "hi", "wide"]).ok_or(Unknown)?;
+    let width = if part == "lo" { ty.bits } else { 2 * ty.bits };
+    let [left, right] = [left, right].map(|factor| ty.resize(builder, builder.resize(factor, bits), width));
+    let product = builder.mul(left, right);
+    if part != "hi" {
+        return Ok(product);
+    }
+    let below = (2 * bits).checked_sub(ty.bits).ok_or(Unknown)?;
+    Ok(builder.resize(builder.lshr(product, product.ty().constant(below.into())), ty.bits))
+}
+
+/// `div` or `rem`. Dividing by zero gives all ones, and the one quotient that overflows wraps.
+fn divide(step: &Step, ty: PtxType, dividend: Value, divisor: Value) -> Value {
+    let (builder, int) = (step.builder, dividend.ty());
+    let opcode = match (step.name, ty.is_signed()) {
+        ("div", true) => Opcode::LLVMSDiv,
+        ("div", false) => Opcode::LLVMUDiv,
+        (_, true) => Opcode::LLVMSRem,
+        (_, false) => Opcode::LLVMURem,
+    };
+    if divisor.as_int().is_some_and(|divisor| divisor > 0) {
+        return builder.binary(opcode, dividend, divisor);
+    }
+    let is_by_zero = builder.equal(divisor, int.zero());
+    let mut is_undefined = is_by_zero;
+    if ty.is_signed() {
+        let is_least =
+            builder.equal(dividend, builder.shl(int.constant(1), int.constant((ty.bits - 1).into())));
+        is_undefined = builder.or(is_by_zero, builder.and(is_least, builder.equal(divisor, int.all_ones())));
+    }
+    let result = builder.binary(opcode, dividend, builder.select(is_undefined, int.constant(1), divisor));
+    builder.select(is_by_zero, int.all_ones(), result)
+}
+
+/// `min` or `max`, of integers or of vectors of them.
+pub fn extreme(step: &Step, is_signed: bool, left: Value, right: Value) -> Value {
+    let call = |name: &str, left: Value, right| step.builder.intrinsic(name, &[left.ty()], &[left, right]);
+    let result = call(&format!("llvm.{}{}", if is_signed { "s" } else { "u" }, step.name), left, right);
+    if is_signed && step.take("relu") { call("llvm.smax", result, result.ty().zero()) } else { result }
 }
 
 fn right_shift(ty: PtxType) -> Opcode {
@@ -171,6 +165,9 @@ fn right_shift(ty: PtxType) -> Opcode {
 
 /// Shifting by the width or more moves every bit out.
 fn shift(builder: &Builder, opcode: Opcode, value: Value, amount: Value) -> Value {
+    if amount.as_int().is_some_and(|amount| (0..bits_of(value).into()).contains(&amount)) {
+        return builder.binary(opcode, value, builder.resize(amount, bits_of(value)));
+    }
     let last = Value::u32(bits_of(value) - 1);
     let is_too_far = builder.below(last, amount);
     let amount = builder.resize(builder.select(is_too_far, last, amount), bits_of(value));
@@ -193,10 +190,6 @@ fn extract_field(builder: &Builder, ty: PtxType, whole: Value, start: Value, len
     builder.select(builder.resize(top, 1), builder.or(field, builder.not(mask)), field)
 }
 
-fn join(builder: &Builder, low: Value, high: Value) -> Value {
-    builder.or(builder.resize(low, 64), builder.shl(builder.resize(high, 64), Value::u64(32)))
-}
-
 /// The place of the highest bit that is no copy of the sign, or all ones if there is none.
 fn find_highest_bit(step: &Step, ty: PtxType, value: Value) -> Value {
     let (builder, last) = (step.builder, Value::u32(ty.bits - 1));
@@ -205,6 +198,27 @@ fn find_highest_bit(step: &Step, ty: PtxType, value: Value) -> Value {
     let zeros = builder.resize(builder.intrinsic("llvm.ctlz", &[rest.ty()], &[rest, Value::bool(false)]), 32);
     let found = if step.take("shiftamt") { zeros } else { builder.sub(last, zeros) };
     builder.select(builder.nonzero(rest), found, Value::u32(u32::MAX))
+}
+
+/// `fns`: the place of the set bit that is number `count` from `start` on, downwards if `count` is negative, or all
+/// ones if there is none. With a count of 0, only `start` itself will do.
+fn find_set_bit(step: &Step, mask: Value, start: Value, count: Value) -> Result<Value> {
+    step.native_since((7, 0))?;
+    let (builder, number) = (step.builder, Value::u32);
+    let call = |name, arguments: &[Value]| builder.intrinsic(name, &[mask.ty()], arguments);
+    let goes_down = builder.compare(IntTest::LLVMIntSLT, count, number(0));
+    let mirrored = |place| builder.select(goes_down, builder.sub(number(31), place), place);
+    let upwards = builder.select(goes_down, call("llvm.bitreverse", &[mask]), mask);
+    let span = builder.select(builder.nonzero(count), number(!0), number(1));
+    let candidates = builder.and(upwards, shift(builder, Opcode::LLVMShl, span, mirrored(start)));
+    let wanted = call("llvm.umax", &[call("llvm.abs", &[count, Value::bool(false)]), number(1)]);
+    let are_too_few = |bits| builder.below(call("llvm.ctpop", &[bits]), wanted);
+    // The greatest place that has too few below it.
+    let place = [16, 8, 4, 2, 1].into_iter().fold(number(0), |place, stride| {
+        let further = builder.add(place, number(stride));
+        builder.select(are_too_few(builder.and(candidates, low_bits(builder, mask, further))), further, place)
+    });
+    Ok(builder.select(are_too_few(candidates), number(!0), mirrored(place)))
 }
 
 /// Shift amounts for a word, limited as the instruction says.
@@ -221,18 +235,6 @@ fn funnel(step: &Step, both: Value, amount: Value) -> Result<Value> {
     let is_left = step.take_any(&["l", "r"]).ok_or(Unknown)? == "l";
     let down = if is_left { builder.sub(Value::u32(32), amount) } else { amount };
     Ok(builder.resize(builder.lshr(both, builder.resize(down, 64)), 32))
-}
-
-/// Each four bits of `picks` name a byte, and whether to take only its sign.
-fn permute(builder: &Builder, bytes: Value, picks: Value) -> Value {
-    (0..4).fold(Value::u32(0), |result, place| {
-        let pick = builder.lshr(picks, Value::u32(4 * place));
-        let start = builder.mul(builder.and(pick, Value::u32(7)), Value::u32(8));
-        let byte = builder.resize(builder.lshr(bytes, builder.resize(start, 64)), 8);
-        let sign = builder.binary(Opcode::LLVMAShr, byte, byte.ty().constant(7));
-        let byte = builder.select(builder.nonzero(builder.and(pick, Value::u32(8))), sign, byte);
-        builder.or(result, builder.shl(builder.resize(byte, 32), Value::u32(8 * place)))
-    })
 }
 
 /// Each result bit is the bit of `table` that the three inputs' bits number.

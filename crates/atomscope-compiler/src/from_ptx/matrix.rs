@@ -1,4 +1,4 @@
-//! Matrix instructions, the conversion to `tf32` that goes with them, and `redux`.
+//! Matrix instructions, and `redux`.
 
 use atomscope_image::matrix::Instruction;
 use atomscope_image::{Reduction, WaveOp};
@@ -55,18 +55,6 @@ fn registers(operand: Option<&Operand>, count: usize) -> Result<&[Operand]> {
         single => std::slice::from_ref(single),
     };
     (all.len() == count).then_some(all).ok_or(Unknown)
-}
-
-/// `cvt.rna.tf32.f32`, with `.tf32` already taken. A tie rounds away from zero.
-pub fn round_to_tf32(step: &Step, operands: &[Operand]) -> Result {
-    let (builder, [to, from], true) = (step.builder, operands, step.take("rna") && step.take("f32")) else {
-        return Err(Unknown);
-    };
-    matrix::require(builder, step.target, "cvt.rna.tf32.f32", (8, 0));
-    let (bits, infinity) = (step.read(from, WORD)?, Value::u32(f32::INFINITY.to_bits()));
-    let is_finite = builder.below(builder.and(bits, infinity), infinity);
-    let rounded = builder.select(is_finite, builder.add(bits, Value::u32(0x1000)), bits);
-    step.write(to, WORD, builder.and(rounded, Value::u32(!0x1fff)))
 }
 
 pub fn reduce(step: &Step, operands: &[Operand]) -> Result {

@@ -4,14 +4,19 @@
 
 mod bulk;
 mod cluster;
+mod comparisons;
+mod conversions;
 mod copies;
+mod directed;
 mod floats;
+mod formats;
 pub mod inline;
 mod integers;
 mod matrix;
 mod mbarrier;
 mod memory;
 pub mod module;
+mod packed;
 mod parse;
 mod registers;
 mod spaces;

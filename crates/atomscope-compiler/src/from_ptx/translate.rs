@@ -5,10 +5,12 @@ use std::collections::HashMap;
 
 use atomscope_atomics::Target;
 
+use super::formats::Floats;
 use super::parse::{Instruction, Operand, Statement};
 use super::registers::{PtxType, Registers, width};
 use super::{
-    EXIT, Result, Unknown, bulk, cluster, copies, floats, integers, matrix, mbarrier, memory, spaces, wave,
+    EXIT, Result, Unknown, bulk, cluster, comparisons, conversions, copies, floats, integers, matrix,
+    mbarrier, memory, spaces, wave,
 };
 use crate::ir::{Block, Builder, Type, Value};
 
@@ -115,8 +117,7 @@ pub struct Step<'a> {
 
 impl<'a> Step<'a> {
     fn translate(&self, operands: &[Operand]) -> Result {
-        let has_float =
-            self.modifiers.borrow().iter().filter_map(|each| PtxType::from_name(each)).any(PtxType::is_float);
+        let has_float = || self.modifiers.borrow().iter().any(|each| Floats::from_name(each).is_some());
         match self.name {
             "barrier" if self.take("cluster") => cluster::barrier(self, operands)?,
             "mapa" | "getctarank" => cluster::translate(self, operands)?,
@@ -133,7 +134,8 @@ impl<'a> Step<'a> {
             "isspacep" | "createpolicy" | "applypriority" => spaces::translate(self, operands)?,
             "mma" | "wmma" | "ldmatrix" | "stmatrix" | "movmatrix" => matrix::translate(self, operands)?,
             "redux" => matrix::reduce(self, operands)?,
-            "cvt" if self.take("tf32") => matrix::round_to_tf32(self, operands)?,
+            "cvt" => conversions::translate(self, operands)?,
+            "setp" | "set" | "slct" | "testp" => comparisons::translate(self, operands)?,
             "mov" | "selp" | "nanosleep" | "trap" => self.translate_untyped(operands)?,
             // It only moves registers between warps, and code without it keeps those that it starts with.
             "setmaxnreg" => {
@@ -143,7 +145,7 @@ impl<'a> Step<'a> {
                 let step = self.take_any(&["wait", "launch_dependents"]).ok_or(Unknown)?;
                 self.marker(Type::void(), "dependence", &[Value::u32((step == "wait").into())]);
             }
-            _ if has_float => floats::translate(self, operands)?,
+            _ if has_float() => floats::translate(self, operands)?,
             _ => integers::translate(self, operands)?,
         }
         if self.modifiers.borrow().is_empty() { Ok(()) } else { Err(Unknown) }
@@ -269,21 +271,6 @@ impl<'a> Step<'a> {
         let Operand::Pair(first, predicate) = operand else { return self.write(operand, ty, value) };
         self.write(first, ty, value)?;
         self.write(predicate, PtxType::PREDICATE, holds)
-    }
-
-    /// Ends a `setp`, which may combine its test with a predicate, and may also give the opposite test.
-    pub fn write_comparison(&self, to: &Operand, holds: Value, rest: &[Operand]) -> Result {
-        let (builder, ty) = (self.builder, PtxType::PREDICATE);
-        let mut results = [holds, builder.not(holds)];
-        match (self.take_with(integers::logic), rest) {
-            (None, []) => {}
-            (Some(opcode), [other]) => {
-                let other = self.read(other, ty)?;
-                results = results.map(|result| builder.binary(opcode, result, other));
-            }
-            _ => return Err(Unknown),
-        }
-        self.write_with_predicate(to, ty, results[0], results[1])
     }
 }
 

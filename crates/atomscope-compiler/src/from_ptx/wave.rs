@@ -164,13 +164,18 @@ pub fn special_register(step: &Step, name: &str) -> Result<Value> {
         let dimension = ["x", "y", "z"].iter().position(|each| *each == axis).ok_or(Unknown)?;
         Ok(query(step, which, dimension as u32))
     };
+    let high = |both| builder.lshr(both, Value::u64(32));
     match name.split_once('.').unwrap_or((name, "")) {
         ("%tid", axis) => return along(Query::LocalId, axis),
         ("%ntid", axis) => return along(Query::GroupSize, axis),
         ("%ctaid", axis) => return along(Query::GroupId, axis),
         ("%nctaid", axis) => return along(Query::GroupCount, axis),
         ("%clock" | "%clock64", "") => return Ok(query(step, Query::Clock, 0)),
-        ("%globaltimer", "") => return Ok(query(step, Query::Clock, Query::IN_NANOSECONDS)),
+        ("%globaltimer" | "%globaltimer_lo", "") => {
+            return Ok(query(step, Query::Clock, Query::IN_NANOSECONDS));
+        }
+        ("%globaltimer_hi", "") => return Ok(high(query(step, Query::Clock, Query::IN_NANOSECONDS))),
+        ("%clock_hi", "") => return Ok(high(query(step, Query::Clock, 0))),
         ("%dynamic_smem_size", "") => return Ok(query(step, Query::DynamicSharedBytes, 0)),
         _ => require_warps(step)?,
     }

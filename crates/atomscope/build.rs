@@ -2,11 +2,16 @@
 //!
 //! Cargo installs only executables and has no stable artifact dependencies, hence a nested build.
 
+use std::collections::BTreeSet;
 use std::error::Error;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
+
+#[allow(dead_code, reason = "the runtime library reads the other columns")]
+#[path = "../atomscope-api/src/stand_in/table.rs"]
+mod table;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -35,6 +40,12 @@ fn main() -> Result<()> {
         ("bin/atomscope-compiler".to_owned(), built.join("examples/atomscope-compiler")),
         ("lib/libatomscope.so".to_owned(), built.join("libatomscope_api.so")),
     ];
+    for library in table::LIBRARIES {
+        let built = build_stand_in(library, &crates.join("atomscope-api/stand_in/stand_in.c"), &out)?;
+        files.push((format!("lib/nvidia/{}", library.soname), built));
+    }
+    // Linkers look for this name, and so do some programs.
+    files.push(("lib/nvidia/libcuda.so".to_owned(), out.join(table::DRIVER.soname)));
     for name in ["include", "support"] {
         collect(name, &crates.join("atomscope-compiler").join(name), &mut files)?;
     }
@@ -73,6 +84,22 @@ fn build_nested(workspace: &Path, out: &Path) -> Result<PathBuf> {
         return Err("the compiler or the runtime library did not build".into());
     }
     Ok(target.join(directory))
+}
+
+fn build_stand_in(library: &table::Library, source: &Path, out: &Path) -> Result<PathBuf> {
+    let symbols =
+        library.rows().flat_map(|row| [Some(row.symbol.to_owned()), row.per_thread_symbol()]).flatten();
+    let lines: BTreeSet<String> = symbols.map(|symbol| format!("SYMBOL({symbol})\n")).collect();
+    fs::write(out.join("symbols.inc"), String::from_iter(lines))?;
+    let built = out.join(library.soname);
+    let mut command =
+        cc::Build::new().opt_level(2).debug(false).include(out).try_get_compiler()?.to_command();
+    command.arg(format!("-DVERSION={}", library.version)).arg("-DLIBRARY=\"libatomscope.so\"");
+    command.args(["-shared", "-s"]).arg(format!("-Wl,-soname,{}", library.soname));
+    if !command.arg(source).args(["-ldl", "-o"]).arg(&built).status()?.success() {
+        return Err(format!("the stand-in for {} did not build", library.soname).into());
+    }
+    Ok(built)
 }
 
 fn entries(directory: &Path) -> io::Result<Vec<PathBuf>> {

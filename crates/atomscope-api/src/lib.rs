@@ -6,3 +6,4 @@ mod cuda_hip;
 mod host_code;
 mod launcher;
 mod opencl;
+mod stand_in;

@@ -11,7 +11,8 @@ use crate::{Error, Result};
 pub const TENSOR_MAP_BYTES: usize = 128;
 pub type EncodedTensorMap = [u8; TENSOR_MAP_BYTES];
 
-const SIGNATURE: &[u8; 4] = b"tmap";
+/// Triton and CUTLASS clear a bit in a map's second word, to get round a bug of NVIDIA's driver. So that word stays zero.
+const SIGNATURE: &[u8; 16] = b"tmap\0\0\0\0\0\0\0\0\0\0\0\0";
 
 /// Numbers are the driver's own. Dimensions go from the innermost out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -18,6 +18,7 @@ mod report_files;
 mod run;
 mod runs;
 mod side_by_side;
+mod stand_ins;
 mod supervise;
 mod terminal;
 mod toolkit;

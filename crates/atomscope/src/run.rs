@@ -18,7 +18,7 @@ use crate::payload::Installation;
 use crate::report_files::Outputs;
 use crate::runs::{Plan, Runs};
 use crate::side_by_side::SideBySide;
-use crate::{child, compile, prepare};
+use crate::{child, compile, prepare, stand_ins};
 
 /// `--explore` runs the program for at most this many outcomes of a launch.
 const MOST_OUTCOMES: u64 = 32;
@@ -132,10 +132,14 @@ fn execute(
     let scratch =
         tempfile::Builder::new().prefix("atomscope-").tempdir().or_cannot("make a temporary directory")?;
     let opencl_variables = register_with_opencl(&installation.toolchain, scratch.path())?;
+    let is_on_cpu =
+        settings.backend != Backend::Nvidia && prepare::backends(&settings, false)? == [Backend::Cpu];
+    let nvidia_variables =
+        if is_on_cpu { stand_ins::variables(&installation.toolchain, scratch.path())? } else { Vec::new() };
     let command = || {
         let mut command = program_command(args, executable.as_ref().map(compile::Executable::path));
         pass_settings(&mut command, &installation, &settings, check);
-        command.envs(opencl_variables.clone());
+        command.envs(opencl_variables.clone()).envs(nvidia_variables.clone());
         command
     };
 

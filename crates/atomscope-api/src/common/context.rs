@@ -41,6 +41,7 @@ pub struct State {
     /// The flags and limits that the program has set, kept only so that it can read them back.
     pub flags: u32,
     pub limits: BTreeMap<u32, usize>,
+    pub cache_preference: u32,
     /// Each host thread's own default stream, by a number that stands for the thread.
     pub thread_streams: BTreeMap<Handle, Stream>,
     /// The dynamic shared memory that a kernel has opted in to, by its host address.

@@ -39,6 +39,14 @@ impl<T: Clone> Table<T> {
         lock(&self.0).remove(&handle).map(drop).ok_or(Error::InvalidHandle)
     }
 
+    pub fn find(&self, is_it: impl Fn(&T) -> bool) -> Result<Handle> {
+        lock(&self.0)
+            .iter()
+            .find(|(_, value)| is_it(value))
+            .map(|(&handle, _)| handle)
+            .ok_or(Error::InvalidHandle)
+    }
+
     pub fn retain(&self, keep: impl Fn(&T) -> bool) {
         lock(&self.0).retain(|_, value| keep(value));
     }

@@ -235,6 +235,16 @@ pub fn module(handle: Handle, device: &Device) -> Result<Module> {
     BINARIES.get(handle)?.module(device)
 }
 
+/// The binary that a kernel is in.
+pub fn binary_of(kernel: Address) -> Result<Handle> {
+    let binary = lock(&KERNELS.0).get(&kernel).ok_or(Error::UnknownKernel)?.binary.clone();
+    BINARIES.find(|known| Arc::ptr_eq(known, &binary))
+}
+
+pub fn variable_named(handle: Handle, symbol: &str, device: &Device) -> Result<Allocation> {
+    module(handle, device)?.variable(symbol).ok_or(Error::UnknownName)
+}
+
 /// A number that stands for a binary's kernel, and is no host address.
 pub fn function(handle: Handle, symbol: &str, device: &Device) -> Result<Address> {
     let binary = BINARIES.get(handle)?;

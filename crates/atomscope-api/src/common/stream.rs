@@ -33,6 +33,20 @@ pub fn default_to_per_thread() {
     DEFAULT_IS_PER_THREAD.store(true, Ordering::Relaxed);
 }
 
+thread_local!(static DEFAULT_OF_CALL: Cell<Option<bool>> = const { Cell::new(None) });
+
+/// Runs a call for which the null stream is the thread's own or the legacy one, whatever it is for others.
+pub fn with_default<T>(is_per_thread: bool, call: impl FnOnce() -> T) -> T {
+    let outer = DEFAULT_OF_CALL.replace(Some(is_per_thread));
+    let outcome = call();
+    DEFAULT_OF_CALL.set(outer);
+    outcome
+}
+
+fn default_is_per_thread() -> bool {
+    DEFAULT_OF_CALL.get().unwrap_or_else(|| DEFAULT_IS_PER_THREAD.load(Ordering::Relaxed))
+}
+
 /// From now on, [`resolve`] rejects the streams that this does. It is for an API that can capture streams.
 pub fn check_each_use(check: fn(&Stream) -> Result) {
     USE_CHECK.get_or_init(|| check);
@@ -47,7 +61,7 @@ pub fn resolve(handle: Handle) -> Result<Stream> {
 /// For a call that only asks about the stream, which it may do during a capture too.
 pub fn find(handle: Handle) -> Result<Stream> {
     match handle {
-        DEFAULT if DEFAULT_IS_PER_THREAD.load(Ordering::Relaxed) => stream_of_this_thread(),
+        DEFAULT if default_is_per_thread() => stream_of_this_thread(),
         DEFAULT | LEGACY => Ok(context::current()?.device.default_stream()?),
         PER_THREAD => stream_of_this_thread(),
         _ => Ok(STREAMS.get(handle)?.stream),
@@ -58,7 +72,7 @@ pub fn find(handle: Handle) -> Result<Stream> {
 pub fn identity(handle: Handle) -> Result<u64> {
     let device = find(handle)?.device().id().ordinal() as u64;
     let on_device = match handle {
-        DEFAULT if DEFAULT_IS_PER_THREAD.load(Ordering::Relaxed) => THREAD.get(),
+        DEFAULT if default_is_per_thread() => THREAD.get(),
         DEFAULT => LEGACY,
         PER_THREAD => THREAD.get(),
         _ => handle,

@@ -95,6 +95,11 @@ const HIP: ApiRules = ApiRules {
 };
 
 impl Api {
+    /// What the runtime and the driver claim to be. A stand-in has a version of its own.
+    pub fn version(self) -> u32 {
+        crate::stand_in::version().unwrap_or(self.rules().version as u32)
+    }
+
     pub const fn rules(self) -> &'static ApiRules {
         match self {
             Self::Cuda => &CUDA,

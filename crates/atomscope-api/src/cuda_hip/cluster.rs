@@ -10,6 +10,7 @@ use super::error::{Code, Result};
 use super::launch::{ExtendedConfiguration, Function, FunctionAttributes};
 
 /// Numbers in `cudaFuncAttribute`.
+const SIZE_IS_REQUIRED: u32 = 10;
 const REQUIRED_SIZE: [u32; 3] = [11, 12, 13];
 const NON_PORTABLE_SIZE: u32 = 14;
 const SCHEDULING_POLICY: u32 = 15;
@@ -27,6 +28,15 @@ struct AttributesWithClusters {
 impl Function {
     fn chosen(&self, attribute: u32) -> i32 {
         self.slot.state().kernel_attributes.get(&(self.address, attribute)).copied().unwrap_or_default()
+    }
+
+    pub fn cluster_attribute(&self, attribute: u32) -> Result<i32> {
+        match (attribute, REQUIRED_SIZE.iter().position(|&each| each == attribute)) {
+            (_, Some(axis)) => Ok(self.required_size()[axis] as i32),
+            (SIZE_IS_REQUIRED, _) => Ok(self.kernel.signature().cluster.is_required.into()),
+            (NON_PORTABLE_SIZE | SCHEDULING_POLICY, _) => Ok(self.chosen(attribute)),
+            _ => Err(Code::InvalidValue.into()),
+        }
     }
 
     pub fn set_cluster_attribute(&self, attribute: u32, value: i32) -> Result {
@@ -80,7 +90,7 @@ impl Function {
 }
 
 /// A launch that the program asks about.
-struct Question {
+pub struct Question {
     function: Function,
     cluster_size: Option<[u32; 3]>,
     group_items: u32,
@@ -92,7 +102,7 @@ struct Question {
 impl Question {
     /// # Safety
     /// The configuration has as many attributes as it says.
-    unsafe fn new(kernel: Address, launch: Option<&ExtendedConfiguration>) -> Result<Self> {
+    pub unsafe fn new(kernel: Address, launch: Option<&ExtendedConfiguration>) -> Result<Self> {
         let &ExtendedConfiguration { shape, attributes, count } = launch.ok_or(Code::InvalidValue)?;
         // SAFETY: the caller's promise.
         let (function, attributes) =
@@ -104,18 +114,22 @@ impl Question {
         Ok(Self { function, cluster_size, group_items, shared_bytes: shape.shared_bytes as u32, fits })
     }
 
-    fn active_clusters(&self, size: Option<[u32; 3]>) -> Result<u32> {
+    pub fn active_clusters(&self) -> Result<u32> {
+        self.clusters_of(self.cluster_size)
+    }
+
+    fn clusters_of(&self, size: Option<[u32; 3]>) -> Result<u32> {
         let Some(size) = size.filter(|_| self.fits) else { return Ok(0) };
         Ok(self.function.kernel.cluster_occupancy(size, self.group_items, self.shared_bytes)?)
     }
 
-    fn largest_cluster(&self) -> Result<u32> {
+    pub fn largest_cluster(&self) -> Result<u32> {
         require(
             self.function.kernel.module().manifest().target.spec().has_cluster_scope,
             Code::NotSupported,
         )?;
         for groups in (1..=self.function.largest_cluster()).rev() {
-            if self.active_clusters(Some([groups, 1, 1]))? > 0 {
+            if self.clusters_of(Some([groups, 1, 1]))? > 0 {
                 return Ok(groups);
             }
         }
@@ -136,8 +150,7 @@ entry_points! {
     };
     cudaOccupancyMaxActiveClusters(out: Out<u32>, kernel: Address, launch: Option<&ExtendedConfiguration>) => |_| {
         // SAFETY: the API's rule is that there are so many attributes.
-        let question = unsafe { Question::new(kernel, launch)? };
-        out.set(question.active_clusters(question.cluster_size)?)
+        out.set(unsafe { Question::new(kernel, launch)? }.active_clusters()?)
     };
     cudaOccupancyMaxPotentialClusterSize(out: Out<u32>, kernel: Address, launch: Option<&ExtendedConfiguration>) => |_| {
         // SAFETY: the API's rule is that there are so many attributes.

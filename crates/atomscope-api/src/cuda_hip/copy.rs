@@ -15,23 +15,23 @@ use crate::common::{context, registry, stream};
 
 /// Where a command goes, and how the program asked for it.
 #[derive(Clone, Copy)]
-struct Queue {
+pub struct Queue {
     stream: Handle,
     form: Form,
 }
 
-const BLOCKING: Queue = Queue { stream: stream::DEFAULT, form: Form::Blocking };
-const PEER: Queue = Queue { stream: stream::DEFAULT, form: Form::Peer };
+pub const BLOCKING: Queue = Queue { stream: stream::DEFAULT, form: Form::Blocking };
+pub const PEER: Queue = Queue { stream: stream::DEFAULT, form: Form::Peer };
 
-fn asynchronous(stream: Handle) -> Queue {
+pub fn asynchronous(stream: Handle) -> Queue {
     Queue { stream, form: Form::Async }
 }
 
 /// Which ends a `MemcpyKind` says are on a device; `None` leaves it to the address.
 #[derive(Clone, Copy)]
-struct Direction {
-    to_device: Option<bool>,
-    from_device: Option<bool>,
+pub struct Direction {
+    pub to_device: Option<bool>,
+    pub from_device: Option<bool>,
 }
 
 impl Direction {
@@ -61,7 +61,7 @@ fn ends(api: Api, transfer: &Transfer, direction: Direction) -> Result<(End, End
     Ok((end(transfer.to, direction.to_device)?, end(transfer.from, direction.from_device)?))
 }
 
-fn copy(api: Api, transfer: Transfer, direction: Direction, queue: Queue) -> Result {
+pub fn copy(api: Api, transfer: Transfer, direction: Direction, queue: Queue) -> Result {
     if transfer.extent.contains(&0) {
         return Ok(stream::find(queue.stream)?.device().status()?);
     }
@@ -156,7 +156,7 @@ pub struct VolumeCopy {
 }
 
 /// A box in pitched memory.
-fn box_in(memory: Pitched, [x, y, z]: Extent, [width, height, depth]: Extent) -> Result<Strided> {
+pub fn box_in(memory: Pitched, [x, y, z]: Extent, [width, height, depth]: Extent) -> Result<Strided> {
     require(x.saturating_add(width) <= memory.pitch, Code::InvalidPitchValue)?;
     require(z == 0 && depth <= 1 || y.saturating_add(height) <= memory.height, Code::InvalidValue)?;
     let slice_pitch = memory.pitch.saturating_mul(memory.height);
@@ -220,7 +220,13 @@ fn copy_volume(api: Api, parameters: Option<&VolumeCopy>, queue: Queue) -> Resul
     copy(api, parameters.transfer()?, Direction::decode(parameters.kind)?, queue)
 }
 
-fn copy_between(api: Api, to: (Address, i32), from: (Address, i32), bytes: usize, queue: Queue) -> Result {
+pub fn copy_between(
+    api: Api,
+    to: (Address, i32),
+    from: (Address, i32),
+    bytes: usize,
+    queue: Queue,
+) -> Result {
     context::slot(to.1).and(context::slot(from.1))?;
     copy(api, Transfer::linear(to.0, from.0, bytes), Direction::INFERRED, queue)
 }
@@ -233,7 +239,7 @@ fn in_symbol(symbol: Address, offset: usize, bytes: usize, on_device: Option<boo
     require(variable.contains(address, bytes), Code::InvalidValue).and(Ok(address))
 }
 
-fn fill(api: Api, fill: Fill, queue: Queue) -> Result {
+pub fn fill(api: Api, fill: Fill, queue: Queue) -> Result {
     if fill.extent.contains(&0) {
         return Ok(stream::find(queue.stream)?.device().status()?);
     } else if queue.form == Form::Async && capture::add(queue.stream, |_| Operation::fill(fill.clone()))? {

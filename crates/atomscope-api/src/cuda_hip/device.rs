@@ -5,7 +5,7 @@ use atomscope_runtime::Budget;
 use super::entry::{Out, require, require_flags};
 use super::error::{Code, Result};
 use super::{graph, pool};
-use crate::common::context::{self, Context};
+use crate::common::context::{self, Context, Slot};
 use crate::common::device::{self, can_access, current_ordinal, set_peer_access};
 
 /// Each limit by its number, with its first value in bytes.
@@ -43,10 +43,19 @@ fn peer_attribute(attribute: u32, device: i32, peer: i32) -> Result<i32> {
     }
 }
 
+/// # Safety
+/// Nothing uses the device's memory afterwards.
+pub unsafe fn reset(slot: &Slot) -> Result {
+    pool::forget(&slot.device);
+    graph::memory::forget(&slot.device);
+    // SAFETY: the caller's promise.
+    Ok(unsafe { device::reset(slot) }?)
+}
+
 entry_points! {
     cudaDriverGetVersion | cudaRuntimeGetVersion | hipDriverGetVersion | hipRuntimeGetVersion(
-        version: Out<i32>
-    ) => |api| version.set(api.rules().version);
+        version: Out<u32>
+    ) => |api| version.set(api.version());
     hipInit(flags: u32) => |_| require_flags(flags, 0).and(Context::get().map(drop).map_err(Into::into));
     cudaGetDeviceCount | hipGetDeviceCount(count: Out<i32>) =>
         |_| count.set(Context::get()?.slots.len() as i32);
@@ -54,12 +63,8 @@ entry_points! {
     cudaGetDevice | hipGetDevice(ordinal: Out<i32>) => |_| ordinal.fill(|| Ok(current_ordinal()?));
     cudaSetDevice | hipSetDevice(ordinal: i32) => |_| Ok(Context::get()?.select(ordinal)?);
     cudaDeviceSynchronize | hipDeviceSynchronize() => |_| Ok(context::current()?.device.synchronize()?);
-    cudaDeviceReset | hipDeviceReset() => |_| {
-        pool::forget(&context::current()?.device);
-        graph::memory::forget(&context::current()?.device);
-        // SAFETY: the API's rule is that nothing uses the device's memory after a reset.
-        Ok(unsafe { device::reset(context::current()?) }?)
-    };
+    // SAFETY: the API's rule is that nothing uses the device's memory after a reset.
+    cudaDeviceReset | hipDeviceReset() => |_| unsafe { reset(context::current()?) };
 
     cudaSetDeviceFlags | hipSetDeviceFlags(flags: u32) => |_| {
         require_flags(flags, 0x1f)?;
@@ -82,9 +87,15 @@ entry_points! {
         |_| Ok(set_peer_access(peer, false)?);
 
     // Hints about speed, which change no result.
-    cudaDeviceSetCacheConfig | hipDeviceSetCacheConfig(preference: u32) =>
-        |_| require(preference <= 3, Code::InvalidValue);
+    cudaDeviceSetCacheConfig | hipDeviceSetCacheConfig(preference: u32) => |_| {
+        require(preference <= 3, Code::InvalidValue)?;
+        context::current()?.state().cache_preference = preference;
+        Ok(())
+    };
+    cudaDeviceGetCacheConfig(out: Out<u32>) => |_| out.set(context::current()?.state().cache_preference);
     cudaDeviceSetSharedMemConfig | hipDeviceSetSharedMemConfig(banks: u32) =>
         |_| require(banks <= 2, Code::InvalidValue);
+    // Every chip since Maxwell has banks of four bytes, whatever is asked for.
+    cudaDeviceGetSharedMemConfig(out: Out<u32>) => |_| out.set(1);
     cudaProfilerStart | cudaProfilerStop | hipProfilerStart | hipProfilerStop() => |_| Ok(());
 }

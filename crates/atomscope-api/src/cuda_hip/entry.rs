@@ -14,6 +14,7 @@ use super::{Api, driver, graph};
 use crate::common::context::IN_CALLBACK;
 use crate::common::refusal::{refuse, refuse_on_panic};
 use crate::common::rejections;
+use crate::stand_in;
 
 thread_local! {
     // No thread-local here has a destructor: static destructors run after those, and may still call us.
@@ -49,8 +50,13 @@ macro_rules! entry_points {
 
 /// Runs one API call, and records its error for `GetLastError`.
 pub fn enter(name: &str, body: impl FnOnce(Api) -> Result) -> Code {
-    let name = CALLED_AS.take().unwrap_or(name);
-    let api = if name.starts_with("cu") || IS_HIP_ON_CUDA.load(Relaxed) { Api::Cuda } else { Api::Hip };
+    let (binding, name) = (stand_in::take_arrival(), CALLED_AS.take().unwrap_or(name));
+    let name = binding.map_or(name, |binding| binding.function);
+    let is_cuda = binding.is_some() || name.starts_with("cu") || IS_HIP_ON_CUDA.load(Relaxed);
+    let api = if is_cuda { Api::Cuda } else { Api::Hip };
+    if !driver::owns(name) && !name.starts_with("__cuda") {
+        driver::note_runtime_call();
+    }
     // Clang parses every language as HIP, so the calls that it generates say nothing of the program's.
     if !name.starts_with("__hip") && name != "hipLaunchKernel" {
         session::note_host_language(api.rules().language);
@@ -65,7 +71,7 @@ pub fn enter(name: &str, body: impl FnOnce(Api) -> Result) -> Code {
         require(is_possible, Code::NotInitialized)?;
         require(!(IN_CALLBACK.get() && uses_device()), api.rules().call_in_callback)?;
         graph::check_call(name)?;
-        body(api)
+        stand_in::serve(binding, || body(api))
     });
     let code = match outcome {
         Ok(()) => return Code::Success,
@@ -115,6 +121,12 @@ impl<T> Out<T> {
         unsafe { self.0.write_unaligned(value) };
         host_code::stored(self.0.addr(), size_of::<T>());
         Ok(())
+    }
+
+    /// For one that the caller has also given a value.
+    pub fn get(&self) -> Result<T> {
+        // SAFETY: the pointer is not null, so the caller vouches for it.
+        self.check().map(|()| unsafe { self.0.read_unaligned() })
     }
 
     pub fn address(&self) -> usize {

@@ -7,6 +7,7 @@ use atomscope_runtime::{Error as RuntimeError, is_forked};
 use super::Api;
 use super::entry::LAST_ERROR;
 use crate::common::{self, context::Context};
+use crate::stand_in;
 
 pub type Result<T = ()> = std::result::Result<T, Error>;
 
@@ -201,6 +202,7 @@ impl From<common::Error> for Error {
 
 /// The thread's last error, or else its device's fault, which no call clears.
 fn last_error(api: Api, code: Code) -> Code {
+    stand_in::take_arrival();
     if is_forked() {
         return Code::NotInitialized;
     }
@@ -213,6 +215,7 @@ fn text(
     number: i32,
     pick: fn(&(Code, &'static CStr, &'static CStr, &'static CStr)) -> &'static CStr,
 ) -> *const c_char {
+    stand_in::take_arrival();
     TEXTS.iter().find(|texts| texts.0 as i32 == number).map_or(c"unrecognized error code", pick).as_ptr()
 }
 

@@ -112,7 +112,7 @@ impl Function {
         Ok(Self::find_on(context::current()?, address)?)
     }
 
-    fn find_on(slot: &'static Slot, address: Address) -> common::Result<Self> {
+    pub fn find_on(slot: &'static Slot, address: Address) -> common::Result<Self> {
         let device = &slot.device;
         device.status()?;
         let kernel = registry::kernel(address, device)?;
@@ -131,7 +131,12 @@ impl Function {
             .unwrap_or_else(|| self.dynamic_shared_within(self.chip.default_shared_bytes()))
     }
 
-    fn set_attribute(&self, attribute: u32, value: i32) -> Result {
+    /// By its number in `CUfunction_attribute`.
+    pub fn attribute(&self, attribute: u32) -> Result<i32> {
+        self.attributes().get(attribute).or_else(|_| self.cluster_attribute(attribute))
+    }
+
+    pub fn set_attribute(&self, attribute: u32, value: i32) -> Result {
         match attribute {
             MAX_DYNAMIC_SHARED_ATTRIBUTE => {
                 let most = self.dynamic_shared_within(self.chip.max_shared_bytes());
@@ -202,7 +207,7 @@ impl Function {
     }
 
     /// The largest block that gives the most resident threads, and the grid that fills the device with it.
-    fn best_shape(&self, shared_bytes: usize, limit: i32) -> Result<(u32, u32)> {
+    pub fn best_shape(&self, shared_bytes: impl Fn(i32) -> usize, limit: i32) -> Result<(u32, u32)> {
         let largest = match u32::try_from(limit).or(Err(Code::InvalidValue))? {
             0 => self.resources.max_group_items,
             limit => limit.min(self.resources.max_group_items),
@@ -210,7 +215,7 @@ impl Function {
         let width = self.chip.target.wave_width();
         let (mut best_blocks, mut best_size) = (0, 0);
         for size in (1..=largest.div_ceil(width)).rev().map(|waves| largest.min(waves * width)) {
-            let blocks = self.resident_blocks(size as i32, shared_bytes)?;
+            let blocks = self.resident_blocks(size as i32, shared_bytes(size as i32))?;
             if blocks * size > best_blocks * best_size {
                 (best_blocks, best_size) = (blocks, size);
             }
@@ -392,7 +397,7 @@ entry_points! {
     cudaOccupancyMaxPotentialBlockSize | hipOccupancyMaxPotentialBlockSize(
         grid_size: Out<u32>, block_size: Out<u32>, kernel: Address, shared_bytes: usize, limit: i32
     ) => |_| {
-        let (grid, block) = Function::find(kernel)?.best_shape(shared_bytes, limit)?;
+        let (grid, block) = Function::find(kernel)?.best_shape(|_| shared_bytes, limit)?;
         grid_size.set(grid).and(block_size.set(block))
     };
 }

@@ -138,6 +138,25 @@ fn advise(api: Api, address: Address, bytes: usize, advice: u32, ordinal: i32) -
     Ok(())
 }
 
+/// `cudaMemLocation`
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Location {
+    kind: u32,
+    id: i32,
+}
+
+impl Location {
+    fn ordinal(self) -> Result<i32> {
+        match self.kind {
+            1 if self.id >= 0 => Ok(self.id),
+            // The host, or one of its NUMA nodes. Some advice takes no place, and leaves the kind 0.
+            0 | 2..=4 => Ok(HOST_ORDINAL),
+            _ => Err(Code::InvalidValue.into()),
+        }
+    }
+}
+
 entry_points! {
     cudaMemGetInfo | hipMemGetInfo(available: Out<usize>, total: Out<usize>) => |_| {
         let device = context::healthy_device()?;
@@ -191,6 +210,10 @@ entry_points! {
     ) => |_| hint_in_stream(stream, address, bytes, ordinal);
     cudaMemAdvise | hipMemAdvise(address: Address, bytes: usize, advice: u32, ordinal: i32) =>
         |api| advise(api, address, bytes, advice, ordinal);
+    cudaMemPrefetchAsync_v2(address: Address, bytes: usize, to: Location, flags: u32, stream: Handle) =>
+        |_| require_flags(flags, 0).and_then(|()| hint_in_stream(stream, address, bytes, to.ordinal()?));
+    cudaMemAdvise_v2(address: Address, bytes: usize, advice: u32, place: Location) =>
+        |api| advise(api, address, bytes, advice, place.ordinal()?);
     cudaStreamAttachMemAsync | hipStreamAttachMemAsync(stream: Handle, address: Address, bytes: usize) =>
         |_| hint_in_stream(stream, address, bytes, HOST_ORDINAL);
 }

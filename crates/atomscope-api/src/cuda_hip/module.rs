@@ -4,6 +4,7 @@
 use atomscope_image::{Bundle, FormatError};
 use atomscope_runtime::Address;
 
+use super::attributes::Attributes;
 use super::entry::{Out, Text, require};
 use super::error::{Code, Error, Result};
 use super::launch::{self, Configuration, Dim3};
@@ -37,12 +38,12 @@ fn load(bytes: &[u8]) -> Result<Handle> {
 /// The address of each argument within the buffer that `extra` names.
 ///
 /// # Safety
-/// `extra` is a list of keys and values that ends with [`END`].
-unsafe fn unpack(function: Address, mut extra: *const usize) -> Result<Vec<*const u8>> {
+/// `extra` is a list of keys and values that ends with the key `end`.
+unsafe fn unpack(function: Address, mut extra: *const usize, end: usize) -> Result<Vec<*const u8>> {
     let (mut buffer, mut bytes) = (0, 0);
     // SAFETY: the caller's promise; the size's value is its address.
     unsafe {
-        while *extra != END {
+        while *extra != end {
             match (*extra, *extra.add(1)) {
                 (BUFFER_POINTER, address) => buffer = address,
                 (BUFFER_SIZE, address) if address != 0 => bytes = *(address as *const usize),
@@ -57,6 +58,25 @@ unsafe fn unpack(function: Address, mut extra: *const usize) -> Result<Vec<*cons
         Ok((buffer + parameter.offset as usize) as *const u8)
     };
     kernel.signature().parameters.iter().map(address_of).collect()
+}
+
+/// Launches with the addresses of the arguments, or with a list that has them packed. That comes with its last key.
+///
+/// # Safety
+/// Whichever is not null matches the kernel.
+pub unsafe fn launch_either_way(
+    function: Address,
+    shape: Configuration,
+    arguments: *const *const u8,
+    (extra, end): (*const usize, usize),
+    attributes: &Attributes,
+) -> Result {
+    require(arguments.is_null() || extra.is_null(), Code::InvalidValue)?;
+    // SAFETY: the caller's promise.
+    unsafe {
+        let unpacked = (!extra.is_null()).then(|| unpack(function, extra, end)).transpose()?;
+        launch::launch(function, shape, unpacked.as_ref().map_or(arguments, |all| all.as_ptr()), attributes)
+    }
 }
 
 entry_points! {
@@ -79,8 +99,8 @@ entry_points! {
         Ok(registry::function(module, &symbol, context::healthy_device()?)?)
     });
     hipModuleGetGlobal(address: Out<Address>, bytes: Out<usize>, module: Handle, symbol: Text) => |_| {
-        let module = registry::module(module, context::healthy_device()?)?;
-        let variable = module.variable(&symbol.read().ok_or(Code::InvalidValue)?).ok_or(Code::NotFound)?;
+        let symbol = symbol.read().ok_or(Code::InvalidValue)?;
+        let variable = registry::variable_named(module, &symbol, context::healthy_device()?)?;
         address.offer(variable.device_address);
         bytes.offer(variable.bytes);
         Ok(())
@@ -89,14 +109,9 @@ entry_points! {
         function: Address, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32,
         shared_bytes: u32, stream: Handle, arguments: *const *const u8, extra: *const usize
     ) => |_| {
-        require(arguments.is_null() || extra.is_null(), Code::InvalidValue)?;
         let (grid, block) = (Dim3([grid_x, grid_y, grid_z]), Dim3([block_x, block_y, block_z]));
         let shape = Configuration { grid, block, shared_bytes: shared_bytes as usize, stream };
         // SAFETY: the API's rule is that `arguments` or `extra` matches the kernel.
-        unsafe {
-            let unpacked = (!extra.is_null()).then(|| unpack(function, extra)).transpose()?;
-            let arguments = unpacked.as_ref().map_or(arguments, |all| all.as_ptr());
-            launch::launch(function, shape, arguments, &Default::default())
-        }
+        unsafe { launch_either_way(function, shape, arguments, (extra, END), &Attributes::default()) }
     };
 }

@@ -5,7 +5,7 @@ use atomscope_runtime::{Allocation, Device};
 
 use self::Attribute::*;
 use super::Api;
-use super::entry::{Out, require};
+use super::entry::{Out, Text, require};
 use super::error::{Code, Result};
 use crate::common::context::Context;
 
@@ -97,6 +97,8 @@ attributes! { |chip, device|
     MaxBlocksPerMultiprocessor = 106 => device.max_groups_per_multiprocessor,
     MemoryPoolsSupported = 115 => true,
     ClusterLaunch = 120 => chip.target.spec().has_cluster_scope,
+    MemSyncDomainCount = 126 => 1,
+    TensorMapAccessSupported = 127 => chip.target.spec().has_cluster_scope,
     ImageSupport = 1000 => false,
 }
 
@@ -105,7 +107,7 @@ fn absent_attribute(number: u32) -> Option<i32> {
     match number {
         131 | 134 => Some(-1),
         21..=30 | 42..=49 | 52..=74 | 77 | 85 | 98 | 102..=105 | 107..=110 | 112 | 114 | 116..=119 => Some(0),
-        121..=125 | 128 | 130 | 132 | 133 | 141 | 142 => Some(0),
+        92..=94 | 121..=125 | 128..=130 | 132 | 133 | 135..=148 => Some(0),
         _ => None,
     }
 }
@@ -184,6 +186,11 @@ impl Chip {
         self.device.properties().max_group_size[2].min(self.target.spec().max_group_depth.unwrap_or(u32::MAX))
     }
 
+    fn bus_id(&self) -> String {
+        let [domain, bus, device] = self.device.properties().pci;
+        format!("{domain:04X}:{bus:02X}:{device:02X}.0")
+    }
+
     fn properties(&self) -> Properties {
         let device = self.device.properties();
         Properties {
@@ -205,6 +212,13 @@ fn c_text(text: &str) -> [u8; 256] {
     bytes
 }
 
+/// As much as fits, and then a zero.
+fn write_text(buffer: Out<u8>, capacity: i32, text: &str) -> Result {
+    require(!buffer.is_null() && capacity > 0, Code::InvalidValue)?;
+    let bytes = text.bytes().take(capacity as usize - 1).chain([0]);
+    bytes.enumerate().try_for_each(|(index, byte)| buffer.at(index).set(byte))
+}
+
 entry_points! {
     cudaGetDeviceProperties | hipGetDeviceProperties(properties: Out<Properties>, ordinal: i32) =>
         |api| properties.set(Chip::at(api, ordinal)?.properties());
@@ -215,13 +229,20 @@ entry_points! {
     };
     hipDeviceTotalMem(bytes: Out<usize>, ordinal: i32) =>
         |api| bytes.set(Chip::at(api, ordinal)?.properties().memory_bytes);
-    hipDeviceGetName(buffer: *mut u8, capacity: i32, ordinal: i32) => |api| {
-        require(!buffer.is_null() && capacity > 0, Code::InvalidValue)?;
-        let mut name = Chip::at(api, ordinal)?.properties().name;
-        let length = name.len().min(capacity as usize);
-        name[length - 1] = 0;
-        // SAFETY: the caller's buffer holds `capacity` bytes.
-        unsafe { buffer.copy_from(name.as_ptr(), length) };
-        Ok(())
+    hipDeviceGetName(buffer: Out<u8>, capacity: i32, ordinal: i32) =>
+        |api| write_text(buffer, capacity, &Chip::at(api, ordinal)?.device.properties().name);
+    cuDeviceGetUuid(out: Out<[u8; 16]>, ordinal: i32) => |api| out.set(Chip::at(api, ordinal)?.device.properties().uuid);
+    cuDeviceComputeCapability(major: Out<u32>, minor: Out<u32>, ordinal: i32) => |api| {
+        let version = Chip::at(api, ordinal)?.target.version();
+        major.set(version.0).and(minor.set(version.1))
+    };
+    cudaDeviceGetPCIBusId(buffer: Out<u8>, capacity: i32, ordinal: i32) =>
+        |api| write_text(buffer, capacity, &Chip::at(api, ordinal)?.bus_id());
+    cudaDeviceGetByPCIBusId(out: Out<i32>, id: Text) => |api| {
+        let id = id.read().ok_or(Code::InvalidValue)?.to_uppercase();
+        // The domain and the function may be left out.
+        let is_it = |own: String| [&own[..], &own[5..], &own[..own.len() - 2]].contains(&&*id);
+        let found = (0..).map_while(|ordinal| Chip::at(api, ordinal).ok()).position(|chip| is_it(chip.bus_id()));
+        out.set(found.ok_or(Code::InvalidDevice)? as i32)
     };
 }

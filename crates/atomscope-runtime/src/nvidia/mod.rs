@@ -37,6 +37,12 @@ pub fn start() -> Result<Vec<Box<dyn Driver>>> {
                     .into(),
             ));
         }
+        // Its every call would come back to this runtime.
+        if sys::culib().get::<*const u8>(b"__atomscope_stand_in\0").is_ok() {
+            return Err(Error::NoDevice(
+                "this process was started by an `atomscope` that runs kernels on the CPU, and hides any driver".into(),
+            ));
+        }
         translate(sys::cuInit(0)).map_err(absent)?;
         if output(|version| translate(sys::cuDriverGetVersion(version)))? < OLDEST_DRIVER {
             return Err(Error::NoDevice(

@@ -19,7 +19,7 @@ fn nvidias_libraries_and_hardware_are_refused_where_they_are_used() {
         ("widens", "a conversion from `__nv_fp8_e4m3`"),
         ("draws", "`curand_uniform` (cuRAND)"),
         ("blas", "`cublasSscal` (cuBLAS)"),
-        ("driver", "`cuModuleUnload` (CUDA's driver API)"),
+        ("driver", "`cuGreenCtxDestroy` (CUDA's driver API)"),
         ("narrows", "a conversion to `__nv_fp8_e5m2`"),
     ];
     refuses(&Program::file("programs/lacking/nvidia.cu").flags(["-lcublas", "-lcuda"]), &cases);

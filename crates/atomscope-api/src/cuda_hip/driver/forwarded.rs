@@ -28,10 +28,10 @@ macro_rules! forward {
 
 forward! {
     cuInit(flags: u32) => device::hipInit(flags);
-    cuDriverGetVersion(out: Out<i32>) => device::cudaDriverGetVersion(out);
+    cuDriverGetVersion(out: Out<u32>) => device::cudaDriverGetVersion(out);
     cuDeviceGet(out: Out<i32>, ordinal: i32) => device::hipDeviceGet(out, ordinal);
     cuDeviceGetCount(out: Out<i32>) => device::cudaGetDeviceCount(out);
-    cuDeviceGetName(name: *mut u8, capacity: i32, device: i32) => properties::hipDeviceGetName(name, capacity, device);
+    cuDeviceGetName(name: Out<u8>, capacity: i32, device: i32) => properties::hipDeviceGetName(name, capacity, device);
     cuDeviceGetAttribute(out: Out<i32>, number: u32, device: i32) => properties::cudaDeviceGetAttribute(out, number, device);
     cuDeviceTotalMem(out: Out<usize>, device: i32) => properties::hipDeviceTotalMem(out, device);
     cuDeviceCanAccessPeer(out: Out<i32>, own: i32, peer: i32) => device::cudaDeviceCanAccessPeer(out, own, peer);
@@ -39,6 +39,8 @@ forward! {
 
     cuMemGetInfo(available: Out<usize>, total: Out<usize>) => memory::cudaMemGetInfo(available, total);
     cuMemAlloc(out: Out<Address>, bytes: usize) => memory::cudaMalloc(out, bytes);
+    cuMemAllocPitch(out: Out<Address>, pitch: Out<usize>, width: usize, height: usize) =>
+        memory::cudaMallocPitch(out, pitch, width, height);
     cuMemAllocAsync(out: Out<Address>, bytes: usize, stream: Handle) => pool::cudaMallocAsync(out, bytes, stream);
     cuMemAllocManaged(out: Out<Address>, bytes: usize, flags: u32) => memory::cudaMallocManaged(out, bytes, flags);
     cuMemAllocHost(out: Out<Address>, bytes: usize) => memory::cudaMallocHost(out, bytes);
@@ -100,8 +102,6 @@ forward! {
     cuEventElapsedTime(out: Out<f32>, start: Handle, end: Handle) => event::cudaEventElapsedTime(out, start, end);
     cuStreamWaitEvent(stream: Handle, handle: Handle, flags: u32) => event::cudaStreamWaitEvent(stream, handle, flags);
 
-    cuFuncGetAttribute(out: Out<i32>, attribute: u32, function: Address) =>
-        launch::hipFuncGetAttribute(out, attribute, function);
     cuFuncSetAttribute(function: Address, attribute: u32, value: i32) =>
         launch::cudaFuncSetAttribute(function, attribute, value);
     cuOccupancyMaxActiveBlocksPerMultiprocessor(out: Out<u32>, function: Address, block_size: i32, bytes: usize) =>

@@ -1,11 +1,17 @@
-//! Launches of a function that `cudaGetFuncBySymbol` gave.
+//! Launches, and the questions about how many blocks fit.
 
 use atomscope_runtime::Address;
 
 use crate::common::handles::Handle;
 use crate::cuda_hip::attributes::{Attribute, Attributes};
-use crate::cuda_hip::error::{Code, Error, Result};
-use crate::cuda_hip::launch::{self, Configuration, Dim3};
+use crate::cuda_hip::cluster::Question;
+use crate::cuda_hip::entry::Out;
+use crate::cuda_hip::error::{Code, Result};
+use crate::cuda_hip::launch::{self, Configuration, Dim3, ExtendedConfiguration, Function};
+use crate::cuda_hip::module::launch_either_way;
+
+/// The key that ends a launch's `extra` list.
+const END: usize = 0;
 
 /// `CUlaunchConfig`
 #[repr(C)]
@@ -18,38 +24,59 @@ struct LaunchConfig {
     attribute_count: u32,
 }
 
-/// # Safety
-/// `arguments` matches the kernel, and the configuration has as many attributes as it says.
-unsafe fn launch(
-    function: Address,
-    config: &LaunchConfig,
-    arguments: *const *const u8,
-    extra: Address,
-) -> Result {
-    if extra != 0 {
-        return Err(Error::Refused(
-            "a launch with `extra` arguments (CUDA's driver API) is not supported".into(),
-        ));
-    }
-    let &LaunchConfig { grid, block, shared_bytes, stream, attributes, attribute_count } = config;
+fn extended(config: Option<&LaunchConfig>) -> Result<ExtendedConfiguration> {
+    let &LaunchConfig { grid, block, shared_bytes, stream, attributes, attribute_count } =
+        config.ok_or(Code::InvalidValue)?;
     let shape = Configuration { grid, block, shared_bytes: shared_bytes as usize, stream };
-    // SAFETY: the caller's promise.
-    unsafe {
-        launch::launch(function, shape, arguments, &Attributes::of_launch(attributes, attribute_count)?)
-    }
+    Ok(ExtendedConfiguration { shape, attributes, count: attribute_count })
 }
+
+fn shape(grid: [u32; 3], block: [u32; 3], shared_bytes: u32, stream: Handle) -> Configuration {
+    Configuration { grid: Dim3(grid), block: Dim3(block), shared_bytes: shared_bytes as usize, stream }
+}
+
+/// Gives the dynamic shared memory that a block of so many threads needs.
+type SharedBytes = extern "C" fn(i32) -> usize;
 
 entry_points! {
     cuLaunchKernel(
         function: Address, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32,
-        shared_bytes: u32, stream: Handle, arguments: *const *const u8, extra: Address
+        shared_bytes: u32, stream: Handle, arguments: *const *const u8, extra: *const usize
     ) => |_| {
-        let (grid, block) = (Dim3([grid_x, grid_y, grid_z]), Dim3([block_x, block_y, block_z]));
-        let config = LaunchConfig { grid, block, shared_bytes, stream, attributes: std::ptr::null(), attribute_count: 0 };
-        // SAFETY: the API's rule is that `arguments` matches the kernel.
-        unsafe { launch(function, &config, arguments, extra) }
+        let shape = shape([grid_x, grid_y, grid_z], [block_x, block_y, block_z], shared_bytes, stream);
+        // SAFETY: the API's rule is that `arguments` or `extra` matches the kernel.
+        unsafe { launch_either_way(function, shape, arguments, (extra, END), &Attributes::default()) }
     };
-    cuLaunchKernelEx(config: Option<&LaunchConfig>, function: Address, arguments: *const *const u8, extra: Address) =>
-        // SAFETY: the API's rules ask as much.
-        |_| unsafe { launch(function, config.ok_or(Code::InvalidValue)?, arguments, extra) };
+    cuLaunchCooperativeKernel(
+        function: Address, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32,
+        shared_bytes: u32, stream: Handle, arguments: *const *const u8
+    ) => |_| {
+        let shape = shape([grid_x, grid_y, grid_z], [block_x, block_y, block_z], shared_bytes, stream);
+        // SAFETY: the API's rule is that `arguments` matches the kernel.
+        unsafe { launch::launch(function, shape, arguments, &Attributes::cooperative()) }
+    };
+    cuLaunchKernelEx(
+        config: Option<&LaunchConfig>, function: Address, arguments: *const *const u8, extra: *const usize
+    ) => |_| {
+        let ExtendedConfiguration { shape, attributes, count } = extended(config)?;
+        // SAFETY: the API's rules are that there are so many attributes, and that the arguments match the kernel.
+        unsafe { launch_either_way(function, shape, arguments, (extra, END), &Attributes::of_launch(attributes, count)?) }
+    };
+
+    cuOccupancyMaxPotentialBlockSize(
+        grid_size: Out<u32>, block_size: Out<u32>, function: Address, by_size: Option<SharedBytes>, bytes: usize,
+        limit: i32
+    ) => |_| {
+        let shared_bytes = |size| by_size.map_or(bytes, |by_size| by_size(size));
+        let (grid, block) = Function::find(function)?.best_shape(shared_bytes, limit)?;
+        grid_size.set(grid).and(block_size.set(block))
+    };
+    cuOccupancyMaxActiveClusters(out: Out<u32>, function: Address, config: Option<&LaunchConfig>) => |_| {
+        // SAFETY: the API's rule is that there are so many attributes.
+        out.set(unsafe { Question::new(function, Some(&extended(config)?))? }.active_clusters()?)
+    };
+    cuOccupancyMaxPotentialClusterSize(out: Out<u32>, function: Address, config: Option<&LaunchConfig>) => |_| {
+        // SAFETY: the API's rule is that there are so many attributes.
+        out.set(unsafe { Question::new(function, Some(&extended(config)?))? }.largest_cluster()?)
+    };
 }

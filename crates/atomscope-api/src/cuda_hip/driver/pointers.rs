@@ -20,6 +20,9 @@ fn describe(out: Out<()>, attribute: u32, address: Address, found: Option<&Alloc
         2 => out.cast().set(found.map_or(0u32, |_| if is_hosts { 1 } else { 2 })),
         3 => out.cast().set(found.map_or(0, |found| found.device_address + (address - found.address))),
         4 => out.cast().set(if is_hosts || is_managed { address } else { 0 }),
+        // Copies are not made synchronous, and no memory can be shared with another process or device.
+        6 | 10 | 15 => out.cast().set(0u32),
+        14 => out.cast().set(0u64),
         8 => out.cast().set(u32::from(is_managed)),
         9 => out.cast().set(ordinal.unwrap_or(INVALID_ORDINAL)),
         11 => out.cast().set(found.map_or(0, |found| found.address)),
@@ -32,6 +35,12 @@ fn describe(out: Out<()>, attribute: u32, address: Address, found: Option<&Alloc
 }
 
 entry_points! {
+    cuMemGetAddressRange(base: Out<Address>, bytes: Out<usize>, address: Address) => |_| {
+        let found = allocation_at(address)?.ok_or(Code::NotFound)?;
+        base.offer(found.device_address);
+        bytes.offer(found.bytes);
+        Ok(())
+    };
     cuPointerGetAttribute(out: Out<()>, attribute: u32, address: Address) =>
         |_| describe(out, attribute, address, Some(&allocation_at(address)?.ok_or(Code::InvalidValue)?));
     cuPointerGetAttributes(count: u32, attributes: *const u32, outs: *const Out<()>, address: Address) => |_| {

@@ -1,4 +1,4 @@
-//! The functions that we lack. A library looks up many that it never calls, so each is found, and refuses when called.
+//! The functions of our `cuda.h` that we lack. A library looks up many that it never calls, so each is found, and refuses when called.
 
 use crate::cuda_hip::error::Error;
 
@@ -11,10 +11,7 @@ macro_rules! refused {
 }
 
 refused! {
-    cuCtxCreate cuCtxDestroy cuCtxFromGreenCtx cuGreenCtxCreate cuGreenCtxDestroy
-    cuModuleLoad cuModuleLoadData cuModuleLoadDataEx cuModuleUnload cuModuleGetFunction cuModuleGetGlobal
-    cuLibraryLoadData cuLibraryUnload cuLibraryGetKernel cuLibraryGetGlobal cuLibraryGetManaged
-    cuKernelGetFunction cuKernelGetAttribute cuKernelGetName cuKernelGetLibrary
+    cuCtxFromGreenCtx cuGreenCtxCreate cuGreenCtxDestroy
     cuGraphAddKernelNode cuGraphKernelNodeSetAttribute
     cuMemAddressReserve cuMemAddressFree cuMemCreate cuMemRelease cuMemMap cuMemUnmap cuMemSetAccess
     cuMemGetAllocationGranularity

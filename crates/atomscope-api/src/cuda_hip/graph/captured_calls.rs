@@ -12,6 +12,7 @@ const UNSAFE_CALLS: &[&str] = &[
     "Malloc", "MallocPitch", "Malloc3D", "MallocManaged", "MallocHost", "ExtMallocWithFlags", "HostAlloc",
     "HostRegister", "HostUnregister", "Free", "FreeHost",
     "MemAlloc", "MemAllocManaged", "MemAllocHost", "MemHostAlloc", "MemFree", "MemFreeHost",
+    "MemAllocPitch", "MemHostRegister", "MemHostUnregister",
 ];
 
 /// Rejects a call that an unfinished capture forbids by its name alone.

@@ -49,6 +49,6 @@ int main(int, char **argv) {
     if (is("widens")) widens<<<1, 1>>>(out);
     if (is("draws")) draws<<<1, 1>>>(out);
     if (is("blas")) cublasSscal(cublasHandle_t(), 1, out, out, 1);
-    if (is("driver")) cuModuleUnload(nullptr);
+    if (is("driver")) cuGreenCtxDestroy(nullptr);
     if (is("narrows")) *(__nv_fp8_e5m2 *)out = __nv_fp8_e5m2(1.0f);
 }

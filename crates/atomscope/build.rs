@@ -96,6 +96,12 @@ fn build_stand_in(library: &table::Library, source: &Path, out: &Path) -> Result
         cc::Build::new().opt_level(2).debug(false).include(out).try_get_compiler()?.to_command();
     command.arg(format!("-DVERSION={}", library.version)).arg("-DLIBRARY=\"libatomscope.so\"");
     command.args(["-shared", "-s"]).arg(format!("-Wl,-soname,{}", library.soname));
+    // The runtime's symbols have its soname for their version, so both major versions can be in one process.
+    if library.version != table::DRIVER.version {
+        let script = out.join("symbols.map");
+        fs::write(&script, format!("{} {{ global: *; }};", library.soname))?;
+        command.args(["-Xlinker", "--version-script", "-Xlinker"]).arg(script);
+    }
     if !command.arg(source).args(["-ldl", "-o"]).arg(&built).status()?.success() {
         return Err(format!("the stand-in for {} did not build", library.soname).into());
     }

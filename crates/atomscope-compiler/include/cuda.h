@@ -1,4 +1,4 @@
-// CUDA's driver API, in C and C++: the part that libraries use beside the runtime API.
+// CUDA's driver API, in C and C++: the part that libraries use beside the runtime API, and modules.
 #ifndef __cuda_cuda_h__
 #define __cuda_cuda_h__
 
@@ -30,6 +30,8 @@ CUresult cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer);
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device);
 CUresult cuDevicePrimaryCtxRelease(CUdevice device);
 CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *is_active);
+CUresult cuCtxCreate(CUcontext *context, unsigned flags, CUdevice device);
+CUresult cuCtxDestroy(CUcontext context);
 CUresult cuCtxGetCurrent(CUcontext *context);
 CUresult cuCtxSetCurrent(CUcontext context);
 CUresult cuCtxPushCurrent(CUcontext context);
@@ -91,7 +93,28 @@ CUresult cuEventQuery(CUevent event);
 CUresult cuEventSynchronize(CUevent event);
 CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end);
 
-// A function comes from cudaGetFuncBySymbol.
+// An image is PTX, a fat binary that has PTX, or what `atomscope cc` has compiled.
+CUresult cuModuleLoad(CUmodule *module, const char *path);
+CUresult cuModuleLoadData(CUmodule *module, const void *image);
+CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count, CUjit_option *options, void **values);
+CUresult cuModuleUnload(CUmodule module);
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name);
+CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *bytes, CUmodule module, const char *name);
+CUresult cuLibraryLoadData(CUlibrary *library, const void *image, CUjit_option *options, void **values, unsigned count,
+                           CUlibraryOption *library_options, void **library_values, unsigned library_count);
+CUresult cuLibraryUnload(CUlibrary library);
+CUresult cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *name);
+CUresult cuLibraryGetGlobal(CUdeviceptr *address, size_t *bytes, CUlibrary library, const char *name);
+CUresult cuLibraryGetManaged(CUdeviceptr *address, size_t *bytes, CUlibrary library, const char *name);
+CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel);
+CUresult cuKernelGetAttribute(int *value, CUfunction_attribute attribute, CUkernel kernel, CUdevice device);
+CUresult cuKernelGetName(const char **name, CUkernel kernel);
+CUresult cuKernelGetLibrary(CUlibrary *library, CUkernel kernel);
+
+// A function comes from a module, or from cudaGetFuncBySymbol.
+#define CU_LAUNCH_PARAM_END ((void *)0)
+#define CU_LAUNCH_PARAM_BUFFER_POINTER ((void *)1)
+#define CU_LAUNCH_PARAM_BUFFER_SIZE ((void *)2)
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function);
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value);
 CUresult cuFuncLoad(CUfunction function);
@@ -108,14 +131,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *launch, CUfunction function, voi
 #else
 #define __AS_ANY __AS_ANY_ARGUMENTS
 #endif
-CUresult cuCtxCreate(__AS_ANY), cuCtxDestroy(__AS_ANY), cuCtxFromGreenCtx(__AS_ANY),
-    cuGreenCtxCreate(__AS_ANY), cuGreenCtxDestroy(__AS_ANY), cuModuleLoad(__AS_ANY),
-    cuModuleLoadData(__AS_ANY), cuModuleLoadDataEx(__AS_ANY), cuModuleUnload(__AS_ANY),
-    cuModuleGetFunction(__AS_ANY), cuModuleGetGlobal(__AS_ANY),
-    cuLibraryLoadData(__AS_ANY), cuLibraryUnload(__AS_ANY), cuLibraryGetKernel(__AS_ANY),
-    cuLibraryGetGlobal(__AS_ANY), cuLibraryGetManaged(__AS_ANY),
-    cuKernelGetFunction(__AS_ANY), cuKernelGetAttribute(__AS_ANY),
-    cuKernelGetName(__AS_ANY), cuKernelGetLibrary(__AS_ANY),
+CUresult cuCtxFromGreenCtx(__AS_ANY), cuGreenCtxCreate(__AS_ANY), cuGreenCtxDestroy(__AS_ANY),
     cuGraphAddKernelNode(__AS_ANY), cuGraphKernelNodeSetAttribute(__AS_ANY),
     cuMemAddressReserve(__AS_ANY), cuMemAddressFree(__AS_ANY), cuMemCreate(__AS_ANY),
     cuMemRelease(__AS_ANY), cuMemMap(__AS_ANY), cuMemUnmap(__AS_ANY),

@@ -134,8 +134,11 @@ fn execute(
     let opencl_variables = register_with_opencl(&installation.toolchain, scratch.path())?;
     let is_on_cpu =
         settings.backend != Backend::Nvidia && prepare::backends(&settings, false)? == [Backend::Cpu];
-    let nvidia_variables =
-        if is_on_cpu { stand_ins::variables(&installation.toolchain, scratch.path())? } else { Vec::new() };
+    let nvidia_variables = if is_on_cpu {
+        stand_ins::variables(&installation.toolchain, scratch.path(), executable.is_some())?
+    } else {
+        Vec::new()
+    };
     let command = || {
         let mut command = program_command(args, executable.as_ref().map(compile::Executable::path));
         pass_settings(&mut command, &installation, &settings, check);

@@ -11,8 +11,14 @@ use crate::failure::{Context, Result};
 /// Within the toolchain. `build.rs` puts them there.
 const DIRECTORY: &str = "lib/nvidia";
 
-/// The variables for a program whose kernels are to run on the CPU.
-pub fn variables(toolchain: &Toolchain, scratch: &Path) -> Result<Vec<(&'static str, OsString)>> {
+const RUNTIMES: [&str; 2] = ["libcudart.so.12", "libcudart.so.13"];
+
+/// The variables for a program whose kernels are to run on the CPU. If we have just built it, it needs no runtime.
+pub fn variables(
+    toolchain: &Toolchain,
+    scratch: &Path,
+    is_our_build: bool,
+) -> Result<Vec<(&'static str, OsString)>> {
     let mut directory = toolchain.root().join(DIRECTORY);
     // The loader splits its lists at these.
     if directory.as_os_str().as_bytes().iter().any(|byte| b" :;".contains(byte)) {
@@ -20,7 +26,16 @@ pub fn variables(toolchain: &Toolchain, scratch: &Path) -> Result<Vec<(&'static 
         std::os::unix::fs::symlink(&directory, &link).or_cannot("show the program our libcuda.so.1")?;
         directory = link;
     }
-    Ok(vec![put_first("LD_LIBRARY_PATH", directory.as_os_str())])
+    let mut variables = vec![put_first("LD_LIBRARY_PATH", directory.as_os_str())];
+    if !is_our_build {
+        // An RPATH to NVIDIA's runtime comes before any search path, but not before a library that is already loaded.
+        // These are small, and do nothing until they are called.
+        let runtimes = RUNTIMES.map(|name| directory.join(name).into_os_string()).join(OsStr::new(":"));
+        variables.push(put_first("LD_PRELOAD", &runtimes));
+        // AddressSanitizer refuses to start behind a preloaded library, which might have had a `malloc` of its own.
+        variables.push(put_first("ASAN_OPTIONS", "verify_asan_link_order=0".as_ref()));
+    }
+    Ok(variables)
 }
 
 fn put_first(variable: &'static str, entry: &OsStr) -> (&'static str, OsString) {

@@ -14,6 +14,7 @@ mod error;
 pub mod event;
 pub mod handles;
 pub mod launch_error;
+pub mod managed;
 pub mod memory;
 pub mod refusal;
 pub mod registry;

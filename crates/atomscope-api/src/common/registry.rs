@@ -3,16 +3,15 @@
 //! Everything is registered twice: see `include/atomscope/register_early.h`.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use atomscope_atomics::Target;
 use atomscope_image::Bundle;
-use atomscope_runtime::{
-    Address, Allocation, Command, Device, Grain, Kernel, MemoryKind, Module, StreamKind, Transfer, host_code,
-};
+use atomscope_runtime::{Address, Allocation, Device, Kernel, Module};
 
 use super::context::{self, can_run};
 use super::handles::{Handle, Table, fresh};
+use super::managed::Managed;
 use super::{Error, Result, lock};
 
 static BINARIES: Table<Arc<Binary>> = Table::new();
@@ -21,18 +20,23 @@ static VARIABLES: Symbols = Symbols::new();
 
 /// One source file's device code.
 struct Binary {
-    bundles: Vec<Bundle>,
+    code: Code,
     /// By device ordinal.
     modules: Mutex<BTreeMap<usize, Module>>,
     managed: Mutex<Vec<Managed>>,
+    /// Where nvcc's host code wants the address of each managed variable, once that has storage.
+    host_pointers: Mutex<BTreeMap<String, Address>>,
 }
 
-/// A `__managed__` variable. Host and device code each reach its storage through a pointer.
-struct Managed {
-    symbol: String,
-    /// Gone once its library may have been unloaded.
-    host_pointer: Option<Address>,
-    storage: Allocation,
+pub type Compile = Box<dyn FnOnce() -> Result<Vec<Bundle>> + Send>;
+
+enum Code {
+    /// In an object file of ours, which also registers its managed variables' first values.
+    Embedded(Vec<Bundle>),
+    /// Handed over while the program runs.
+    Loaded(Vec<Bundle>),
+    /// In an object file of nvcc's. It is compiled when it is first used.
+    Deferred(LazyLock<Result<Vec<Bundle>>, Compile>),
 }
 
 /// Names in binaries, by the host address that stands for them.
@@ -49,7 +53,8 @@ struct Symbol {
 
 impl Symbol {
     fn new(binary: Arc<Binary>, name: &str) -> Self {
-        let is_ascend = binary.bundles.iter().any(|bundle| bundle.image.manifest.target.is_ascend());
+        let is_ascend =
+            binary.bundles_at_hand().iter().any(|bundle| bundle.image.manifest.target.is_ascend());
         Self { binary, name: name.into(), is_ascend, latest: None }
     }
 }
@@ -71,8 +76,40 @@ impl Symbols {
 }
 
 impl Binary {
-    fn new(bundles: Vec<Bundle>) -> Arc<Self> {
-        Arc::new(Self { bundles, modules: Mutex::default(), managed: Mutex::default() })
+    fn new(code: Code) -> Arc<Self> {
+        Arc::new(Self {
+            code,
+            modules: Mutex::default(),
+            managed: Mutex::default(),
+            host_pointers: Mutex::default(),
+        })
+    }
+
+    fn bundles(&self) -> Result<&[Bundle]> {
+        match &self.code {
+            Code::Embedded(bundles) | Code::Loaded(bundles) => Ok(bundles),
+            Code::Deferred(compiled) => compiled.as_deref().map_err(Clone::clone),
+        }
+    }
+
+    /// For a question that is no use of the code.
+    fn bundles_at_hand(&self) -> &[Bundle] {
+        if matches!(self.code, Code::Deferred(_)) { &[] } else { self.bundles().unwrap_or_default() }
+    }
+
+    /// Gives storage to each of the module's managed variables that has none, and points the module at them all.
+    fn bind_managed(&self, module: &Module) -> Result {
+        let mut managed = lock(&self.managed);
+        for symbol in Managed::symbols_in(module).filter(|_| !matches!(self.code, Code::Embedded(_))) {
+            if managed.iter().all(|known| known.symbol != symbol) {
+                let host_pointer = lock(&self.host_pointers).get(symbol).copied();
+                // SAFETY: the pointer was registered, and its library is still loaded.
+                managed.push(unsafe {
+                    Managed::new(symbol.into(), host_pointer, &Managed::first_value(module, symbol)?)?
+                });
+            }
+        }
+        managed.iter().try_for_each(|variable| variable.bind(module))
     }
 
     fn module(&self, device: &Device) -> Result<Module> {
@@ -81,52 +118,29 @@ impl Binary {
             return Ok(module.clone());
         }
         // If none fits, the runtime says why of the first.
-        let fitting = self.bundles.iter().find(|bundle| can_run(device, bundle.image.manifest.target));
-        let module = device.load(fitting.or(self.bundles.first()).ok_or(Error::EmptyBinary)?)?;
-        for variable in lock(&self.managed).iter() {
-            variable.bind(&module)?;
-        }
+        let bundles = self.bundles()?;
+        let fitting = bundles.iter().find(|bundle| can_run(device, bundle.image.manifest.target));
+        let module = device.load(fitting.or(bundles.first()).ok_or(Error::EmptyBinary)?)?;
+        self.bind_managed(&module)?;
         modules.insert(device.id().ordinal(), module.clone());
         Ok(module)
     }
 }
 
-impl Managed {
-    /// # Safety
-    /// `host_pointer` is the address of a pointer variable.
-    unsafe fn new(symbol: String, host_pointer: Address, contents: &[u8]) -> Result<Self> {
-        let storage =
-            context::slot(0)?.device.allocate(contents.len().max(1), MemoryKind::Managed, Grain::Fine)?;
-        // SAFETY: the host can write managed memory, and the caller vouches for the pointer.
-        unsafe {
-            (storage.address as *mut u8).copy_from(contents.as_ptr(), contents.len());
-            (host_pointer as *mut Address).write(storage.address);
-        }
-        host_code::stored(storage.address, storage.bytes);
-        Ok(Self { symbol, host_pointer: Some(host_pointer), storage })
-    }
-
-    /// Sets the device's pointer, on a stream of its own so as to order nothing of the program's.
-    fn bind(&self, module: &Module) -> Result {
-        let Some(pointer) = module.variable(&self.symbol) else { return Ok(()) };
-        let stream = module.device().create_stream(StreamKind::NonBlocking)?;
-        let from = &raw const self.storage.device_address as Address;
-        // SAFETY: both sides outlive the copy, which is waited for.
-        unsafe {
-            stream.submit(Command::Copy(Transfer::linear(pointer.address, from, size_of::<Address>())))?
-        };
-        Ok(stream.synchronize()?)
-    }
+pub fn register_binary(bundles: Vec<Bundle>) -> Handle {
+    BINARIES.insert(Binary::new(Code::Embedded(bundles)))
 }
 
-pub fn register_binary(bundles: Vec<Bundle>) -> Handle {
-    BINARIES.insert(Binary::new(bundles))
+pub fn register_deferred(compile: Compile) -> Handle {
+    BINARIES.insert(Binary::new(Code::Deferred(LazyLock::new(compile))))
 }
 
 /// Says that the binary's library is about to be unloaded. Static destructors run after this and may
 /// still launch kernels, so its code stays.
 pub fn unregister_binary(binary: Handle) -> Result {
-    lock(&BINARIES.get(binary)?.managed).iter_mut().for_each(|variable| variable.host_pointer = None);
+    let binary = BINARIES.get(binary)?;
+    lock(&binary.host_pointers).clear();
+    lock(&binary.managed).iter_mut().for_each(|variable| variable.host_pointer = None);
     Ok(())
 }
 
@@ -152,8 +166,17 @@ pub unsafe fn register_managed(
     let mut managed = lock(&binary.managed);
     if managed.iter().all(|known| known.host_pointer != Some(host_pointer)) {
         // SAFETY: the caller's promise.
-        managed.push(unsafe { Managed::new(symbol.into(), host_pointer, initial)? });
+        managed.push(unsafe { Managed::new(symbol.into(), Some(host_pointer), initial)? });
     }
+    Ok(())
+}
+
+/// For a `__managed__` variable that gets its storage when the binary is first loaded.
+///
+/// # Safety
+/// As for [`register_managed`].
+pub unsafe fn register_host_pointer(binary: Handle, host_pointer: Address, symbol: &str) -> Result {
+    lock(&BINARIES.get(binary)?.host_pointers).insert(symbol.into(), host_pointer);
     Ok(())
 }
 
@@ -162,7 +185,7 @@ pub unsafe fn register_managed(
 pub fn load_early(device: &Device) {
     const MOST_BYTES: usize = 1 << 20;
     let binaries = BINARIES.values();
-    let bundles = binaries.iter().flat_map(|binary| &binary.bundles);
+    let bundles = binaries.iter().flat_map(|binary| binary.bundles_at_hand());
     if device.is_gpu() && bundles.map(|bundle| bundle.image.bitcode.len()).sum::<usize>() <= MOST_BYTES {
         // A launch reports whatever goes wrong.
         binaries.iter().for_each(|binary| _ = binary.module(device));
@@ -172,7 +195,11 @@ pub fn load_early(device: &Device) {
 /// The targets that the program was built for.
 pub fn targets() -> Vec<Target> {
     let binaries = BINARIES.values();
-    let bundles = binaries.first().map_or(&[][..], |binary| &binary.bundles);
+    let bundles = binaries
+        .iter()
+        .map(|binary| binary.bundles_at_hand())
+        .find(|all| !all.is_empty())
+        .unwrap_or_default();
     bundles.iter().map(|bundle| bundle.image.manifest.target).collect()
 }
 
@@ -183,10 +210,14 @@ pub fn is_ascend(kernel: Address) -> bool {
 /// The addresses of the kernels that have this name, in any namespace.
 pub fn kernels_named(name: &str) -> Vec<Address> {
     let is_it = |Symbol { binary, name: symbol, .. }: &Symbol| {
-        let mut kernels = binary.bundles.iter().flat_map(|bundle| &bundle.image.manifest.kernels);
+        let mut kernels = binary.bundles_at_hand().iter().flat_map(|bundle| &bundle.image.manifest.kernels);
         kernels.any(|kernel| kernel.symbol == **symbol && kernel.name.rsplit("::").next() == Some(name))
     };
     lock(&KERNELS.0).iter().filter(|(_, symbol)| is_it(symbol)).map(|(address, _)| *address).collect()
+}
+
+pub fn check_kernel(address: Address) -> Result {
+    super::require(lock(&KERNELS.0).contains_key(&address), Error::UnknownKernel)
 }
 
 pub fn kernel(address: Address, device: &Device) -> Result<Kernel> {
@@ -220,7 +251,7 @@ pub fn variable(address: Address, device: &Device) -> Result<Allocation> {
 
 /// Adds a binary that no object file holds.
 pub fn load(bundles: Vec<Bundle>, device: &Device) -> Result<Handle> {
-    let binary = Binary::new(bundles);
+    let binary = Binary::new(Code::Loaded(bundles));
     binary.module(device)?;
     Ok(BINARIES.insert(binary))
 }
@@ -228,6 +259,12 @@ pub fn load(bundles: Vec<Bundle>, device: &Device) -> Result<Handle> {
 pub fn unload(handle: Handle) -> Result {
     let binary = BINARIES.get(handle)?;
     lock(&KERNELS.0).retain(|_, symbol| !Arc::ptr_eq(&symbol.binary, &binary));
+    for Managed { storage, .. } in lock(&binary.managed).drain(..) {
+        // SAFETY: the program gives up a module's variables with the module.
+        unsafe {
+            context::slot(storage.device.ordinal() as i32)?.device.free_without_waiting(storage.address)?
+        };
+    }
     BINARIES.remove(handle)
 }
 
@@ -242,7 +279,11 @@ pub fn binary_of(kernel: Address) -> Result<Handle> {
 }
 
 pub fn variable_named(handle: Handle, symbol: &str, device: &Device) -> Result<Allocation> {
-    module(handle, device)?.variable(symbol).ok_or(Error::UnknownName)
+    let binary = BINARIES.get(handle)?;
+    let module = binary.module(device)?;
+    let managed =
+        lock(&binary.managed).iter().find(|known| known.symbol == symbol).map(|found| found.storage);
+    managed.or_else(|| module.variable(symbol)).ok_or(Error::UnknownName)
 }
 
 /// A number that stands for a binary's kernel, and is no host address.
@@ -278,7 +319,7 @@ pub unsafe fn reset(device: &Device) -> Result {
     unsafe { device.reset() };
     for (binary, symbol, host_pointer, contents) in moved {
         // SAFETY: the pointer was registered, and its library is still loaded.
-        let variable = unsafe { Managed::new(symbol, host_pointer, &contents)? };
+        let variable = unsafe { Managed::new(symbol, Some(host_pointer), &contents)? };
         lock(&binary.modules).values().try_for_each(|module| variable.bind(module))?;
         lock(&binary.managed).push(variable);
     }

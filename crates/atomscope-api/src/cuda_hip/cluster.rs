@@ -14,8 +14,16 @@ const SIZE_IS_REQUIRED: u32 = 10;
 const REQUIRED_SIZE: [u32; 3] = [11, 12, 13];
 const NON_PORTABLE_SIZE: u32 = 14;
 const SCHEDULING_POLICY: u32 = 15;
+pub const CLUSTER_ATTRIBUTES: [u32; 6] = [
+    SIZE_IS_REQUIRED,
+    REQUIRED_SIZE[0],
+    REQUIRED_SIZE[1],
+    REQUIRED_SIZE[2],
+    SCHEDULING_POLICY,
+    NON_PORTABLE_SIZE,
+];
 
-/// `cudaFuncAttributes`, which goes on where `hipFuncAttributes` ends.
+/// `cudaFuncAttributes` in our headers, which goes on where `hipFuncAttributes` ends.
 #[repr(C)]
 struct AttributesWithClusters {
     common: FunctionAttributes,

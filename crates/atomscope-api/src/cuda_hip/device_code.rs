@@ -38,11 +38,8 @@ fn damaged(why: &str) -> Error {
     Error::refused(format!("the fat binary cannot be read: {why}"))
 }
 
-fn lacks_ptx(what: &str) -> Error {
-    Error::refused(format!(
-        "{what} is machine code with no PTX, so it cannot run on the CPU. Build it with `nvcc -arch=sm_90`, \
-         or add `-gencode arch=compute_90,code=compute_90`; for a module, use `--ptx` or `--fatbin` in place of `--cubin`"
-    ))
+fn lacks_ptx(what: &str, remedy: &str) -> Error {
+    Error::refused(format!("{what} has only machine code, and the CPU needs PTX: {remedy}"))
 }
 
 /// # Safety
@@ -58,7 +55,10 @@ impl<'a> DeviceCode<'a> {
         if bytes.starts_with(&fat_binary::MAGIC) {
             return Ok(Self::FatBinaries(vec![bytes]));
         } else if bytes.starts_with(ELF_MAGIC) {
-            return Err(lacks_ptx("the module"));
+            return Err(lacks_ptx(
+                "the module",
+                "build it with `nvcc --ptx` or `--fatbin`, in place of `--cubin`",
+            ));
         }
         match Bundle::decode(bytes) {
             Ok(bundles) => Ok(Self::Bundles(bundles)),
@@ -137,7 +137,15 @@ fn best_ptx(bytes: &[u8], target: Target) -> Result<Vec<u8>> {
     let mut entries = fat_binary::entries(bytes).map_err(damaged)?;
     entries.retain(Entry::is_ptx);
     entries.sort_by_key(|entry| (entry.architecture(), entry.is_specific()));
-    let oldest = entries.first().ok_or_else(|| lacks_ptx("the fat binary"))?.architecture();
+    let oldest = entries
+        .first()
+        .ok_or_else(|| {
+            lacks_ptx(
+                "the fat binary",
+                "build it with `nvcc -arch=sm_90`, or add `-gencode arch=compute_90,code=compute_90`",
+            )
+        })?
+        .architecture();
     let (major, minor) = target.version();
     let best = entries.iter().rfind(|entry| entry.runs_on(major * 10 + minor)).ok_or_else(|| {
         Error::refused(format!(

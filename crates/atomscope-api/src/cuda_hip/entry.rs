@@ -123,6 +123,18 @@ impl<T> Out<T> {
         Ok(())
     }
 
+    /// For an array that the caller has said to be so long.
+    pub fn set_all(&self, values: &[T]) -> Result
+    where
+        T: Copy,
+    {
+        self.check()?;
+        // SAFETY: the pointer is not null, so the caller vouches for it.
+        unsafe { self.0.cast::<u8>().copy_from(values.as_ptr().cast(), size_of_val(values)) };
+        host_code::stored(self.0.addr(), size_of_val(values));
+        Ok(())
+    }
+
     /// For one that the caller has also given a value.
     pub fn get(&self) -> Result<T> {
         // SAFETY: the pointer is not null, so the caller vouches for it.

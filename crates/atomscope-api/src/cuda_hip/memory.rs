@@ -22,11 +22,16 @@ const HOST_ORDINAL: i32 = -1;
 const INVALID_ORDINAL: i32 = -2;
 
 #[repr(C)]
-struct PointerAttributes {
+pub struct Whereabouts {
     memory_type: u32,
     device: i32,
     on_device: Address,
     on_host: Address,
+}
+
+#[repr(C)]
+pub struct PointerAttributes {
+    pub place: Whereabouts,
     is_managed: i32,
 }
 
@@ -82,28 +87,19 @@ fn grain_of_pinned(api: Api, flags: u32) -> Grain {
     if is_coherent || !api.rules().lets_program_choose_grain { Grain::Fine } else { Grain::Coarse }
 }
 
-fn describe(address: Address) -> Result<PointerAttributes> {
+pub fn describe(address: Address) -> Result<PointerAttributes> {
     let Some(found) = allocation_at(address)? else {
-        return Ok(PointerAttributes {
-            memory_type: 0,
-            device: INVALID_ORDINAL,
-            on_device: 0,
-            on_host: address,
-            is_managed: 0,
-        });
+        let place = Whereabouts { memory_type: 0, device: INVALID_ORDINAL, on_device: 0, on_host: address };
+        return Ok(PointerAttributes { place, is_managed: 0 });
     };
     let (memory_type, on_host) = match found.kind {
         MemoryKind::Pinned | MemoryKind::Registered => (1, address),
         MemoryKind::Managed => (3, address),
         _ => (2, 0),
     };
-    Ok(PointerAttributes {
-        memory_type,
-        device: found.device.ordinal() as i32,
-        on_device: found.device_address + (address - found.address),
-        on_host,
-        is_managed: (found.kind == MemoryKind::Managed).into(),
-    })
+    let on_device = found.device_address + (address - found.address);
+    let place = Whereabouts { memory_type, device: found.device.ordinal() as i32, on_device, on_host };
+    Ok(PointerAttributes { place, is_managed: (found.kind == MemoryKind::Managed).into() })
 }
 
 /// Advice on where managed memory should lie changes no result, so it is only checked.

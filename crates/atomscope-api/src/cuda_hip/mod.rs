@@ -21,6 +21,7 @@ mod launch;
 mod library_handles;
 mod memory;
 mod module;
+mod nvcc;
 mod pool;
 mod properties;
 mod registration;

@@ -10,6 +10,7 @@ use super::error::{Code, Error, Result};
 use super::launch::{self, Configuration, Dim3};
 use super::registration::encoded_at;
 use crate::common::handles::Handle;
+use crate::common::managed::FIRST_VALUE_SUFFIX;
 use crate::common::{context, registry};
 
 /// The keys of a launch's `extra` list.
@@ -29,7 +30,7 @@ fn load(bytes: &[u8]) -> Result<Handle> {
         _ => Code::InvalidImage.into(),
     })?;
     let mut variables = bundles.iter().flat_map(|bundle| &bundle.image.manifest.variables);
-    if variables.any(|variable| variable.symbol.ends_with(".managed")) {
+    if variables.any(|variable| variable.symbol.ends_with(FIRST_VALUE_SUFFIX)) {
         return Err(Error::Refused("a `__managed__` variable in a module is not supported".into()));
     }
     Ok(registry::load(bundles, context::healthy_device()?)?)

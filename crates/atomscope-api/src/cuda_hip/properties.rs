@@ -13,7 +13,7 @@ macro_rules! attributes {
     (|$chip:ident, $device:ident| $($name:ident = $number:literal => $value:expr,)*) => {
         /// Numbered as `cudaDeviceAttr`, in both APIs.
         #[derive(Clone, Copy)]
-        enum Attribute {
+        pub enum Attribute {
             $($name,)*
         }
 
@@ -25,7 +25,7 @@ macro_rules! attributes {
                 }
             }
 
-            fn of(self, $chip: &Chip) -> i32 {
+            pub fn of(self, $chip: &Chip) -> i32 {
                 let $device = $chip.device.properties();
                 let value = match self {
                     $(Self::$name => $value as u64,)*
@@ -148,7 +148,7 @@ struct Properties {
 
 /// A device acting as a target.
 pub struct Chip {
-    device: Device,
+    pub device: Device,
     pub target: Target,
 }
 
@@ -157,7 +157,7 @@ impl Chip {
         Self { device: device.clone(), target }
     }
 
-    fn at(api: Api, ordinal: i32) -> Result<Self> {
+    pub fn at(api: Api, ordinal: i32) -> Result<Self> {
         let context = Context::get()?;
         Ok(Self::new(&context.slot(ordinal)?.device, context.target(api.rules().language)))
     }
@@ -206,7 +206,7 @@ impl Chip {
     }
 }
 
-fn c_text(text: &str) -> [u8; 256] {
+pub fn c_text(text: &str) -> [u8; 256] {
     let mut bytes = [0; 256];
     bytes[..255].iter_mut().zip(text.bytes()).for_each(|(to, from)| *to = from);
     bytes
@@ -214,9 +214,8 @@ fn c_text(text: &str) -> [u8; 256] {
 
 /// As much as fits, and then a zero.
 fn write_text(buffer: Out<u8>, capacity: i32, text: &str) -> Result {
-    require(!buffer.is_null() && capacity > 0, Code::InvalidValue)?;
-    let bytes = text.bytes().take(capacity as usize - 1).chain([0]);
-    bytes.enumerate().try_for_each(|(index, byte)| buffer.at(index).set(byte))
+    require(capacity > 0, Code::InvalidValue)?;
+    buffer.set_all(&Vec::from_iter(text.bytes().take(capacity as usize - 1).chain([0])))
 }
 
 entry_points! {

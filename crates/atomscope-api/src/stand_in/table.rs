@@ -4,6 +4,7 @@
 //! - With `+ptsz` or `+ptds`, the symbol has a twin with that suffix, for which the null stream is the thread's own.
 //! - `SINCE` is the version of CUDA that brought it. A symbol whose parameters changed has a line for each version.
 //! - `ENTRY` is our entry point with the same parameters, if that has another name. If we have none, a call is refused.
+//!   `-` says so where the symbol's own name is that of an entry point with other parameters.
 
 /// A library that a stand-in takes the place of.
 pub struct Library {
@@ -16,7 +17,13 @@ pub struct Library {
 pub const DRIVER: Library =
     Library { soname: "libcuda.so.1", version: 13010, table: include_str!("../../stand_in/driver.txt") };
 
-pub const LIBRARIES: [&Library; 1] = [&DRIVER];
+const RUNTIME_TABLE: &str = include_str!("../../stand_in/runtime.txt");
+
+pub const LIBRARIES: [&Library; 3] = [
+    &DRIVER,
+    &Library { soname: "libcudart.so.12", version: 12090, table: RUNTIME_TABLE },
+    &Library { soname: "libcudart.so.13", version: 13000, table: RUNTIME_TABLE },
+];
 
 #[derive(Clone, Copy)]
 pub struct Row {

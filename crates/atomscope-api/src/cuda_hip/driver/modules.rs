@@ -20,7 +20,7 @@ const LAZY_LOADING: u32 = 2;
 const LOADED: u32 = 1;
 
 /// What stands for the file of PTX that came from memory.
-pub const UNNAMED: &str = "<module>.ptx";
+const UNNAMED: &str = "<module>.ptx";
 
 fn load(code: DeviceCode, name: &Path) -> Result<Handle> {
     let device = context::healthy_device()?;

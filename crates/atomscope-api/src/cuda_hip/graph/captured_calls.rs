@@ -19,7 +19,9 @@ const UNSAFE_CALLS: &[&str] = &[
 pub fn check_call(name: &str) -> Result {
     match name.trim_start_matches(char::is_lowercase) {
         _ if !has_begun() => Ok(()),
-        "DeviceSynchronize" | "CtxSynchronize" => invalidate(Capture::is_on_current_device),
+        "DeviceSynchronize" | "ThreadSynchronize" | "CtxSynchronize" => {
+            invalidate(Capture::is_on_current_device)
+        }
         name if UNSAFE_CALLS.contains(&name) => forbid_unsafe_call(),
         _ => Ok(()),
     }

@@ -4,19 +4,20 @@ use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use atomscope_image::Toolchain;
+use atomscope_image::llvm::{self, Llvm, Package};
+use atomscope_image::{Key, Toolchain};
 
-use crate::Error;
 use crate::sites::TOOLCHAIN_PATH;
+use crate::{Error, conda};
 
 #[derive(Clone, Copy)]
 pub struct Tool {
-    program: &'static str,
-    package: &'static str,
+    name: &'static str,
+    package: Package,
 }
 
-pub const CLANG: Tool = Tool { program: Toolchain::CLANG, package: "clang-22" };
-pub const LLD: Tool = Tool { program: "ld.lld-22", package: "lld-22" };
+pub const CLANG: Tool = Tool { name: "clang", package: Package::CLANG };
+pub const LLD: Tool = Tool { name: "ld.lld", package: Package::LLD };
 
 /// Gives bitcode with line tables, and with no pass run on it.
 pub const RAW_BITCODE: [&str; 10] = [
@@ -39,27 +40,37 @@ pub struct Output {
 }
 
 impl Tool {
+    pub fn path(self) -> Result<PathBuf, Error> {
+        let Some(llvm) = Llvm::find() else {
+            let missing = Error::Missing { what: "clang 22", package: Package::CLANG };
+            return Err(Llvm::named().map_or(missing, Error::MisnamedClang));
+        };
+        if self.name == CLANG.name {
+            return Ok(llvm.clang().into());
+        }
+        llvm.program(self.name).ok_or(Error::Missing { what: "lld 22", package: self.package })
+    }
+
+    /// If there is no such tool, [`Self::run`] says so.
     pub fn command(self) -> Command {
-        let mut command = Command::new(self.program);
-        command.stdin(Stdio::null());
+        let mut command = Command::new(self.path().unwrap_or_default());
+        // With this, which an active environment's compilers set, conda-forge's clang takes that one's headers.
+        command.env_remove("CONDA_BUILD_SYSROOT").stdin(Stdio::null());
         command
     }
 
     /// A failure is the source's fault, and carries the tool's own messages.
     pub fn run(self, command: &mut Command) -> Result<Output, Error> {
-        if self.program == CLANG.program {
+        if self.name == CLANG.name {
             // A log is shown as plain text, since its escape codes could not be told from those in the user's paths.
-            command.arg("-fno-color-diagnostics");
+            command.arg("-fno-color-diagnostics").args(conda::compile_flags());
         }
-        let output = command.output().map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => Error::Missing { what: self.program, package: self.package },
-            _ => error.into(),
-        })?;
+        let output = command.output().map_err(|error| self.path().err().unwrap_or(error.into()))?;
         let log = String::from_utf8_lossy(&output.stderr).into_owned();
         if output.status.success() {
             Ok(Output { stdout: output.stdout, log })
         } else if ["'omp.h' file not found", "library -lomp"].iter().any(|error| log.contains(error)) {
-            Err(Error::Missing { what: "clang's OpenMP", package: "libomp-22-dev" })
+            Err(Error::Missing { what: "clang's OpenMP", package: Package::OPENMP })
         } else {
             Err(Error::Source(log))
         }
@@ -69,16 +80,15 @@ impl Tool {
 /// A tool of another version fails in ways that look like the source's fault, so a failure asks this.
 pub fn wrong_version() -> Option<Error> {
     [CLANG, LLD].into_iter().find_map(|tool| {
-        let output = tool.command().arg("--version").output().ok()?;
-        let said =
-            String::from_utf8_lossy(if output.stdout.is_empty() { &output.stderr } else { &output.stdout });
-        let found = format!("it says `{}`", said.lines().next().unwrap_or_default());
-        (!said.contains(" 22.")).then_some(Error::Mismatched {
-            what: tool.program,
-            found,
-            package: tool.package,
-        })
+        let path = tool.path().ok()?;
+        let found = format!("{} says `{}`", path.display(), llvm::wrong_version(&path)?);
+        Some(Error::Mismatched { what: tool.name, found, package: tool.package })
     })
+}
+
+/// For the key of whatever is kept of clang's work.
+pub fn key() -> Option<Key> {
+    Llvm::find().map(Llvm::key)
 }
 
 /// Clang with our headers, recording no absolute path of its own accord.

@@ -11,6 +11,7 @@ mod ascend;
 mod atomic_flags;
 mod clang;
 mod combine;
+mod conda;
 mod cpu;
 mod dependent_launch;
 mod derive;
@@ -41,8 +42,10 @@ mod sites;
 mod support;
 mod unwritten;
 
+use std::ffi::OsString;
 use std::io;
 
+use atomscope_image::llvm::{Llvm, Package};
 use atomscope_image::protocol::{self, Outcome, Reply, Request};
 use atomscope_image::{Bundle, CompileError, Toolchain};
 
@@ -51,10 +54,12 @@ pub enum Error {
     /// The user's program is wrong, and this is the log that says so.
     #[error("{0}")]
     Source(String),
-    #[error("{what} was not found: install the package {package}")]
-    Missing { what: &'static str, package: &'static str },
-    #[error("{what} does not belong to LLVM 22 ({found}): install the package {package}")]
-    Mismatched { what: &'static str, found: String, package: &'static str },
+    #[error("{what} was not found: {package}")]
+    Missing { what: &'static str, package: Package },
+    #[error("{what} does not belong to LLVM 22 ({found}): {package}")]
+    Mismatched { what: &'static str, found: String, package: Package },
+    #[error("{variable} names {0:?}, which is not the path of a program", variable = Llvm::VARIABLE)]
+    MisnamedClang(OsString),
     #[error("{0}")]
     Io(#[from] io::Error),
     #[error("internal error: {0}")]

@@ -9,7 +9,7 @@ use atomscope_image::float_flags::{FloatFlags, HOST_ONLY};
 use atomscope_image::{Cache, Key, Shelf, Toolchain};
 
 use crate::Error;
-use crate::clang::{CLANG, Output};
+use crate::clang::{self, CLANG, Output};
 
 /// Any other flag might put a header of the user's in the prelude, or in the place of one of its own.
 /// The last only ever names CCCL.
@@ -37,7 +37,7 @@ pub fn run(
     let is_own =
         |flag: &OsStr| OWN_FLAGS.iter().any(|own| flag.as_encoded_bytes().starts_with(own.as_bytes()));
     let shared: Vec<_> = pass.get_args().filter(|flag| !is_own(flag)).collect();
-    let key = Key::of_value(&shared);
+    let key = Key::of_value(&(&shared, clang::key()));
     // A cache that cannot be written only costs time.
     let keep = |bytes: &[u8]| _ = cache.put_bytes(Shelf::Preludes, key, bytes);
 

@@ -1,6 +1,7 @@
 //! Links a program. It names no library of ours: each API function is a jump through a table that
 //! `support/loader.c` fills at start-up, so the program can move between machines and caches.
 
+use std::ffi::OsString;
 use std::fmt::Write;
 use std::path::Path;
 
@@ -8,9 +9,9 @@ use atomscope_image::Toolchain;
 use atomscope_image::protocol::{ProgramRequest, Reply};
 use object::{Object, ObjectSymbol, SymbolKind};
 
-use crate::Error;
 use crate::clang::{self, CLANG, LLD};
 use crate::device_link::Pending;
+use crate::{Error, conda};
 
 pub fn link(toolchain: &Toolchain, request: &ProgramRequest) -> Result<Reply, Error> {
     let library = toolchain.root().join(Toolchain::LIBRARY);
@@ -20,12 +21,14 @@ pub fn link(toolchain: &Toolchain, request: &ProgramRequest) -> Result<Reply, Er
     let mut command = CLANG.command();
     command.args([
         "--driver-mode=g++",
-        "-fuse-ld=lld-22",
+        "-fuse-ld=lld",
         "-fPIC",
         "-pthread",
         "-Wno-unused-command-line-argument",
     ]);
-    command.args(&request.arguments);
+    let mut linker = OsString::from("--ld-path=");
+    linker.push(LLD.path()?);
+    command.arg(linker).args(&request.arguments).args(conda::link_flags());
 
     let scratch = tempfile::tempdir()?;
     let (pending, mut reply) = (Pending::find(toolchain, &request.arguments)?, Reply::default());
@@ -39,9 +42,7 @@ pub fn link(toolchain: &Toolchain, request: &ProgramRequest) -> Result<Reply, Er
     command.arg(format!("-DTOOLCHAIN_VARIABLE=\"{}\"", Toolchain::VARIABLE));
     command.arg(format!("-DLIBRARY=\"{}\"", Toolchain::LIBRARY));
     command.args(["-ldl", "-o"]).arg(&request.output).stdin(clang::input(stubs.as_bytes())?);
-    // Without lld, clang only says that the linker's name is invalid.
-    let output =
-        CLANG.run(&mut command).or_else(|error| LLD.run(LLD.command().arg("--version")).and(Err(error)))?;
+    let output = CLANG.run(&mut command)?;
     Ok(Reply { log: output.log, ..reply })
 }
 

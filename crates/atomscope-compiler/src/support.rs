@@ -3,7 +3,7 @@
 use atomscope_image::{Cache, Key, Toolchain};
 
 use crate::Error;
-use crate::clang::CLANG;
+use crate::clang::{self, CLANG};
 use crate::ir::Module;
 
 /// One of its files as bitcode, after LLVM's `passes` if there are any. It is compiled once for each cache.
@@ -13,7 +13,8 @@ pub fn bitcode(
     flags: &[&str],
     passes: Option<&str>,
 ) -> Result<Vec<u8>, Error> {
-    let (cache, key) = (Cache::holding(toolchain.root()), Key::of_value(&(file, flags, toolchain.key())));
+    let (cache, key) =
+        (Cache::holding(toolchain.root()), Key::of_value(&(file, flags, toolchain.key(), clang::key())));
     if let Some(bitcode) = cache.as_ref().and_then(|cache| cache.get(key)) {
         return Ok(bitcode);
     }

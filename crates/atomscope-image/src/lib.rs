@@ -17,6 +17,7 @@ pub mod host;
 mod lack;
 mod language;
 pub mod launcher;
+pub mod llvm;
 mod manifest;
 pub mod matrix;
 pub mod opencl;

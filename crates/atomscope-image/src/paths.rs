@@ -2,15 +2,31 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use crate::llvm::{CONDA_TRIPLE, Llvm};
+
 /// The system's own places for headers, in the order of their search.
 pub const SYSTEM_HEADERS: [&str; 2] = ["/usr/local/include", "/usr/include"];
 /// The same for libraries.
 pub const SYSTEM_LIBRARIES: [&str; 3] = ["/usr/local/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib"];
 
-/// Whether the file is the system's, so that another machine may have another version of it, or none.
+/// Whether the file is the system's or the compiler's, so that another machine may have another version of it, or none.
 pub fn is_system_file(path: &Path) -> bool {
+    is_in_system_directory(path)
+        || is_of_conda_compiler(path)
+        || Llvm::find().is_some_and(|llvm| llvm.holds(path))
+}
+
+/// A program may have been built in another environment than ours.
+fn is_of_conda_compiler(path: &Path) -> bool {
+    let parts = || path.iter().zip(path.iter().skip(1));
+    parts().any(|(outer, inner)| {
+        outer == "gcc" && inner == CONDA_TRIPLE || outer == CONDA_TRIPLE && inner == "sysroot"
+    })
+}
+
+pub(crate) fn is_in_system_directory(path: &Path) -> bool {
     // Clang finds the C++ library by a path from its own directory.
-    let others = ["/usr/bin", "/lib", "/lib64", "/bin"];
+    let others = ["/usr/bin", "/lib", "/usr/lib64", "/lib64", "/bin"];
     SYSTEM_HEADERS.iter().chain(&SYSTEM_LIBRARIES).chain(&others).any(|system| path.starts_with(system))
 }
 

@@ -1,10 +1,12 @@
 //! The unpacked helper, runtime library and headers, and calls to the helper.
 
+use std::env;
 use std::io::Seek;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
+use crate::llvm::{Llvm, Package};
 use crate::protocol::{self, Outcome, Reply, Request};
 use crate::{Cache, Code, CodeKind, Image, Key, Pin};
 
@@ -29,7 +31,6 @@ impl Toolchain {
     pub const VARIABLE: &str = "ATOMSCOPE_TOOLCHAIN";
     /// Clang looks for headers in the directories that these list.
     pub const SEARCH_VARIABLES: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
-    pub const CLANG: &str = "clang-22";
     pub const HELPER: &str = "bin/atomscope-compiler";
     pub const LIBRARY: &str = "lib/libatomscope.so";
     /// The headers that programs include.
@@ -65,19 +66,27 @@ impl Toolchain {
         let mut input = tempfile::tempfile()?;
         protocol::send(&mut input, request)?;
         input.rewind()?;
-        let output = Command::new(self.root.join(Self::HELPER))
-            .env(Self::VARIABLE, &self.root)
-            .stdin(input)
-            .output()?;
+        let output = self.helper()?.stdin(input).output()?;
         protocol::receive(&output.stdout[..]).map_err(|_| {
             let said = String::from_utf8_lossy(&output.stderr);
-            let hint = if said.contains("libLLVM") {
-                "\ninstall the packages libllvm22, clang-22, lld-22 and libclc-22"
-            } else {
-                ""
-            };
+            // Clang's package brings the library, and is how we find one that is not the system's.
+            let package = if Llvm::find().is_some() { Package::LIBRARY } else { Package::CLANG };
+            let hint = if said.contains("libLLVM") { format!("\n{package}") } else { String::new() };
             std::io::Error::other(format!("it ended with {}: {}{hint}", output.status, said.trim_end()))
         })
+    }
+
+    /// It runs from the cache, so it must be told where LLVM is.
+    fn helper(&self) -> std::io::Result<Command> {
+        const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
+        let mut helper = Command::new(self.root.join(Self::HELPER));
+        helper.env(Self::VARIABLE, &self.root).envs(Llvm::find().map(|llvm| (Llvm::VARIABLE, llvm.clang())));
+        if let Some(directory) = Llvm::find().and_then(Llvm::private_library_directory) {
+            let given = env::var_os(LIBRARY_PATH).filter(|list| !list.is_empty());
+            let directories = [directory].into_iter().chain(given.iter().flat_map(env::split_paths));
+            helper.env(LIBRARY_PATH, env::join_paths(directories).map_err(std::io::Error::other)?);
+        }
+        Ok(helper)
     }
 
     pub(crate) fn code_key(&self, image: &Image, kind: CodeKind) -> Key {

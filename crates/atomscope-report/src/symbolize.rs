@@ -5,13 +5,14 @@ use std::io::{Seek, Write};
 use std::path::Path;
 use std::process::Command;
 
+use atomscope_image::llvm::Llvm;
 use atomscope_image::paths::{self, is_system_file};
 use serde::Deserialize;
 
 use crate::observation::SourceSite;
 use crate::{Frame, Library, Observation, Place, Site, fold};
 
-const SYMBOLIZERS: [&str; 2] = ["llvm-symbolizer-22", "llvm-symbolizer"];
+const SYMBOLIZER: &str = "llvm-symbolizer";
 
 /// A helper function and a few of its callers are enough to find an allocation.
 const DEPTH: usize = 3;
@@ -66,7 +67,10 @@ impl Symbols {
         }
         let questions: String =
             frames.iter().map(|frame| format!("\"{}\" {:#x}\n", frame.module, frame.offset)).collect();
-        let answers = SYMBOLIZERS.iter().find_map(|tool| ask(tool, &questions).ok()).unwrap_or_default();
+        // Any version can read the lines, and it may be all of LLVM that a machine has.
+        let own = Llvm::find().and_then(|llvm| llvm.program(SYMBOLIZER));
+        let mut tools = own.into_iter().chain([format!("{SYMBOLIZER}-22").into(), SYMBOLIZER.into()]);
+        let answers = tools.find_map(|tool| ask(&tool, &questions).ok()).unwrap_or_default();
         let places = |answer: &str| {
             let lines =
                 serde_json::from_str::<Answer>(answer).map(|answer| answer.symbol).unwrap_or_default();
@@ -115,7 +119,7 @@ impl Symbols {
     }
 }
 
-fn ask(tool: &str, questions: &str) -> std::io::Result<String> {
+fn ask(tool: &Path, questions: &str) -> std::io::Result<String> {
     let mut input = tempfile::tempfile()?;
     input.write_all(questions.as_bytes())?;
     input.rewind()?;

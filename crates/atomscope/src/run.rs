@@ -8,6 +8,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use atomscope_image::llvm::Llvm;
 use atomscope_image::{Cache, Toolchain, source_text};
 use atomscope_report::{Baseline, Collector, Filter};
 use atomscope_runtime::{Backend, CheckSettings, Schedule, Settings};
@@ -232,6 +233,7 @@ fn pass_settings(
     command
         .env(Cache::VARIABLE, installation.cache.root())
         .env(Toolchain::VARIABLE, installation.toolchain.root())
+        .envs(Llvm::find().map(|llvm| (Llvm::VARIABLE, llvm.clang())))
         .env(Settings::BACKEND, backend)
         .env(Settings::DEVICES, settings.devices.to_string())
         .env(Settings::CHECK, flag(check.is_some()))

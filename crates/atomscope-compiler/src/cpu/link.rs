@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use crate::Error;
 use crate::clang::LLD;
 use crate::ir::Module;
+use crate::{Error, conda};
 
 /// The code generator calls into these for what the instruction set lacks.
 const SYSTEM_LIBRARIES: [&str; 3] = ["libm.so.6", "libgcc_s.so.1", "libc.so.6"];
@@ -84,6 +84,6 @@ pub fn shared_object(object: &[u8]) -> Result<Vec<u8>, Error> {
     };
     let mut command = LLD.command();
     command.args(["-shared", "-Bsymbolic", "--threads=1", "--as-needed", "-o"]).args([&output, &input]);
-    LLD.run(command.args(SYSTEM_LIBRARIES.into_iter().filter_map(find)))?;
+    LLD.run(command.args(conda::libgcc()).args(SYSTEM_LIBRARIES.into_iter().filter_map(find)))?;
     Ok(std::fs::read(output)?)
 }

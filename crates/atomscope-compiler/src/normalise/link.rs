@@ -3,11 +3,14 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use atomscope_image::llvm::{Llvm, Package};
+
 use super::{LIBRARY_ATTRIBUTE, Options, corrected_math, math};
 use crate::Error;
 use crate::ir::{Linkage, Module, Value, address_space};
 
-const LIBCLC_PLACES: [&str; 3] = ["/usr/lib/clc", "/usr/share/clc", "/usr/lib64/clc"];
+/// Under clang's prefix, or else the system's. Our conda package has the first.
+const LIBCLC_PLACES: [&str; 4] = ["share/atomscope/clc", "lib/clc", "share/clc", "lib64/clc"];
 
 pub fn run(module: Module, options: &Options) -> Result<(), Error> {
     keep_only_reachable(module)?;
@@ -24,7 +27,7 @@ pub fn run(module: Module, options: &Options) -> Result<(), Error> {
         corrected_math::link(module, options.toolchain)?;
         module.link_needed(&libclc()?).map_err(|error| {
             let found = error.to_string().replace("internal error: ", "");
-            Error::Mismatched { what: "libclc", found, package: "libclc-22" }
+            Error::Mismatched { what: "libclc", found, package: Package::LIBCLC }
         })?;
         for function in module.defined_functions() {
             let takes_pointer = function.parameters().iter().any(|parameter| parameter.ty().is_pointer());
@@ -54,10 +57,11 @@ fn is_marker(function: Value) -> bool {
 }
 
 fn libclc() -> Result<PathBuf, Error> {
-    let mut candidates = LIBCLC_PLACES.iter().map(|directory| Path::new(directory).join("nvptx64--.bc"));
-    candidates
+    let prefixes = Llvm::find().map(Llvm::prefix).into_iter().chain([Path::new("/usr")]);
+    prefixes
+        .flat_map(|prefix| LIBCLC_PLACES.map(|directory| prefix.join(directory).join("nvptx64--.bc")))
         .find(|path| path.exists())
-        .ok_or(Error::Missing { what: "libclc's nvptx64--.bc", package: "libclc-22" })
+        .ok_or(Error::Missing { what: "libclc's nvptx64--.bc", package: Package::LIBCLC })
 }
 
 /// Kernels, and the variables that the host can name, are the roots.

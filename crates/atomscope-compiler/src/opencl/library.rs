@@ -10,7 +10,7 @@ use atomscope_image::{Cache, Key, Toolchain};
 
 use super::{compile, split_mangled};
 use crate::Error;
-use crate::clang::{CLANG, RAW_BITCODE};
+use crate::clang::{self, CLANG, RAW_BITCODE};
 use crate::ir::Module;
 
 /// Whether a file may define a function, given its name and parameter codes.
@@ -56,7 +56,8 @@ pub fn needed_by(
     for (file, _) in
         FILES.iter().filter(|(_, defines)| called.iter().any(|(name, parameters)| defines(name, parameters)))
     {
-        let key = Key::of_value(&("opencl library", toolchain.key(), file, target.wave_width()));
+        let key =
+            Key::of_value(&("opencl library", toolchain.key(), clang::key(), file, target.wave_width()));
         let bitcode = match cache.get(key) {
             Some(bitcode) => bitcode,
             // A cache that cannot be written only costs time.

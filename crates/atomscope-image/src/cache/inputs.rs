@@ -7,17 +7,24 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Key;
+use crate::llvm::Llvm;
 use crate::paths::{self, is_system_file};
-use crate::{Key, Toolchain};
 
 /// Each file that mattered, or that would if it existed.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Inputs(Vec<Input>);
+pub struct Inputs {
+    files: Vec<Input>,
+    /// It is no part of an entry's key, since a machine with no clang must find the entry too.
+    clang: Option<Key>,
+}
 
 #[derive(Debug, Serialize, Deserialize)]
 struct Input {
     #[serde(with = "paths::as_bytes")]
     path: PathBuf,
+    /// As it was judged then: only where the compiler is can its files be recognised.
+    is_system: bool,
     /// `None` if there was no such file, as is the next.
     digest: Option<Key>,
     stamp: Option<Stamp>,
@@ -44,30 +51,30 @@ impl Inputs {
     /// The files as they are now. `None` if one has been saved since the build `started`, because its digest may
     /// then be newer than its code.
     pub fn of(paths: impl IntoIterator<Item = PathBuf>, started: SystemTime) -> Option<Self> {
-        let input = |path: PathBuf| Input { stamp: stamp(&path), digest: digest(&path), path };
+        let input = |path: PathBuf| Input {
+            is_system: is_system_file(&path),
+            stamp: stamp(&path),
+            digest: digest(&path),
+            path,
+        };
         let inputs: Vec<Input> = paths.into_iter().map(input).collect();
         let during = started..=SystemTime::now();
         let saved = |input: &Input| fs::metadata(&input.path).and_then(|file| file.modified());
         (!inputs.iter().any(|input| saved(input).is_ok_and(|time| during.contains(&time))))
-            .then_some(Self(inputs))
+            .then(|| Self { files: inputs, clang: Llvm::find().map(Llvm::key) })
     }
 
     /// Whether the build may be used. Where nothing can be compiled, the system's files do not count: the cache has
     /// come from another machine.
     pub fn are_current(&self) -> bool {
         let is_same = |input: &Input| digest(&input.path) == input.digest;
-        let (system, own): (Vec<&Input>, Vec<&Input>) =
-            self.0.iter().partition(|input| is_system_file(&input.path));
         // A build reads hundreds of system headers, too many to digest at each start.
-        let touched: Vec<&Input> =
-            system.into_iter().filter(|input| stamp(&input.path) != input.stamp).collect();
+        let is_untouched = |input: &Input| stamp(&input.path) == input.stamp;
+        let (system, own): (Vec<&Input>, Vec<&Input>) = self.files.iter().partition(|input| input.is_system);
         own.into_iter().all(is_same)
-            && (touched.is_empty() || !has_clang() || touched.into_iter().all(is_same))
+            && Llvm::find().is_none_or(|llvm| {
+                self.clang == Some(llvm.key())
+                    && system.into_iter().all(|input| is_untouched(input) || is_same(input))
+            })
     }
-}
-
-fn has_clang() -> bool {
-    // This is where programs are looked for without the variable.
-    let directories = std::env::var_os("PATH").unwrap_or("/bin:/usr/bin".into());
-    std::env::split_paths(&directories).any(|directory| directory.join(Toolchain::CLANG).is_file())
 }

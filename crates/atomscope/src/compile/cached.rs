@@ -8,6 +8,7 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use atomscope_atomics::Target;
+use atomscope_image::llvm::Llvm;
 use atomscope_image::paths::{SYSTEM_HEADERS, SYSTEM_LIBRARIES, is_system_file};
 use atomscope_image::protocol::{Dialect, ObjectRequest, ProgramRequest, Reply, Request, Variant};
 use atomscope_image::{Cache, Image, Inputs, Key, Language, Pin, Shelf, Toolchain, source_text};
@@ -183,6 +184,14 @@ impl Recipe {
         let beside_sources = self.sources.iter().filter_map(|source| source.0.parent());
         let search: BTreeSet<_> =
             beside_sources.chain(self.include_directories.iter().map(PathBuf::as_path)).collect();
+        // The compilers of a conda environment take that for the system.
+        let conda = Llvm::find().filter(|llvm| llvm.conda_sysroot().is_some()).map(Llvm::prefix);
+        let system = |usual: &[&str], in_conda| match conda {
+            Some(prefix) => vec![prefix.join(in_conda)],
+            None => usual.iter().map(PathBuf::from).collect(),
+        };
+        let (system_headers, system_libraries) =
+            (system(&SYSTEM_HEADERS, "include"), system(&SYSTEM_LIBRARIES, "lib"));
         let mut inputs: BTreeSet<_> =
             self.sources.iter().map(|source| &source.0).chain(&self.objects).cloned().collect();
         for path in read.iter().filter(|path| !is_system_file(path)) {
@@ -193,8 +202,11 @@ impl Recipe {
             }
             let text = source_text(&fs::read(path).unwrap_or_default());
             for name in mentioned_headers(&text) {
-                let directories =
-                    search.iter().copied().chain(path.parent()).chain(SYSTEM_HEADERS.map(Path::new));
+                let directories = search
+                    .iter()
+                    .copied()
+                    .chain(path.parent())
+                    .chain(system_headers.iter().map(PathBuf::as_path));
                 let places = directories.map(|directory| directory.join(name));
                 inputs.extend(places.filter(|place| !place.exists()));
             }
@@ -208,7 +220,7 @@ impl Recipe {
                 inputs.extend(names.iter().map(|name| directory.join(name)));
             }
             // The system's shared libraries are loaded as they are when the program starts.
-            inputs.extend(SYSTEM_LIBRARIES.map(|directory| Path::new(directory).join(&names[0])));
+            inputs.extend(system_libraries.iter().map(|directory| directory.join(&names[0])));
         }
         inputs.extend(read);
         inputs

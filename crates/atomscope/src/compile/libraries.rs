@@ -4,6 +4,8 @@ use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Command;
 
+use atomscope_image::llvm::Llvm;
+
 use crate::failure::{Context, Failure, Result};
 
 /// Our runtime library does their work.
@@ -38,8 +40,9 @@ pub fn is_vendor_library_file(path: &Path) -> bool {
 pub fn archive(output: &Path, members: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<()> {
     let scratch = tempfile::tempdir().or_cannot("make a temporary directory")?;
     let fresh = scratch.path().join("library.a");
-    let ar = Command::new("ar").arg("qcsD").arg(&fresh).args(members).output();
-    let ar = ar.or_cannot("run ar, of the package binutils")?;
+    let program = Llvm::find().and_then(|llvm| llvm.program("llvm-ar")).unwrap_or("ar".into());
+    let ar = Command::new(program).arg("qcsD").arg(&fresh).args(members).output();
+    let ar = ar.or_cannot("run llvm-ar, or ar of the package binutils")?;
     if !ar.status.success() {
         return Err(Failure::Rejected(String::from_utf8_lossy(&ar.stderr).into_owned()));
     }

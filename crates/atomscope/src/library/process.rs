@@ -8,6 +8,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use atomscope_image::launcher::{self, Ending, Job};
+use atomscope_image::llvm::Llvm;
 use atomscope_image::{CodeKind, Toolchain, protocol};
 use atomscope_report::session::{Record, SESSION_VARIABLE, SessionReader};
 use atomscope_runtime::Settings;
@@ -68,6 +69,7 @@ impl<'a> Prepared<'a> {
         let mut child = Command::new(self.program.launcher.path())
             .arg(self.directory())
             .env(Toolchain::VARIABLE, self.program.installation.toolchain.root())
+            .envs(Llvm::find().map(|llvm| (Llvm::VARIABLE, llvm.clang())))
             .env(SESSION_VARIABLE, session.path())
             .env(Settings::BACKEND, if self.kind == CodeKind::Ptx { "nvidia" } else { "cpu" })
             .env(Settings::CHECK, if matches!(self.kind, CodeKind::Checked(_)) { "1" } else { "0" })

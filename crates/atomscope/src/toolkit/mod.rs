@@ -1,7 +1,7 @@
 //! `atomscope toolkit DIR`: a directory that builds take for CUDA's and ROCm's.
 //!
 //! It holds a copy of this executable, so that its compilers, headers and libraries stay of one build,
-//! and no absolute path but in `env.sh`, so that it can move.
+//! and no absolute path of its own but in `env.sh`, so that it can move.
 
 mod cccl;
 mod packages;
@@ -11,6 +11,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use atomscope_image::llvm::{CLANG_LINK, Llvm};
 use atomscope_image::protocol::{ProgramRequest, Request};
 use atomscope_image::{Language, Toolchain};
 
@@ -24,8 +25,6 @@ pub const HIP_VERSION: &str = "6.4.0";
 
 /// Tells a toolkit from any other directory. It is written first, so that a failed attempt can be repeated.
 const STAMP: &str = "atomscope-toolkit.txt";
-
-const CLANG_OPENMP: &str = "/usr/lib/llvm-22/lib/libomp.so";
 
 /// Only ROCm's own name for clang is in `bin`, where it would hide the system's.
 const LINKS: &[(&str, &str)] = &[
@@ -89,6 +88,8 @@ impl Directory<'_> {
         self.file(STAMP, concat!("atomscope ", env!("CARGO_PKG_VERSION"), "\n"))?;
         self.write("bin/atomscope", &fs::read("/proc/self/exe")?, 0o755)?;
         LINKS.iter().try_for_each(|(name, target)| self.link(name, target))?;
+        // The copy is not beside clang, which need not be on the `PATH`. Where the link leads nowhere, it is ignored.
+        Llvm::find().into_iter().try_for_each(|llvm| self.link(CLANG_LINK, llvm.clang()))?;
         self.write("bin/hipconfig", self.expand(include_str!("files/hipconfig")).as_bytes(), 0o755)?;
         let enumerator = self.expand(include_str!("files/rocm_agent_enumerator"));
         self.write("bin/rocm_agent_enumerator", enumerator.as_bytes(), 0o755)?;
@@ -121,8 +122,8 @@ impl Directory<'_> {
             self.link(&format!("lib/lib{name}_static.a"), "libatomscope_loader.a")?;
         }
         // When g++ links with `-fopenmp`, our objects need clang's OpenMP runtime, which has GCC's functions too.
-        if Path::new(CLANG_OPENMP).exists() {
-            self.link("lib/libgomp.so", CLANG_OPENMP)?;
+        if let Some(openmp) = Llvm::find().and_then(|llvm| llvm.library("libomp.so")) {
+            self.link("lib/libgomp.so", openmp)?;
         }
         self.link("lib/libcudadevrt.a", "libatomscope_loader.a")?;
         self.link("lib/libculibos.a", "libatomscope_loader.a")
@@ -144,7 +145,7 @@ impl Directory<'_> {
         File::options().write(true).create_new(true).mode(mode).open(self.vacate(name)?)?.write_all(bytes)
     }
 
-    fn link(&self, name: &str, target: &str) -> io::Result<()> {
+    fn link(&self, name: &str, target: impl AsRef<Path>) -> io::Result<()> {
         symlink(target, self.vacate(name)?)
     }
 

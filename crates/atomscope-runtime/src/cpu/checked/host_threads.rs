@@ -9,8 +9,8 @@ pub struct Sleepers(Vec<(String, String)>);
 /// `Some` if every other thread sleeps on a lock with no time limit. If two such samples are
 /// equal, none ran in between, and only this thread can wake any of them.
 pub fn sleepers() -> Option<Sleepers> {
-    // SAFETY: `gettid` has no preconditions.
-    let own = unsafe { libc::gettid() }.to_string();
+    // SAFETY: `gettid` has no preconditions. Before 2.30, glibc has no function for it.
+    let own = unsafe { libc::syscall(libc::SYS_gettid) }.to_string();
     let mut threads = Vec::new();
     for thread in fs::read_dir("/proc/self/task").ok()? {
         let path = thread.ok()?.path();

@@ -104,7 +104,7 @@ pub fn own_handle() -> usize {
 /// For the calling thread, which may be running before its parent has learnt its handle.
 pub fn begin() -> Birth {
     // SAFETY: neither call has preconditions.
-    if unsafe { libc::gettid() == libc::getpid() } {
+    if unsafe { libc::syscall(libc::SYS_gettid) == libc::c_long::from(libc::getpid()) } {
         return lock(&THREADS).add(Some(Known::NOTHING));
     }
     let handle = own_handle();

@@ -13,6 +13,8 @@ pub enum Request {
     Device(ObjectRequest),
     /// The reply has a survey.
     OpenCl(opencl::Build),
+    /// The reply has a survey.
+    Ptx(crate::ptx::Build),
     /// The reply has the PTX or the AMD assembly for a module of textual IR.
     Assemble { target: Target, module: String },
 }

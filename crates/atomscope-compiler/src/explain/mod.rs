@@ -10,7 +10,7 @@ use atomscope_image::protocol::{Dialect, ObjectRequest, Reply};
 use atomscope_image::{Language, Toolchain};
 
 use crate::clang::{self, CLANG};
-use crate::{Error, object, opencl};
+use crate::{Error, from_ptx, object, opencl};
 
 /// Makes clang emit inline and static functions that nothing calls, such as a header's.
 const ALL_FUNCTIONS: &str = "-femit-all-decls";
@@ -19,6 +19,7 @@ pub fn serve(toolchain: &Toolchain, request: Request) -> Result<Reply, Error> {
     let mut reply = match request {
         Request::Device(request) => device_code(toolchain, request)?,
         Request::OpenCl(build) => opencl::build(toolchain, &build, uncalled::keep)?,
+        Request::Ptx(build) => from_ptx::module::image_of(toolchain, &build, uncalled::keep)?,
         Request::Assemble { target, module } => {
             return Ok(Reply { assembly: assemble(target, &module)?, ..Reply::default() });
         }

@@ -8,8 +8,9 @@ use atomscope_atomics::Target;
 
 use super::parse::{self, Statement};
 use super::registers::Registers;
-use super::translate::Translator;
-use super::{Unknown, refuse};
+use super::walk::Translator;
+use super::words::Words;
+use super::{Unknown, refuse_assembly};
 use crate::form::IS_NATIVE;
 use crate::ir::{Builder, Linkage, Module, Type, Value};
 
@@ -29,7 +30,7 @@ pub fn run(module: Module, target: Target) {
         let text = call.callee().map(Value::assembly_text).unwrap_or_default();
         match parse::statements(&text).and_then(|all| Ok((function_for(call, &all, target)?, all))) {
             Ok((function, statements)) => translated.push((call, function, statements)),
-            Err(instruction) if !is_for_nvidia(target, &text) => refuse(call, &instruction),
+            Err(instruction) if !is_for_nvidia(target, &text) => refuse_assembly(call, &instruction),
             Err(instruction) => {
                 call.set_attribute_text(LACKED_ATTRIBUTE, &instruction);
                 left.push(text);
@@ -37,11 +38,14 @@ pub fn run(module: Module, target: Target) {
         }
     }
     for (call, function, statements) in translated {
-        let names_shared_with_other_statements = parse::names_shared_with_other_statements(&statements);
+        let shared = names_shared_with_other_statements(&statements);
         let is_leftover =
-            |word: &str| names_shared_with_other_statements.contains(&word.split('.').next().unwrap_or(word));
-        if !names_shared_with_other_statements.is_empty()
-            && left.iter().flat_map(|text| parse::words(text)).any(is_leftover)
+            |word: &str| {
+            let word = word.split('.').next().unwrap_or(word);
+            shared.contains(&word) || shared.contains(&word.trim_end_matches(|last: char| last.is_ascii_digit()))
+        };
+        if !shared.is_empty()
+            && left.iter().flat_map(|text| words(text)).any(is_leftover)
         {
             function.delete();
         } else {
@@ -50,10 +54,33 @@ pub fn run(module: Module, target: Target) {
     }
 }
 
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    Words::new(text).map(|word| word.text)
+}
+
+/// The words with which another `asm` statement can depend on this one: the registers and labels outside
+/// all braces, and the instructions that take in a carry.
+fn names_shared_with_other_statements(statements: &[Statement]) -> Vec<&str> {
+    let (mut depth, mut names) = (0, Vec::new());
+    for statement in statements {
+        match statement {
+            Statement::Open => depth += 1,
+            Statement::Close => depth -= 1,
+            Statement::Declare(declared) if depth == 0 => names.extend(declared.iter().map(|each| &*each.name)),
+            Statement::Label(label) if depth == 0 => names.push(label),
+            Statement::Instruction(each) if each.name.contains(".cc") => {
+                names.extend(["addc", "subc", "madc"])
+            }
+            _ => {}
+        }
+    }
+    names
+}
+
 /// Whether NVIDIA's driver may take the text. If it does not, it rejects every kernel of the file.
 fn is_for_nvidia(target: Target, text: &str) -> bool {
     let needs_one_chip = |word: &str| ONE_CHIP_ONLY.iter().any(|prefix| word.starts_with(prefix));
-    target.spec().takes_inline_ptx && !parse::words(text).any(needs_one_chip)
+    target.spec().takes_inline_ptx && !words(text).any(needs_one_chip)
 }
 
 /// What to name when refusing a call of inline assembly.
@@ -76,7 +103,10 @@ fn function_for(call: Value, statements: &[Statement], target: Target) -> std::r
         let registers = Registers::of_operands(&builder, &constraints, call.ty(), &function.parameters())
             .map_err(|Unknown| format!("the constraints \"{constraints}\""))?;
         let mut translator = Translator::new(builder, registers, target, statements);
-        translator.run(statements)?;
+        statements.iter().try_for_each(|statement| translator.statement(statement))?;
+        if translator.registers.is_nested() {
+            return Err("{".into());
+        }
         let Translator { builder, registers, is_native, .. } = translator;
         if is_native.get() {
             offer_as_written(call, start);

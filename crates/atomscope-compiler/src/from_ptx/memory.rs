@@ -1,4 +1,4 @@
-//! Loads, stores, atomics, fences and address conversions.
+//! Loads, stores, atomics and fences.
 //!
 //! An access with an order is an atomic. One that bypasses the nearest cache is volatile, since that
 //! is how programs polled before PTX had orders. A vector is one access, as programs rely on.
@@ -6,54 +6,19 @@
 use atomscope_atomics::{Flavor, Op, Operation, Order, Scope, Space, Spaces, Support, Type as Cell};
 use atomscope_image::Manner;
 
-use super::cluster::require_clusters;
+pub use super::addresses::{Window, pointer, shared_address, shared_pointer};
+use super::addresses::convert_address;
 use super::parse::Operand;
 use super::registers::PtxType;
 use super::translate::Step;
 use super::{Result, Unknown};
-use crate::ir::{Builder, Opcode, Type, Value, address_space};
-
-/// A shared variable of no size, to measure other shared addresses from.
-const SHARED_ANCHOR: &str = "__atomscope_shared_anchor";
-
-/// The state space that an instruction's address is counted in.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Window {
-    /// A global address is its own generic one.
-    Generic,
-    /// `.shared` and `.shared::cta`
-    Shared,
-    /// `.shared::cluster`, which holds the shared memory of each block of the cluster.
-    Cluster,
-}
-
-impl Window {
-    /// Takes the instruction's first state space.
-    pub fn take(step: &Step) -> Self {
-        match step.take_any(&["global", "shared", "shared::cta", "shared::cluster"]) {
-            Some("global") | None => Self::Generic,
-            Some("shared::cluster") => {
-                require_clusters(step);
-                Self::Cluster
-            }
-            Some(_) => Self::Shared,
-        }
-    }
-
-    fn address_space(self) -> u32 {
-        match self {
-            Self::Generic => address_space::GENERIC,
-            Self::Shared => address_space::SHARED,
-            Self::Cluster => address_space::CLUSTER_SHARED,
-        }
-    }
-}
+use crate::ir::{Type, Value};
 
 pub fn translate(step: &Step, operands: &[Operand]) -> Result {
     let (space, operands) = (Window::take(step), without_hints(step, operands)?);
     let cell = |address| pointer(step, address, space);
     match (step.name, operands) {
-        ("ld", [to, from]) => {
+        ("ld" | "ldu", [to, from]) => {
             let ty = accessed_type(step)?;
             step.write(to, ty, access(step, cell(from)?, ty, None)?)
         }
@@ -75,7 +40,7 @@ pub fn translate(step: &Step, operands: &[Operand]) -> Result {
         ("membar", []) => fence(step, Order::SeqCst),
         ("cvta", [to, from]) => convert_address(step, space, to, from),
         ("prefetch", [_]) => {
-            while step.take_any(&["L1", "L2", "tensormap", "const", "param"]).is_some() {}
+            while step.take_any(&["L1", "L2", "tensormap"]).is_some() {}
             Ok(())
         }
         _ => Err(Unknown),
@@ -105,11 +70,7 @@ pub fn take_scope(step: &Step) -> Option<Scope> {
 }
 
 pub fn take_length(step: &Step) -> u32 {
-    match step.take_any(&["v2", "v4"]) {
-        Some("v2") => 2,
-        Some(_) => 4,
-        None => 1,
-    }
+    step.take_any(&["v2", "v4", "v8"]).and_then(|vector| vector[1..].parse().ok()).unwrap_or(1)
 }
 
 /// The element's kind, and the whole vector's width.
@@ -169,23 +130,41 @@ pub fn take_cell_type(step: &Step) -> Option<Cell> {
 /// `atom` or `red`. Returns the old value, with its type.
 fn update(step: &Step, cell: Value, values: &[Operand]) -> Result<(PtxType, Value)> {
     let (op, element) = (take_op(step), take_cell_type(step));
-    let cell_type = match (element.ok_or(Unknown)?, take_length(step)) {
-        (element, 1) => element,
-        (Cell::F32, 2) => Cell::F32x2,
-        (Cell::F32, _) => Cell::F32x4,
+    let (element, length) = (element.ok_or(Unknown)?, take_length(step));
+    // A vector of 16-bit floats is atomic only for each of its elements, and no cell of ours is as wide.
+    let (cell_type, count) = match (element, length) {
+        (_, 1) => (element, 1),
+        (Cell::F32, 2) => (Cell::F32x2, 1),
+        (Cell::F32, 4) => (Cell::F32x4, 1),
+        (Cell::F16, _) => (Cell::F16x2, length / 2),
+        (Cell::Bf16, _) => (Cell::Bf16x2, length / 2),
+        (Cell::F16x2 | Cell::Bf16x2, 2 | 4) => (element, length),
         _ => return Err(Unknown),
     };
     step.take("noftz");
-    let (op, ty) =
-        (op.filter(|op| op.applies_to(cell_type)).ok_or(Unknown)?, PtxType::bits(cell_type.bits()));
+    let (builder, bits) = (step.builder, cell_type.bits());
+    let (op, ty) = (op.filter(|op| op.applies_to(cell_type)).ok_or(Unknown)?, PtxType::bits(bits * count));
+    let read = |operand| step.read(operand, ty);
     let values = match (op, values) {
-        (Op::Cas, [expected, new]) => [step.read(new, ty)?, step.read(expected, ty)?],
-        (_, [operand]) if op != Op::Cas => [step.read(operand, ty)?, Type::int(ty.bits).zero()],
+        (Op::Cas, [expected, new]) => [read(new)?, read(expected)?],
+        (_, [Operand::Real(real)]) if cell_type == Cell::F32 => [Value::u32((*real as f32).to_bits()), Value::u32(0)],
+        (_, [operand]) if op != Op::Cas => [read(operand)?, Type::int(ty.bits).zero()],
         _ => return Err(Unknown),
     };
     let (order, scope) =
         (take_order(step).unwrap_or(Order::Relaxed), take_scope(step).unwrap_or(Scope::Device));
-    Ok((ty, atomic(step, plain(op, cell_type), cell, values, order, scope)))
+    let update = |cell, values| atomic(step, plain(op, cell_type), cell, values, order, scope);
+    if count == 1 {
+        return Ok((ty, update(cell, values)));
+    }
+    step.native_since((9, 0))?;
+    let vector = Type::int(bits).vector(count);
+    let old = (0..count).fold(vector.zero(), |old, index| {
+        let part = |whole| builder.extract_element(builder.reinterpret(whole, vector), index);
+        let cell = builder.offset(cell, (index * bits / 8) as usize);
+        builder.insert_element(old, index, update(cell, values.map(part)))
+    });
+    Ok((ty, builder.reinterpret(old, Type::int(ty.bits))))
 }
 
 fn plain(op: Op, ty: Cell) -> Operation {
@@ -219,50 +198,3 @@ fn fence(step: &Step, order: Order) -> Result {
     Ok(())
 }
 
-/// The generic pointer for an operand in brackets.
-pub fn pointer(step: &Step, address: &Operand, space: Window) -> Result<Value> {
-    let (builder, Operand::Address(base, offset)) = (step.builder, address) else { return Err(Unknown) };
-    let start = match &**base {
-        _ if space != Window::Generic => shared_pointer(builder, step.read(base, PtxType::U32)?, space),
-        Operand::Name(name) => match step.content(name)? {
-            pointer if pointer.ty().is_pointer() => builder.generic(pointer),
-            _ => builder.generic(step.read(base, PtxType::bits(64))?),
-        },
-        _ => return Err(Unknown),
-    };
-    let offset = builder.cast(Opcode::LLVMSExt, step.read(offset, PtxType::U32)?, Type::int(64));
-    Ok(builder.index(Type::int(8), start, &[offset]))
-}
-
-/// A shared address is the low 32 bits of a pointer into shared memory. On the GPU that is all of it;
-/// on the CPU the rest comes from any other such pointer, since a cluster's blocks lie side by side.
-pub fn shared_pointer(builder: &Builder, address: Value, space: Window) -> Value {
-    let module = builder.module();
-    let anchor = module.variable(SHARED_ANCHOR).unwrap_or_else(|| {
-        module.add_variable(SHARED_ANCHOR, Type::int(8).array(0), address_space::SHARED).aligned(16)
-    });
-    let start = builder.reinterpret(anchor, Type::int(64));
-    let distance = builder.sub(address, builder.resize(start, 32));
-    let whole = builder.add(start, builder.cast(Opcode::LLVMSExt, distance, Type::int(64)));
-    builder.generic(builder.reinterpret(whole, Type::pointer_in(space.address_space())))
-}
-
-/// The opposite of [`shared_pointer`].
-pub fn shared_address(builder: &Builder, generic: Value, space: Window) -> Value {
-    let shared = builder.reinterpret(builder.generic(generic), Type::pointer_in(space.address_space()));
-    builder.resize(builder.reinterpret(shared, Type::int(64)), 32)
-}
-
-fn convert_address(step: &Step, space: Window, to: &Operand, from: &Operand) -> Result {
-    let (builder, ty, from_generic) = (step.builder, step.take_type()?, step.take("to"));
-    if ty.bits != 64 {
-        return Err(Unknown);
-    }
-    let given = step.read(from, ty)?;
-    let converted = match space {
-        Window::Generic => given,
-        _ if from_generic => shared_address(builder, given, space),
-        _ => builder.address(shared_pointer(builder, builder.resize(given, 32), space)),
-    };
-    step.write(to, PtxType::bits(64), builder.resize(converted, 64))
-}

@@ -2,12 +2,15 @@
 //! its accesses. Semantics are those of the PTX ISA, version 8. [`inline`] takes `asm` statements, and [`module`]
 //! whole modules. They share the rest.
 
+mod addresses;
 mod bulk;
+mod calls;
 mod cluster;
 mod comparisons;
 mod conversions;
 mod copies;
 mod directed;
+mod declarations;
 mod floats;
 mod formats;
 pub mod inline;
@@ -20,8 +23,11 @@ mod packed;
 mod parse;
 mod registers;
 mod spaces;
+mod syntax;
 mod translate;
+mod walk;
 mod wave;
+mod words;
 
 use crate::ir::{Builder, Module, Type, Value, address_space};
 
@@ -46,17 +52,21 @@ fn turn_exits_into_returns(module: Module) {
             exit.erase();
             Builder::at_end(block).return_void();
         } else {
-            refuse(exit, "exit");
+            refuse_assembly(exit, "exit");
         }
     }
 }
 
-fn refuse(call: Value, instruction: &str) {
-    let builder = Builder::before(call);
-    let what = Value::bytes(format!("inline assembly (`{instruction}`)\0").as_bytes());
+/// Has the launch of each kernel that can get here refused.
+fn refuse(builder: &Builder, what: &str) {
+    let what = Value::bytes(format!("{what}\0").as_bytes());
     let what = builder.module().add_private_variable("text", what, address_space::GLOBAL);
     what.set_read_only(true);
     builder.call_named(Type::void(), "__atomscope_unsupported", &[builder.generic(what)]);
+}
+
+fn refuse_assembly(call: Value, instruction: &str) {
+    refuse(&Builder::before(call), &format!("inline assembly (`{instruction}`)"));
     if call.is_used() {
         call.replace_uses_with(call.ty().zero());
     }

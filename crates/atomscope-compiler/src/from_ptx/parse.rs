@@ -1,222 +1,321 @@
-//! The syntax of the PTX in one `asm` statement, in which LLVM has written operand N as `$N`.
+//! Reads statements and their operands. In an `asm` statement, LLVM has written operand N as `$N`.
 
-use std::iter::Peekable;
+use super::syntax::SourcePlace;
+pub use super::syntax::{Instruction, Operand, Statement};
+use super::words::{Word, Words, unquoted};
 
-use super::{Result, Unknown};
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Operand {
-    /// A register, an operand of the statement, a special register or a label.
-    Name(String),
-    /// An integer, or a float given by its bits.
-    Bits(u64),
-    Real(f64),
-    /// `!p`
-    Not(Box<Operand>),
-    /// `d|p`
-    Pair(Box<Operand>, Box<Operand>),
-    /// `{a, b}`
-    Vector(Vec<Operand>),
-    /// `[base + offset]`
-    Address(Box<Operand>, Box<Operand>),
-    /// `[map, {x, y}]`
-    Tensor(Box<Operand>, Vec<Operand>),
-}
+/// How deeply brackets may nest. It keeps the stack, and the search for a name, short.
+pub const MOST_DEPTH: u32 = 100;
 
 #[derive(Debug, PartialEq)]
-pub struct Instruction {
-    pub guard: Option<Operand>,
-    /// With its modifiers, such as `ld.global.u32`.
-    pub name: String,
-    pub operands: Vec<Operand>,
+pub struct SyntaxError {
+    /// Of the PTX.
+    pub line: u32,
+    pub problem: String,
 }
 
-#[derive(Debug, PartialEq)]
-pub enum Statement {
-    Open,
-    Close,
-    Declare { ty: String, names: Vec<String> },
-    Label(String),
-    Instruction(Instruction),
-}
+pub type Parsed<T = ()> = Result<T, SyntaxError>;
 
-/// The error is the first word of what could not be read.
-pub fn statements(text: &str) -> std::result::Result<Vec<Statement>, String> {
-    let text = without_comments(&text.replace("${:uid}", ""));
-    let mut parser = Parser(words(&text).collect::<Vec<_>>().into_iter().peekable());
-    let mut statements = Vec::new();
-    while let Some(&first) = parser.0.peek() {
-        if !parser.accept(";") {
-            statements.push(parser.statement().map_err(|Unknown| first.to_owned())?);
-        }
+/// The statements of an `asm` statement. The error is the first word of what could not be read.
+pub fn statements(text: &str) -> Result<Vec<Statement>, String> {
+    let text = text.replace("${:uid}", "");
+    let (mut parser, mut statements) = (Parser::new(&text), Vec::new());
+    while let Some(first) = parser.peek() {
+        statements.extend(parser.statement().map_err(|_| first.to_owned())?);
     }
     Ok(statements)
 }
 
-/// The words with which another `asm` statement can depend on this one: the registers and labels outside
-/// all braces, and the instructions that take in a carry.
-pub fn names_shared_with_other_statements(statements: &[Statement]) -> Vec<&str> {
-    let (mut depth, mut names) = (0, Vec::new());
-    for statement in statements {
-        match statement {
-            Statement::Open => depth += 1,
-            Statement::Close => depth -= 1,
-            Statement::Declare { names: declared, .. } if depth == 0 => {
-                names.extend(declared.iter().map(String::as_str))
-            }
-            Statement::Label(label) if depth == 0 => names.push(label),
-            Statement::Instruction(each) if each.name.contains(".cc") => {
-                names.extend(["addc", "subc", "madc"])
-            }
-            _ => {}
-        }
-    }
-    names
+/// The start of a name or a word, for an error.
+pub fn shortened(word: &str) -> String {
+    word.char_indices().nth(60).map_or(word.into(), |(end, _)| format!("{}...", &word[..end]))
 }
 
-fn without_comments(mut text: &str) -> String {
-    let mut kept = String::new();
-    while let Some(start) = ["//", "/*"].iter().filter_map(|opener| text.find(opener)).min() {
-        let closer = if text[start..].starts_with("//") { "\n" } else { "*/" };
-        kept.extend([&text[..start], " "]);
-        text = text[start + 2..].split_once(closer).map_or("", |(_, rest)| rest);
-    }
-    kept + text
+#[derive(Clone)]
+pub struct Parser<'a> {
+    words: Words<'a>,
+    next: Option<Word<'a>>,
+    /// That of the word that was taken last.
+    last_line: u32,
+    depth: u32,
 }
-
-/// Names with their dots and `::`, numbers, and single marks.
-pub fn words(mut text: &str) -> impl Iterator<Item = &str> {
-    std::iter::from_fn(move || {
-        text = text.trim_start();
-        let mut end = 0;
-        while let Some(next) = text[end..].chars().next() {
-            match next {
-                ':' if text[end..].starts_with("::") => end += 2,
-                _ if next.is_ascii_alphanumeric() || "_$%.".contains(next) => end += 1,
-                _ => break,
-            }
-        }
-        let word;
-        (word, text) = text.split_at(end.max(text.chars().next()?.len_utf8()));
-        Some(word)
-    })
-}
-
-struct Parser<'a>(Peekable<std::vec::IntoIter<&'a str>>);
 
 impl<'a> Parser<'a> {
-    fn accept(&mut self, word: &str) -> bool {
-        self.0.next_if_eq(&word).is_some()
+    pub fn new(text: &'a str) -> Self {
+        let mut words = Words::new(text);
+        Self { next: words.next(), words, last_line: 1, depth: 0 }
     }
 
-    fn expect(&mut self, word: &str) -> Result {
-        self.accept(word).then_some(()).ok_or(Unknown)
+    pub fn peek(&self) -> Option<&'a str> {
+        self.next.map(|word| word.text)
     }
 
-    fn word(&mut self) -> Result<&'a str> {
-        self.0.next().ok_or(Unknown)
+    fn peek_second(&self) -> Option<&'a str> {
+        self.words.clone().next().map(|word| word.text)
     }
 
-    fn list<T>(&mut self, end: &str, item: impl Fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    /// That of the next word.
+    pub fn line(&self) -> u32 {
+        self.next.map_or(self.last_line, |word| word.line)
+    }
+
+    /// About the word that was taken last.
+    pub fn error<T>(&self, problem: impl Into<String>) -> Parsed<T> {
+        Err(SyntaxError { line: self.last_line, problem: problem.into() })
+    }
+
+    pub fn expected<T>(&self, what: &str) -> Parsed<T> {
+        let found = self.peek().map_or("the end".into(), |word| format!("`{}`", shortened(word)));
+        Err(SyntaxError { line: self.line(), problem: format!("expected {what}, and found {found}") })
+    }
+
+    /// Takes the next word if `understand` does.
+    pub fn take_with<T>(&mut self, understand: impl FnOnce(&'a str) -> Option<T>) -> Option<T> {
+        let found = understand(self.peek()?)?;
+        self.last_line = self.line();
+        self.next = self.words.next();
+        Some(found)
+    }
+
+    pub fn require<T>(&mut self, what: &str, understand: impl FnOnce(&'a str) -> Option<T>) -> Parsed<T> {
+        self.take_with(understand).map_or_else(|| self.expected(what), Ok)
+    }
+
+    pub fn accept(&mut self, word: &str) -> bool {
+        self.take_with(|next| (next == word).then_some(())).is_some()
+    }
+
+    pub fn expect(&mut self, word: &str) -> Parsed {
+        if self.accept(word) { Ok(()) } else { self.expected(&format!("`{word}`")) }
+    }
+
+    pub fn name(&mut self) -> Parsed<String> {
+        self.require("a name", |word| is_name(word).then(|| word.into()))
+    }
+
+    pub fn count<T: TryFrom<u64>>(&mut self) -> Parsed<T> {
+        self.require("a whole number", |word| match number(word)? {
+            Operand::Bits(bits) => bits.try_into().ok(),
+            _ => None,
+        })
+    }
+
+    pub fn string(&mut self) -> Parsed<String> {
+        self.require("a string", unquoted)
+    }
+
+    /// For the directives that no semicolon ends.
+    pub fn skip_rest_of_line(&mut self) {
+        while self.line() == self.last_line && self.take_with(Some).is_some() {}
+    }
+
+    pub fn skip_past(&mut self, end: &str) -> Parsed {
+        while self.require(&format!("`{end}`"), Some)? != end {}
+        Ok(())
+    }
+
+    /// Items with commas between them, and the word after the last.
+    pub fn list<T>(&mut self, end: &str, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
         let mut items = Vec::new();
         while !self.accept(end) {
-            if !items.is_empty() {
-                self.expect(",")?;
+            if !items.is_empty() && !self.accept(",") {
+                return self.expected(&format!("`,` or `{end}`"));
             }
             items.push(item(self)?);
         }
         Ok(items)
     }
 
-    fn statement(&mut self) -> Result<Statement> {
+    pub fn nested<T>(&mut self, inner: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        if self.depth == MOST_DEPTH {
+            return self.error("brackets are nested too deeply");
+        }
+        self.depth += 1;
+        let result = inner(self);
+        self.depth -= 1;
+        result
+    }
+
+    /// `None` for one that changes nothing.
+    pub fn statement(&mut self) -> Parsed<Option<Statement>> {
+        let is_from_assembly = self.next.is_some_and(|word| word.is_from_assembly);
+        Ok(Some(match () {
+            _ if self.accept(";") => return Ok(None),
+            _ if self.accept(".pragma") => return self.skip_past(";").map(|()| None),
+            _ if self.accept("{") => Statement::Open,
+            _ if self.accept("}") => Statement::Close,
+            // LLVM counts on from an `asm` statement's line for each line of its text, as if that were in the source.
+            _ if self.accept(".loc") => return self.source().map(|it| (!is_from_assembly).then_some(it)),
+            _ if self.is_at_declaration() => Statement::Declare(self.declarations()?),
+            _ if self.peek_second() == Some(":") => return self.labelled(),
+            _ => Statement::Instruction(self.instruction()?),
+        }))
+    }
+
+    fn source(&mut self) -> Parsed<Statement> {
+        let (place, mut inlined_at) = (self.source_place()?, None);
+        if self.accept(",") {
+            self.expect("function_name")?;
+            self.skip_past("inlined_at")?;
+            inlined_at = Some(self.source_place()?);
+        }
+        Ok(Statement::Source { place, inlined_at })
+    }
+
+    fn source_place(&mut self) -> Parsed<SourcePlace> {
+        Ok(SourcePlace { file: self.count()?, line: self.count()?, column: self.count()? })
+    }
+
+    fn labelled(&mut self) -> Parsed<Option<Statement>> {
+        let name = self.name()?;
+        self.expect(":")?;
+        if self.accept(".branchtargets") {
+            Ok(Some(Statement::Targets { name, labels: self.list(";", Self::name)? }))
+        } else if self.accept(".callprototype") || self.accept(".calltargets") {
+            // An indirect call's own operands say as much.
+            self.skip_past(";").map(|()| None)
+        } else {
+            Ok(Some(Statement::Label(name)))
+        }
+    }
+
+    fn instruction(&mut self) -> Parsed<Instruction> {
         let guard = self.accept("@").then(|| self.operand()).transpose()?;
-        Ok(match self.word()? {
-            "{" => Statement::Open,
-            "}" => Statement::Close,
-            word if word.starts_with(".reg") => {
-                let ty = if word == ".reg" { self.word()? } else { &word[".reg".len()..] };
-                let ty = ty.strip_prefix('.').ok_or(Unknown)?.to_owned();
-                Statement::Declare { ty, names: self.list(";", Self::declared_names)?.concat() }
-            }
-            name if self.accept(":") => Statement::Label(name.into()),
-            name => {
-                let operands = self.list(";", Self::operand)?;
-                Statement::Instruction(Instruction { guard, name: name.into(), operands })
-            }
-        })
-    }
-
-    /// `r<3>` declares `r0`, `r1` and `r2`.
-    fn declared_names(&mut self) -> Result<Vec<String>> {
-        let name = self.word()?;
-        if !self.accept("<") {
-            return Ok(vec![name.into()]);
+        let is_word = |word: &str| word.starts_with(|first: char| first.is_ascii_alphabetic());
+        let mut name: String = self.require("an instruction", |word| is_word(word).then(|| word.into()))?;
+        while let Some(modifiers) = self.take_with(|word| word.starts_with('.').then_some(word)) {
+            name += modifiers;
         }
-        let count: u16 = self.word()?.parse().or(Err(Unknown))?;
-        self.expect(">")?;
-        Ok((0..count).map(|index| format!("{name}{index}")).collect())
+        let is_call = name.split('.').next() == Some("call");
+        let operands = self.list(";", |parser| match is_call && parser.accept("(") {
+            true => parser.list(")", Self::operand).map(Operand::List),
+            false => parser.operand(),
+        })?;
+        Ok(Instruction { guard, name, operands })
     }
 
-    fn operand(&mut self) -> Result<Operand> {
-        Ok(match self.word()? {
-            "!" => Operand::Not(self.operand()?.into()),
-            "{" => Operand::Vector(self.list("}", Self::operand)?),
-            "[" => {
-                let base = self.operand()?;
-                if self.accept(",") {
-                    self.expect("{")?;
-                    let coordinates = self.list("}", Self::operand)?;
-                    return self.expect("]").map(|()| Operand::Tensor(base.into(), coordinates));
-                }
-                let has_offset = self.accept("+") || self.0.peek() == Some(&"-");
-                let offset = if has_offset { self.operand()? } else { Operand::Bits(0) };
-                self.expect("]")?;
-                Operand::Address(base.into(), offset.into())
-            }
-            "-" => match self.word()? {
-                bits if is_float_bits(bits) => return Err(Unknown),
-                word => match number(word)? {
-                    Operand::Bits(bits) => Operand::Bits(bits.wrapping_neg()),
-                    Operand::Real(real) => Operand::Real(-real),
-                    _ => return Err(Unknown),
+    fn operand(&mut self) -> Parsed<Operand> {
+        self.nested(|parser| {
+            let first = match () {
+                _ if parser.accept("!") => Operand::Not(parser.operand()?.into()),
+                _ if parser.accept("{") => Operand::Vector(parser.list("}", Self::operand)?),
+                _ if parser.accept("[") => return parser.bracketed(),
+                _ if parser.peek().is_some_and(is_name) => match (parser.name()?, parser.offset()?) {
+                    (name, 0) => Operand::Name(name),
+                    (name, offset) => Operand::Moved(name, offset),
                 },
-            },
-            word if word.starts_with(|first: char| first.is_ascii_digit()) => number(word)?,
-            name if self.accept("|") => {
-                Operand::Pair(Operand::Name(name.into()).into(), self.operand()?.into())
-            }
-            name => Operand::Name(name.into()),
+                _ => return parser.constant(),
+            };
+            Ok(if parser.accept("|") { Operand::Pair(first.into(), parser.operand()?.into()) } else { first })
         })
+    }
+
+    fn bracketed(&mut self) -> Parsed<Operand> {
+        let base = if self.peek().is_some_and(is_name) { Operand::Name(self.name()?) } else { self.constant()? };
+        if self.accept(",") {
+            return Ok(match <[_; 1]>::try_from(self.list("]", Self::operand)?) {
+                Ok([Operand::Vector(coordinates)]) => Operand::Tensor(base.into(), coordinates),
+                _ => Operand::Other,
+            });
+        }
+        // In an `asm` statement, the offset may be one of its operands.
+        let is_named = self.peek() == Some("+") && self.peek_second().is_some_and(is_name) && self.accept("+");
+        let offset = if is_named { Operand::Name(self.name()?) } else { Operand::Bits(self.offset()?) };
+        self.expect("]")?;
+        Ok(Operand::Address(base.into(), offset.into()))
+    }
+
+    /// What is added to a name, if anything.
+    pub fn offset(&mut self) -> Parsed<u64> {
+        if !matches!(self.peek(), Some("+" | "-")) {
+            return Ok(0);
+        }
+        match self.constant()? {
+            Operand::Bits(offset) => Ok(offset),
+            _ => self.error("an offset must be a whole number"),
+        }
+    }
+
+    /// A number, or an expression of whole numbers.
+    pub fn constant(&mut self) -> Parsed<Operand> {
+        self.expression(0)
+    }
+
+    fn expression(&mut self, level: usize) -> Parsed<Operand> {
+        const LOOSEST_FIRST: [&[&str]; 6] = [&["|"], &["^"], &["&"], &["<", ">"], &["+", "-"], &["*", "/"]];
+        let Some(marks) = LOOSEST_FIRST.get(level) else { return self.nested(Self::term) };
+        let mut result = self.expression(level + 1)?;
+        while let Some(mark) = self.take_with(|word| marks.contains(&word).then_some(word)) {
+            if matches!(mark, "<" | ">") {
+                self.expect(mark)?;
+            }
+            let (Operand::Bits(left), Operand::Bits(right)) = (result, self.expression(level + 1)?) else {
+                return self.error("only whole numbers are supported in a constant expression");
+            };
+            let (left, right) = (left as i64, right as i64);
+            let value = match mark {
+                "|" => Some(left | right),
+                "^" => Some(left ^ right),
+                "&" => Some(left & right),
+                "<" => u32::try_from(right).ok().and_then(|amount| left.checked_shl(amount)),
+                ">" => u32::try_from(right).ok().and_then(|amount| left.checked_shr(amount)),
+                "+" => Some(left.wrapping_add(right)),
+                "-" => Some(left.wrapping_sub(right)),
+                "*" => Some(left.wrapping_mul(right)),
+                _ => left.checked_div(right),
+            };
+            let Some(value) = value else { return self.error("the constant expression has no value") };
+            result = Operand::Bits(value as u64);
+        }
+        Ok(result)
+    }
+
+    fn term(&mut self) -> Parsed<Operand> {
+        if self.accept("(") {
+            return self.constant().and_then(|inner| self.expect(")").map(|()| inner));
+        }
+        let Some(mark) = self.take_with(|word| matches!(word, "+" | "-" | "~").then_some(word)) else {
+            return self.require("an operand", number);
+        };
+        let is_single = matches!(self.peek().and_then(|word| word.get(..2)), Some("0f" | "0F"));
+        match (mark, self.nested(Self::term)?) {
+            ("+", operand) => Ok(operand),
+            ("-", Operand::Bits(bits)) if is_single => Ok(Operand::Bits(bits ^ 1 << 31)),
+            ("-", Operand::Bits(bits)) => Ok(Operand::Bits(bits.wrapping_neg())),
+            ("-", Operand::Real(real)) => Ok(Operand::Real(-real)),
+            (_, Operand::Bits(bits)) => Ok(Operand::Bits(!bits)),
+            _ => self.error("`~` needs a whole number"),
+        }
     }
 }
 
-fn is_float_bits(word: &str) -> bool {
-    matches!(word.get(..2), Some("0f" | "0F" | "0d" | "0D"))
+pub fn is_name(word: &str) -> bool {
+    word.starts_with(|first: char| first.is_ascii_alphabetic() || "_$%".contains(first))
 }
 
-fn number(word: &str) -> Result<Operand> {
-    let word = word.to_ascii_lowercase();
+fn number(word: &str) -> Option<Operand> {
+    let word = word.starts_with(|first: char| first.is_ascii_digit()).then(|| word.to_ascii_lowercase())?;
     let (digits, radix) = match word.split_at_checked(2) {
-        _ if word.contains('.') => return word.parse().map(Operand::Real).or(Err(Unknown)),
-        Some(("0d", bits)) => {
-            let bits = u64::from_str_radix(bits, 16).or(Err(Unknown))?;
-            return Ok(Operand::Real(f64::from_bits(bits)));
-        }
+        Some(("0d", bits)) => return Some(Operand::Real(f64::from_bits(u64::from_str_radix(bits, 16).ok()?))),
         Some(("0x" | "0f", digits)) => (digits, 16),
         Some(("0b", digits)) => (digits, 2),
+        _ if word.contains(['.', 'e']) => return word.parse().map(Operand::Real).ok(),
         _ if word.starts_with('0') => (&*word, 8),
         _ => (&*word, 10),
     };
-    u64::from_str_radix(digits.trim_end_matches('u'), radix).map(Operand::Bits).or(Err(Unknown))
+    u64::from_str_radix(digits.trim_end_matches('u'), radix).map(Operand::Bits).ok()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn name(name: &str) -> Operand {
+        Operand::Name(name.into())
+    }
+
     #[test]
     fn statements_have_guards_scopes_labels_and_comments() {
-        let name = |name: &str| Operand::Name(name.into());
         let text =
             "{ .reg.pred p<2>; // one\nL${:uid}: @!p1 ld.shared::cta.v2.u32 {$0,_}, /* two */ [$1+-0x8U]; }";
         let load = Instruction {
@@ -227,19 +326,25 @@ mod tests {
                 Operand::Address(name("$1").into(), Operand::Bits(-8i64 as u64).into()),
             ],
         };
-        let expected = [
-            Statement::Open,
-            Statement::Declare { ty: "pred".into(), names: vec!["p0".into(), "p1".into()] },
-            Statement::Label("L".into()),
-            Statement::Instruction(load),
-            Statement::Close,
-        ];
-        assert_eq!(statements(text).unwrap(), expected);
+        let mut read = statements(text).unwrap();
+        let Statement::Declare(declared) = read.remove(1) else { panic!("{read:?}") };
+        assert_eq!((&*declared[0].name, declared[0].bits, declared[0].numbered), ("p", 1, Some(2)));
+        let label = Statement::Label("L".into());
+        assert_eq!(read, [Statement::Open, label, Statement::Instruction(load), Statement::Close]);
+    }
+
+    #[test]
+    fn constant_expressions_follow_the_precedence_of_c() {
+        let value = |text| Parser::new(text).constant();
+        assert_eq!(value("1 + 2 * 3 << 1 | (9 - 8)"), Ok(Operand::Bits(15)));
+        assert_eq!(value("-0f3F800000"), Ok(Operand::Bits(0xbf80_0000)));
+        assert_eq!(value("-25e-1"), Ok(Operand::Real(-2.5)));
+        assert!(value("1 / 0").is_err());
     }
 
     #[test]
     fn what_cannot_be_read_is_named() {
-        assert_eq!(statements("mov.u32 $0, 1; add.u32 $0, $0, (1 << 2);").unwrap_err(), "add.u32");
+        assert_eq!(statements("mov.u32 $0, 1; add.u32 $0, $0 1;").unwrap_err(), "add.u32");
         assert_eq!(statements("s_nop 0").unwrap_err(), "s_nop");
     }
 }
@@ -253,7 +358,7 @@ mod properties {
     proptest! {
         #[test]
         fn any_text_is_read_or_blamed_on_one_of_its_words(
-            text in r"(add\.u32|\.reg|\.b32|%r|\$0|0x|0f|0d|1|9{20}|::|/\*|//|é|[-+!|@,;:{}<>\[\]. \n]){0,16}",
+            text in r"(add\.u32|\.reg|\.b32|%r|\$0|0x|0f|0d|1|9{20}|::|/\*|//|é|[-+!|@,;:{}<>()\[\]. \n]){0,16}",
         ) {
             if let Err(word) = statements(&text) {
                 prop_assert!(!word.is_empty() && text.contains(&word));

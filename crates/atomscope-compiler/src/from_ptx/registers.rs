@@ -1,7 +1,10 @@
-//! PTX's types, and the registers in scope. Each register is a stack slot until the function is inlined.
+//! PTX's types, and the names in scope. Each register is a stack slot until the function is inlined.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
+use std::rc::Rc;
 
+use super::syntax::{Declaration, StateSpace};
 use super::{Result, Unknown};
 use crate::ir::{Builder, Opcode, Type, Value};
 
@@ -58,13 +61,41 @@ impl PtxType {
     }
 }
 
+/// What a name stands for, if it is no register.
+#[derive(Clone, Copy)]
+pub enum Symbol {
+    /// A variable or a parameter, by a pointer to it.
+    Memory(Value),
+    /// A variable that holds the address of a managed one.
+    Managed(Value),
+    Function(Value),
+}
+
+pub type Symbols = HashMap<String, Symbol>;
+
+#[derive(Default)]
+struct Scope {
+    /// A numbered register gets here when it is first used, since a function may declare millions.
+    slots: RefCell<HashMap<String, Value>>,
+    /// For `r<3>`: the name, the count and the width.
+    numbered: HashMap<String, (u32, u32)>,
+    symbols: Symbols,
+}
+
 pub struct Registers {
-    /// Innermost last. The first holds the statement's operands.
-    scopes: Vec<HashMap<String, Value>>,
+    function: Value,
+    /// Innermost last. The first holds a statement's operands, or a function's parameters.
+    scopes: Vec<Scope>,
+    /// Those of the module.
+    outer: Rc<Symbols>,
     outputs: Vec<Value>,
 }
 
 impl Registers {
+    pub fn in_module(function: Value, outer: Rc<Symbols>) -> Self {
+        Self { function, scopes: vec![Scope::default()], outer, outputs: Vec::new() }
+    }
+
     /// `$0` and on are the outputs, which make up `result`, and then the inputs.
     pub fn of_operands(builder: &Builder, constraints: &str, result: Type, inputs: &[Value]) -> Result<Self> {
         let (mut slots, mut outputs, mut inputs) = (Vec::new(), Vec::<Value>::new(), inputs.iter().copied());
@@ -93,7 +124,8 @@ impl Registers {
             return Err(Unknown);
         }
         let operands = slots.into_iter().enumerate().map(|(index, slot)| (format!("${index}"), slot));
-        Ok(Self { scopes: vec![operands.collect()], outputs })
+        let scope = Scope { slots: RefCell::new(operands.collect()), ..Scope::default() };
+        Ok(Self { function: builder.block().function(), scopes: vec![scope], outer: Rc::default(), outputs })
     }
 
     /// The statement's value, if it has outputs.
@@ -110,7 +142,7 @@ impl Registers {
     }
 
     pub fn open(&mut self) {
-        self.scopes.push(HashMap::new());
+        self.scopes.push(Scope::default());
     }
 
     pub fn close(&mut self) -> Result {
@@ -123,14 +155,74 @@ impl Registers {
         self.scopes.len() > 1
     }
 
-    pub fn declare(&mut self, builder: &Builder, name: &str, bits: u32) {
+    fn new_slot(&self, bits: u32) -> Value {
+        Builder::at_entry(self.function).slot(Type::int(bits))
+    }
+
+    pub fn add_register(&mut self, name: &str, bits: u32) -> Value {
+        let slot = self.new_slot(bits);
         if let Some(scope) = self.scopes.last_mut() {
-            scope.insert(name.into(), builder.slot(Type::int(bits)));
+            scope.slots.get_mut().insert(name.into(), slot);
+        }
+        slot
+    }
+
+    pub fn add_symbol(&mut self, name: &str, symbol: Symbol) {
+        if let Some(scope) = self.scopes.last_mut() {
+            scope.symbols.insert(name.into(), symbol);
         }
     }
 
+    /// A register, or memory of the thread's own.
+    pub fn declare(&mut self, it: &Declaration) -> Result {
+        match (it.space, it.numbered, it.length, self.scopes.last_mut()) {
+            (StateSpace::Register, Some(count), None, Some(scope)) => {
+                scope.numbered.insert(it.name.clone(), (count, it.bits));
+            }
+            (StateSpace::Register, None, None, _) => _ = self.add_register(&it.name, it.bits),
+            (StateSpace::Parameter | StateSpace::Local, None, ..) => {
+                let ty = if it.space == StateSpace::Local { Type::int(8).array(it.bytes()) } else { passed_as(it) };
+                let slot = Builder::at_entry(self.function).slot(ty);
+                self.add_symbol(&it.name, Symbol::Memory(slot.aligned(it.alignment.max(slot.alignment()))));
+            }
+            _ => return Err(Unknown),
+        }
+        Ok(())
+    }
+
     pub fn slot(&self, name: &str) -> Option<Value> {
-        self.scopes.iter().rev().find_map(|scope| scope.get(name)).copied()
+        let first_digit = name.trim_end_matches(|last: char| last.is_ascii_digit()).len();
+        let in_scope = |scope: &Scope| {
+            if let Some(&slot) = scope.slots.borrow().get(name) {
+                return Some(slot);
+            }
+            // The name before the number may itself end in digits.
+            let bits = (first_digit.max(name.len().saturating_sub(10))..name.len()).find_map(|end| {
+                let (count, bits) = *scope.numbered.get(&name[..end])?;
+                (name[end..].parse::<u32>().ok()? < count).then_some(bits)
+            })?;
+            Some(*scope.slots.borrow_mut().entry(name.into()).or_insert(self.new_slot(bits)))
+        };
+        // A variable hides a register of an outer scope.
+        let mut visible = self.scopes.iter().rev().take_while(|scope| !scope.symbols.contains_key(name));
+        visible.find_map(in_scope)
+    }
+
+    pub fn symbol(&self, name: &str) -> Option<Symbol> {
+        let mut tables = self.scopes.iter().rev().map(|scope| &scope.symbols).chain([&*self.outer]);
+        tables.find_map(|symbols| symbols.get(name)).copied().filter(|_| self.slot(name).is_none())
+    }
+}
+
+/// The type in which a call passes a parameter. It follows from the size alone, so that an indirect call finds it too.
+pub fn passed_as(parameter: &Declaration) -> Type {
+    match parameter.bytes() {
+        _ if parameter.length.is_none() => Type::int(parameter.bits),
+        bytes @ (1 | 2 | 4 | 8) => Type::int(8 * bytes as u32),
+        bytes => {
+            let word = 1 << bytes.trailing_zeros().min(3);
+            Type::int(8 * word).array(bytes / u64::from(word))
+        }
     }
 }
 

@@ -1,108 +1,19 @@
-//! Walks the statements: scopes, guards and branches, and the operands of each instruction.
+//! One instruction: which file translates it, and how its operands are read and written.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
 
 use atomscope_atomics::Target;
 
-use super::formats::Floats;
-use super::parse::{Instruction, Operand, Statement};
+use super::parse::Operand;
 use super::registers::{PtxType, Registers, width};
-use super::{
-    EXIT, Result, Unknown, bulk, cluster, comparisons, conversions, copies, floats, integers, matrix,
-    mbarrier, memory, spaces, wave,
-};
-use crate::ir::{Block, Builder, Type, Value};
+use super::{Result, Unknown, bulk, cluster, comparisons, conversions, copies, floats, integers, matrix, mbarrier, memory, spaces, wave};
+use super::{addresses, calls};
+use super::walk::Translator;
+use crate::ir::{Builder, Type, Value};
+use super::formats::Floats;
 
 /// The register that holds the condition code between `add.cc` and `addc`. No program can spell it.
 pub const CARRY: &str = "<carry>";
-
-pub struct Translator {
-    pub builder: Builder,
-    pub registers: Registers,
-    /// Whether a GPU needs the statement as it was written.
-    pub is_native: Cell<bool>,
-    target: Target,
-    labels: HashMap<String, Block>,
-}
-
-impl Translator {
-    pub fn new(builder: Builder, registers: Registers, target: Target, statements: &[Statement]) -> Self {
-        let label = |statement: &Statement| match statement {
-            Statement::Label(name) => Some((name.clone(), builder.block().function().append_block())),
-            _ => None,
-        };
-        let labels = statements.iter().filter_map(label).collect();
-        Self { builder, registers, is_native: false.into(), target, labels }
-    }
-
-    /// The error names what we lack.
-    pub fn run(&mut self, statements: &[Statement]) -> std::result::Result<(), String> {
-        for statement in statements {
-            match statement {
-                Statement::Open => self.registers.open(),
-                Statement::Close => self.registers.close().or(Err("}"))?,
-                Statement::Declare { ty, names } => {
-                    let is_pair = matches!(&**ty, "f16x2" | "bf16x2");
-                    let bits = PtxType::from_name(ty).map(|ty| ty.bits).or(is_pair.then_some(32));
-                    let bits = bits.ok_or_else(|| format!(".reg .{ty}"))?;
-                    names.iter().for_each(|name| self.registers.declare(&self.builder, name, bits));
-                }
-                Statement::Label(name) => {
-                    let block = self.labels[name];
-                    // Two scopes may each have a label of this name.
-                    if !block.instructions().is_empty() || block == self.builder.block() {
-                        return Err(format!("{name}:"));
-                    }
-                    self.continue_in(block);
-                }
-                Statement::Instruction(each) => {
-                    self.instruction(each).map_err(|Unknown| each.name.clone())?
-                }
-            }
-        }
-        if self.registers.is_nested() { Err("{".into()) } else { Ok(()) }
-    }
-
-    fn new_block(&self) -> Block {
-        self.builder.block().function().append_block()
-    }
-
-    fn continue_in(&mut self, block: Block) {
-        self.builder.jump(block);
-        self.builder = Builder::at_end(block);
-    }
-
-    fn instruction(&mut self, instruction: &Instruction) -> Result {
-        let mut words = instruction.name.split('.');
-        let (name, modifiers) = (words.next().unwrap_or_default(), words.collect::<Vec<_>>());
-        if modifiers.contains(&"cc") && !name.ends_with('c') && self.registers.slot(CARRY).is_none() {
-            self.registers.declare(&self.builder, CARRY, 1);
-        }
-        let rest = instruction.guard.as_ref().map(|guard| (guard, self.new_block(), self.new_block()));
-        if let Some((guard, guarded, rest)) = rest {
-            self.builder.branch(self.step("", Vec::new()).read(guard, PtxType::PREDICATE)?, guarded, rest);
-            self.builder = Builder::at_end(guarded);
-        }
-        if let ("bra", [] | ["uni"], [Operand::Name(label)]) = (name, &*modifiers, &*instruction.operands) {
-            self.builder.jump(*self.labels.get(label).ok_or(Unknown)?);
-            self.builder = Builder::at_end(self.new_block());
-        } else if let ("exit", [], []) = (name, &*modifiers, &*instruction.operands) {
-            self.builder.call_named(Type::void(), EXIT, &[]);
-            self.builder.unreachable();
-            self.builder = Builder::at_end(self.new_block());
-        } else {
-            self.step(name, modifiers).translate(&instruction.operands)?;
-        }
-        rest.into_iter().for_each(|(_, _, rest)| self.continue_in(rest));
-        Ok(())
-    }
-
-    fn step<'a>(&'a self, name: &'a str, modifiers: Vec<&'a str>) -> Step<'a> {
-        let Self { builder, registers, is_native, target, .. } = self;
-        Step { builder, registers, is_native, target: *target, name, modifiers: modifiers.into() }
-    }
-}
 
 /// One instruction. Values are integers of their PTX type's width.
 pub struct Step<'a> {
@@ -111,21 +22,30 @@ pub struct Step<'a> {
     is_native: &'a Cell<bool>,
     pub target: Target,
     pub name: &'a str,
+    /// It has `.global`, which is otherwise the same as no state space.
+    pub names_global: bool,
     /// Those not yet understood. One that stays makes the instruction unknown, so none is ever ignored.
     modifiers: RefCell<Vec<&'a str>>,
 }
 
 impl<'a> Step<'a> {
-    fn translate(&self, operands: &[Operand]) -> Result {
+    pub fn new(translator: &'a Translator, name: &'a str, modifiers: Vec<&'a str>) -> Self {
+        let Translator { builder, registers, is_native, target, .. } = translator;
+        let (target, names_global) = (*target, modifiers.contains(&"global"));
+        Self { builder, registers, is_native, target, name, names_global, modifiers: modifiers.into() }
+    }
+
+    pub fn translate(&self, operands: &[Operand]) -> Result {
         let has_float = || self.modifiers.borrow().iter().any(|each| Floats::from_name(each).is_some());
         match self.name {
+            "call" => calls::translate(self, operands)?,
             "barrier" if self.take("cluster") => cluster::barrier(self, operands)?,
             "mapa" | "getctarank" => cluster::translate(self, operands)?,
             "mbarrier" => mbarrier::translate(self, operands)?,
             "cp" => copies::translate(self, operands)?,
             "st" | "red" if self.take("async") => bulk::store(self, operands)?,
             "fence" if self.take("proxy") => bulk::proxy_fence(self, operands)?,
-            "ld" | "st" | "atom" | "red" | "fence" | "membar" | "cvta" | "prefetch" => {
+            "ld" | "ldu" | "st" | "atom" | "red" | "fence" | "membar" | "cvta" | "prefetch" => {
                 memory::translate(self, operands)?
             }
             "shfl" | "vote" | "match" | "activemask" | "bar" | "barrier" | "elect" => {
@@ -211,6 +131,8 @@ impl<'a> Step<'a> {
     pub fn content(&self, name: &str) -> Result<Value> {
         match self.registers.slot(name) {
             Some(slot) => Ok(self.builder.load(slot.allocated_type(), slot)),
+            None if self.registers.symbol(name).is_some() => addresses::of_symbol(self, name),
+            None if name.starts_with("%envreg") => calls::grid_workspace_half(self, name),
             None if name.starts_with('%') && name.contains("cluster") => {
                 cluster::special_register(self, name)
             }
@@ -231,6 +153,9 @@ impl<'a> Step<'a> {
             Operand::Bits(bits) => int.constant(*bits),
             Operand::Real(real) if ty.bits == 32 => int.constant((*real as f32).to_bits().into()),
             Operand::Real(real) if ty.bits == 64 => int.constant(real.to_bits()),
+            Operand::Moved(name, offset) if !ty.is_float() => {
+                builder.add(self.read(&Operand::Name(name.clone()), ty)?, int.constant(*offset))
+            }
             Operand::Not(inner) if ty == PtxType::PREDICATE => builder.not(self.read(inner, ty)?),
             Operand::Vector(elements) => {
                 let element = element_type(ty, elements)?;
@@ -276,6 +201,6 @@ impl<'a> Step<'a> {
 
 fn element_type(whole: PtxType, elements: &[Operand]) -> Result<PtxType> {
     let count = elements.len() as u32;
-    let fits = matches!(count, 1 | 2 | 4) && whole.bits >= 8 * count;
+    let fits = matches!(count, 1 | 2 | 4 | 8) && whole.bits >= 8 * count;
     fits.then(|| PtxType { bits: whole.bits / count, ..whole }).ok_or(Unknown)
 }

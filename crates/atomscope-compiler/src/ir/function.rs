@@ -73,6 +73,26 @@ impl Value {
         }
     }
 
+    /// Replaces a kernel that nothing calls by one in which these 64-bit integer parameters are pointers.
+    pub fn with_pointer_parameters(self, pointers: &[Self]) -> Self {
+        let ty = |parameter: &Self| if pointers.contains(parameter) { Type::pointer() } else { parameter.ty() };
+        let (old, name) = (self.parameters(), self.name());
+        self.set_name("");
+        let new = self.module().add_function(&name, Type::void().function(&Vec::from_iter(old.iter().map(ty))));
+        new.make_kernel();
+        new.copy_attributes(WHOLE_FUNCTION, self);
+        new.take_body_of(self);
+        new.take_lines_of(self);
+        for (index, (old, parameter)) in old.into_iter().zip(new.parameters()).enumerate() {
+            new.copy_parameter_attributes(index, self);
+            parameter.set_name(&old.name());
+            old.replace_uses_with(Builder::after_slots(new).reinterpret(parameter, old.ty()));
+        }
+        self.replace_uses_with(new);
+        self.delete();
+        new
+    }
+
     /// Deletes a function or variable.
     pub fn delete(self) {
         self.replace_uses_with(self.ty().zero());
@@ -162,6 +182,13 @@ impl Value {
 
     pub fn add_parameter_attribute(self, parameter: usize, name: &str, number: u64) {
         llvm!(LLVMAddAttributeAtIndex(self.0, parameter as u32 + 1, attribute(name, number)));
+    }
+
+    /// Makes a pointer parameter stand for a value of this type that is passed in memory.
+    pub fn pass_by_value(self, parameter: usize, ty: Type, alignment: u32) {
+        let by_value = llvm!(LLVMCreateTypeAttribute(context(), attribute_kind("byval"), ty.0));
+        llvm!(LLVMAddAttributeAtIndex(self.0, parameter as u32 + 1, by_value));
+        self.add_parameter_attribute(parameter, "align", alignment.into());
     }
 
     /// Gives a parameter the attributes of the same parameter of `other`.

@@ -23,6 +23,7 @@ mod control;
 mod copy;
 mod function;
 mod instruction;
+mod lines;
 mod linking;
 mod machine;
 mod metadata;
@@ -38,6 +39,7 @@ pub use block::Block;
 pub use builder::Builder;
 pub use copy::Substitutes;
 pub use instruction::Frame;
+pub use lines::{Lines, Position};
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 pub use llvm_sys::{

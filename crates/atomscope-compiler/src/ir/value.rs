@@ -31,6 +31,16 @@ impl Value {
         Self(llvm!(LLVMConstStructInContext(context(), raw_values(fields), fields.len() as u32, 0)))
     }
 
+    /// A structure with no padding.
+    pub fn packed(fields: &[Self]) -> Self {
+        Self(llvm!(LLVMConstStructInContext(context(), raw_values(fields), fields.len() as u32, 1)))
+    }
+
+    /// A constant pointer, moved by so many bytes.
+    pub fn moved_constant(self, bytes: u64) -> Self {
+        Self(llvm!(LLVMConstGEP2(Type::int(8).0, self.0, raw_values(&[Self::u64(bytes)]), 1)))
+    }
+
     /// An array of bytes, as they are.
     pub fn bytes(bytes: &[u8]) -> Self {
         Self(llvm!(LLVMConstStringInContext2(context(), bytes.as_ptr().cast(), bytes.len(), 1)))

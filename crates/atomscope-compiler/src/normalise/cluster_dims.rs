@@ -5,7 +5,7 @@ use atomscope_image::ClusterRules;
 use crate::ir::{Module, Value};
 
 /// The annotation's text, and the name of the function attribute that it becomes.
-const NAME: &str = "atomscope-cluster-dims";
+pub const NAME: &str = "atomscope-cluster-dims";
 
 /// Moves the annotations to their kernels, before linking drops the list of them.
 pub fn attach(module: Module) {

@@ -24,6 +24,7 @@ use std::path::PathBuf;
 use atomscope_atomics::Target;
 use atomscope_image::{Image, Language, Manifest, SourceFile, Toolchain};
 
+pub use self::cluster_dims::NAME as CLUSTER_DIMS;
 pub use self::math::{call_libclc, run as translate_math};
 use crate::ir::{Module, Value};
 use crate::sites::Sites;

@@ -49,6 +49,9 @@ fn main() -> Result<()> {
     for name in ["include", "support"] {
         collect(name, &crates.join("atomscope-compiler").join(name), &mut files)?;
     }
+    println!("cargo::rerun-if-changed=python");
+    collect("python", &own.join("python"), &mut files)?;
+    files.retain(|(name, _)| !name.contains("__pycache__"));
     pack(&files, &out)
 }
 

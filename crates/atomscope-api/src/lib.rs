@@ -6,4 +6,5 @@ mod cuda_hip;
 mod host_code;
 mod launcher;
 mod opencl;
+mod python;
 mod stand_in;

@@ -28,12 +28,17 @@ pub struct Build {
 }
 
 impl Build {
+    pub fn check_size(&self) -> Result<(), CompileError> {
+        let (path, most) = (self.source.path.display(), MOST_BYTES >> 20);
+        match self.source.bytes.len() {
+            0..=MOST_BYTES => Ok(()),
+            _ => Err(CompileError::Rejected(format!("{path}: error: the PTX has more than {most} MiB\n"))),
+        }
+    }
+
     /// A kernel that has an instruction which we lack is no error here. It is refused at its launch.
     pub fn run(&self, toolchain: &Toolchain, cache: &Cache) -> Result<Bundle, CompileError> {
-        if self.source.bytes.len() > MOST_BYTES {
-            let (path, most) = (self.source.path.display(), MOST_BYTES >> 20);
-            return Err(CompileError::Rejected(format!("{path}: error: the PTX has more than {most} MiB\n")));
-        }
+        self.check_size()?;
         // An image quotes the files that `.file` names, and a relative name depends on the working directory.
         let key = Key::of_value(&(
             "ptx",

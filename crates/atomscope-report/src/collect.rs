@@ -236,24 +236,26 @@ impl Collector {
             summary.limits.extend(unmatched.map(|pattern| Gap::UnmatchedPattern(pattern).to_string()));
         }
 
+        let tests = Vec::from_iter(seen.iter_mut().map(|each| Symbols::test_of(&mut each.observation)));
         let symbols =
             Symbols::find_lines(&mut Vec::from_iter(seen.iter_mut().map(|each| &mut each.observation)));
         let is_of_pipes: Vec<bool> =
             seen.iter().map(|each| matches!(each.observation.fault, Fault::PipeRace { .. })).collect();
-        let findings = seen.into_iter().map(|Seen { observation, seed, process, count }| {
-            // A process can die between writing a finding and writing its count.
-            let mut finding = Finding { count: count.max(1), ..observation.finding() };
-            let launches = observation.fault.actors().into_iter().rev().filter_map(Symbols::launch_of);
-            launches.for_each(|launch| add_once(&mut finding.sites, launch));
-            finding.sites.iter_mut().for_each(|site| symbols.add_address(site));
-            Found {
-                fingerprints: Fingerprint::all_of(&observation, &finding),
-                finding,
-                seed,
-                dialect: observation.dialect,
-                subject: fold::Subject::of(&observation, process, &symbols),
-            }
-        });
+        let findings =
+            seen.into_iter().zip(tests).map(|(Seen { observation, seed, process, count }, test)| {
+                // A process can die between writing a finding and writing its count.
+                let mut finding = Finding { count: count.max(1), test, ..observation.finding() };
+                let launches = observation.fault.actors().into_iter().rev().filter_map(Symbols::launch_of);
+                launches.for_each(|launch| add_once(&mut finding.sites, launch));
+                finding.sites.iter_mut().for_each(|site| symbols.add_address(site));
+                Found {
+                    fingerprints: Fingerprint::all_of(&observation, &finding),
+                    finding,
+                    seed,
+                    dialect: observation.dialect,
+                    subject: fold::Subject::of(&observation, process, &symbols),
+                }
+            });
         let (mut suppressed, mut kept, mut of_trials) = (Vec::new(), Vec::new(), Vec::new());
         let mut of_pipes = Vec::new();
         for (position, found) in findings.enumerate() {

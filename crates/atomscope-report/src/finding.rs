@@ -24,6 +24,8 @@ pub struct Finding {
     /// The accesses first, the earlier before the later; then what is to blame.
     pub sites: Vec<Site>,
     pub allocation: Option<Allocation>,
+    /// The test that pytest was running when it was first seen.
+    pub test: Option<String>,
 }
 
 impl Finding {
@@ -39,6 +41,7 @@ impl Finding {
             count: 1,
             sites: Vec::new(),
             allocation: None,
+            test: None,
         }
     }
 
@@ -184,10 +187,22 @@ pub struct Allocation {
     pub freed: Vec<Frame>,
 }
 
-/// A call instruction in an executable or shared library.
+/// One of the host's calls that led somewhere.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Frame {
+    #[serde(default)]
+    pub kind: FrameKind,
     pub module: String,
-    /// The address as the module's debug information has it.
     pub offset: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum FrameKind {
+    /// In an executable or a shared library. The offset is the address as its debug information has it.
+    #[default]
+    Machine,
+    /// In a Python file. The offset is the line.
+    Script,
+    /// The test that pytest is running, whose name stands for the module.
+    Test,
 }

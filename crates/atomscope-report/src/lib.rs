@@ -36,7 +36,7 @@ pub use baseline::{Baseline, Matched};
 pub use collect::{Collector, RunningLaunch};
 pub use failed_call::{Call, Rejection};
 pub use filter::{BadSuppression, Filter};
-pub use finding::{Allocation, Finding, Frame, Place, Site, WorkItem};
+pub use finding::{Allocation, Finding, Frame, FrameKind, Place, Site, WorkItem};
 pub use float_sums::FloatSum;
 pub use kind::{Kind, Severity};
 pub use library::{Library, matches_kernel, reviewed, short_name};

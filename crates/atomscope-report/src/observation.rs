@@ -242,6 +242,13 @@ pub enum MemoryName {
         is_part: bool,
     },
     DynamicShared,
+    /// A PyTorch tensor's storage.
+    Tensor,
+    /// What a Python program has passed as these arguments of a kernel.
+    Arguments {
+        names: Vec<String>,
+        is_tensor: bool,
+    },
     /// The slice that a Rust program passed as one of these arguments.
     OneOf(Vec<String>),
 }
@@ -524,6 +531,8 @@ pub enum Sink {
     ReadByHost,
     /// A kernel stored it in memory that the host can read unseen.
     StoredForHost,
+    /// The same in a tensor, which PyTorch's own operations read unseen.
+    StoredInTensor,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -10,7 +10,7 @@ use atomscope_image::paths::{self, is_system_file};
 use serde::Deserialize;
 
 use crate::observation::SourceSite;
-use crate::{Frame, Library, Observation, Place, Site, fold};
+use crate::{Frame, FrameKind, Library, Observation, Place, Site, fold};
 
 const SYMBOLIZER: &str = "llvm-symbolizer";
 
@@ -38,6 +38,13 @@ struct Line {
 }
 
 impl Symbols {
+    /// The test that was running at the latest of a fault's launches and calls. Ask before [`Self::find_lines`].
+    pub fn test_of(observation: &mut Observation) -> Option<String> {
+        let sites = observation.fault.sites_mut().into_iter().map(|site| &*site);
+        let mut frames = sites.flat_map(|site| site.host_frames.iter().chain(&site.launched_from));
+        frames.rfind(|frame| frame.kind == FrameKind::Test).map(|frame| frame.module.clone())
+    }
+
     /// Gives the host's sites their lines, where those are known.
     pub fn find_lines(observations: &mut [&mut Observation]) -> Self {
         let mut frames = BTreeSet::new();
@@ -60,8 +67,17 @@ impl Symbols {
         symbols
     }
 
-    fn of(mut frames: BTreeSet<Frame>) -> Self {
-        frames.retain(|frame| !is_system_file(frame.module.as_ref()));
+    fn of(frames: BTreeSet<Frame>) -> Self {
+        let in_script = |frame: &Frame| (frame.clone(), vec![place(&frame.module, frame.offset as u32, 0)]);
+        let lines =
+            Vec::from_iter(frames.iter().filter(|frame| frame.kind == FrameKind::Script).map(in_script));
+        let mut symbols = Self::of_machine_code(frames);
+        symbols.0.extend(lines);
+        symbols
+    }
+
+    fn of_machine_code(mut frames: BTreeSet<Frame>) -> Self {
+        frames.retain(|frame| frame.kind == FrameKind::Machine && !is_system_file(frame.module.as_ref()));
         if frames.is_empty() {
             return Self::default();
         }
@@ -79,7 +95,7 @@ impl Symbols {
                 .filter(|line| line.line > 0 && Library::of(&line.file_name).is_none())
                 // The function that clang makes for a launch has the kernel's line.
                 .filter(|line| !line.function_name.contains("__device_stub__"))
-                .map(place)
+                .map(|line| place(&line.file_name, line.line, line.column))
                 .collect()
         };
         Self(frames.into_iter().zip(answers.lines().map(places)).collect())
@@ -94,8 +110,8 @@ impl Symbols {
     pub fn describe(&self, frames: &[Frame]) -> Option<String> {
         let places: Vec<_> = self.places(frames).iter().map(Place::to_string).collect();
         let raw = || {
-            let frame =
-                frames.iter().find(|frame| !is_system_file(frame.module.as_ref())).or(frames.first())?;
+            let mut calls = frames.iter().filter(|frame| frame.kind == FrameKind::Machine);
+            let frame = calls.clone().find(|frame| !is_system_file(frame.module.as_ref())).or(calls.next())?;
             Some(format!("{}+{:#x}", Path::new(&frame.module).file_name()?.display(), frame.offset))
         };
         if places.is_empty() { raw() } else { Some(places.join(", from ")) }
@@ -128,7 +144,7 @@ fn ask(tool: &Path, questions: &str) -> std::io::Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
-fn place(Line { file_name, line, column, .. }: Line) -> Place {
+fn place(file_name: &str, line: u32, column: u32) -> Place {
     // Device code names the file in the same way.
     let file = match file_name.starts_with('/') {
         true => paths::tidy(file_name.as_ref()).display().to_string(),

@@ -40,7 +40,7 @@ pub use cluster::{MAX_CLUSTER_GROUPS, PORTABLE_CLUSTER_GROUPS, groups_in_cluster
 pub use command::{
     BufferArgument, Command, Extent, Fill, Launch, Mapped, RangeEvent, RangeEventKind, Strided, Transfer,
 };
-pub use cpu::HostStack;
+pub use cpu::{HostStack, Script};
 pub use device::Device;
 pub use error::{Error, Result};
 pub use event::{Event, now};

@@ -68,12 +68,19 @@ pub enum Declaration {
     },
     /// See [`crate::Device::allocate_for_graph`].
     OfGraph,
+    /// Registered memory that stands in for a tensor on the device. The host uses it only between commands.
+    Tensor,
+    /// This part of a tensor holds [`Self::UNWRITTEN_WORD`] throughout, since nothing has written it.
+    Unwritten,
 }
 
 impl Declaration {
+    /// The host's writes to a tensor show only by replacing this. It is a NaN as a `float`, and as two 16-bit floats.
+    pub const UNWRITTEN_WORD: u32 = 0xffd5_ffa7;
+
     /// Whether a command that was submitted earlier could be judged wrongly by it.
     pub(crate) fn affects_earlier_commands(self) -> bool {
-        !matches!(self, Self::Divided | Self::OwnedBy(_) | Self::OfGraph)
+        !matches!(self, Self::Divided | Self::OwnedBy(_) | Self::OfGraph | Self::Tensor | Self::Unwritten)
     }
 }
 

@@ -19,7 +19,7 @@ use crate::payload::Installation;
 use crate::report_files::Outputs;
 use crate::runs::{Plan, Runs};
 use crate::side_by_side::SideBySide;
-use crate::{child, compile, prepare, stand_ins};
+use crate::{child, compile, prepare, python, stand_ins};
 
 /// `--explore` runs the program for at most this many outcomes of a launch.
 const MOST_OUTCOMES: u64 = 32;
@@ -140,10 +140,12 @@ fn execute(
     } else {
         Vec::new()
     };
+    let python_variable =
+        is_on_cpu.then(|| python::variable(&installation.toolchain, scratch.path())).transpose()?;
     let command = || {
         let mut command = program_command(args, executable.as_ref().map(compile::Executable::path));
         pass_settings(&mut command, &installation, &settings, check);
-        command.envs(opencl_variables.clone()).envs(nvidia_variables.clone());
+        command.envs(opencl_variables.clone()).envs(nvidia_variables.clone()).envs(python_variable.clone());
         command
     };
 

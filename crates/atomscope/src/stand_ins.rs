@@ -38,7 +38,7 @@ pub fn variables(
     Ok(variables)
 }
 
-fn put_first(variable: &'static str, entry: &OsStr) -> (&'static str, OsString) {
+pub fn put_first(variable: &'static str, entry: &OsStr) -> (&'static str, OsString) {
     let rest = std::env::var_os(variable).filter(|rest| !rest.is_empty());
     (variable, rest.map_or(entry.into(), |rest| [entry, &rest].join(OsStr::new(":"))))
 }

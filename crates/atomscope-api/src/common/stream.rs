@@ -92,6 +92,12 @@ fn stream_of_this_thread() -> Result<Stream> {
 
 pub fn submit(stream: &Stream, command: Command) -> Result {
     context::wait_at_exit();
+    if crate::python::has_tensors() && !context::IN_CALLBACK.get() {
+        // As on a GPU, a kernel's fault shows only at the next call.
+        // SAFETY: as below.
+        _ = unsafe { stream.submit_after(command, &[]) }?.wait_unobserved();
+        return Ok(());
+    }
     // SAFETY: every command here comes from a C caller, which the API's rules make vouch for its memory
     // and its kernel until it completes.
     unsafe { stream.submit(command) }.map_err(Into::into)

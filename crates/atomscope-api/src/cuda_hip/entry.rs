@@ -71,7 +71,7 @@ pub fn enter(name: &str, body: impl FnOnce(Api) -> Result) -> Code {
         require(is_possible, Code::NotInitialized)?;
         require(!(IN_CALLBACK.get() && uses_device()), api.rules().call_in_callback)?;
         graph::check_call(name)?;
-        stand_in::serve(binding, || body(api))
+        crate::python::with_callers(|| stand_in::serve(binding, || body(api)))
     });
     let code = match outcome {
         Ok(()) => return Code::Success,
@@ -83,7 +83,9 @@ pub fn enter(name: &str, body: impl FnOnce(Api) -> Result) -> Code {
         LAST_ERROR.set(code);
     }
     if code != Code::NotReady && !code.is_consequence() {
-        rejections::report_named_call(name, code.message(), code.breaks_capture());
+        crate::python::with_callers(|| {
+            rejections::report_named_call(name, code.message(), code.breaks_capture())
+        });
     }
     code
 }

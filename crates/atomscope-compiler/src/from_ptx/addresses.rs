@@ -74,14 +74,20 @@ fn is_whole(module: Module) -> bool {
 }
 
 pub fn pending_pointer(builder: &Builder, address: Value, region: Region) -> Value {
-    builder.call_named(Type::pointer(), PENDING_POINTER, &[builder.resize(address, 64), Value::u32(region as u32)])
+    builder.call_named(
+        Type::pointer(),
+        PENDING_POINTER,
+        &[builder.resize(address, 64), Value::u32(region as u32)],
+    )
 }
 
 /// The generic pointer for an operand in brackets.
 pub fn pointer(step: &Step, address: &Operand, space: Window) -> Result<Value> {
     let (builder, Operand::Address(base, offset)) = (step.builder, address) else { return Err(Unknown) };
     let start = match &**base {
-        Operand::Name(name) if step.registers.symbol(name).is_some() => builder.generic(symbol_pointer(step, name)?),
+        Operand::Name(name) if step.registers.symbol(name).is_some() => {
+            builder.generic(symbol_pointer(step, name)?)
+        }
         _ if space != Window::Generic => shared_pointer(builder, step.read(base, PtxType::U32)?, space),
         _ => generic_pointer(step, base)?,
     };
@@ -99,7 +105,9 @@ fn generic_pointer(step: &Step, address: &Operand) -> Result<Value> {
     Ok(match () {
         _ if !is_whole(builder.module()) => builder.generic(whole),
         _ if step.names_global => pending_pointer(builder, whole, Region::Global),
-        _ if content.is_some_and(|it| it.ty() == Type::int(32)) => pending_pointer(builder, whole, Region::Narrow),
+        _ if content.is_some_and(|it| it.ty() == Type::int(32)) => {
+            pending_pointer(builder, whole, Region::Narrow)
+        }
         _ => pending_pointer(builder, whole, Region::Any),
     })
 }

@@ -53,7 +53,8 @@ pub fn translate(step: &Step, operands: &[Operand]) -> Result {
         }
     };
     let arguments = arguments.iter().enumerate().map(read).collect::<Result<Vec<_>>>()?;
-    let slots = results.iter().map(|result| slot_of(step, result)).collect::<Option<Vec<_>>>().ok_or(Unknown)?;
+    let slots =
+        results.iter().map(|result| slot_of(step, result)).collect::<Option<Vec<_>>>().ok_or(Unknown)?;
     let result = result_type(&Vec::from_iter(slots.iter().map(|slot| slot.allocated_type())));
     let callee = match known {
         Some(function) => {
@@ -85,7 +86,9 @@ pub fn system_call(module: Module, name: &str) -> Option<Value> {
     let pointer = |index: usize| pending_pointer(&builder, arguments[index], Region::Any);
     match name {
         "vprintf" => builder.return_value(builder.call_named(word, name, &[pointer(0), pointer(1)])),
-        "malloc" => builder.return_value(builder.address(builder.call_named(Type::pointer(), name, &arguments))),
+        "malloc" => {
+            builder.return_value(builder.address(builder.call_named(Type::pointer(), name, &arguments)))
+        }
         _ => {
             builder.call_named(result, if name == "free" { name } else { "__atomscope_trap" }, &[pointer(0)]);
             builder.return_void()

@@ -47,7 +47,9 @@ impl Parser<'_> {
     pub fn parameter(&mut self) -> Parsed<Declaration> {
         let common = self.qualifiers()?;
         match self.declarator(common)? {
-            it @ Declaration { space: StateSpace::Parameter | StateSpace::Register, numbered: None, .. } => Ok(it),
+            it @ Declaration {
+                space: StateSpace::Parameter | StateSpace::Register, numbered: None, ..
+            } => Ok(it),
             _ => self.error("a parameter must be one `.param` or `.reg`"),
         }
     }
@@ -98,7 +100,9 @@ impl Parser<'_> {
             _ if StateSpace::from_name(word).is_some_and(|space| space == it.space || it.is_pointer) => {}
             _ => match PtxType::from_name(word) {
                 Some(ty) => (it.bits, it.is_float) = (ty.bits, ty.is_float()),
-                None => return self.error(format!("`.{}` is not supported in a declaration", shortened(word))),
+                None => {
+                    return self.error(format!("`.{}` is not supported in a declaration", shortened(word)));
+                }
             },
         }
         Ok(())
@@ -152,7 +156,9 @@ impl Parser<'_> {
             // The row before may have stopped short.
             if parser.peek() == Some("{") {
                 match (values.len() as u64).checked_next_multiple_of(row) {
-                    Some(start) if start <= most.min(1 << 24) => values.resize(start as usize, Initial::Bits(0)),
+                    Some(start) if start <= most.min(1 << 24) => {
+                        values.resize(start as usize, Initial::Bits(0))
+                    }
                     _ => return parser.error(format!("`{}` is too large", shortened(&of.name))),
                 }
             }
@@ -168,7 +174,11 @@ impl Parser<'_> {
         Ok(Initial::Bits(match (self.constant()?, of.bits) {
             (Operand::Bits(mask), 8) if self.accept("(") => {
                 let byte = (0..8).find(|byte| mask == 0xff << (8 * byte));
-                let address = if byte.is_some() { self.address(byte)? } else { self.error("this is no mask of one byte")? };
+                let address = if byte.is_some() {
+                    self.address(byte)?
+                } else {
+                    self.error("this is no mask of one byte")?
+                };
                 return self.expect(")").map(|()| address);
             }
             (Operand::Bits(bits), _) => bits,

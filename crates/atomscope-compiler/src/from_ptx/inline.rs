@@ -39,14 +39,12 @@ pub fn run(module: Module, target: Target) {
     }
     for (call, function, statements) in translated {
         let shared = names_shared_with_other_statements(&statements);
-        let is_leftover =
-            |word: &str| {
+        let is_leftover = |word: &str| {
             let word = word.split('.').next().unwrap_or(word);
-            shared.contains(&word) || shared.contains(&word.trim_end_matches(|last: char| last.is_ascii_digit()))
+            shared.contains(&word)
+                || shared.contains(&word.trim_end_matches(|last: char| last.is_ascii_digit()))
         };
-        if !shared.is_empty()
-            && left.iter().flat_map(|text| words(text)).any(is_leftover)
-        {
+        if !shared.is_empty() && left.iter().flat_map(|text| words(text)).any(is_leftover) {
             function.delete();
         } else {
             call.replace_with(Builder::before(call).call(call.ty(), function, &call.arguments()));
@@ -66,7 +64,9 @@ fn names_shared_with_other_statements(statements: &[Statement]) -> Vec<&str> {
         match statement {
             Statement::Open => depth += 1,
             Statement::Close => depth -= 1,
-            Statement::Declare(declared) if depth == 0 => names.extend(declared.iter().map(|each| &*each.name)),
+            Statement::Declare(declared) if depth == 0 => {
+                names.extend(declared.iter().map(|each| &*each.name))
+            }
             Statement::Label(label) if depth == 0 => names.push(label),
             Statement::Instruction(each) if each.name.contains(".cc") => {
                 names.extend(["addc", "subc", "madc"])

@@ -6,8 +6,8 @@
 use atomscope_atomics::{Flavor, Op, Operation, Order, Scope, Space, Spaces, Support, Type as Cell};
 use atomscope_image::Manner;
 
-pub use super::addresses::{Window, pointer, shared_address, shared_pointer};
 use super::addresses::convert_address;
+pub use super::addresses::{Window, pointer, shared_address, shared_pointer};
 use super::parse::Operand;
 use super::registers::PtxType;
 use super::translate::Step;
@@ -147,7 +147,9 @@ fn update(step: &Step, cell: Value, values: &[Operand]) -> Result<(PtxType, Valu
     let read = |operand| step.read(operand, ty);
     let values = match (op, values) {
         (Op::Cas, [expected, new]) => [read(new)?, read(expected)?],
-        (_, [Operand::Real(real)]) if cell_type == Cell::F32 => [Value::u32((*real as f32).to_bits()), Value::u32(0)],
+        (_, [Operand::Real(real)]) if cell_type == Cell::F32 => {
+            [Value::u32((*real as f32).to_bits()), Value::u32(0)]
+        }
         (_, [operand]) if op != Op::Cas => [read(operand)?, Type::int(ty.bits).zero()],
         _ => return Err(Unknown),
     };
@@ -197,4 +199,3 @@ fn fence(step: &Step, order: Order) -> Result {
     step.marker(Type::void(), "fence", &[order as u32, scope as u32, Spaces::ALL.flags()].map(Value::u32));
     Ok(())
 }
-

@@ -211,7 +211,8 @@ impl<'a> Parser<'a> {
     }
 
     fn bracketed(&mut self) -> Parsed<Operand> {
-        let base = if self.peek().is_some_and(is_name) { Operand::Name(self.name()?) } else { self.constant()? };
+        let base =
+            if self.peek().is_some_and(is_name) { Operand::Name(self.name()?) } else { self.constant()? };
         if self.accept(",") {
             return Ok(match <[_; 1]>::try_from(self.list("]", Self::operand)?) {
                 Ok([Operand::Vector(coordinates)]) => Operand::Tensor(base.into(), coordinates),
@@ -219,7 +220,8 @@ impl<'a> Parser<'a> {
             });
         }
         // In an `asm` statement, the offset may be one of its operands.
-        let is_named = self.peek() == Some("+") && self.peek_second().is_some_and(is_name) && self.accept("+");
+        let is_named =
+            self.peek() == Some("+") && self.peek_second().is_some_and(is_name) && self.accept("+");
         let offset = if is_named { Operand::Name(self.name()?) } else { Operand::Bits(self.offset()?) };
         self.expect("]")?;
         Ok(Operand::Address(base.into(), offset.into()))
@@ -296,7 +298,9 @@ pub fn is_name(word: &str) -> bool {
 fn number(word: &str) -> Option<Operand> {
     let word = word.starts_with(|first: char| first.is_ascii_digit()).then(|| word.to_ascii_lowercase())?;
     let (digits, radix) = match word.split_at_checked(2) {
-        Some(("0d", bits)) => return Some(Operand::Real(f64::from_bits(u64::from_str_radix(bits, 16).ok()?))),
+        Some(("0d", bits)) => {
+            return Some(Operand::Real(f64::from_bits(u64::from_str_radix(bits, 16).ok()?)));
+        }
         Some(("0x" | "0f", digits)) => (digits, 16),
         Some(("0b", digits)) => (digits, 2),
         _ if word.contains(['.', 'e']) => return word.parse().map(Operand::Real).ok(),

@@ -181,7 +181,11 @@ impl Registers {
             }
             (StateSpace::Register, None, None, _) => _ = self.add_register(&it.name, it.bits),
             (StateSpace::Parameter | StateSpace::Local, None, ..) => {
-                let ty = if it.space == StateSpace::Local { Type::int(8).array(it.bytes()) } else { passed_as(it) };
+                let ty = if it.space == StateSpace::Local {
+                    Type::int(8).array(it.bytes())
+                } else {
+                    passed_as(it)
+                };
                 let slot = Builder::at_entry(self.function).slot(ty);
                 self.add_symbol(&it.name, Symbol::Memory(slot.aligned(it.alignment.max(slot.alignment()))));
             }

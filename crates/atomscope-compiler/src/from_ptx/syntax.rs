@@ -32,7 +32,9 @@ impl Operand {
             Self::Name(name) | Self::Moved(name, _) => vec![name],
             Self::Bits(_) | Self::Real(_) | Self::Other => Vec::new(),
             Self::Not(inner) => inner.names(),
-            Self::Pair(first, second) | Self::Address(first, second) => [first.names(), second.names()].concat(),
+            Self::Pair(first, second) | Self::Address(first, second) => {
+                [first.names(), second.names()].concat()
+            }
             Self::Vector(all) | Self::List(all) => all.iter().flat_map(Self::names).collect(),
             Self::Tensor(map, all) => all.iter().chain([&**map]).flat_map(Self::names).collect(),
         }
@@ -87,7 +89,11 @@ impl Declaration {
 pub enum Initial {
     Bits(u64),
     /// Of a variable or a function, with an offset. A packed structure holds a pointer one `byte` at a time.
-    Address { of: String, offset: u64, byte: Option<u32> },
+    Address {
+        of: String,
+        offset: u64,
+        byte: Option<u32>,
+    },
 }
 
 /// A place in one of the files that `.file` numbers.
@@ -105,8 +111,14 @@ pub enum Statement {
     Declare(Vec<Declaration>),
     Label(String),
     /// The labels among which `brx.idx` chooses.
-    Targets { name: String, labels: Vec<String> },
+    Targets {
+        name: String,
+        labels: Vec<String>,
+    },
     /// `.loc`
-    Source { place: SourcePlace, inlined_at: Option<SourcePlace> },
+    Source {
+        place: SourcePlace,
+        inlined_at: Option<SourcePlace>,
+    },
     Instruction(Instruction),
 }

@@ -4,13 +4,16 @@ use std::cell::{Cell, RefCell};
 
 use atomscope_atomics::Target;
 
+use super::formats::Floats;
 use super::parse::Operand;
 use super::registers::{PtxType, Registers, width};
-use super::{Result, Unknown, bulk, cluster, comparisons, conversions, copies, floats, integers, matrix, mbarrier, memory, spaces, wave};
-use super::{addresses, calls};
 use super::walk::Translator;
+use super::{
+    Result, Unknown, bulk, cluster, comparisons, conversions, copies, floats, integers, matrix, mbarrier,
+    memory, spaces, wave,
+};
+use super::{addresses, calls};
 use crate::ir::{Builder, Type, Value};
-use super::formats::Floats;
 
 /// The register that holds the condition code between `add.cc` and `addc`. No program can spell it.
 pub const CARRY: &str = "<carry>";

@@ -103,7 +103,9 @@ impl Translator {
                 _ => return Err(format!("{}:", shortened(name))),
             },
             Statement::Targets { .. } | Statement::Source { .. } => {}
-            Statement::Instruction(each) => self.instruction(each).map_err(|Unknown| shortened(&each.name))?,
+            Statement::Instruction(each) => {
+                self.instruction(each).map_err(|Unknown| shortened(&each.name))?
+            }
         }
         Ok(())
     }

@@ -41,7 +41,8 @@ impl<'a> Words<'a> {
                 2 + comment.find("*/").map_or(comment.len(), |end| end + 2)
             } else {
                 // A module that was handed over as a C string may have kept its last byte.
-                self.rest.len() - self.rest.trim_start_matches(|it: char| it.is_whitespace() || it == '\0').len()
+                self.rest.len()
+                    - self.rest.trim_start_matches(|it: char| it.is_whitespace() || it == '\0').len()
             };
             if length == 0 {
                 return;

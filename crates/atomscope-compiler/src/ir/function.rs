@@ -75,10 +75,12 @@ impl Value {
 
     /// Replaces a kernel that nothing calls by one in which these 64-bit integer parameters are pointers.
     pub fn with_pointer_parameters(self, pointers: &[Self]) -> Self {
-        let ty = |parameter: &Self| if pointers.contains(parameter) { Type::pointer() } else { parameter.ty() };
+        let ty =
+            |parameter: &Self| if pointers.contains(parameter) { Type::pointer() } else { parameter.ty() };
         let (old, name) = (self.parameters(), self.name());
         self.set_name("");
-        let new = self.module().add_function(&name, Type::void().function(&Vec::from_iter(old.iter().map(ty))));
+        let new =
+            self.module().add_function(&name, Type::void().function(&Vec::from_iter(old.iter().map(ty))));
         new.make_kernel();
         new.copy_attributes(WHOLE_FUNCTION, self);
         new.take_body_of(self);

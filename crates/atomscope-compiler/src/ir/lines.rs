@@ -52,8 +52,9 @@ impl Lines {
         let (file, name) = (self.file(path), function.name());
         let ty = llvm!(LLVMDIBuilderCreateSubroutineType(self.0, file, std::ptr::null_mut(), 0, 0));
         let (start, length) = (name.as_ptr().cast(), name.len());
-        let subprogram =
-            llvm!(LLVMDIBuilderCreateFunction(self.0, file, start, length, UNNAMED, 0, file, line, ty, 0, 1, line, 0, 1));
+        let subprogram = llvm!(LLVMDIBuilderCreateFunction(
+            self.0, file, start, length, UNNAMED, 0, file, line, ty, 0, 1, line, 0, 1
+        ));
         llvm!(LLVMSetSubprogram(function.0, subprogram));
     }
 

@@ -64,6 +64,7 @@ fn finding(Found { finding, seed, fingerprints, .. }: &Found, symbols: &Symbols)
         "message": finding.message,
         "notes": finding.notes,
         "help": finding.help,
+        "test": finding.test,
         "count": finding.count,
         "seed": seed,
         "sites": finding.sites.iter().map(site).collect::<Value>(),

@@ -133,6 +133,7 @@ impl<'a> Results<'a> {
             .filter_map(|site| text::way_into_library(site))
             .for_each(|way| add_once(&mut paragraphs, way));
         paragraphs.extend(finding.notes.iter().cloned());
+        paragraphs.extend(text::python_context(found));
         paragraphs.push(format!("help: {}", finding.help));
 
         // An alert is shown at its first location, which should be in the user's own code.

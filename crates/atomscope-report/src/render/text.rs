@@ -103,6 +103,7 @@ fn finding<'a>(found: &'a Found, symbols: &Symbols, checking: bool) -> Group<'a>
     }
     notes.extend(finding.allocation.iter().map(|allocation| memory(allocation, symbols)));
     notes.extend(finding.notes.iter().cloned());
+    notes.extend(python_context(found));
     let has_kernel = finding.sites.is_empty() || finding.sites.iter().any(|site| site.item.is_some());
     let kernel =
         if has_kernel { format!(" in kernel `{}`", short_name(&finding.kernel)) } else { String::new() };
@@ -114,6 +115,17 @@ fn finding<'a>(found: &'a Found, symbols: &Symbols, checking: bool) -> Group<'a>
         .elements(snippets(found, quoted))
         .elements(notes.into_iter().map(|note| Level::NOTE.message(printable(&note))))
         .element(Level::HELP.message(printable(&finding.help)))
+}
+
+/// Which launch and which test it came from. In Python one kernel is launched from many places.
+pub fn python_context(Found { finding, dialect, .. }: &Found) -> Option<String> {
+    let mut launches = Vec::new();
+    for site in finding.sites.iter().filter(|site| dialect.is_python() && !site.launch.is_empty()) {
+        add_once(&mut launches, Vec::from_iter(site.launch.iter().map(Place::to_string)).join(", from "));
+    }
+    let launched = (!launches.is_empty()).then(|| format!("launched at {}", launches.join(" and at ")));
+    let test = finding.test.as_ref().map(|test| format!("in the test `{test}`"));
+    [launched, test].into_iter().flatten().reduce(|launched, test| format!("{launched}, {test}"))
 }
 
 /// What happens at a site, and who does it.

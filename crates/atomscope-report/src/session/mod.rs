@@ -118,6 +118,7 @@ pub struct ObservationId(pub u64);
 pub type Count = (ObservationId, u64);
 
 static HAS_REFUSED: AtomicBool = AtomicBool::new(false);
+static PYTHON_PACKAGE: OnceLock<Dialect> = OnceLock::new();
 static HOST_LANGUAGE: OnceLock<Language> = OnceLock::new();
 
 /// The program calls this language's host API. The first that it calls gives [`host_dialect`].
@@ -125,9 +126,15 @@ pub fn note_host_language(language: Language) {
     HOST_LANGUAGE.get_or_init(|| language);
 }
 
+/// The program makes its copies and streams through this Python package. The first counts.
+pub fn note_python_package(dialect: Dialect) {
+    PYTHON_PACKAGE.get_or_init(|| dialect);
+}
+
 /// The words for a finding that involves no kernel, such as a race between two copies.
 pub fn host_dialect() -> Dialect {
-    Dialect::of(HOST_LANGUAGE.get().copied().unwrap_or(Language::Cuda), None)
+    let of_language = || Dialect::of(HOST_LANGUAGE.get().copied().unwrap_or(Language::Cuda), None);
+    PYTHON_PACKAGE.get().copied().unwrap_or_else(of_language)
 }
 
 /// Records a fault when it is first seen. Until it is [counted](count), it stands as seen once. The detector's

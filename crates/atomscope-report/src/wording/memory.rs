@@ -33,6 +33,13 @@ impl Memory {
                 format!("the {} in argument `{parameter}`", if *is_part { "sub-buffer" } else { "buffer" })
             }
             MemoryName::DynamicShared => words.dynamic_shared_memory.into(),
+            MemoryName::Tensor => "a tensor".into(),
+            MemoryName::Arguments { names, is_tensor } => format!(
+                "the {} in argument{} `{}`",
+                if *is_tensor { "tensor" } else { "array" },
+                if names.len() > 1 { "s" } else { "" },
+                names.join("` and `")
+            ),
             MemoryName::OneOf(arguments) => arguments.join(" or "),
         }
     }

@@ -13,6 +13,7 @@ mod libraries;
 mod manners;
 mod memory;
 mod problems;
+mod python;
 mod races;
 mod repairs;
 pub(crate) mod stale;

@@ -57,6 +57,7 @@ fn sink_label(sink: Sink) -> &'static str {
         Sink::Mapped => "the result reaches the host in this mapping",
         Sink::ReadByHost => "the host reads the result here",
         Sink::StoredForHost => "the result is stored in the host's memory here",
+        Sink::StoredInTensor => "the result is stored in a tensor here",
     }
 }
 
@@ -124,6 +125,9 @@ fn bad_access(context: Context, access: Access, why: BadAccess) -> (String, Stri
     let is_copy = matches!(access.operation, Operation::CopyRead | Operation::CopyWrite);
     let is_for_host =
         context.memory.is_some_and(|it| matches!(it.what, MemoryName::Pinned | MemoryName::Managed));
+    let is_tensor = context.memory.is_some_and(|it| {
+        matches!(it.what, MemoryName::Tensor | MemoryName::Arguments { is_tensor: true, .. })
+    });
     let (predicate, help) = match (why, outside) {
         (BadAccess::Freed, _) if context.is_in_graph_memory() => {
             (format!("in {name} {OUTSIDE_LIFETIME}"), WITHIN_LIFETIME)
@@ -142,9 +146,7 @@ fn bad_access(context: Context, access: Access, why: BadAccess) -> (String, Stri
             format!("reaches {outside}"),
             "shorten the last copy, or make the allocation large enough for it",
         ),
-        (BadAccess::Outside, Some(outside)) => {
-            (outside, "guard the index, or make the allocation large enough for it")
-        }
+        (BadAccess::Outside, Some(outside)) => (outside, context.words.stay_inside),
         (BadAccess::Outside | BadAccess::Padding, None) if is_copy => (
             "at an address that is in no allocation".into(),
             "give `SetGlobalBuffer` the address of device memory",
@@ -208,6 +210,10 @@ fn bad_access(context: Context, access: Access, why: BadAccess) -> (String, Stri
         (BadAccess::NoSuchRank { groups }, _) => (
             format!("through a pointer that was mapped to no block of its cluster, which has {groups}"),
             "map a pointer into shared memory to a rank below `cluster.num_blocks()`, and check that the launch has the cluster size that the kernel expects",
+        ),
+        (BadAccess::Uninitialized, _) if is_tensor => (
+            format!("uses a part of {name} that nothing has initialised"),
+            "write it first, or make it with `torch.zeros`: `torch.empty` need not give zeros",
         ),
         (BadAccess::Uninitialized, _) if is_for_host => (
             format!("uses a part of {name} that nothing has initialised"),

@@ -8,13 +8,15 @@ use super::repairs::Repairs;
 use super::unordered::Unordered;
 use super::{Text, Vocabulary};
 use crate::Site;
-use crate::observation::{Memory, Race, RacedAccess, SourceSite};
+use crate::observation::{Memory, MemoryName, Race, RacedAccess, SourceSite};
 
 pub(super) fn text(words: &Vocabulary, race: &Race, memory: Option<&Memory>) -> Text {
     let writer = Writer { words, race };
     let (earlier, later) = (writer.access(&race.earlier), writer.access(&race.later));
-    let memory =
-        memory.filter(|_| writer.involves_host()).map_or(words.memory(race.space), |it| it.name(words));
+    let is_argument = |memory: &Memory| matches!(memory.what, MemoryName::Arguments { .. });
+    let memory = memory
+        .filter(|memory| writer.involves_host() || is_argument(memory))
+        .map_or(words.memory(race.space), |it| it.name(words));
     let (note, help) = writer
         .of_dependent_launch()
         .or_else(|| writer.of_manner())

@@ -87,6 +87,12 @@ impl Repairs<'_> {
             Change::Acquire { .. } if self.signals_across_spaces => format!(
                 "the signal was read at {at}, but that atomic orders only its own space, and no fence after it acquires {memory}"
             ),
+            Change::Release { .. } if !self.words.has_fences => {
+                format!("the signal was sent at {at}, but that atomic does not release the earlier access")
+            }
+            Change::Acquire { .. } if !self.words.has_fences => {
+                format!("the signal was read at {at}, but that read does not acquire")
+            }
             Change::Release { .. } => format!(
                 "the signal was sent at {at}, but neither that atomic nor a fence before it releases the earlier access"
             ),
@@ -193,12 +199,8 @@ impl Repairs<'_> {
                 "use an arrival that is not relaxed at {at}, or put {} just before it",
                 (words.fence)(Order::Release, needs, &[space])
             ),
-            Change::Release { needs } => {
-                self.add_fence(site, Order::Release, needs, &format!("just before the atomic at {at}"))
-            }
-            Change::Acquire { needs } => {
-                self.add_fence(site, Order::Acquire, needs, &format!("after the read at {at}"))
-            }
+            Change::Release { needs } => self.add_fence(site, Order::Release, needs, at),
+            Change::Acquire { needs } => self.add_fence(site, Order::Acquire, needs, at),
             Change::OrderSpace if site.manner == Manner::Bare => bare_barrier_remedy(at, space),
             Change::FenceSpaces => format!("make the fence at {at} order both spaces: {}", words.both_spaces),
             Change::OrderSpace => format!("add `{}` to the flags of the barrier at {at}", fence_flag(space)),
@@ -222,7 +224,11 @@ impl Repairs<'_> {
         }
     }
 
-    fn add_fence(&self, site: &SourceSite, order: Order, needs: Scope, place: &str) -> String {
+    fn add_fence(&self, site: &SourceSite, order: Order, needs: Scope, at: &str) -> String {
+        let place = match order {
+            Order::Release => format!("just before the atomic at {at}"),
+            _ => format!("after the read at {at}"),
+        };
         if site.is_on_host {
             return format!(
                 "put `std::atomic_thread_fence(std::memory_order_{order})` {place}, or use an atomic with that order there"
@@ -244,7 +250,12 @@ impl Repairs<'_> {
             }
             _ => order,
         };
-        format!("{fence}, or use an atomic with {} there", (self.words.order)(order))
+        let spelling = (self.words.order)(order);
+        match (self.words.has_fences, site.order) {
+            (true, _) => format!("{fence}, or use an atomic with {spelling} there"),
+            (false, Some(_)) => format!("give the atomic at {at} {spelling}"),
+            (false, None) => format!("replace the access at {at} with an atomic that has {spelling}"),
+        }
     }
 
     fn lock_remedy(&self, at: &str, flaw: LockFlaw) -> String {

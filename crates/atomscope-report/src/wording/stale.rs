@@ -71,7 +71,9 @@ fn remedy(words: &Vocabulary, StaleRead { accesses, mirror }: &StaleRead) -> Str
         ((words.order)(Order::SeqCst), (words.fence)(Order::SeqCst, scope, &[accesses.space]));
     let lines = sites.into_iter().map(at).collect::<Vec<_>>().join(" and ");
     let atomics = format!("give the atomics at {lines} at least {} scope and {order}", words.unit(scope));
-    if mirror.is_empty() {
+    if !words.has_seq_cst_atomics {
+        format!("put {fence} between each {item}'s write and its load at {lines}")
+    } else if mirror.is_empty() {
         format!("{atomics}, as well as those that tell the {item} that the write has been made")
     } else {
         format!("{atomics}, or put a seq_cst fence, {fence}, between each {item}'s write and its load")

@@ -180,6 +180,14 @@ impl<'a> Unordered<'a> {
                 "a copy or a fill is not atomic: set the flag with an atomic, from a kernel or in pinned memory from the host, and poll it with one at {}",
                 at(&pair.second)
             ),
+            Pattern::Flag if !words.has_fences => format!(
+                "access the flag only with atomics ({}){scope}, with {} at {} and {} at {}",
+                words.atomic_access,
+                (words.order)(Order::Release),
+                at(&pair.first),
+                (words.order)(Order::Acquire),
+                at(&pair.second)
+            ),
             Pattern::Flag => {
                 let fence =
                     |order| (words.fence)(order, pair.distance.max(Scope::Group), &[self.writer.race.space]);

@@ -3,8 +3,10 @@
 use atomscope_atomics::{Order, Scope, Space};
 use atomscope_image::Language;
 use atomscope_image::ascend::AscendKernel;
+use atomscope_image::ptx::Origin;
 use serde::{Deserialize, Serialize};
 
+use super::python::{NUMBA, PYCUDA, TRITON};
 use crate::WorkItem;
 
 /// Whose words a report uses: a language's, and in Ascend C those of one of its ways to write a kernel.
@@ -19,6 +21,20 @@ pub enum Dialect {
     AscendCores,
     /// The same, but the cores also make SIMT calls.
     AscendCoresWithThreads,
+    /// With PyTorch's words for the host's side.
+    Triton,
+    Numba,
+    /// Its kernels are CUDA.
+    PyCuda,
+}
+
+impl From<Origin> for Dialect {
+    fn from(origin: Origin) -> Self {
+        match origin {
+            Origin::Triton | Origin::Gluon => Self::Triton,
+            Origin::Numba => Self::Numba,
+        }
+    }
 }
 
 impl Dialect {
@@ -37,6 +53,10 @@ impl Dialect {
         matches!(self, Self::AscendThreads | Self::AscendCores | Self::AscendCoresWithThreads)
     }
 
+    pub fn is_python(self) -> bool {
+        matches!(self, Self::Triton | Self::Numba | Self::PyCuda)
+    }
+
     pub fn words(self) -> &'static Vocabulary {
         match self {
             Self::Cuda => &CUDA,
@@ -45,6 +65,9 @@ impl Dialect {
             Self::AscendThreads => &ASCEND_THREADS,
             Self::AscendCores => &ASCEND_CORES,
             Self::AscendCoresWithThreads => &ASCEND,
+            Self::Triton => &TRITON,
+            Self::Numba => &NUMBA,
+            Self::PyCuda => &PYCUDA,
         }
     }
 }
@@ -64,15 +87,20 @@ pub struct Vocabulary {
     /// Its kernels run on whole cores, which have a barrier among them and atomic copies.
     pub(super) has_cores: bool,
     /// A group's first work-item runs the scalar code, and so is named as the group.
-    has_scalar_unit: bool,
+    pub(super) has_scalar_unit: bool,
     /// Its wave calls take a mask of lanes.
     pub(super) has_masks: bool,
     /// Every target schedules a wave's lanes independently.
     pub(super) has_independent_lanes: bool,
     /// An atomic takes a memory order, so a fence is not the only way to release or acquire.
     pub(super) has_ordered_atomics: bool,
+    pub(super) has_seq_cst_atomics: bool,
+    /// Without, `fence` names an atomic that orders as much.
+    pub(super) has_fences: bool,
+    /// How to keep an access inside its allocation.
+    pub(super) stay_inside: &'static str,
     /// How to give an atomic wave, group, device and system scope.
-    atomic_scopes: [&'static str; 4],
+    pub(super) atomic_scopes: [&'static str; 4],
     /// What to add when an atomic has thread scope, which nobody means to give it.
     pub(super) thread_scope_caution: &'static str,
     /// How to make a plain load or store atomic.
@@ -107,7 +135,7 @@ pub struct Vocabulary {
     pub(super) wave_barrier: Option<&'static str>,
 }
 
-const CUDA: Vocabulary = Vocabulary {
+pub(super) const CUDA: Vocabulary = Vocabulary {
     item: "thread",
     wave: "warp",
     group: "block",
@@ -119,6 +147,9 @@ const CUDA: Vocabulary = Vocabulary {
     has_masks: true,
     has_independent_lanes: true,
     has_ordered_atomics: true,
+    has_seq_cst_atomics: true,
+    has_fences: true,
+    stay_inside: "guard the index, or make the allocation large enough for it",
     atomic_scopes: [
         "the `_block` form, or `cuda::thread_scope_block`",
         "the `_block` form, or `cuda::thread_scope_block`",
@@ -188,6 +219,9 @@ const OPENCL: Vocabulary = Vocabulary {
     has_masks: false,
     has_independent_lanes: false,
     has_ordered_atomics: true,
+    has_seq_cst_atomics: true,
+    has_fences: true,
+    stay_inside: CUDA.stay_inside,
     atomic_scopes: [
         "`memory_scope_sub_group`",
         "`memory_scope_work_group`",
@@ -230,6 +264,9 @@ const ASCEND: Vocabulary = Vocabulary {
     has_masks: true,
     has_independent_lanes: true,
     has_ordered_atomics: true,
+    has_seq_cst_atomics: true,
+    has_fences: true,
+    stay_inside: CUDA.stay_inside,
     atomic_scopes: ["a target whose atomics reach another device"; 4],
     thread_scope_caution: "",
     atomic_access: "`asc_atomic_exch`, and `asc_atomic_add` of 0",

@@ -22,8 +22,8 @@ mod unchecked;
 
 use atomscope_report::session;
 
-pub use checked::HostStack;
 pub use checked::host::{calling_back, stored, turn_hooks_on};
+pub use checked::{HostStack, Script};
 
 use crate::driver::Driver;
 use crate::{Error, Result, Settings};

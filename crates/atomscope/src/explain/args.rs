@@ -12,7 +12,7 @@ use crate::help::CHIP_FLAGS;
 
 #[derive(Debug, Args)]
 pub struct ExplainArgs {
-    /// CUDA, HIP, OpenCL C or Ascend C files. They need no kernel and no `main`
+    /// CUDA, HIP, OpenCL C, Ascend C or PTX files. They need no kernel and no `main`
     #[arg(value_name = "SOURCE", required = true)]
     pub sources: Vec<PathBuf>,
     /// A chip to answer for; `atomscope targets` lists them [default: all]
@@ -41,7 +41,7 @@ pub struct ExplainArgs {
     /// The language standard; -std=c++20 and -cl-std=CL2.0 work too [default: c++17, or CL3.0]
     #[arg(long = "std", alias = "cl-std", value_name = "STANDARD", help_heading = "Compiling")]
     pub standards: Vec<String>,
-    /// The language of the sources: cuda, hip, cl or asc
+    /// The language of the sources: cuda, hip, cl, asc or ptx
     #[arg(short = 'x', value_parser = language, help_heading = "Compiling")]
     pub language: Option<SourceLanguage>,
     /// Sites are read before the optimiser runs, so the level changes nothing.
@@ -104,15 +104,17 @@ impl Emit {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SourceLanguage {
     OpenCl,
+    Ptx,
     Other(Stated),
 }
 
 fn language(name: &str) -> Result<SourceLanguage, String> {
     match name {
         "cl" | "opencl" => Ok(SourceLanguage::OpenCl),
+        "ptx" => Ok(SourceLanguage::Ptx),
         _ => Stated::from_str(name, false)
             .map(SourceLanguage::Other)
-            .map_err(|_| "expected cuda, hip, cl or asc".into()),
+            .map_err(|_| "expected cuda, hip, cl, asc or ptx".into()),
     }
 }
 

@@ -1,12 +1,15 @@
 //! Has the compiler list each source's atomics and fences, for each chip that would see other code.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use atomscope_atomics::Target;
 use atomscope_image::explain::{self, Survey};
 use atomscope_image::protocol::{Dialect, ObjectRequest, Reply, Request, Variant};
-use atomscope_image::{CompileError, GivenFile, Language, SourceFile, Toolchain, opencl, paths, source_text};
+use atomscope_image::{
+    CompileError, GivenFile, Language, SourceFile, Toolchain, opencl, paths, ptx, source_text,
+};
 
 use super::args::{ExplainArgs, SourceLanguage};
 use crate::compile::{self, Input, Stated};
@@ -47,6 +50,11 @@ pub fn all(toolchain: &Toolchain, args: &ExplainArgs, targets: &[Target]) -> Res
 }
 
 fn one(toolchain: &Toolchain, args: &ExplainArgs, path: &Path, targets: &[Target]) -> Result<Source> {
+    let is_ptx =
+        args.language.map_or(path.extension().is_some_and(|it| it == "ptx"), |it| it == SourceLanguage::Ptx);
+    if is_ptx {
+        return of_ptx(toolchain, path);
+    }
     let bytes = fs::read(path).or_cannot(format_args!("read {}", path.display()))?;
     let given = GivenFile { path: path.into(), bytes };
     let file = given.shown();
@@ -83,6 +91,21 @@ fn one(toolchain: &Toolchain, args: &ExplainArgs, path: &Path, targets: &[Target
     Ok(Source { file, language, surveys })
 }
 
+/// Its instructions are taken for what they mean, so one survey stands for every chip.
+fn of_ptx(toolchain: &Toolchain, path: &Path) -> Result<Source> {
+    let mut bytes = Vec::new();
+    let read =
+        File::open(path).and_then(|file| file.take(ptx::MOST_BYTES as u64 + 1).read_to_end(&mut bytes));
+    read.or_cannot(format_args!("read {}", path.display()))?;
+    let (source, language) = (GivenFile { path: path.into(), bytes }, Language::Cuda);
+    let build = ptx::Build { source, target: language.default_target(false) };
+    build.check_size()?;
+    // Its text has none of the calls that a source's is searched for.
+    let (file, target) = (SourceFile { path: path.display().to_string(), text: String::new() }, build.target);
+    let survey = toolchain.call(&Request::Explain(explain::Request::Ptx(build)))?.survey;
+    Ok(Source { file, language, surveys: vec![(target, Ok(survey))] })
+}
+
 /// Headers and C++ files are device code here, so only their language is in question.
 fn language(args: &ExplainArgs, path: &Path) -> Result<Language> {
     let stated = match (args.language, path.extension().and_then(|extension| extension.to_str())) {
@@ -91,7 +114,7 @@ fn language(args: &ExplainArgs, path: &Path) -> Result<Language> {
         }
         (Some(SourceLanguage::Other(stated)), _) => stated,
         (None, Some(extension)) if CXX_EXTENSIONS.contains(&extension) => Stated::Cxx,
-        (None, _) => {
+        (Some(SourceLanguage::Ptx) | None, _) => {
             return Err(Failure::Usage(format!("cannot tell the language of {}: give -x", path.display())));
         }
     };

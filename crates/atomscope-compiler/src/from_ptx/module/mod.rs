@@ -53,8 +53,13 @@ pub fn image_of(toolchain: &Toolchain, build: &Build, adjust: impl FnOnce(Module
     adjust(module);
     pointers::recover(module)?;
 
-    let options =
-        Options { toolchain, language: Language::Cuda, target: build.target, libraries: &[], in_memory: &files };
+    let options = Options {
+        toolchain,
+        language: Language::Cuda,
+        target: build.target,
+        libraries: &[],
+        in_memory: &files,
+    };
     let mut image = normalise(module, &options)?;
     description.apply(&mut image.manifest);
     Ok(Reply { bundles: vec![Bundle { image, codes: Vec::new() }], dependencies, ..Reply::default() })
@@ -64,7 +69,13 @@ fn translate(module: Module, units: &[Unit], sources: &mut Sources, build: &Buil
     module.add_function(PENDING_POINTER, Type::pointer().function(&[Type::int(64), Type::int(32)]));
     for (unit, linked) in units.iter().zip(symbols::link(module, units)?) {
         for &(function, definition) in &linked.definitions {
-            body::translate(function, definition, linked.symbols.clone(), sources.of(unit, function), build.target)?;
+            body::translate(
+                function,
+                definition,
+                linked.symbols.clone(),
+                sources.of(unit, function),
+                build.target,
+            )?;
         }
     }
     Ok(())

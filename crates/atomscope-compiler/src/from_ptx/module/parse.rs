@@ -86,8 +86,14 @@ impl Parser<'_> {
             let (line, visibility) = (self.line(), self.visibility());
             if self.is_at_declaration() {
                 for declaration in self.declarations()? {
-                    if matches!(declaration.space, StateSpace::Register | StateSpace::Parameter | StateSpace::Local) {
-                        return self.error(format!("`{}` must be declared in a function", shortened(&declaration.name)));
+                    if matches!(
+                        declaration.space,
+                        StateSpace::Register | StateSpace::Parameter | StateSpace::Local
+                    ) {
+                        return self.error(format!(
+                            "`{}` must be declared in a function",
+                            shortened(&declaration.name)
+                        ));
                     }
                     unit.variables.push(Variable { line, visibility, declaration });
                 }
@@ -121,15 +127,24 @@ impl Parser<'_> {
             match directive {
                 "pragma" => self.skip_past(";")?,
                 "noreturn" | "explicitcluster" => _ = directives.insert(directive.into(), Vec::new()),
-                "maxntid" | "reqntid" | "minnctapersm" | "maxnctapersm" | "maxnreg" | "reqnctapercluster"
-                | "maxclusterrank" | "abi_preserve" | "abi_preserve_control" => {
+                "maxntid"
+                | "reqntid"
+                | "minnctapersm"
+                | "maxnctapersm"
+                | "maxnreg"
+                | "reqnctapercluster"
+                | "maxclusterrank"
+                | "abi_preserve"
+                | "abi_preserve_control" => {
                     let mut numbers = vec![self.count()?];
                     while self.accept(",") {
                         numbers.push(self.count()?);
                     }
                     directives.insert(directive.into(), numbers);
                 }
-                _ => return self.error(format!("the directive `.{}` is not supported", shortened(directive))),
+                _ => {
+                    return self.error(format!("the directive `.{}` is not supported", shortened(directive)));
+                }
             }
         }
         let body = if self.accept(";") { None } else { Some(self.body(unit)?) };

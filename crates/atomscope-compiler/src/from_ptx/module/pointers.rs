@@ -27,7 +27,10 @@ enum Guess {
 
 pub fn recover(module: Module) -> Result<(), Error> {
     let functions = module.defined_functions();
-    functions.iter().filter(|function| !function.is_kernel()).for_each(|each| each.add_attribute("alwaysinline"));
+    functions
+        .iter()
+        .filter(|function| !function.is_kernel())
+        .for_each(|each| each.add_attribute("alwaysinline"));
     module.run_passes(
         "function(unreachableblockelim,sroa<preserve-cfg>),always-inline,globaldce,function(instsimplify,dce)",
     )?;
@@ -40,7 +43,8 @@ pub fn recover(module: Module) -> Result<(), Error> {
 fn recover_in(function: Value) {
     let instructions = function.instructions();
     let guesses = guesses(&instructions);
-    let mut recovery = Recovery { function, guesses, pointers: HashMap::new(), parameters: Vec::new(), depth: 0 };
+    let mut recovery =
+        Recovery { function, guesses, pointers: HashMap::new(), parameters: Vec::new(), depth: 0 };
     let pending = instructions.into_iter().filter(|each| each.calls(PENDING_POINTER));
     let resolve = |call: Value| {
         let region = Region::ALL[call.operand(1).as_int().unwrap_or_default() as usize];
@@ -48,7 +52,9 @@ fn recover_in(function: Value) {
     };
     // One call's result may be the base of another, so none goes until all are known.
     let resolved = Vec::from_iter(pending.map(resolve));
-    let stand_ins = Vec::from_iter(resolved.into_iter().map(|(call, pointer)| (call, Builder::before(call).freeze(pointer))));
+    let stand_ins = Vec::from_iter(
+        resolved.into_iter().map(|(call, pointer)| (call, Builder::before(call).freeze(pointer))),
+    );
     stand_ins.iter().for_each(|&(call, stand_in)| call.replace_with(stand_in));
     stand_ins.into_iter().for_each(|(_, stand_in)| stand_in.replace_with(stand_in.operand(0)));
 
@@ -78,7 +84,9 @@ fn guesses(instructions: &[Value]) -> HashMap<Value, Guess> {
 fn guess(value: Value, known: &HashMap<Value, Guess>, depth: u32) -> Guess {
     match () {
         _ if value.is_instruction() => known.get(&value).copied().unwrap_or(Guess::Number),
-        _ if value.is_argument() || value.opcode().is_some() && depth < 16 => guess_from_operands(value, known, depth + 1),
+        _ if value.is_argument() || value.opcode().is_some() && depth < 16 => {
+            guess_from_operands(value, known, depth + 1)
+        }
         _ => Guess::Number,
     }
 }
@@ -93,7 +101,9 @@ fn guess_from_operands(value: Value, known: &HashMap<Value, Guess>, depth: u32) 
     };
     match value.opcode() {
         Some(LLVMPtrToInt) => Guess::Address,
-        Some(LLVMAdd | LLVMPHI | LLVMSelect) => value.operands().into_iter().map(of).max().unwrap_or(Guess::Number),
+        Some(LLVMAdd | LLVMPHI | LLVMSelect) => {
+            value.operands().into_iter().map(of).max().unwrap_or(Guess::Number)
+        }
         Some(LLVMOr | LLVMXor) => of(value.operand(0)).max(of(value.operand(1))),
         Some(LLVMSub) => of(value.operand(0)),
         // A mask may align an address, or take a few of its bits.
@@ -150,7 +160,11 @@ impl Recovery {
 
     /// A constant address has no place of its own, and goes after the pointer of its operand.
     fn after_operands(&self, address: Value, operand: Value) -> Builder {
-        if address.is_instruction() || !operand.is_instruction() { self.beside(address) } else { self.beside(operand) }
+        if address.is_instruction() || !operand.is_instruction() {
+            self.beside(address)
+        } else {
+            self.beside(operand)
+        }
     }
 
     fn derive(&mut self, address: Value, region: Region) -> Option<Value> {
@@ -196,7 +210,11 @@ impl Recovery {
         let merged = Builder::before(phi).phi(Type::pointer());
         self.pointers.insert((phi, region), merged);
         for (address, from) in phi.incoming() {
-            let pointer = if address.is_undefined() { Type::pointer().undefined() } else { self.pointer(address, region) };
+            let pointer = if address.is_undefined() {
+                Type::pointer().undefined()
+            } else {
+                self.pointer(address, region)
+            };
             merged.add_incoming(pointer, from);
         }
         merged

@@ -58,8 +58,12 @@ fn entries(units: &[Unit]) -> Vec<Entry<'_>> {
             let (name, item) = (&it.declaration.name, Item::Variable(&it.declaration));
             Entry { unit, line: it.line, name, visibility: it.visibility, item }
         }));
-        all.extend(functions.iter().map(|it| {
-            Entry { unit, line: it.line, name: &it.name, visibility: it.visibility, item: Item::Function(it) }
+        all.extend(functions.iter().map(|it| Entry {
+            unit,
+            line: it.line,
+            name: &it.name,
+            visibility: it.visibility,
+            item: Item::Function(it),
         }));
     }
     // LLVM renames the second symbol of a name, so those that others can ask for come first.
@@ -84,7 +88,8 @@ pub fn link(module: Module, units: &[Unit]) -> Parsed<Vec<Linked<'_>>> {
             (None, Some(&symbol)) if !entry.is_definition() || entry.visibility == Visibility::Weak => symbol,
             (None, None) => match entry.item {
                 Item::Function(function) => {
-                    let provided = (!entry.is_definition()).then(|| system_call(module, entry.name)).flatten();
+                    let provided =
+                        (!entry.is_definition()).then(|| system_call(module, entry.name)).flatten();
                     let declared = provided.unwrap_or_else(|| declare_function(module, function));
                     definitions.extend(entry.is_definition().then_some((declared, function)));
                     Symbol::Function(declared)
@@ -113,12 +118,15 @@ pub fn link(module: Module, units: &[Unit]) -> Parsed<Vec<Linked<'_>>> {
 fn declare_function(module: Module, it: &Function) -> Value {
     let ty = |parameter: &Declaration| match parameter {
         _ if !it.is_kernel => passed_as(parameter),
-        Declaration { length: Some(_), .. } | Declaration { is_pointer: true, bits: 64, .. } => Type::pointer(),
+        Declaration { length: Some(_), .. } | Declaration { is_pointer: true, bits: 64, .. } => {
+            Type::pointer()
+        }
         Declaration { is_float: true, bits, .. } => Type::float(*bits),
         Declaration { bits, .. } => Type::int(*bits),
     };
     let result = result_type(&Vec::from_iter(it.results.iter().map(passed_as)));
-    let function = module.add_function(&it.name, result.function(&Vec::from_iter(it.parameters.iter().map(ty))));
+    let function =
+        module.add_function(&it.name, result.function(&Vec::from_iter(it.parameters.iter().map(ty))));
     ["convergent", "nounwind"].into_iter().for_each(|attribute| function.add_attribute(attribute));
     if it.is_kernel {
         describe_kernel(function, it);
@@ -141,7 +149,10 @@ fn describe_kernel(kernel: Value, it: &Function) {
     }
     let numbers = |name: &str| it.directives.get(name);
     if let Some(sizes) = numbers("reqntid").or(numbers("maxntid")) {
-        kernel.set_attribute_text("nvvm.maxntid", &sizes.iter().copied().fold(1, u32::saturating_mul).to_string());
+        kernel.set_attribute_text(
+            "nvvm.maxntid",
+            &sizes.iter().copied().fold(1, u32::saturating_mul).to_string(),
+        );
     }
     let text = |numbers: &Vec<u32>| Vec::from_iter(numbers.iter().map(u32::to_string)).join(",");
     if let Some(sizes) = numbers("reqnctapercluster").or(numbers("explicitcluster")) {
@@ -191,10 +202,16 @@ fn parts(it: &Declaration) -> Vec<Part<'_>> {
     let (mut parts, width) = (Vec::new(), it.bits.div_ceil(8) as usize);
     for value in &it.values {
         match (value, parts.last_mut()) {
-            (Initial::Address { of, offset, byte: None | Some(0) }, _) => parts.push(Part::Address(of, *offset)),
+            (Initial::Address { of, offset, byte: None | Some(0) }, _) => {
+                parts.push(Part::Address(of, *offset))
+            }
             (Initial::Address { .. }, _) => {}
-            (Initial::Bits(bits), Some(Part::Bytes(bytes))) => bytes.extend(&u128::from(*bits).to_le_bytes()[..width]),
-            (Initial::Bits(bits), _) => parts.push(Part::Bytes(u128::from(*bits).to_le_bytes()[..width].into())),
+            (Initial::Bits(bits), Some(Part::Bytes(bytes))) => {
+                bytes.extend(&u128::from(*bits).to_le_bytes()[..width])
+            }
+            (Initial::Bits(bits), _) => {
+                parts.push(Part::Bytes(u128::from(*bits).to_le_bytes()[..width].into()))
+            }
         }
     }
     parts.push(Part::Zeros(it.bytes() - (it.values.len() * width) as u64));
@@ -224,7 +241,8 @@ fn contents(it: &Declaration, symbols: &Symbols) -> Result<Value, String> {
         Initial::Bits(_) => None,
     });
     let bytes_of_addresses = Vec::from_iter(bytes_of_addresses);
-    let is_whole = |run: &[(usize, usize)]| run.iter().copied().eq((0..8).map(|byte| (run[0].0 + byte, byte)));
+    let is_whole =
+        |run: &[(usize, usize)]| run.iter().copied().eq((0..8).map(|byte| (run[0].0 + byte, byte)));
     if !bytes_of_addresses.chunks(8).all(is_whole) {
         return Err("holds only a part of an address, which is not supported".into());
     } else if it.bytes() > MOST_INITIALISED_BYTES {

@@ -7,6 +7,7 @@ use atomscope_checker::{self as checker, CommandId};
 use atomscope_image::Interplay;
 use atomscope_report::{Gap, session};
 
+use super::arguments::Arguments;
 use super::batch::Batch;
 use super::fast_path::MachineHandle;
 use super::gathering::Gathering;
@@ -216,6 +217,10 @@ fn launch_state(
         program,
         device,
         shared_layout,
+        arguments: match dispatch.dialect().is_python() {
+            true => Arguments::of(&dispatch.launch, &machine.memory.allocations),
+            false => Arguments::default(),
+        },
         call: on_host.map(|it| it.site),
         node: on_host.and_then(|it| it.node),
         is_checked: true,

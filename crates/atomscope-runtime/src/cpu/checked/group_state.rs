@@ -38,6 +38,7 @@ pub struct LaunchState {
     pub program: Rc<Program>,
     pub device: u32,
     pub shared_layout: SharedLayout,
+    pub arguments: super::arguments::Arguments,
     /// The host's call that made the launch.
     pub call: Option<SiteId>,
     pub node: Option<super::graphs::GraphNode>,
@@ -80,6 +81,7 @@ impl LaunchState {
 
     pub fn observation(&self, fault: Fault, memory: Option<Memory>) -> Observation {
         let command = Command::Kernel(self.dispatch.name().into());
+        let memory = memory.map(|memory| self.arguments.name(memory));
         Observation { dialect: self.dispatch.dialect(), command, fault, memory, stale: None, in_trial: false }
     }
 }

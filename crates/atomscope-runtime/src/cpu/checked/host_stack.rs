@@ -1,33 +1,84 @@
 //! Where the host program called us from. Only the command turns it into source lines.
 
+use std::cell::Cell;
 use std::ffi::{CStr, OsStr, c_int, c_void};
+use std::mem::ManuallyDrop;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use atomscope_report::Frame;
+use atomscope_report::{Frame, FrameKind};
 
 /// Enough for our own frames and a library's in an unoptimised build, and then the program's.
 const DEPTH: usize = 96;
 
-/// Return addresses, innermost first. Taking one costs a few microseconds.
+/// Where a Python program is.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Script {
+    /// The user's files and lines, innermost first.
+    pub lines: Vec<(String, u32)>,
+    pub test: Option<String>,
+    /// Any address in the interpreter's code.
+    pub interpreter: usize,
+}
+
+thread_local! {
+    // It has no destructor, because static destructors run after those and may still launch kernels.
+    static SCRIPT: Cell<ManuallyDrop<Option<Arc<Script>>>> = const { Cell::new(ManuallyDrop::new(None)) };
+}
+
+fn replace_script(script: Option<Arc<Script>>) -> Option<Arc<Script>> {
+    ManuallyDrop::into_inner(SCRIPT.replace(ManuallyDrop::new(script)))
+}
+
+/// Taking one costs a few microseconds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct HostStack(Arc<[usize]>);
+pub struct HostStack {
+    /// Innermost first.
+    return_addresses: Arc<[usize]>,
+    script: Option<Arc<Script>>,
+}
 
 impl HostStack {
     pub fn capture() -> Self {
         let mut addresses = [std::ptr::null_mut(); DEPTH];
         // SAFETY: the buffer has room for DEPTH entries.
         let depth = unsafe { libc::backtrace(addresses.as_mut_ptr(), DEPTH as c_int) };
-        Self(addresses.iter().take(depth as usize).map(|address| address.addr()).collect())
+        let script = replace_script(None);
+        replace_script(script.clone());
+        Self {
+            return_addresses: addresses.iter().take(depth as usize).map(|address| address.addr()).collect(),
+            script,
+        }
     }
 
-    /// The frames outside the runtime library.
+    /// Adds the script's lines to the stacks that this thread takes during the call.
+    pub fn under<T>(script: Script, call: impl FnOnce() -> T) -> T {
+        let outer = replace_script(Some(script.into()));
+        let result = call();
+        replace_script(outer);
+        result
+    }
+
+    /// The frames outside the runtime library. A script's stand in for those of its interpreter.
     pub fn frames(&self) -> Vec<Frame> {
-        let own = frame_at((Self::capture as *const ()).addr()).map(|frame| frame.module);
+        let module_at = |address| frame_at(address).map(|frame| frame.module);
+        let own = module_at((Self::capture as *const ()).addr());
+        let interpreter = self.script.as_ref().and_then(|script| module_at(script.interpreter));
         // A return address may belong to the next line; the byte before it is in the call.
-        let calls = self.0.iter().filter_map(|address| frame_at(address.wrapping_sub(1)));
-        calls.filter(|frame| Some(&frame.module) != own.as_ref()).collect()
+        let calls = self.return_addresses.iter().filter_map(|address| frame_at(address.wrapping_sub(1)));
+        let calls = calls.take_while(|frame| Some(&frame.module) != interpreter.as_ref());
+        let mut frames = Vec::from_iter(calls.filter(|frame| Some(&frame.module) != own.as_ref()));
+        if let Some(Script { lines, test, .. }) = self.script.as_deref() {
+            let frame = |kind, module: &String, offset: u32| Frame {
+                kind,
+                module: module.clone(),
+                offset: offset.into(),
+            };
+            frames.extend(lines.iter().map(|(file, line)| frame(FrameKind::Script, file, *line)));
+            frames.extend(test.iter().map(|name| frame(FrameKind::Test, name, 0)));
+        }
+        frames
     }
 }
 
@@ -58,7 +109,11 @@ fn frame_at(address: usize) -> Option<Frame> {
             [] => std::env::current_exe(),
             name => std::path::absolute(Path::new(OsStr::from_bytes(name))),
         };
-        search.found = path.ok().map(|path| Frame { module: path.to_string_lossy().into_owned(), offset });
+        search.found = path.ok().map(|path| Frame {
+            kind: FrameKind::Machine,
+            module: path.to_string_lossy().into_owned(),
+            offset,
+        });
         1
     }
 

@@ -88,6 +88,7 @@ impl RunningLaunch {
             command: Command::Kernel(name.into()),
             dialect,
             shared_layout: shared_layout.clone(),
+            arguments: state.arguments.clone(),
             node: state.node,
             launched_from: machine.sites.frames(state.call),
             is_left_out: !state.is_checked,

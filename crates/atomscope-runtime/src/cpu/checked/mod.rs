@@ -4,6 +4,7 @@
 //! [`executor`], reads them and runs commands, so a run repeats exactly. Checked code leaves every access
 //! to the [`hooks`], which work on the [`machine`]. Further threads help it only in a [`screen`].
 
+mod arguments;
 mod ascend;
 mod bare_barriers;
 mod barriers;
@@ -56,7 +57,7 @@ use super::engine::{Activity, Engine, Task, Work};
 use super::kernel::{Library, crash};
 use crate::sync::lock;
 use crate::{Address, Allocation, CheckSettings, Declaration, Grain, MemoryKind, Result};
-pub use host_stack::HostStack;
+pub use host_stack::{HostStack, Script};
 use mailbox::{Mailbox, Message, NewAllocation};
 use memory::arena::{Arena, HOST_GAP_BYTES, HOST_LANES};
 

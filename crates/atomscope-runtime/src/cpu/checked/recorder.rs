@@ -30,6 +30,7 @@ pub struct CommandInfo {
     pub command: Command,
     pub dialect: Dialect,
     pub shared_layout: SharedLayout,
+    pub arguments: super::arguments::Arguments,
     pub node: Option<super::graphs::GraphNode>,
     /// See [`SourceSite::launched_from`].
     pub launched_from: Vec<Frame>,
@@ -243,13 +244,13 @@ impl Recorder {
                 has_split_barriers: matches!(&info(&race.later).command, Command::Kernel(name) if self.with_split_barriers.contains(name)),
             },
         }));
-        let CommandInfo { command, dialect, .. } =
+        let CommandInfo { command, dialect, arguments, .. } =
             info(if race.later.command.launch.is_some() { &race.later } else { &race.earlier });
         Observation {
             dialect: *dialect,
             command: command.clone(),
             fault,
-            memory,
+            memory: memory.map(|memory| arguments.name(memory)),
             stale: None,
             in_trial: false,
         }

@@ -45,6 +45,7 @@ impl HostCommand {
             dialect,
             shared_layout,
             node: self.node,
+            arguments: Default::default(),
             launched_from: Vec::new(),
             is_left_out: false,
         });

@@ -165,7 +165,11 @@ impl Dispatch {
     }
 
     pub fn dialect(&self) -> Dialect {
-        Dialect::of(self.language(), self.launch.kernel.signature().ascend)
+        match (self.library.manifest.origin, self.language(), session::host_dialect()) {
+            (Some(origin), ..) => origin.into(),
+            (None, Language::Cuda, Dialect::PyCuda) => Dialect::PyCuda,
+            (None, language, _) => Dialect::of(language, self.launch.kernel.signature().ascend),
+        }
     }
 
     /// For messages about it.

@@ -81,7 +81,7 @@ impl HookContext<'_> {
             Memory::Global(index) if memory.allocations.needs_mirror(index) => {
                 memory.allocations.mirror(detector, index, place)
             }
-            Memory::Global(index) if memory.allocations[index].is_host_visible => {
+            Memory::Global(index) if memory.allocations[index].may_be_written_unseen() => {
                 memory.allocations[index].allow_for_unseen_writes(place.offset, place.bytes);
                 place
             }

@@ -99,7 +99,8 @@ impl HookContext<'_> {
         let Memory::Global(index) = place.memory else { return };
         let origin = traces.iter().filter_map(|trace| trace.origin()).max().filter(|origin| origin.counts);
         let allocation = &self.machine.memory.allocations[index];
-        match origin.filter(|_| allocation.is_host_visible && allocation.mirror.is_none()) {
+        match origin.filter(|_| allocation.may_be_written_unseen() && allocation.mirror.is_none()) {
+            Some(origin) if allocation.is_tensor => self.report_sink(origin, Sink::StoredInTensor),
             Some(_) if allocation.written.is_followed() => uninitialised::note_within_hosts_reach(),
             Some(origin) => self.report_sink(origin, Sink::StoredForHost),
             None => {}
@@ -150,7 +151,7 @@ impl HookContext<'_> {
         let memory = match memory {
             Memory::Private => None,
             Memory::Shared | Memory::Peer(_) => launch.shared_layout.describe(address as i64),
-            Memory::Global(_) => self.memory_near(address),
+            Memory::Global(_) => self.memory_near(address).map(|memory| launch.arguments.name(memory)),
         };
         let kernel = launch.dispatch.name().into();
         let item = WorkItem { kernel, device: launch.device, group: self.group.position, local };

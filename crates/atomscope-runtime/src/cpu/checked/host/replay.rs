@@ -166,6 +166,7 @@ impl Machine {
             dialect,
             shared_layout,
             node,
+            arguments: Default::default(),
             launched_from: Vec::new(),
             is_left_out: false,
         };

@@ -70,6 +70,8 @@ pub struct Allocation {
     pub freed: Option<SiteId>,
     /// It is allocated anew by each launch of a graph, and counts as freed in between.
     pub is_of_graph: bool,
+    /// See [`Declaration::Tensor`].
+    pub is_tensor: bool,
     /// During trials that touch it. `region` and `written` are then the mirror's.
     pub mirror: Option<Box<Mirror>>,
 }
@@ -101,6 +103,7 @@ impl Allocation {
 
     pub fn name(&self) -> MemoryName {
         match &self.source {
+            _ if self.is_tensor => MemoryName::Tensor,
             Source::Host(MemoryKind::Pinned) => MemoryName::Pinned,
             Source::Host(MemoryKind::Managed) => MemoryName::Managed,
             Source::Host(MemoryKind::Registered) => MemoryName::Registered,
@@ -117,8 +120,10 @@ impl Allocation {
     /// Before a command reads these bytes: counts as written those that the host may have written unseen. The
     /// memory started as zeros.
     pub fn allow_for_unseen_writes(&mut self, offset: usize, bytes: usize) {
-        if !self.is_host_visible || self.written.all(offset, bytes) {
+        if !self.may_be_written_unseen() || self.written.all(offset, bytes) {
             return;
+        } else if self.is_tensor {
+            return self.allow_for_overwritten_words(offset..offset + bytes);
         } else if !host::sees_every_write() {
             return self.written = Written::always();
         }
@@ -131,6 +136,28 @@ impl Allocation {
                 self.written.fill(offset, 1, true);
             }
         }
+    }
+
+    fn allow_for_overwritten_words(&mut self, range: Range<usize>) {
+        const WORD: usize = size_of::<u32>();
+        for offset in (range.start / WORD * WORD..range.end.min(self.bytes / WORD * WORD)).step_by(WORD) {
+            // SAFETY: the word lies in the allocation, which is live, since a freed one counts as written.
+            let word = unsafe { ((self.start + offset) as *const u32).read_unaligned() };
+            // A kernel may have written some of its bytes.
+            for ((offset, now), mark) in
+                (offset..).zip(word.to_ne_bytes()).zip(Declaration::UNWRITTEN_WORD.to_ne_bytes())
+            {
+                if now != mark && !self.written.all(offset, 1) {
+                    self.written.fill(offset / WORD * WORD, WORD, true);
+                }
+            }
+        }
+    }
+
+    /// Whether the host can write it without a command.
+    #[inline(always)]
+    pub fn may_be_written_unseen(&self) -> bool {
+        self.is_host_visible || self.is_tensor
     }
 
     pub fn is_fine_grained_at(&self, address: Address) -> bool {
@@ -227,6 +254,7 @@ impl Allocations {
             made: None,
             freed: None,
             is_of_graph: false,
+            is_tensor: false,
             mirror: None,
         });
         &mut self[index]
@@ -249,6 +277,13 @@ impl Allocations {
             Declaration::OfGraph => {
                 allocation.is_of_graph = true;
                 allocation.deactivate(allocation.made);
+            }
+            Declaration::Tensor => {
+                (allocation.is_tensor, allocation.is_host_visible) = (true, false);
+                allocation.written = Written::initially(allocation.bytes, true);
+            }
+            Declaration::Unwritten => {
+                allocation.written.fill(range.start - allocation.start, range.len(), false)
             }
             Declaration::SharedWith { device, reads, writes } => {
                 allocation.restrictions.get_or_insert_default().grants.insert(device, [reads, writes]);
@@ -354,13 +389,13 @@ impl Allocations {
 
     /// The same place in the allocation's mirror. The detector is the trial's.
     pub fn mirror(&mut self, detector: &mut Detector, index: AllocationIndex, place: Place) -> Place {
-        let Allocation { start, bytes, region, written, mirror, is_host_visible, .. } =
-            &mut self.all[index.0];
+        let may_be_written_unseen = self[index].may_be_written_unseen();
+        let Allocation { start, bytes, region, written, mirror, .. } = &mut self.all[index.0];
         let mirror = mirror.get_or_insert_with(|| {
             self.mirrored.push(index);
             let own_region = std::mem::replace(region, detector.create_region(*bytes as u64, index.0 as u64));
             // A trial does not hear of the host's latest writes.
-            let bits = if *is_host_visible { Written::always() } else { written.for_copy() };
+            let bits = if may_be_written_unseen { Written::always() } else { written.for_copy() };
             let own_bits = std::mem::replace(written, bits);
             Box::new(Mirror::new(*start, *bytes, own_region, own_bits))
         });

@@ -1,0 +1,155 @@
+"""Sees every call of PyTorch, makes it on the CPU, and keeps track of which results are said to be on a GPU."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+import torch.utils._device
+
+from . import cuda, storages
+
+Tensor = torch.Tensor
+
+EMPTY = {torch.empty, torch.empty_like, torch.empty_strided, Tensor.new_empty, Tensor.new_empty_strided}
+# These may return their argument's own memory, which on another device they could not.
+MAY_SHARE = {torch.as_tensor, torch.asarray, Tensor.to}
+# On a GPU, these give the host a value, and so wait for the current stream.
+WAITS = set(
+    "item tolist numpy __array__ __bool__ __int__ __float__ __index__ __repr__ __format__ __contains__ "
+    "equal allclose is_nonzero nonzero masked_select unique bincount".split()
+)
+
+
+def tensors_in(value: Any) -> Iterator[Any]:
+    if isinstance(value, Tensor):
+        yield value
+    elif isinstance(value, (tuple, list)) and value and not isinstance(value[0], float):
+        for each in value:
+            yield from tensors_in(each)
+
+
+def is_device(value: Any) -> bool:
+    return isinstance(value, (str, torch.device)) or type(value) is int
+
+
+class Pretence(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+    """PyTorch switches a mode off while that handles a call, so the code here sees tensors as they are."""
+
+    def __torch_function__(
+        self, function: Any, types: Any, arguments: tuple[Any, ...] = (), keywords: dict[str, Any] | None = None
+    ) -> Any:
+        special = SPECIAL.get(function)
+        return (special or call)(function, arguments, dict(keywords or {}))
+
+
+def call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    inputs = list(tensors_in([arguments, list(keywords.values())]))
+    source = next((each for each in map(storages.device_of, inputs) if each is not None), None)
+    named = keywords.get("device")
+    if named is None and function in torch.utils._device._device_constructors():
+        named = torch.utils._device.CURRENT_DEVICE
+    device = source if named is None else cuda.ordinal_of(named)
+    if named is not None and device is not None:
+        keywords["device"] = "cpu"
+    if keywords.get("pin_memory"):
+        keywords["pin_memory"] = False
+    is_fetch = device is None or function is Tensor.copy_ and storages.device_of(arguments[0]) is None
+    if source is not None and (is_fetch or getattr(function, "__name__", "") in WAITS):
+        cuda.current_stream(source).synchronize()
+
+    result = function(*arguments, **keywords)
+
+    if device != source and function in MAY_SHARE:
+        result = result.clone()
+    for tensor in tensors_in(result):
+        storages.place(tensor, device)
+    if device is not None and function in EMPTY and "out" not in keywords:
+        storages.mark_empty(result)
+    return result
+
+
+def move(tensor: Any, device: Any, *arguments: Any, **keywords: Any) -> Any:
+    return call(Tensor.to, (tensor,), {"device": device, **dict(zip(TO_PARAMETERS, arguments)), **keywords})
+
+
+TO_PARAMETERS = ("dtype", "non_blocking", "copy")
+
+
+def to(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    tensor, first, *rest = *arguments, *[None] * (len(arguments) == 1)
+    if isinstance(first, Tensor):
+        return move(tensor, device_property(first) or first.device, first.dtype, *rest, **keywords)
+    return move(tensor, first, *rest, **keywords) if is_device(first) else call(function, arguments, keywords)
+
+
+def to_cuda(tensor: Any, device: Any = None, non_blocking: bool = False, **keywords: Any) -> Any:
+    return move(tensor, "cuda" if device is None else device, **keywords)
+
+
+def device_property(tensor: Any) -> Any:
+    device = storages.device_of(tensor)
+    return None if device is None else torch.device("cuda", device)
+
+
+def address_of(tensor: Any) -> int:
+    storages.offer(tensor)
+    return int(tensor.data_ptr())
+
+
+def array_interface(tensor: Any) -> dict[str, Any]:
+    """By this, Numba and PyCUDA take a tensor for one of their own arrays."""
+    described = tensor.detach().numpy().__array_interface__
+    kept = {key: described[key] for key in ("shape", "strides", "typestr")}
+    return {**kept, "data": (address_of(tensor) if tensor.numel() else 0, False), "version": 2}
+
+
+def gradient(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    result = function(*arguments, **keywords)
+    if result is not None:
+        storages.place(result, storages.device_of(arguments[0]), even_if_placed=True)
+    return result
+
+
+def gradients(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    results = function(*arguments, **keywords)
+    for result, given in zip(results, tensors_in(arguments[1])):
+        if isinstance(result, Tensor):
+            storages.place(result, storages.device_of(given), even_if_placed=True)
+    return results
+
+
+Handler = Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]
+
+
+def always(method: Callable[..., Any]) -> Handler:
+    return lambda _, arguments, keywords: method(*arguments, **keywords)
+
+
+def on_gpu(method: Callable[..., Any]) -> Handler:
+    """Replaces a method or a property only for the tensors that are said to be on a GPU."""
+
+    def handle(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        return (function if storages.device_of(arguments[0]) is None else method)(*arguments, **keywords)
+
+    return handle
+
+
+SPECIAL: dict[Any, Handler] = {
+    Tensor.to: to,
+    Tensor.cuda: always(to_cuda),
+    Tensor.cpu: always(lambda tensor, **keywords: move(tensor, "cpu", **keywords)),
+    Tensor.type_as: always(lambda tensor, other: to(Tensor.to, (tensor, other), {})),
+    Tensor.pin_memory: always(lambda tensor, *_, **__: call(Tensor.clone, (tensor,), {})),
+    Tensor.device.__get__: on_gpu(device_property),
+    Tensor.is_cuda.__get__: on_gpu(lambda _: True),
+    Tensor.is_cpu.__get__: on_gpu(lambda _: False),
+    Tensor.get_device: on_gpu(storages.device_of),
+    Tensor.data_ptr: on_gpu(address_of),
+    Tensor.__cuda_array_interface__.__get__: on_gpu(array_interface),
+    # It keeps memory from being used again too soon, and here every command is complete at once.
+    Tensor.record_stream: on_gpu(lambda *_: None),
+    Tensor.grad.__get__: gradient,
+    torch.autograd.grad: gradients,
+}

@@ -293,7 +293,7 @@ pub fn function(handle: Handle, symbol: &str, device: &Device) -> Result<Address
     let mut kernels = lock(&KERNELS.0);
     let known =
         kernels.iter().find(|(_, known)| Arc::ptr_eq(&known.binary, &binary) && *known.name == *symbol);
-    let address = known.map_or_else(|| fresh() | 1 << 63, |(&address, _)| address);
+    let address = known.map_or_else(|| fresh() | 1 << 62, |(&address, _)| address);
     kernels.insert(address, Symbol::new(binary, symbol));
     Ok(address)
 }

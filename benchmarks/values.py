@@ -15,8 +15,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 TOP = Path(__file__).resolve().parent.parent
-NVCC = ["nvcc", "-std=c++17", "-arch=sm_90", "--extended-lambda", "-w"]
+NVCC = ["nvcc", "-std=c++17", "-gencode=arch=compute_90a,code=sm_90a", "--extended-lambda", "-w"]
 BACK_ENDS = {"cpu": ["run", "--backend", "cpu"], "check": ["check"], "nvidia": ["run", "--backend", "nvidia"]}
+# atomscope has `wgmma` only on the CPU.
+NOT_ON_NVIDIA = {"warpgroups"}
 # Smaller distances are not shown.
 USUAL_DISTANCE = 8
 
@@ -82,6 +84,8 @@ def run_build(line: str, options: argparse.Namespace) -> tuple[list[str], int]:
         (options.record / f"{name}.txt").write_text("".join(digests))
     lines, differing = [], 0
     for back_end, mode in BACK_ENDS.items():
+        if back_end == "nvidia" and name in NOT_ON_NVIDIA:
+            continue
         ours = output([options.atomscope, *mode, *arguments], options.tests)
         said, count = compare(f"{name}, {back_end}", rows(text), rows(ours))
         lines += said

@@ -171,6 +171,8 @@ fn lack(instruction: Value, kind: CodeKind) -> Option<String> {
             .then(|| format!("inline assembly (`{lacked}`) is not supported on the CPU"))
     } else if !callee.is_function() {
         None
+    } else if !on_cpu && crate::matrix::warpgroup::is_product(callee) {
+        Some("`wgmma` is supported only on the CPU".into())
     } else if is_undefined(callee) {
         let name = names::readable(&callee.name());
         Some(format!(

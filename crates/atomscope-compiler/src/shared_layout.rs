@@ -8,6 +8,7 @@ use atomscope_image::{SharedVariable, abi};
 use crate::analysis::calls::{CallGraph, variables_in, variables_used_by};
 use crate::form::ASYNC_CALL;
 use crate::ir::{Module, Value, address_space};
+use crate::matrix::warpgroup;
 use crate::names;
 use crate::normalise::is_library;
 
@@ -65,8 +66,9 @@ pub fn plan(module: Module, gap: u32) -> HashMap<Value, Layout> {
     let graph = CallGraph::new(module);
     let (kernels, callees): (Vec<Value>, Vec<Value>) =
         module.defined_functions().into_iter().partition(|each| each.is_kernel());
-    // On a chip the first variable starts where a swizzle's pattern does, and programs that copy tensors rely on that.
-    let first = if gap > 0 && module.function(ASYNC_CALL).is_some() { SHARED_ALIGNMENT as u32 } else { gap };
+    // On a chip the first variable starts where a swizzle's pattern does, and programs that swizzle rely on that.
+    let may_swizzle = module.function(ASYNC_CALL).is_some() || warpgroup::is_used_in(module);
+    let first = if gap > 0 && may_swizzle { SHARED_ALIGNMENT as u32 } else { gap };
     let empty = Layout {
         variables: Vec::new(),
         offsets: HashMap::new(),

@@ -352,6 +352,9 @@ pub enum CopyStep {
     AwaitOlderBulk = 6,
     /// It waits only until those have read their sources.
     AwaitOlderBulkReads = 7,
+    /// The first two again, for its warpgroup's `wgmma`.
+    CommitProducts = 8,
+    AwaitOlderProducts = 9,
 }
 
 /// Checked code leaves its memory accesses to these, which perform them, or skip bad ones and read

@@ -31,6 +31,7 @@ mod source_text;
 pub mod sums;
 mod timing;
 mod toolchain;
+pub mod warpgroup;
 pub mod wave_calls;
 
 pub use bundle::{Bundle, FormatError, Image};

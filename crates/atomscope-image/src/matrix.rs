@@ -6,19 +6,19 @@ use std::sync::LazyLock;
 
 pub const LANES: usize = 32;
 /// The most registers that a lane gives an instruction.
-pub const MAX_REGISTERS: usize = 24;
+pub const MAX_REGISTERS: usize = 32;
 
 /// What a lane brings to a [`WaveOp::Matrix`](crate::WaveOp::Matrix), which leaves the results in the first registers.
 #[repr(C)]
-pub struct Exchange {
+pub struct Exchange<const REGISTERS: usize = MAX_REGISTERS> {
     /// An index into [`Instruction::all`].
     pub instruction: u32,
     /// Only checked code fills in the fields after `registers`, and sets this to 1.
     pub is_checked: u32,
-    pub registers: [u32; MAX_REGISTERS],
+    pub registers: [u32; REGISTERS],
     /// For each register, as [`Item::taint`](crate::abi::Item::taint) and the uninitialised bits.
-    pub origins: [u32; MAX_REGISTERS],
-    pub undefined: [u32; MAX_REGISTERS],
+    pub origins: [u32; REGISTERS],
+    pub undefined: [u32; REGISTERS],
     /// The address and stride of a `wmma` load or store, on which the lanes must agree.
     pub place: [u64; 2],
 }
@@ -32,21 +32,37 @@ pub enum Element {
     S8,
     U8,
     S32,
+    E4M3,
+    E5M2,
+    /// One takes two registers, the lower word first.
+    F64,
 }
 
 impl Element {
     /// `mma.h` numbers them in this order.
-    pub const ALL: [Self; 7] = [Self::F16, Self::Bf16, Self::Tf32, Self::F32, Self::S8, Self::U8, Self::S32];
+    pub const ALL: [Self; 10] = [
+        Self::F16,
+        Self::Bf16,
+        Self::Tf32,
+        Self::F32,
+        Self::S8,
+        Self::U8,
+        Self::S32,
+        Self::E4M3,
+        Self::E5M2,
+        Self::F64,
+    ];
 
     pub fn name(self) -> &'static str {
-        ["f16", "bf16", "tf32", "f32", "s8", "u8", "s32"][self as usize]
+        ["f16", "bf16", "tf32", "f32", "s8", "u8", "s32", "e4m3", "e5m2", "f64"][self as usize]
     }
 
     pub fn bytes(self) -> usize {
         match self {
-            Self::S8 | Self::U8 => 1,
+            Self::S8 | Self::U8 | Self::E4M3 | Self::E5M2 => 1,
             Self::F16 | Self::Bf16 => 2,
             Self::Tf32 | Self::F32 | Self::S32 => 4,
+            Self::F64 => 8,
         }
     }
 }
@@ -60,7 +76,7 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// Volta's, in which each eight lanes compute a product of their own.
+    /// Volta's for halves, in which each eight lanes compute a product of their own.
     pub const QUADS: Self = Self { m: 8, n: 8, k: 4 };
 }
 
@@ -94,7 +110,7 @@ impl Fragment {
 
     /// How many of a lane's registers differ from each other.
     pub fn registers(self) -> usize {
-        let products = if self.shape == Shape::QUADS { 4 } else { 1 };
+        let products = if self.shape == Shape::QUADS && self.element != Element::F64 { 4 } else { 1 };
         products * self.extent().iter().product::<usize>() * self.element.bytes() / (4 * LANES)
     }
 
@@ -124,9 +140,18 @@ impl Tile {
     }
 }
 
+/// Which instruction multiplies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    Mma,
+    Wmma,
+    /// A part of a [`wgmma`](crate::warpgroup).
+    Warpgroup,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Product {
-    pub is_wmma: bool,
+    pub unit: Unit,
     pub d: Fragment,
     pub a: Fragment,
     pub b: Fragment,
@@ -155,18 +180,9 @@ impl Instruction {
 
     /// By PTX's name with no state space. As in PTX, only the order of the types and of the layouts matters.
     pub fn named(name: &str) -> Option<Self> {
-        fn sorted(name: &str) -> String {
-            let mut words: Vec<&str> = name.split('.').collect();
-            words.sort_by_key(|&word| match word {
-                "row" | "col" => "layout",
-                _ if Element::ALL.iter().any(|element| element.name() == word) => "type",
-                _ => word,
-            });
-            words.join(".")
-        }
         static NAMES: LazyLock<Vec<String>> =
-            LazyLock::new(|| Instruction::all().iter().map(|each| sorted(&each.name())).collect());
-        let wanted = sorted(name);
+            LazyLock::new(|| Instruction::all().iter().map(|each| sorted_name(&each.name())).collect());
+        let wanted = sorted_name(name);
         NAMES.iter().position(|name| *name == wanted).map(|index| Self::all()[index])
     }
 
@@ -186,7 +202,8 @@ impl Instruction {
                 format!("wmma.{what}.sync.aligned.{layout}.{}.{element}", shape(fragment.shape))
             }
             Self::Transpose => "movmatrix.sync.aligned.m8n8.trans.b16".into(),
-            Self::Multiply(Product { is_wmma, d, a, b, c, saturates }) => {
+            Self::Multiply(Product { unit, d, a, b, c, saturates }) => {
+                let is_wmma = unit == Unit::Wmma;
                 let named = if is_wmma && a.element == Element::F16 { &[d, c][..] } else { &[d, a, b, c] };
                 let types: Vec<&str> = named.iter().map(|each| each.element.name()).collect();
                 let (shape, types, layouts) =
@@ -204,23 +221,31 @@ impl Instruction {
     /// The version of the first chip that has it.
     pub fn since(self) -> (u32, u32) {
         let by_factor = |element, integers| match element {
-            Element::Bf16 | Element::Tf32 => (8, 0),
+            Element::Bf16 | Element::Tf32 | Element::F64 => (8, 0),
             Element::S8 | Element::U8 | Element::S32 => integers,
             Element::F16 | Element::F32 => (7, 0),
+            Element::E4M3 | Element::E5M2 => (8, 9),
         };
         match self {
             Self::Rows { stores: true, .. } => (9, 0),
             Self::Rows { .. } | Self::Transpose => (7, 5),
             Self::Whole { fragment, .. } if fragment.shape.k == 8 => (8, 0),
-            Self::Whole { fragment: a, .. } | Self::Multiply(Product { is_wmma: true, a, .. }) => {
+            Self::Whole { fragment: a, .. } | Self::Multiply(Product { unit: Unit::Wmma, a, .. }) => {
                 by_factor(a.element, (7, 2))
             }
             Self::Multiply(Product { a, .. }) => match (a.shape.m, a.shape.k, a.element) {
                 (8, _, element) => by_factor(element, (7, 5)),
                 (_, 8, Element::F16) => (7, 5),
+                (.., Element::F64) => (9, 0),
+                (.., Element::E4M3 | Element::E5M2) => (8, 9),
                 _ => (8, 0),
             },
         }
+    }
+
+    /// Whether each two of its registers are one in PTX.
+    pub fn has_doubles(self) -> bool {
+        matches!(self, Self::Multiply(product) if product.d.element == Element::F64)
     }
 
     pub fn stores(self) -> bool {
@@ -255,12 +280,23 @@ impl Instruction {
             Self::Rows { stores, matrices, .. } => moved(stores, matrices),
             Self::Whole { stores, fragment } => moved(stores, fragment.wmma_registers()),
             Self::Transpose => (1, vec![1]),
-            Self::Multiply(Product { is_wmma, d, a, b, c, .. }) => {
-                let count = if is_wmma { Fragment::wmma_registers } else { Fragment::registers };
+            Self::Multiply(Product { unit, d, a, b, c, .. }) => {
+                let count = if unit == Unit::Wmma { Fragment::wmma_registers } else { Fragment::registers };
                 (count(d), [a, b, c].map(count).into())
             }
         }
     }
+}
+
+/// The same for all the ways to write an instruction.
+pub(crate) fn sorted_name(name: &str) -> String {
+    let mut words: Vec<&str> = name.split('.').collect();
+    words.sort_by_key(|&word| match word {
+        "row" | "col" => "layout",
+        _ if Element::ALL.iter().any(|element| element.name() == word) => "type",
+        _ => word,
+    });
+    words.join(".")
 }
 
 /// Those of D, A, B and C.
@@ -279,9 +315,11 @@ fn list() -> Vec<Instruction> {
     let halves = [[F32, F16, F16, F32], [F16, F16, F16, F16], [F32, F16, F16, F16], [F16, F16, F16, F32]];
     let integers = [[S32, S8, S8, S32], [S32, U8, U8, S32], [S32, S8, U8, S32], [S32, U8, S8, S32]];
     let (bfloats, tensor_floats) = ([[F32, Bf16, Bf16, F32]], [[F32, Tf32, Tf32, F32]]);
+    let quarters = [F32, F16]
+        .map(|sum| [[E4M3; 2], [E4M3, E5M2], [E5M2, E4M3], [E5M2; 2]].map(|[a, b]| [sum, a, b, sum]));
     let wmma_types = [&halves[..], &bfloats, &integers[..2]].concat();
     // Whether it is `wmma`, its shape, and the types that it has.
-    let forms: [(bool, [usize; 3], &[Types]); 11] = [
+    let forms: [(bool, [usize; 3], &[Types]); 15] = [
         (true, [16, 16, 16], &wmma_types),
         (true, [32, 8, 16], &wmma_types),
         (true, [8, 32, 16], &wmma_types),
@@ -290,14 +328,18 @@ fn list() -> Vec<Instruction> {
         (false, [16, 8, 4], &tensor_floats),
         (false, [16, 8, 8], &[&halves[..2], &bfloats, &tensor_floats].concat()),
         (false, [16, 8, 16], &[&halves[..2], &bfloats].concat()),
+        (false, [8, 8, 4], &[[F64; 4]]),
+        (false, [16, 8, 4], &[[F64; 4]]),
+        (false, [16, 8, 8], &[[F64; 4]]),
+        (false, [16, 8, 16], &[[F64; 4]]),
         (false, [8, 8, 16], &integers),
-        (false, [16, 8, 16], &integers),
-        (false, [16, 8, 32], &integers),
+        (false, [16, 8, 16], &[&integers, quarters.as_flattened()].concat()),
+        (false, [16, 8, 32], &[&integers, quarters.as_flattened()].concat()),
     ];
     for (is_wmma, [m, n, k], types) in forms {
-        let shape = Shape { m, n, k };
+        let (shape, unit) = (Shape { m, n, k }, if is_wmma { Unit::Wmma } else { Unit::Mma });
         let fragment = |role, element, is_column_major| Fragment { shape, role, element, is_column_major };
-        let layouts: &[[bool; 2]] = match is_wmma || shape == Shape::QUADS {
+        let layouts: &[[bool; 2]] = match is_wmma || shape == Shape::QUADS && types[0][0] != F64 {
             true => &[[false, true], [false, false], [true, true], [true, false]],
             false => &[[false, true]],
         };
@@ -310,7 +352,7 @@ fn list() -> Vec<Instruction> {
             all.extend(
                 limits
                     .iter()
-                    .map(|&saturates| Instruction::Multiply(Product { is_wmma, d, a, b, c, saturates })),
+                    .map(|&saturates| Instruction::Multiply(Product { unit, d, a, b, c, saturates })),
             );
             let sum = Fragment { is_column_major: a_layout, ..c };
             for (stores, fragment) in [(false, a), (false, b), (false, sum), (true, sum)] {

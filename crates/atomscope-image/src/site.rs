@@ -86,13 +86,15 @@ pub enum Manner {
     Mbarrier,
     /// One half of the barrier for a cluster of groups.
     Cluster(ClusterStep),
+    /// What `wgmma` reads, through the async proxy, until a work-item of its warpgroup waits for it.
+    MatrixRead,
 }
 
 impl Manner {
     /// Whether an asynchronous actor makes the access.
     #[inline(always)]
     pub fn is_copy(self) -> bool {
-        matches!(self, Self::Async | Self::OwnCopy | Self::BulkCopy | Self::AsyncStore)
+        matches!(self, Self::Async | Self::OwnCopy | Self::BulkCopy | Self::AsyncStore | Self::MatrixRead)
     }
 }
 
@@ -240,6 +242,9 @@ pub enum WaveOp {
     /// Only in CPU code: a matrix instruction, which all lanes must meet at one site. The value is the address of the lane's
     /// [`Exchange`](crate::matrix::Exchange), or 0 if they only meet.
     Matrix = 9,
+    /// The same for `wgmma`, at which four waves meet with their [`Exchange`](crate::warpgroup::Exchange)s. The next site
+    /// is that of its reads.
+    Warpgroup = 10,
 }
 
 impl WaveOp {

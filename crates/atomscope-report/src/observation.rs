@@ -548,6 +548,10 @@ pub enum Divergence {
     PartOfWaveAtMatrix,
     /// The lanes give a matrix load or store different addresses or strides.
     MatrixArgumentsDiffer,
+    /// Not all the work-items of a warpgroup reach a `wgmma`.
+    PartOfWarpgroup,
+    /// They give it different descriptors or scales.
+    DescriptorsDiffer,
     /// A wave's lanes are at different steps of their cluster's barrier, one of which is aligned.
     WaveApartAtCluster,
     /// A work-item arrives at its cluster's barrier again, with no wait in between.

@@ -86,7 +86,7 @@ pub fn compile(mut unit: Unit, kind: CodeKind, level: CpuLevel) -> Result<Code, 
         }
         deterministic::lower(function, target, &unit.sites.sites, false);
         lower::run(function, target, &plan, &layouts[&function], &mut unit.sites);
-        matrix::cpu::place_exchange(function);
+        matrix::exchange::place(function);
         place_shared::run(function, &layouts[&function]);
         define_behaviour::run(function, unit.manifest);
     }

@@ -23,9 +23,9 @@ impl Number {
         let number =
             step.take_with(|name| Floats::from_name(name).map(Self::Float).or_else(|| integer(name)));
         match number.ok_or(Unknown)? {
-            Self::Float(Floats { format: E4M3 | E5M2, .. }) => step.native_since((8, 9))?,
+            Self::Float(Floats { format: E4M3 | E5M2, .. }) => step.emulated_since((8, 9))?,
             Self::Float(Floats { format: BF16, .. } | Floats { format: F16, count: 2 }) => {
-                step.native_since((8, 0))?
+                step.emulated_since((8, 0))?
             }
             Self::Float(Floats { format: F32, count: 2 }) => return Err(Unknown),
             _ => {}
@@ -81,7 +81,7 @@ pub fn translate(step: &Step, operands: &[Operand]) -> Result {
 fn take_direction(step: &Step) -> Result<Option<Direction>> {
     let direction = step.take_with(Direction::from_name);
     if direction.is_some_and(|each| each != Direction::Nearest) {
-        step.native_since((7, 0))?;
+        step.emulated_since((7, 0))?;
     }
     Ok(direction)
 }
@@ -91,7 +91,7 @@ fn take_whole_direction(step: &Step) -> Option<Direction> {
     step.take_with(|name| Direction::from_name(name.strip_suffix('i')?))
 }
 
-/// In a conversion, `.ftz` concerns only `float`s.
+/// In a conversion, `.ftz` concerns only `float`s, and none that becomes a half.
 fn read(step: &Step, from: Floats, source: &Operand, flushes: bool) -> Result<Vec<Value>> {
     let (builder, format) = (step.builder, from.format);
     let widen =
@@ -153,7 +153,7 @@ fn between_floats(
     let numbers = sources
         .iter()
         .rev()
-        .map(|source| read(step, from, source, flushes))
+        .map(|source| read(step, from, source, flushes && format != F16))
         .collect::<Result<Vec<_>>>()?
         .concat();
     if format == TF32 && from.format == F32 && step.take("rna") {
@@ -162,10 +162,10 @@ fn between_floats(
     let (to_whole, direction) = (take_whole_direction(step), take_direction(step)?);
     let (stays_finite, saturates, rectifies) = (step.take("satfinite"), step.take("sat"), step.take("relu"));
     if stays_finite || rectifies {
-        step.native_since((8, 0))?;
+        step.emulated_since((8, 0))?;
     }
     if format == TF32 {
-        step.native_since((9, 0))?;
+        step.emulated_since((9, 0))?;
     }
     let is_sound = numbers.len() == to.count as usize
         && (to_whole.is_none() || to == from)
@@ -179,7 +179,10 @@ fn between_floats(
     let convert = |number: Value| {
         let number = to_whole.map_or(number, |direction| direction.to_whole(builder, number));
         let number = if format == F64 { as_double(builder, number) } else { number };
-        let bits = format.narrow(builder, number, rounding);
+        let mut bits = format.narrow(builder, number, rounding);
+        if from.format == F64 && format.bits() == 16 {
+            bits = builder.select(is_nan(builder, number), shorten_nan(builder, number, format), bits);
+        }
         let bits = if saturates { format.saturate(builder, bits) } else { bits };
         if rectifies { format.rectify(builder, bits) } else { bits }
     };
@@ -189,6 +192,15 @@ fn between_floats(
     }
     let word = builder.shl(builder.resize(results[0], 32), Value::u32(F32.fraction - TF32.fraction));
     step.write(destination, PtxType::U32, word)
+}
+
+/// A `double` that is NaN keeps its sign and the start of its fraction.
+fn shorten_nan(builder: &Builder, double: Value, format: Format) -> Value {
+    let bits = builder.reinterpret(double, Type::int(64));
+    let from = |bit: u32| builder.resize(builder.lshr(bits, Value::u64(bit.into())), format.bits());
+    let sign = builder.and(from(64 - format.bits()), format.sign());
+    let quiet = builder.lshr(format.least_normal(), sign.ty().constant(1));
+    builder.or(builder.or(sign, quiet), builder.and(from(F64.fraction - format.fraction), format.nan()))
 }
 
 /// A tie rounds away from zero. The chip does this with integers, so a NaN only loses its last bits.

@@ -13,8 +13,9 @@ struct Arithmetic<'a> {
     builder: &'a Builder,
     name: &'a str,
     format: Format,
-    /// Without one, the chip's assembler may fuse a product with a sum.
     direction: Option<Direction>,
+    /// An `asm` statement's file may have been compiled not to fuse, and nothing in the statement says so.
+    is_in_module: bool,
     flushes: bool,
     is_approximate: bool,
     /// `.NaN` on `min` and `max`, and their `.abs` and `.xorsign`.
@@ -34,6 +35,7 @@ pub fn translate(step: &Step, operands: &[Operand]) -> Result {
         name,
         format,
         direction: step.take_with(|each| Direction::from_name(each).filter(|_| rounds)),
+        is_in_module: step.is_in_module,
         is_approximate: step.take("approx"),
         flushes: (format != F64 || matches!(name, "rcp" | "rsqrt")) && step.take("ftz"),
         keeps_nan: selects && step.take("NaN"),
@@ -46,9 +48,9 @@ pub fn translate(step: &Step, operands: &[Operand]) -> Result {
     let (saturates, rectifies) = (adds && step.take("sat"), name == "fma" && step.take("relu"));
     _ = name == "div" && step.take("full");
     match (sources.len(), arithmetic.direction) {
-        (3, _) if selects => step.native_since((10, 0))?,
-        _ if arithmetic.keeps_nan || arithmetic.mixes_signs || rectifies => step.native_since((8, 0))?,
-        (_, Some(Direction::Zero | Direction::Down | Direction::Up)) => step.native_since((7, 0))?,
+        (3, _) if selects => step.emulated_since((10, 0))?,
+        _ if arithmetic.keeps_nan || arithmetic.mixes_signs || rectifies => step.emulated_since((8, 0))?,
+        (_, Some(Direction::Zero | Direction::Down | Direction::Up)) => step.emulated_since((7, 0))?,
         _ => {}
     }
 
@@ -123,10 +125,14 @@ impl Arithmetic<'_> {
 
     fn round(&self, operation: Operation) -> Value {
         let direction = self.direction.unwrap_or(Direction::Nearest);
-        // A float has enough digits for any other result to be rounded again to a bfloat16.
-        if direction == Direction::Nearest
-            && !matches!((self.format, operation), (BF16, Operation::Fused(..)))
-        {
+        // A float has enough digits for any other result to be rounded again to a bfloat16. And a half's own
+        // rounding would make a normal number of some results that are to be flushed.
+        let is_emulated = match (self.format, operation) {
+            (BF16, Operation::Fused(..)) => true,
+            (F16, Operation::Product(..) | Operation::Fused(..)) => self.flushes,
+            _ => false,
+        };
+        if direction == Direction::Nearest && !is_emulated {
             return self.bits(self.fusable(operation.nearest(self.builder)));
         }
         operation.round(
@@ -136,7 +142,11 @@ impl Arithmetic<'_> {
         )
     }
 
+    /// The chip's assembler fuses a product with a sum if neither names a rounding.
     fn fusable(&self, result: Value) -> Value {
+        if self.is_in_module && self.direction.is_none() && result.is_instruction() {
+            result.allow_contraction();
+        }
         result
     }
 

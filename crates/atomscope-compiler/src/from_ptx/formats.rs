@@ -258,9 +258,9 @@ impl Floats {
         let ty = step.take_with(Self::from_name).ok_or(Unknown)?;
         match (ty.format, ty.count) {
             (F32 | F64, 1) => {}
-            (F32, _) => step.native_since((10, 0))?,
-            (F16, _) => step.native_since((7, 0))?,
-            (BF16, _) => step.native_since((8, 0))?,
+            (F32, _) => step.emulated_since((10, 0))?,
+            (F16, _) => step.emulated_since((7, 0))?,
+            (BF16, _) => step.emulated_since((8, 0))?,
             _ => return Err(Unknown),
         }
         Ok(ty)

@@ -203,7 +203,7 @@ fn find_highest_bit(step: &Step, ty: PtxType, value: Value) -> Value {
 /// `fns`: the place of the set bit that is number `count` from `start` on, downwards if `count` is negative, or all
 /// ones if there is none. With a count of 0, only `start` itself will do.
 fn find_set_bit(step: &Step, mask: Value, start: Value, count: Value) -> Result<Value> {
-    step.native_since((7, 0))?;
+    step.emulated_since((7, 0))?;
     let (builder, number) = (step.builder, Value::u32);
     let call = |name, arguments: &[Value]| builder.intrinsic(name, &[mask.ty()], arguments);
     let goes_down = builder.compare(IntTest::LLVMIntSLT, count, number(0));

@@ -7,7 +7,7 @@ use super::memory::{Window, pointer, shared_address, shared_pointer};
 use super::parse::Operand;
 use super::registers::PtxType;
 use super::translate::Step;
-use super::{Result, Unknown};
+use super::{Result, Unknown, packed};
 use crate::ir::{Type, Value};
 use crate::matrix;
 
@@ -15,11 +15,13 @@ const WORD: PtxType = PtxType::bits(32);
 
 pub fn translate(step: &Step, operands: &[Operand]) -> Result {
     let (builder, window) = (step.builder, Window::take(step));
-    let modifiers = std::iter::from_fn(|| step.take_with(Some));
-    let name = std::iter::once(step.name).chain(modifiers).collect::<Vec<_>>().join(".");
-    let instruction = Instruction::named(&name).ok_or(Unknown)?;
+    // Only doubles have a rounding, and this is the one that they have by default.
+    step.take("rn");
+    let instruction = Instruction::named(&whole_name(step)).ok_or(Unknown)?;
     let ((results, counts), mut operands) = (instruction.registers(), operands.iter());
-    let to = if results > 0 { registers(operands.next(), results)? } else { &[] };
+    let words = if instruction.has_doubles() { 2 } else { 1 };
+    let ty = PtxType::bits(32 * words as u32);
+    let to = if results > 0 { registers(operands.next(), results / words)? } else { &[] };
 
     let mut arguments = Vec::new();
     if let Some(tile) = instruction.tile() {
@@ -32,8 +34,8 @@ pub fn translate(step: &Step, operands: &[Operand]) -> Result {
         arguments.push(address);
     }
     for count in counts {
-        for register in registers(operands.next(), count)? {
-            arguments.push(step.read(register, WORD)?);
+        for register in registers(operands.next(), count / words)? {
+            arguments.extend(packed::split(builder, step.read(register, ty)?, words as u32));
         }
     }
     if let Some((tile, (element, per_line))) = instruction.tile().and_then(|tile| Some((tile, tile.strided?)))
@@ -45,11 +47,19 @@ pub fn translate(step: &Step, operands: &[Operand]) -> Result {
         return Err(Unknown);
     }
     let results = matrix::emit(builder, step.target, instruction, &arguments);
-    to.iter().zip(results).try_for_each(|(register, value)| step.write(register, WORD, value))
+    to.iter()
+        .zip(results.chunks(words))
+        .try_for_each(|(register, parts)| step.write(register, ty, packed::join(builder, parts)))
+}
+
+/// Takes all the modifiers that are left.
+pub fn whole_name(step: &Step) -> String {
+    let modifiers = std::iter::from_fn(|| step.take_with(Some));
+    std::iter::once(step.name).chain(modifiers).collect::<Vec<_>>().join(".")
 }
 
 /// A single one needs no braces.
-fn registers(operand: Option<&Operand>, count: usize) -> Result<&[Operand]> {
+pub fn registers(operand: Option<&Operand>, count: usize) -> Result<&[Operand]> {
     let all = match operand.ok_or(Unknown)? {
         Operand::Vector(all) => all,
         single => std::slice::from_ref(single),

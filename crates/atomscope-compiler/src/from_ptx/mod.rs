@@ -26,6 +26,7 @@ mod spaces;
 mod syntax;
 mod translate;
 mod walk;
+mod warpgroup;
 mod wave;
 mod words;
 

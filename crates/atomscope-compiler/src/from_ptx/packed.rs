@@ -46,7 +46,7 @@ pub fn on_halves(step: &Step, sign: &str, operands: &[Operand]) -> Result {
 /// `dp4a` multiplies bytes by bytes, and `dp2a` halves by two of the bytes. `left` is the type of `a`.
 pub fn dot_product(step: &Step, left: PtxType, [a, b, c]: [Value; 3]) -> Result<Value> {
     let (builder, right) = (step.builder, step.take_type()?);
-    step.native_since((7, 0))?;
+    step.emulated_since((7, 0))?;
     let (count, skipped) = match step.name {
         "dp4a" => (4, 0),
         _ => (2, if step.take_any(&["lo", "hi"]).ok_or(Unknown)? == "hi" { 2 } else { 0 }),
@@ -59,7 +59,7 @@ pub fn dot_product(step: &Step, left: PtxType, [a, b, c]: [Value; 3]) -> Result<
 /// `cvt.pack`, which saturates two words to narrow fields, and fills the rest of the result from a third.
 pub fn pack(step: &Step, operands: &[Operand]) -> Result {
     let builder = step.builder;
-    step.native_since((7, 2))?;
+    step.emulated_since((7, 2))?;
     let name = step.take_any(&["u16", "s16", "u8", "s8", "u4", "s4", "u2", "s2"]).ok_or(Unknown)?;
     let kind = if name.starts_with('s') { Kind::Signed } else { Kind::Unsigned };
     let field = PtxType { kind, bits: name[1..].parse().or(Err(Unknown))? };

@@ -27,6 +27,8 @@ pub struct Step<'a> {
     pub name: &'a str,
     /// It has `.global`, which is otherwise the same as no state space.
     pub names_global: bool,
+    /// Otherwise it is in an `asm` statement.
+    pub is_in_module: bool,
     /// Those not yet understood. One that stays makes the instruction unknown, so none is ever ignored.
     modifiers: RefCell<Vec<&'a str>>,
 }
@@ -35,7 +37,16 @@ impl<'a> Step<'a> {
     pub fn new(translator: &'a Translator, name: &'a str, modifiers: Vec<&'a str>) -> Self {
         let Translator { builder, registers, is_native, target, .. } = translator;
         let (target, names_global) = (*target, modifiers.contains(&"global"));
-        Self { builder, registers, is_native, target, name, names_global, modifiers: modifiers.into() }
+        Self {
+            builder,
+            registers,
+            is_native,
+            target,
+            name,
+            names_global,
+            is_in_module: translator.end.is_some(),
+            modifiers: modifiers.into(),
+        }
     }
 
     pub fn translate(&self, operands: &[Operand]) -> Result {
@@ -56,6 +67,7 @@ impl<'a> Step<'a> {
             }
             "isspacep" | "createpolicy" | "applypriority" => spaces::translate(self, operands)?,
             "mma" | "wmma" | "ldmatrix" | "stmatrix" | "movmatrix" => matrix::translate(self, operands)?,
+            "wgmma" => super::warpgroup::translate(self, operands)?,
             "redux" => matrix::reduce(self, operands)?,
             "cvt" => conversions::translate(self, operands)?,
             "setp" | "set" | "slct" | "testp" => comparisons::translate(self, operands)?,
@@ -123,6 +135,15 @@ impl<'a> Step<'a> {
     pub fn native_since(&self, version: (u32, u32)) -> Result {
         self.is_native.set(true);
         (self.target.spec().takes_inline_ptx && self.target.version() >= version).then_some(()).ok_or(Unknown)
+    }
+
+    /// The same for an instruction whose translation would be right on a GPU too, only slower. A module has no other.
+    pub fn emulated_since(&self, version: (u32, u32)) -> Result {
+        if self.is_in_module {
+            (self.target.version() >= version).then_some(()).ok_or(Unknown)
+        } else {
+            self.native_since(version)
+        }
     }
 
     /// Calls a marker of `markers.h`.

@@ -133,6 +133,10 @@ impl Value {
         llvm!(LLVMGetFastMathFlags(self.0)) & llvm_sys::LLVMFastMathAllowContract != 0
     }
 
+    pub fn allow_contraction(self) {
+        llvm!(LLVMSetFastMathFlags(self.0, llvm_sys::LLVMFastMathAllowContract));
+    }
+
     /// The indices of an `extractvalue` or `insertvalue`.
     pub fn field_path(self) -> Vec<u32> {
         llvm!(std::slice::from_raw_parts(LLVMGetIndices(self.0), LLVMGetNumIndices(self.0) as usize)).to_vec()

@@ -13,44 +13,14 @@ use atomscope_image::matrix::{Exchange, Instruction, LANES, Product, Tile};
 use atomscope_image::{Manner, SiteKind, WaveOp};
 
 use super::Call;
+use super::exchange::{self, get, put};
 use crate::analysis::flow::{is_pure, predecessors};
 use crate::analysis::pointers::{Access, accesses, space_of};
 use crate::form::{Marker, Query, WaveCall};
 use crate::ir::{Block, Builder, Module, Opcode, Type, Value};
 use crate::sites::Sites;
 
-/// These stand for accesses to the lane's [`Exchange`], which must not be checked. Each takes an offset into it first.
-const PUT: &str = "cpu.matrix.put.";
-const GET: &str = "cpu.matrix.get";
-const ADDRESS: &str = "cpu.matrix.address";
-
 const REGISTERS: usize = offset_of!(Exchange, registers);
-
-pub fn put(builder: &Builder, offset: usize, value: Value) {
-    let name = format!("{PUT}{}", value.ty().int_bits().unwrap_or_default());
-    builder.call_named(Type::void(), &name, &[Value::u64(offset as u64), value]);
-}
-
-pub fn get(builder: &Builder, offset: usize) -> Value {
-    builder.call_named(Type::int(32), GET, &[Value::u64(offset as u64)])
-}
-
-/// A register on its way to or from the runtime.
-pub struct Transfer {
-    /// How far it lies from the first.
-    pub offset: usize,
-    /// `None` for a result.
-    pub given: Option<Value>,
-}
-
-impl Transfer {
-    pub fn of(call: Value) -> Option<Self> {
-        let is_given = call.calls(PUT);
-        let offset = (is_given || call.calls(GET)).then(|| call.operand(0).as_int())?? as usize;
-        let is_register = (REGISTERS..offset_of!(Exchange, origins)).contains(&offset);
-        is_register.then(|| Self { offset: offset - REGISTERS, given: is_given.then(|| call.operand(1)) })
-    }
-}
 
 pub fn expand(module: Module, checked: bool, sites: &mut Sites) {
     let calls = Call::all_in(module);
@@ -63,6 +33,7 @@ pub fn expand(module: Module, checked: bool, sites: &mut Sites) {
     for (call, needs_meeting) in calls.into_iter().zip(needs_meeting) {
         expand_call(call, needs_meeting, checked, sites);
     }
+    super::warpgroup::expand(module, checked, sites);
 }
 
 fn expand_call(call: Call, needs_meeting: bool, checked: bool, sites: &mut Sites) {
@@ -101,7 +72,7 @@ fn expand_call(call: Call, needs_meeting: bool, checked: bool, sites: &mut Sites
         .into_iter()
         .enumerate()
         .for_each(|(index, value)| put(builder, REGISTERS + 4 * index, value));
-    wave_call(builder.call_named(Type::int(64), ADDRESS, &[]));
+    wave_call(exchange::address(builder));
     let take = |count| (0..count).map(|index| get(builder, REGISTERS + 4 * index)).collect::<Vec<_>>();
 
     if let Some(tile) = tile.filter(|_| instruction.stores()) {
@@ -159,22 +130,6 @@ fn store(call: Value, tile: Tile, place: &[Value], registers: &[Value]) {
             _ = builder.store(stored, address).aligned(tile.piece_bytes as u32).located_at(call)
         };
         has_one.map_or_else(|| write(builder), |has_one| builder.when(has_one, write));
-    }
-}
-
-/// Gives a function one [`Exchange`] for all its instructions.
-pub fn place_exchange(function: Value) {
-    let mut slot = None;
-    for call in function.instructions().into_iter().filter(|each| each.calls("cpu.matrix.")) {
-        let builder = &Builder::before(call);
-        let words = Type::int(64).array((size_of::<Exchange>() / size_of::<u64>()) as u64);
-        let exchange = *slot.get_or_insert_with(|| builder.slot(words));
-        let field = |offset| builder.index(Type::int(8), exchange, &[offset]);
-        call.replace_with(match call.arguments()[..] {
-            [offset, value] => builder.store(builder.freeze(value), field(offset)),
-            [offset] => builder.load(call.ty(), field(offset)),
-            _ => builder.address(exchange),
-        });
     }
 }
 

@@ -4,7 +4,9 @@
 //! memory, then the stride if it is `wmma`'s, and then 32-bit registers. It returns a structure of such registers.
 
 pub mod cpu;
+pub mod exchange;
 pub mod ptx;
+pub mod warpgroup;
 pub mod wmma;
 
 use atomscope_atomics::{Target, Vendor};

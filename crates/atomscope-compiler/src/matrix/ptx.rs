@@ -16,6 +16,9 @@ pub fn lower(module: Module) -> (u32, u32) {
 
 fn lower_call(call: Call) {
     let (builder, instruction) = (&Builder::before(call.call), call.instruction);
+    if instruction.has_doubles() {
+        return lower_doubles(builder, call);
+    }
     let ((mut place, operands), results) = (call.arguments(), instruction.registers().0);
     // The assembler loads from shared memory far faster if it is told so.
     let space = match (instruction, place.first().map(|&pointer| space_of(pointer))) {
@@ -51,4 +54,35 @@ fn lower_call(call: Call) {
     assembly.add_attribute("convergent");
     let result = |index| if results == 1 { assembly } else { builder.extract(assembly, index) };
     call.replace_with(&(0..results as u32).map(result).collect::<Vec<Value>>());
+}
+
+/// An `mma` in whose text each register has two words.
+fn lower_doubles(builder: &Builder, call: Call) {
+    let (long, (_, operands), (results, counts)) =
+        (Type::int(64), call.arguments(), call.instruction.registers());
+    let mut numbers = (0..).map(|number| format!("${number}"));
+    let list =
+        |words: usize| format!("{{{}}}", numbers.by_ref().take(words / 2).collect::<Vec<_>>().join(", "));
+    let lists: Vec<String> = std::iter::once(results).chain(counts).map(list).collect();
+    let text = format!("{} {};", call.instruction.name(), lists.join(", "));
+
+    let join = |words: &[Value]| {
+        builder.or(builder.resize(words[0], 64), builder.shl(builder.resize(words[1], 64), Value::u64(32)))
+    };
+    let arguments: Vec<Value> = operands.concat().chunks(2).map(join).collect();
+    let constraints = [vec!["=l"; results / 2], vec!["l"; arguments.len()]].concat();
+    let assembly = builder.assembly_on_registers(
+        Type::structure(&vec![long; results / 2]),
+        &text,
+        &constraints,
+        &arguments,
+    );
+    assembly.add_attribute("convergent");
+    let word = |index: u32| {
+        builder.resize(
+            builder.lshr(builder.extract(assembly, index / 2), Value::u64((index % 2 * 32).into())),
+            32,
+        )
+    };
+    call.replace_with(&(0..results as u32).map(word).collect::<Vec<Value>>());
 }

@@ -1,7 +1,7 @@
 //! Reads the markers of `mma.h`.
 
 use atomscope_atomics::Target;
-use atomscope_image::matrix::{Element, Fragment, Instruction, Product, Role, Shape};
+use atomscope_image::matrix::{Element, Fragment, Instruction, Product, Role, Shape, Unit};
 
 use crate::ir::{Builder, Module, Value};
 
@@ -19,7 +19,7 @@ pub fn read_markers(module: Module, target: Target) {
         let product = || {
             let (d, a, b, c) = (fragment(d)?, fragment(a)?, fragment(b)?, fragment(c)?);
             Some(Instruction::Multiply(Product {
-                is_wmma: true,
+                unit: Unit::Wmma,
                 d,
                 a,
                 b,

@@ -171,7 +171,7 @@ fn wave(builder: &Builder, call: WaveCall, site: &Site) -> Value {
             result.add_attribute("convergent");
             result
         }
-        WaveOp::Matrix => unreachable!("only CPU code has it"),
+        WaveOp::Matrix | WaveOp::Warpgroup => unreachable!("only CPU code has it"),
         WaveOp::Ballot => nvvm("vote.ballot.sync", &[mask, builder.nonzero(call.value)]),
         WaveOp::Match if is_narrow => nvvm("match.any.sync.i32", &[mask, builder.resize(call.value, 32)]),
         WaveOp::Match => nvvm("match.any.sync.i64", &[mask, call.value]),

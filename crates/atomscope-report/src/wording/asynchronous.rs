@@ -26,6 +26,7 @@ fn copy_wait(words: &Vocabulary, manner: Manner, writes: bool, space: Space) -> 
         (Manner::BulkCopy | Manner::AsyncStore, ..) => {
             "its mbarrier, whose phase must expect all of its bytes"
         }
+        (Manner::MatrixRead, ..) => "`wgmma.wait_group` after its `commit_group`",
         _ => words.copy_wait,
     }
 }
@@ -41,9 +42,17 @@ impl Writer<'_> {
         };
         if race.cause == Cause::MissingProxyFence {
             let space = if race.space == Space::Shared { "shared::cta" } else { "global" };
+            let (what, it) = match race.later.site.manner {
+                Manner::MatrixRead => ("`wgmma` reads", "`wgmma`"),
+                _ => ("a bulk copy goes", "copy"),
+            };
             return Some((
-                "a bulk copy goes through the async proxy, which no barrier or ordinary fence makes see an ordinary write".into(),
-                format!("put `fence.proxy.async.{space}` after the write at {at_earlier}, before the barrier that leads to the copy at {at_later}"),
+                format!(
+                    "{what} through the async proxy, which no barrier or ordinary fence makes see an ordinary write"
+                ),
+                format!(
+                    "put `fence.proxy.async.{space}` after the write at {at_earlier}, before the barrier that leads to the {it} at {at_later}"
+                ),
             ));
         }
         let is_unawaited_store = race.earlier.site.manner == Manner::BulkCopy
@@ -79,6 +88,11 @@ impl Writer<'_> {
         // The data moves as the copy is issued, so the run's order says little of what was meant.
         let (at_copy, at_other) = (self.at(&copy.site), self.at(&other.site));
         let wait = copy_wait(words, copy.site.manner, copy.writes, race.space);
+        if let Some([reads, write]) =
+            [[copy, other], [other, copy]].into_iter().find(|[it, _]| it.site.manner == Manner::MatrixRead)
+        {
+            return Some(self.of_product(reads, write, &barrier));
+        }
         let is_private_wait = copy.site.manner == Manner::OwnCopy && copy.site.item != other.site.item;
         let then = if is_private_wait { format!(", and then pass {barrier}") } else { String::new() };
         let reason = match is_private_wait {
@@ -111,6 +125,29 @@ impl Writer<'_> {
             ),
         };
         Some((reason, help))
+    }
+
+    /// For what a `wgmma` reads, and a write to it.
+    fn of_product(self, reads: &RacedAccess, write: &RacedAccess, barrier: &str) -> (String, String) {
+        let wait_for =
+            |access: &RacedAccess| copy_wait(self.words, access.site.manner, access.writes, self.race.space);
+        let (at_reads, at_write) = (self.at(&reads.site), self.at(&write.site));
+        let before = match write.site.manner {
+            Manner::Ordinary => format!("put `fence.proxy.async` and {barrier} after it"),
+            Manner::OwnCopy => format!(
+                "wait for it with {}, and then pass `fence.proxy.async` and {barrier}",
+                wait_for(write)
+            ),
+            _ => format!("wait for it with {}", wait_for(write)),
+        };
+        (
+            "`wgmma` reads shared memory from its issue until it is waited for, and a barrier does not end that".into(),
+            format!(
+                "if the write at {at_write} should follow the `wgmma` at {at_reads}, wait for that first with {}, and then pass \
+                 {barrier} or arrive at an mbarrier; if the write should come before, {before}",
+                wait_for(reads)
+            ),
+        )
     }
 
     /// For two accesses of work-items that a barrier could order.

@@ -46,6 +46,16 @@ pub(super) fn divergence(words: &Vocabulary, how: Divergence, waiting: &[Waiting
                 "give every lane the address of the whole matrix: index it by the {wave}, not by the {item}"
             ),
         ),
+        Divergence::PartOfWarpgroup => (
+            "only a part of a warpgroup reaches a `wgmma`".into(),
+            format!("make all its 128 {item}s reach the same one: a warpgroup starts at a multiple of 128"),
+        ),
+        Divergence::DescriptorsDiffer => (
+            format!("the {item}s of a warpgroup give a `wgmma` different descriptors or scales"),
+            format!(
+                "describe the whole matrix to every {item}: index it by the warpgroup, not by the {wave}"
+            ),
+        ),
         Divergence::LeftOutOfMask => (
             format!("a lane makes a {wave} call whose mask leaves it out"),
             "name every lane that makes the call in its mask, or keep the others from making it".into(),

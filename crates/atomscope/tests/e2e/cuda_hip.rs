@@ -183,15 +183,15 @@ fn the_checker_sees_the_accesses_orders_and_scopes_of_inline_ptx() {
 #[test]
 fn assembly_that_is_not_translated_is_refused_by_name() {
     let source = r#"
-        __global__ void rounds(float *x) { asm("{ mov.f32 %0, 1.0; mul.rz.f32 %0, %0, %0; }" : "=f"(*x)); }
+        __global__ void video(int *x) { asm("{ mov.u32 %0, 1; vmax4.u32.u32.u32 %0, %0, %0, %0; }" : "=r"(*x)); }
         __global__ void carries(int *x) {
             asm("add.cc.u32 %0, %0, 1;" : "+r"(x[0]));
             asm("addc.u32 %0, %0, 0;" : "+r"(x[1]));
         }
-        int main(int count, char **) { count > 1 ? carries<<<1, 1>>>(nullptr) : rounds<<<1, 1>>>(nullptr); }
+        int main(int count, char **) { count > 1 ? carries<<<1, 1>>>(nullptr) : video<<<1, 1>>>(nullptr); }
     "#;
     let program = Program::text("left.cu", source);
-    program.check().exits(COULD_NOT).says("left.cu:2:").says("inline assembly (`mul.rz.f32`)");
+    program.check().exits(COULD_NOT).says("left.cu:2:").says("inline assembly (`vmax4.u32.u32.u32`)");
     program.args(["carries"]).check().exits(COULD_NOT).says("left.cu:4:");
 }
 

@@ -60,7 +60,7 @@ fn each_fault_is_found_at_the_users_line() {
 fn what_atomscope_or_the_target_lacks_is_refused_by_name() {
     let refuses = |program: Program, words| _ = program.check().exits(COULD_NOT).says(words);
     refuses(kernel("doubles"), "`load_matrix_sync` with this shape and type is not supported");
-    refuses(kernel("small_floats"), "mma.sync.aligned.m16n8k32.row.col.f32.e4m3.e4m3.f32");
+    refuses(kernel("small_integers"), "mma.sync.aligned.m16n8k64.row.col.s32.s4.s4.s32");
     let on_ampere = |name| kernel(name).flags(["--target", "sm_80"]);
     refuses(on_ampere("stored_rows<8>"), "`stmatrix.sync.aligned.m8n8.x1.b16` (from sm_90 on) on sm_80");
     on_ampere("rows").check().clean();

@@ -10,9 +10,11 @@ fn matches_nvcc(name: &str) {
     let builds = fs::read_to_string(path("values/builds.txt")).unwrap();
     let build = builds.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' ')).unwrap();
     let (source, flags) = build.split_once(' ').unwrap_or((build, ""));
-    let program = Program::file(&format!("values/{source}")).flags(flags.split_whitespace());
+    let program = || Program::file(&format!("values/{source}")).flags(flags.split_whitespace());
+    // A GPU does not get `wgmma`.
+    let unchecked = if name == "warpgroups" { program().flags(["--backend", "cpu"]) } else { program() };
     let expected = fs::read_to_string(path(&format!("values/nvcc/{name}.txt"))).unwrap();
-    for outcome in [program.run().exits(0), program.check().clean()] {
+    for outcome in [unchecked.run().exits(0), program().check().clean()] {
         similar_asserts::assert_eq!(nvcc: expected, atomscope: outcome.stdout);
     }
 }
@@ -27,7 +29,7 @@ macro_rules! builds {
 }
 
 builds! {
-    half bfloat16 integers floats doubles waves assembly matrices copies words
+    half bfloat16 integers floats doubles waves assembly matrices copies words instructions warpgroups
     floats_ftz floats_unfused floats_fast half_fast bfloat16_fast assembly_ftz
 }
 

@@ -7,44 +7,13 @@
 #include <random>
 #include <string>
 
+#include "elements.h"
 #include "rows.h"
 
 using namespace nvcuda::wmma;
 
 // A lane has 8 registers each of A, B and C, and gives 12 words.
 constexpr int cases = 24, inputs = 24, outputs = 12, tile_words = 32 * outputs;
-
-// A format with no exponent is an integer. tf32 is given as any float, whose last bits the chip ignores.
-struct Format {
-    int width, fraction, exponent;
-};
-constexpr Format f16{16, 10, 5}, bf16{16, 7, 8}, f32{32, 23, 8}, tf32 = f32, s8{8, 0, 0}, u8 = s8, s32{32, 0, 0};
-
-unsigned element(std::mt19937 &random, Format format, int kind, bool is_sum) {
-    const unsigned bits = random(), choice = random(), mask = ~0u >> (32 - format.width);
-    // Sums near the limits saturate or wrap.
-    if (!format.exponent) return (is_sum && kind % 2 ? 0x80000000 + int(bits) / 65536 : bits) & mask;
-    const int top = (1 << format.exponent) - 1, one = top / 2, step = choice >> 8;
-    auto number = [&](int exponent, unsigned fraction) {
-        return (choice & 1) << (format.width - 1) | exponent << format.fraction | (fraction & ((1 << format.fraction) - 1));
-    };
-    switch (kind % 12) {
-    case 0: return number(one - 1 + step % 3, bits);
-    case 1: return number(one - 8 + step % 12, bits);
-    // Few bits, so that sums cancel and tie.
-    case 2: return number(one - 6 + step % 8, bits << (format.fraction - 1));
-    case 3: return step % 4 ? number(0, 0) : number(one - 14 + step / 4 % 20, bits);
-    // Products at and below the least normal number, the second time with nothing to add them to.
-    case 4: return is_sum ? number(step % 3, bits) * (kind < 12) : number(one / 2 - 6 + step % (kind < 12 ? 8 : 3), bits);
-    case 5: return number(is_sum ? top - 1 - step % 3 : one + one / 2 - 2 + step % 3, bits);
-    case 6: return step % 40 ? number(one, bits) : number(step / 40 % 3 ? top : 0, step / 120 % 3 ? 0 : bits >> step % 32);
-    case 7: return step % 16 ? number(0, 0) | 1u << (format.width - 1) * is_sum : number(0, bits);
-    case 8: return is_sum ? number(0, step % 2 * bits) : number(step % 8 ? 0 : one + step / 8 % 4, bits >> step % 9);
-    case 9: return number(is_sum ? one + 10 : one - 3 + step % 3, bits);
-    case 10: return number(one, ~(bits & 3)) & mask >> 1;
-    default: return bits & mask;
-    }
-}
 
 using Instruction = void(const unsigned *given, unsigned *tile, unsigned *taken);
 
@@ -132,8 +101,26 @@ MMA("m16n8k8.row.col", f32, bf16, bf16, f32, 4, 2, 1, 4) MMA("m16n8k16.row.col",
 MMA("m16n8k4.row.col", f32, tf32, tf32, f32, 4, 2, 1, 4) MMA("m16n8k8.row.col", f32, tf32, tf32, f32, 4, 4, 2, 4)
 QUADS("row.col") QUADS("col.row") MMA("m8n8k4.row.row", f32, f16, f16, f16, 8, 2, 2, 4)
 INTEGERS("m8n8k16", 2, 1, 1) INTEGERS("m16n8k16", 4, 2, 1) INTEGERS("m16n8k32", 4, 4, 2)
+MMA("m16n8k32.row.col", f32, e4m3, e4m3, f32, 4, 4, 2, 4) MMA("m16n8k32.row.col", f32, e5m2, e4m3, f32, 4, 4, 2, 4)
+MMA("m16n8k32.row.col", f16, e4m3, e5m2, f16, 2, 4, 2, 2) MMA("m16n8k16.row.col", f32, e5m2, e5m2, f32, 4, 2, 1, 4)
+MMA("m16n8k16.row.col", f16, e4m3, e4m3, f16, 2, 2, 1, 2)
 REDUX("add.s32") REDUX("min.s32") REDUX("max.s32") REDUX("min.u32") REDUX("max.u32") REDUX("and.b32") REDUX("or.b32") REDUX("xor.b32")
 PTX("cvt.rna.tf32.f32", "%0, %8", false, f32)
+
+// Each double is made of a float and of further bits, so that no product is exact.
+#define DOUBLES(name, shape, operands)                                                                            \
+    __device__ void name(const unsigned *given, unsigned *, unsigned *taken) {                                    \
+        double d[4] = {}, x[16];                                                                                  \
+        for (int at = 0; at < 16; ++at) x[at] = __uint_as_float(given[at + 8]) * (1 + given[at] * 0x1p-40);       \
+        asm volatile("mma.sync.aligned." shape ".row.col.f64.f64.f64.f64 " operands ";" : FOUR("+d", d)           \
+                     : FOUR("d", x), FOUR("d", x + 4), FOUR("d", x + 8), FOUR("d", x + 12));                      \
+        for (double &sum : d) sum = sum == sum ? sum : 7;                                                         \
+        memcpy(taken, d, sizeof d);                                                                               \
+    }                                                                                                             \
+    Listed listed_##name([] { row("mma." shape ".f64", apply<name, false>, f32, f32); });
+DOUBLES(doubles_8x4, "m8n8k4", D2 ", {%4}, {%12}, {%16,%17}")
+DOUBLES(doubles_16x4, "m16n8k4", D4 ", {%4,%5}, {%12}, {%16,%17,%18,%19}")
+DOUBLES(doubles_16x16, "m16n8k16", D4 ", {%4,%5,%6,%7,%8,%9,%10,%11}, {%12,%13,%14,%15}, {%16,%17,%18,%19}")
 
 template <class Fragment> __device__ Fragment from(const unsigned *words) {
     Fragment fragment;

@@ -35,7 +35,10 @@ pub fn can_serve(kernel: Value, sites: &Sites) -> bool {
     let mut seen = HashSet::new();
     calls_in(kernel).all(|call| {
         seen.insert(call.site)
-            && !matches!(op_of(call.site, sites), Some(WaveOp::NamedBarrier | WaveOp::Matrix))
+            && !matches!(
+                op_of(call.site, sites),
+                Some(WaveOp::NamedBarrier | WaveOp::Matrix | WaveOp::Warpgroup)
+            )
     })
 }
 

@@ -1,18 +1,12 @@
 //! The runtime passes taints through a matrix instruction beside its registers.
 
-use std::mem::offset_of;
-
-use atomscope_image::matrix::Exchange;
-
 use super::{Taint, Taints};
 use crate::ir::{Builder, Value};
-use crate::matrix::cpu::{Transfer, get, put};
+use crate::matrix::exchange::{Transfer, get, put};
 
 impl Taints {
-    pub(super) fn transfer(&mut self, call: Value, Transfer { offset, given }: Transfer) {
+    pub(super) fn transfer(&mut self, call: Value, Transfer { undefined: bits, origin, given }: Transfer) {
         let builder = &Builder::before(call);
-        let (bits, origin) =
-            (offset_of!(Exchange, undefined) + offset, offset_of!(Exchange, origins) + offset);
         match given.map(|value| self.get(value)) {
             Some(taint) => {
                 put(builder, bits, taint.bits);

@@ -25,7 +25,7 @@ use crate::analysis::flow::is_pure;
 use crate::analysis::seeds::Guesses;
 use crate::form::Marker;
 use crate::ir::{Builder, Module, Opcode, Type, Value};
-use crate::matrix::cpu::Transfer;
+use crate::matrix::exchange::Transfer;
 use crate::sites::Sites;
 use crate::unwritten::Mark;
 

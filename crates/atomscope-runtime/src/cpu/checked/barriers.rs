@@ -11,12 +11,13 @@ use atomscope_report::{Gap, Kind, session};
 
 use super::fast_path::MachineHandle;
 use super::group_state::GroupState;
-use super::hooks::scope_numbered;
+use super::hooks::{HookContext, scope_numbered};
 use super::machine::Machine;
 use super::scheduler::{StepAhead, Who};
 use super::{bare_barriers, cluster, copies, named_barriers};
 use crate::Error;
 use crate::cpu::group::{ClusterMeeting, NamedArrival, Observer, Probe, Runner};
+use crate::cpu::matrix::warpgroup::WarpgroupProduct;
 
 /// It holds a pointer, because the hooks borrow the same state between its calls.
 pub struct BarrierObserver {
@@ -83,10 +84,15 @@ impl BarrierObserver {
     /// Reports a group whose masked wave calls or named barriers can never fill.
     pub fn deadlocked(&mut self, runner: &Runner) {
         self.if_checked(|machine, state, _| {
-            let is_at_matrix = |item: &Item| {
-                item.wait == Wait::Wave && state.launch.dispatch.wave_call(item.site).op == WaveOp::Matrix
+            let any_is_at = |op| {
+                let is_at = |item: &Item| {
+                    item.wait == Wait::Wave && state.launch.dispatch.wave_call(item.site).op == op
+                };
+                runner.waiting_items().any(is_at)
             };
-            let how = if runner.waiting_items().any(is_at_matrix) {
+            let how = if any_is_at(WaveOp::Warpgroup) {
+                Divergence::PartOfWarpgroup
+            } else if any_is_at(WaveOp::Matrix) {
                 Divergence::PartOfWaveAtMatrix
             } else if runner.waits_at_named_barrier() {
                 Divergence::NamedUnfilled
@@ -172,6 +178,13 @@ impl Observer for BarrierObserver {
     #[cold]
     fn misused_matrix(&mut self, how: Divergence, lanes: &mut dyn Iterator<Item = &Item>) {
         self.if_checked(|machine, state, _| report_divergence(machine, state, how, lanes));
+    }
+
+    fn read_factors(&mut self, item: u32, site: u32, product: &mut WarpgroupProduct) {
+        // SAFETY: the group is live, and no hook runs while the runner calls its observer.
+        let group = unsafe { &mut *self.state.cast_mut() };
+        let site = group.site(site + 1);
+        self.machine.with(|machine| HookContext { machine, group, item, site }.read_factors(product));
     }
 
     fn wave_synced(&mut self, wave: u32, lanes: u64, item: &Item) {

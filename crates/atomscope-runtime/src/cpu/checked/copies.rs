@@ -1,4 +1,5 @@
-//! A group's asynchronous copies: OpenCL's `async_work_group_copy`, `cp.async`, and bulk copies.
+//! A group's asynchronous copies: OpenCL's `async_work_group_copy`, `cp.async`, and bulk copies. What `wgmma` reads
+//! is treated as one too.
 //!
 //! A copy moves its bytes at once. The detector is told that an asynchronous actor made those accesses, and is told so
 //! again after each barrier until somebody has waited for them. So they race with whatever else touches the bytes in
@@ -19,6 +20,7 @@ use atomscope_checker::{
 };
 use atomscope_image::Manner;
 use atomscope_image::abi::CopyStep;
+use atomscope_image::warpgroup::THREADS;
 use atomscope_report::observation::{Fault, Problem};
 use atomscope_report::{Gap, session};
 use foldhash::HashMap;
@@ -44,7 +46,7 @@ pub struct CopyKinds {
 
 impl CopyKinds {
     pub fn of(has: impl Fn(Manner) -> bool) -> Self {
-        let has_bulk = has(Manner::BulkCopy) || has(Manner::AsyncStore);
+        let has_bulk = [Manner::BulkCopy, Manner::AsyncStore, Manner::MatrixRead].into_iter().any(&has);
         Self { of_group: has(Manner::Async), of_item: has(Manner::OwnCopy), has_bulk }
     }
 
@@ -68,6 +70,8 @@ pub enum Unit {
     Reads(u32),
     Writes(u32),
     Mbarrier(Address),
+    /// The commit groups of the warpgroup that starts with this work-item.
+    Products(u32),
 }
 
 /// Accesses that one work-item has issued together.
@@ -79,6 +83,8 @@ pub struct Issued {
     ticket: Option<AsyncTicket>,
     accesses: Vec<(Memory, Access, Transfer)>,
     is_awaited: bool,
+    /// Its next access has another issuer than its latest.
+    is_issued_anew: bool,
 }
 
 #[derive(Clone)]
@@ -102,10 +108,9 @@ impl Issued {
         transfer: Transfer,
         unchanged: impl Fn(Range<u64>) -> bool,
     ) {
-        if !self
-            .ticket
-            .is_some_and(|ticket| detector.extend_async(group, ticket, access, transfer, &unchanged))
-        {
+        let is_issued_anew = std::mem::take(&mut self.is_issued_anew);
+        let extends = |ticket| detector.extend_async(group, ticket, access, transfer, &unchanged);
+        if is_issued_anew || !self.ticket.is_some_and(extends) {
             let issuer = Item { group, index: self.issuer };
             self.ticket = Some(detector.issue_async(issuer, self.actor, access, transfer, &unchanged));
         }
@@ -141,6 +146,7 @@ struct ItemCopies {
     own: Queue,
     bulk_reads: Queue,
     bulk_writes: Queue,
+    products: Queue,
 }
 
 #[derive(Default)]
@@ -165,7 +171,15 @@ impl Copies {
             self.running.retain(|copy| !copy.0.borrow().is_awaited);
             self.running.reserve(self.running.len());
         }
-        let issued = Issued { site, issuer, actor, ticket: None, accesses: Vec::new(), is_awaited: false };
+        let issued = Issued {
+            site,
+            issuer,
+            actor,
+            ticket: None,
+            accesses: Vec::new(),
+            is_awaited: false,
+            is_issued_anew: false,
+        };
         let copy = Running(Rc::new(issued.into()));
         self.running.push(copy.clone());
         self.of(issuer).current = [Some(copy.clone()), Some(copy.clone())];
@@ -207,6 +221,8 @@ impl HookContext<'_> {
                 [&mut own.bulk_reads, &mut own.bulk_writes].into_iter().for_each(wait)
             }
             CopyStep::AwaitOlderBulkReads => wait(&mut own.bulk_reads),
+            CopyStep::CommitProducts => own.products.committed += 1,
+            CopyStep::AwaitOlderProducts => wait(&mut own.products),
         }
         operand
     }
@@ -250,6 +266,26 @@ impl HookContext<'_> {
         own.current = [Some(reads), Some(writes)];
     }
 
+    /// The reads of a `wgmma`, for the first work-item of its warpgroup. Any of them can wait for all the reads.
+    pub fn begin_product(&mut self) -> Running {
+        let reads = self.begin_bulk(Unit::Products(self.item));
+        let (items, copies) = (self.group.launch.dispatch.group_items, self.group.copies.get_mut());
+        if self.group.ids.is_some() {
+            (self.item..items).take(THREADS).for_each(|item| copies.of(item).products.push(&reads));
+        } else {
+            reads.finish();
+        }
+        reads
+    }
+
+    /// The accesses that follow are the work-item's share of those reads, and know only what it does.
+    pub fn join_product(&mut self, reads: &Running) {
+        let mut issued = reads.0.borrow_mut();
+        issued.issuer = self.item;
+        issued.is_issued_anew = true;
+        self.group.copies.get_mut().of(self.item).current = [Some(reads.clone()), None];
+    }
+
     /// The work-item's `cp.async` copies that it has not waited for itself.
     pub fn own_copies(&mut self) -> Vec<Running> {
         let queue = &mut self.group.copies.get_mut().of(self.item).own.copies;
@@ -277,7 +313,7 @@ pub fn issuer(sites: &Sites, access: &RacedAccess) -> Option<[u32; 3]> {
     let (actor, site) = (access.async_actor?, sites.get(access.site)?);
     let item = match site.manner {
         Manner::OwnCopy => actor.0,
-        Manner::BulkCopy | Manner::AsyncStore => site.last_issuer,
+        Manner::BulkCopy | Manner::AsyncStore | Manner::MatrixRead => site.last_issuer,
         _ => return None,
     };
     Some(unflatten(item.into(), access.command.launch?.group_size))

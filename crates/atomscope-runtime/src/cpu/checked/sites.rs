@@ -178,7 +178,7 @@ impl Sites {
                 excuse,
                 in_lockstep: site.in_lockstep || volatile && manifest.target.spec().runs_lanes_in_lockstep,
                 is_read_only: matches!(site.manner, Manner::ReadOnly | Manner::Restricted),
-                is_in_async_proxy: site.manner == Manner::BulkCopy,
+                is_in_async_proxy: matches!(site.manner, Manner::BulkCopy | Manner::MatrixRead),
                 is_reduction: manifest.target.spec().has_blind_reductions && !site.usage.used,
                 usage: checker::Usage {
                     used: site.usage.used,

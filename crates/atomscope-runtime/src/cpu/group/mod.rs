@@ -9,6 +9,7 @@ mod cluster;
 mod frames;
 mod named;
 mod probe;
+mod warpgroup;
 mod wave;
 
 use std::ffi::c_void;
@@ -29,6 +30,7 @@ pub use named::{NAMED_BARRIERS, NamedArrival};
 pub use probe::Probe;
 
 use crate::cpu::kernel::{Dispatch, unflatten};
+use crate::cpu::matrix::warpgroup::WarpgroupProduct;
 use frames::{Frames, seldom};
 use wave::Wave;
 pub use wave::{lanes, select};
@@ -70,6 +72,13 @@ pub trait Observer {
     fn left_out_of_mask(&mut self, _item: &Item) {}
     /// These lanes execute a matrix instruction that not all of their wave do, or not alike.
     fn misused_matrix(&mut self, _how: Divergence, _lanes: &mut dyn Iterator<Item = &Item>) {}
+    /// Reads the factors of a `wgmma` at this site, for the warpgroup that starts with the work-item.
+    fn read_factors(&mut self, _item: u32, _site: u32, product: &mut WarpgroupProduct) {
+        for factor in [&mut product.a, &mut product.b] {
+            // SAFETY: the addresses are the program's own, which `run` trusts. A checked engine does not come here.
+            unsafe { factor.read_unchecked() };
+        }
+    }
     /// `item` is one of the lanes that meet at a [`atomscope_image::WaveOp::Sync`].
     fn wave_synced(&mut self, _wave: u32, _lanes: u64, _item: &Item) {}
     /// The lanes have met at a [`atomscope_image::WaveOp::Together`].
@@ -119,6 +128,8 @@ pub struct Runner {
     predicates: u64,
     busy: bool,
     is_abandoned: bool,
+    /// In this pass over the waves, one has made others ready.
+    has_woken_others: bool,
     /// How many more times in this turn a work-item that polls may be resumed at once.
     spins_left: usize,
 }
@@ -180,6 +191,7 @@ impl Runner {
             predicates: 0,
             busy: false,
             is_abandoned: false,
+            has_woken_others: false,
             spins_left: 0,
         }
     }
@@ -340,6 +352,9 @@ impl Runner {
                 let wave = &self.waves[index];
                 live |= wave.live;
                 missing |= wave.live & !wave.at_barrier;
+            }
+            if std::mem::take(&mut self.has_woken_others) {
+                continue;
             }
             if !self.named.is_empty() && !self.is_abandoned && self.settle_named(observer) {
                 continue;

@@ -139,10 +139,13 @@ impl Runner {
                 let other = &self.items[base + lane];
                 other.mask == first.mask
                     && (other.site == first.site
-                        || op != WaveOp::Matrix && self.dispatch.wave_call(other.site).op == op)
+                        || !matches!(op, WaveOp::Matrix | WaveOp::Warpgroup)
+                            && self.dispatch.wave_call(other.site).op == op)
             });
             left &= !present;
-            if force || first.mask & self.waves[index].live & !present == 0 {
+            if op == WaveOp::Warpgroup {
+                released |= self.release_warpgroup(index, first.site, force, observer);
+            } else if force || first.mask & self.waves[index].live & !present == 0 {
                 if let Some(lane) = lanes(present & !first.mask).next() {
                     observer.left_out_of_mask(&self.items[base + lane]);
                 }
@@ -209,7 +212,7 @@ impl Runner {
             values
         };
         match op {
-            WaveOp::Reconverge | WaveOp::NamedBarrier => {}
+            WaveOp::Reconverge | WaveOp::NamedBarrier | WaveOp::Warpgroup => {}
             WaveOp::Together => observer.lanes_together(index as u32, present),
             WaveOp::Sync => observer.wave_synced(index as u32, present, first),
             // The compiler has stopped the lanes that are masked off, before their next access.

@@ -1,7 +1,7 @@
 //! D = A * B + C, with a tensor core's rounding. `docs/tensor-cores.md` describes it.
 
 use atomscope_atomics::TensorCores;
-use atomscope_image::matrix::{Element, Product, Shape};
+use atomscope_image::matrix::{Element, Fragment, Product, Shape, Unit};
 use half::f16;
 
 /// The most elements of a matrix, and the number of columns that are computed side by side.
@@ -10,6 +10,8 @@ const COLUMNS: usize = 8;
 
 /// A factor's significand has this many bits of fraction, whatever its type, and so a product's has twice as many.
 const FACTOR_BITS: u32 = 10;
+/// What is kept of the terms and the sum, if the factors are 8-bit floats.
+const FRACTION_BITS_OF_BYTES: u32 = 13;
 /// Below any other, also when added to one.
 const EXPONENT_OF_ZERO: i32 = -1000;
 /// Above any other, also when added to a zero's.
@@ -38,6 +40,9 @@ fn multiply_anywhere(product: &Product, chip: TensorCores, a: &[u32], b: &[u32],
         match product.d.element {
             Element::S32 => multiply_integers(product, a, b, sums),
             _ if product.d.shape == Shape::QUADS && !chip.has_quads => multiply_singly(product, a, b, sums),
+            _ if product.unit == Unit::Mma && product.a.element.bytes() == 1 => {
+                multiply_as_halves(product, chip, a, b, sums)
+            }
             _ => multiply_fused(product, chip, a, b, sums),
         }
     }
@@ -74,6 +79,29 @@ fn multiply_singly(product: &Product, a: &[u32], b: &[u32], sums: &mut [u32]) {
     }
 }
 
+/// What NVIDIA's assembler puts in the place of `mma` on 8-bit floats for an H100: a product of halves for the lower
+/// two elements of each register, then one for the higher two, and last an ordinary sum with C.
+fn multiply_as_halves(product: &Product, chip: TensorCores, a: &[u32], b: &[u32], sums: &mut [u32]) {
+    let (Shape { m, n, k }, element) = (product.d.shape, product.d.element);
+    let shape = Shape { m, n, k: k / 2 };
+    let [left, right] =
+        [product.a, product.b].map(|factor| Fragment { shape, element: Element::F16, ..factor });
+    let d = Fragment { shape, ..product.d };
+    let mut totals = vec![0; sums.len()];
+    for first in [0, 2] {
+        // The steps along k lie so many elements apart.
+        let halves = |all: &[u32], apart: usize, element| -> Vec<u32> {
+            let taken = all.iter().enumerate().filter(|(index, _)| (index / apart) & 2 == first);
+            taken.map(|(_, &bits)| nearest(value(bits, element), Element::F16)).collect()
+        };
+        let (a, b) = (halves(a, 1, product.a.element), halves(b, n, product.b.element));
+        multiply_fused(&Product { a: left, b: right, c: d, d, ..*product }, chip, &a, &b, &mut totals);
+    }
+    for (sum, total) in sums.iter_mut().zip(totals) {
+        *sum = nearest(value(*sum, element) + value(total, element), element);
+    }
+}
+
 /// The elements of a factor, taken apart.
 struct Factor {
     magnitudes: [u32; MAX_ELEMENTS],
@@ -102,13 +130,17 @@ fn take_apart(bits: u32, element: Element) -> (u32, i32, i32) {
     let (fraction, biased, bias, sign) = match element {
         Element::F16 => ((bits & 0x3ff) << 13, bits >> 10 & 0x1f, 15, bits >> 15),
         Element::Bf16 => ((bits & 0x7f) << 16, bits >> 7 & 0xff, 127, bits >> 15),
+        Element::E5M2 => ((bits & 3) << 21, bits >> 2 & 0x1f, 15, bits >> 7),
+        Element::E4M3 => ((bits & 7) << 20, bits >> 3 & 0xf, 7, bits >> 7),
         Element::Tf32 => (bits & 0x7f_e000, bits >> 23 & 0xff, 127, bits >> 31),
         _ => (bits & 0x7f_ffff, bits >> 23 & 0xff, 127, bits >> 31),
     };
     let magnitude = fraction | u32::from(biased != 0) << 23;
     let exponent = match biased as i32 {
         _ if magnitude == 0 => EXPONENT_OF_ZERO,
-        biased if biased == 2 * bias + 1 => EXPONENT_OF_NOT_FINITE,
+        biased if biased == 2 * bias + 1 && (element != Element::E4M3 || bits & 7 == 7) => {
+            EXPONENT_OF_NOT_FINITE
+        }
         biased => biased.max(1) - bias,
     };
     (magnitude, exponent, -(sign as i32))
@@ -117,6 +149,10 @@ fn take_apart(bits: u32, element: Element) -> (u32, i32, i32) {
 fn value(bits: u32, element: Element) -> f32 {
     match element {
         Element::F16 => f16::from_bits(bits as u16).to_f32(),
+        Element::E5M2 => f16::from_bits((bits << 8) as u16).to_f32(),
+        Element::E4M3 if bits & 0x7f == 0x7f => f32::NAN,
+        // In a half's fields, whose bias is greater by 8.
+        Element::E4M3 => f16::from_bits(((bits & 0x80) << 8 | (bits & 0x7f) << 7) as u16).to_f32() * 256.0,
         Element::Bf16 => f32::from_bits(bits << 16),
         Element::Tf32 => f32::from_bits(bits & !0x1fff),
         _ => f32::from_bits(bits),
@@ -158,10 +194,12 @@ fn multiply_fused(product: &Product, chip: TensorCores, a: &[u32], b: &[u32], su
         sums.iter_mut().for_each(|sum| *sum = value(*sum, product.c.element).to_bits());
     }
     let at_once = match factor {
-        Element::Tf32 if product.is_wmma => 4,
+        Element::Tf32 if product.unit == Unit::Wmma => 4,
         _ => (chip.bytes_at_once as usize / factor.bytes()).min(k),
     };
-    let (left, right, bits) = (Factor::new(a, factor), Factor::new(b, factor), chip.fraction_bits);
+    let (left, right, bits) = (Factor::new(a, factor), Factor::new(b, product.b.element), chip.fraction_bits);
+    // With 8-bit floats, terms and sums are cut off as if the largest exponent were greater by so much.
+    let coarseness = if factor.bytes() == 1 { bits - FRACTION_BITS_OF_BYTES } else { 0 } as i32;
     // Terms are never aligned to less, so that even a sum of very small ones loses bits.
     let least_exponent = if element == Element::F16 { 4 } else { -108 } - bits as i32;
 
@@ -176,6 +214,7 @@ fn multiply_fused(product: &Product, chip: TensorCores, a: &[u32], b: &[u32], su
                     *top = (*top).max(left.exponents[from_a] + exponent);
                 }
             }
+            let tops = tops.map(|top| top + coarseness);
             // Sixteen products, each less than 4 and with 25 bits of fraction, just fit.
             let mut totals = [0i32; COLUMNS];
             for (from_a, from_b) in terms() {
@@ -200,14 +239,17 @@ fn multiply_fused(product: &Product, chip: TensorCores, a: &[u32], b: &[u32], su
             for (at, sum) in sums.iter_mut().enumerate() {
                 *sum = if tops[at] > EXPONENT_OF_NOT_FINITE / 2 {
                     let wide = |bits, element| f64::from(value(bits, element));
-                    let products = terms()
-                        .map(|(from_a, from_b)| wide(a[from_a], factor) * wide(b[from_b + at], factor));
+                    let products = terms().map(|(from_a, from_b)| {
+                        wide(a[from_a], factor) * wide(b[from_b + at], product.b.element)
+                    });
                     nearest((products.sum::<f64>() + wide(*sum, element)) as f32, element)
                 } else {
                     let (magnitude, exponent, sign) = addends[at];
                     let addend = ((magnitude << (bits - 23)) >> (tops[at] - exponent).min(31)) as i32;
                     let unit = f64::from_bits(((tops[at] - bits as i32 + 1023) as u64) << 52);
-                    round_sum((f64::from(totals[at]) + f64::from((addend ^ sign) - sign)) * unit, element)
+                    let exact = (f64::from(totals[at]) + f64::from((addend ^ sign) - sign)) * unit;
+                    let is_cut = coarseness != 0 && element == Element::F32;
+                    round_sum(exact, element) & if is_cut { !0 << (23 - FRACTION_BITS_OF_BYTES) } else { !0 }
                 };
             }
         }

@@ -2,7 +2,10 @@
 //! wide pieces, so here a load or a store only passes elements from lane to lane.
 
 mod arithmetic;
+pub mod descriptor;
+mod doubles;
 mod layout;
+pub mod warpgroup;
 
 use std::sync::{LazyLock, OnceLock};
 
@@ -114,6 +117,11 @@ fn mask_of(element: Element) -> u32 {
 
 pub fn execute(lanes: &mut Lanes, chip: TensorCores) {
     let Some(first) = lanes.iter().flatten().next() else { return };
+    if let instruction @ Instruction::Multiply(product) = Instruction::all()[first.instruction as usize]
+        && instruction.has_doubles()
+    {
+        return doubles::multiply(product, lanes);
+    }
     let (plan, is_checked) = (Plan::of(first.instruction as usize), first.is_checked != 0);
     let mut values = [[0; MAX_ELEMENTS]; 3];
     plan.gather(lanes, Field::Values, &mut values);
@@ -164,10 +172,14 @@ fn spread(product: &Product, count: usize, values: &Operands, [a, b, c]: &Operan
             let is_settled = settles(values[0][left], a[left]) || settles(values[1][right], b[right]);
             if is_settled { 0 } else { a[left].max(b[right]) }
         };
-        // A negative origin marks a value that has been computed on.
-        *origin = (0..k).map(term).fold(c[index], u32::max).cast_signed().unsigned_abs().wrapping_neg();
+        *origin = computed((0..k).map(term).fold(c[index], u32::max));
     }
     origins
+}
+
+/// A negative origin marks a value that has been computed on.
+fn computed(origin: u32) -> u32 {
+    origin.cast_signed().unsigned_abs().wrapping_neg()
 }
 
 /// Whether all the lanes gave a `wmma` load or store the same address and stride. Only checked code tells.

@@ -139,9 +139,9 @@ __global__ void doubles(int *out, int *) {
     fragment<accumulator, 8, 8, 4, double> sum;
     load_matrix_sync(sum, (double *)out, 8, mem_row_major);
 }
-__global__ void small_floats(int *out, int *) {
-#if __CUDA_ARCH__ >= 890
-    asm volatile("mma.sync.aligned.m16n8k32.row.col.f32.e4m3.e4m3.f32 {%0,%0,%0,%0}, {%0,%0,%0,%0}, {%0,%0}, {%0,%0,%0,%0};" : "+r"(*out));
+__global__ void small_integers(int *out, int *) {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("mma.sync.aligned.m16n8k64.row.col.s32.s4.s4.s32 {%0,%0,%0,%0}, {%0,%0,%0,%0}, {%0,%0}, {%0,%0,%0,%0};" : "+r"(*out));
 #endif
 }
 
@@ -158,7 +158,7 @@ int main(int, char **arguments) {
         CHOICE(halves_at_two_places, 1, 32), {"rows", rows<8, 8>, 1, 32}, {"odd_rows", rows<0, 4>, 1, 32},
         {"rows_past_the_end", rows<9, 0>, 1, 32}, CHOICE(stored_rows<8>, 1, 32), CHOICE(stored_rows<4>, 1, 32),
         CHOICE(in_assembly, 1, 32), CHOICE(reduced<32>, 1, 32), CHOICE(reduced<31>, 1, 32),
-        CHOICE(doubles, 1, 32), CHOICE(small_floats, 1, 32),
+        CHOICE(doubles, 1, 32), CHOICE(small_integers, 1, 32),
     };
     return choose(choices, arguments[1]);
 }

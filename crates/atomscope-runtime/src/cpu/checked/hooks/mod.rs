@@ -16,6 +16,7 @@ mod faults;
 mod mbarrier;
 mod taints;
 mod traps;
+mod warpgroup;
 mod weak;
 
 use atomscope_image::abi::{CheckHooks, CopyStep, Group, Hooks, Loaded, Modes, Use, WordAtomic};

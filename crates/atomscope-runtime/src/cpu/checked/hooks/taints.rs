@@ -206,6 +206,12 @@ impl HookContext<'_> {
         self.read_traces(place, address, may_be_padding).map_or(0, |traces| self.give(&traces))
     }
 
+    /// The origin of each byte, unless all are initialised.
+    pub(super) fn read_origins(&mut self, place: Place, address: Address) -> Option<Vec<u32>> {
+        let origin = |trace: Trace| trace.origin().filter(|_| !trace.is_initialised()).map_or(0, encode);
+        Some(self.read_traces(place, address, false)?.into_iter().map(origin).collect())
+    }
+
     /// For a store or a fill.
     #[inline(always)]
     pub(super) fn write_taint(&mut self, place: Place, origin: u32) {

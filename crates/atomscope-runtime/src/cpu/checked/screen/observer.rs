@@ -11,6 +11,7 @@ use super::job::Deed;
 use super::worker::Worker;
 use crate::cpu::checked::hooks::scope_numbered;
 use crate::cpu::group::{ClusterMeeting, NamedArrival, Observer};
+use crate::cpu::matrix::warpgroup::WarpgroupProduct;
 
 const DIVERGES: Doubt = Doubt::Kernel("may diverge at a barrier");
 const SPECIAL_BARRIER: Doubt = Doubt::Kernel("has a bare, named or cluster barrier");
@@ -100,6 +101,10 @@ impl Observer for ScreenObserver<'_> {
 
     fn misused_matrix(&mut self, _: Divergence, _: &mut dyn Iterator<Item = &Item>) {
         self.worker().stop(DIVERGES);
+    }
+
+    fn read_factors(&mut self, _: u32, _: u32, _: &mut WarpgroupProduct) {
+        self.worker().stop(Doubt::Kernel("has asynchronous copies"));
     }
 
     fn met_at_cluster(&mut self, _: ClusterMeeting) {

@@ -93,7 +93,9 @@ impl<const WIDTH: usize> WaveLanes<'_, WIDTH> {
             WaveOp::Match => self.find_matches(present),
             WaveOp::Reduce => self.reduce(present),
             WaveOp::Sync | WaveOp::Reconverge | WaveOp::Together | WaveOp::Fence => {}
-            WaveOp::NamedBarrier | WaveOp::Matrix => unreachable!("a kernel with such a call is no sweep"),
+            WaveOp::NamedBarrier | WaveOp::Matrix | WaveOp::Warpgroup => {
+                unreachable!("a kernel with such a call is no sweep")
+            }
         }
     }
 

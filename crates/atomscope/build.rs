@@ -77,6 +77,7 @@ fn build_nested(workspace: &Path, out: &Path) -> Result<PathBuf> {
         .args(["--lib", "--example", "atomscope-compiler", "--target-dir"])
         .arg(&target)
         .args(["--profile", profile])
+        .args(["--config", "profile.dev.package.atomscope-runtime.opt-level=2"])
         .env("CARGO_BUILD_BUILD_DIR", &target)
         .env_remove("CARGO_BUILD_TARGET")
         .env_remove("RUSTC_WORKSPACE_WRAPPER")

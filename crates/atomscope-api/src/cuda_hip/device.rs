@@ -97,5 +97,6 @@ entry_points! {
         |_| require(banks <= 2, Code::InvalidValue);
     // Every chip since Maxwell has banks of four bytes, whatever is asked for.
     cudaDeviceGetSharedMemConfig(out: Out<u32>) => |_| out.set(1);
+    cudaCtxResetPersistingL2Cache | cuCtxResetPersistingL2Cache() => |_| Ok(());
     cudaProfilerStart | cudaProfilerStop | hipProfilerStart | hipProfilerStop() => |_| Ok(());
 }

@@ -56,6 +56,7 @@ mod screen;
 mod search;
 mod seeds;
 mod side_by_side;
+mod stand_ins;
 mod stored;
 mod stream_memory;
 mod sweeps;

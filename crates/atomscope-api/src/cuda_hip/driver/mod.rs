@@ -9,6 +9,7 @@ mod forwarded;
 mod jit_options;
 mod launches;
 mod linker;
+mod logs;
 mod lookup;
 mod modules;
 mod pointers;

@@ -117,6 +117,8 @@ entry_points! {
         |_| out.set(Function::find(function)?.attribute(attribute)?);
     cuKernelGetAttribute(out: Out<i32>, attribute: u32, kernel: Address, device: i32) =>
         |_| out.set(Function::find_on(context::slot(device)?, kernel)?.attribute(attribute)?);
+    cudaKernelSetAttributeForDevice(kernel: Address, attribute: u32, value: i32, device: i32) =>
+        |_| Function::find_on(context::slot(device)?, kernel)?.set_attribute(attribute, value);
     cuKernelSetAttribute(attribute: u32, value: i32, kernel: Address, device: i32) =>
         |_| Function::find_on(context::slot(device)?, kernel)?.set_attribute(attribute, value);
 }

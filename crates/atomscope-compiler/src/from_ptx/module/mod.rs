@@ -7,11 +7,12 @@ mod body;
 mod description;
 mod parse;
 mod pointers;
+mod replicas;
 mod sources;
 mod symbols;
 
 use atomscope_image::protocol::Reply;
-use atomscope_image::ptx::Build;
+use atomscope_image::ptx::{Build, Origin};
 use atomscope_image::{Bundle, Language, Toolchain, source_text};
 
 use self::description::Description;
@@ -52,6 +53,9 @@ pub fn image_of(toolchain: &Toolchain, build: &Build, adjust: impl FnOnce(Module
     module.verify("translated")?;
     adjust(module);
     pointers::recover(module)?;
+    if matches!(description.origin, Some(Origin::Triton | Origin::Gluon)) {
+        replicas::run(module);
+    }
 
     let options = Options {
         toolchain,

@@ -67,7 +67,11 @@ impl HostStack {
         let interpreter = self.script.as_ref().and_then(|script| module_at(script.interpreter));
         // A return address may belong to the next line; the byte before it is in the call.
         let calls = self.return_addresses.iter().filter_map(|address| frame_at(address.wrapping_sub(1)));
-        let calls = calls.take_while(|frame| Some(&frame.module) != interpreter.as_ref());
+        // Its extension modules, such as `ctypes`, are part of it.
+        let is_interpreters = |module: &String| {
+            interpreter.as_ref().is_some_and(|own| own == module || module.contains("/lib/python3") || module.contains("/libffi"))
+        };
+        let calls = calls.take_while(|frame| !is_interpreters(&frame.module));
         let mut frames = Vec::from_iter(calls.filter(|frame| Some(&frame.module) != own.as_ref()));
         if let Some(Script { lines, test, .. }) = self.script.as_deref() {
             let frame = |kind, module: &String, offset: u32| Frame {

@@ -1,0 +1,48 @@
+"""Correct kernels, under pytest, and one whose fault shows only in its second test."""
+
+import math
+import os
+
+import numpy as np
+import pytest
+from numba import cuda, float32
+
+random = np.random.default_rng(1)
+
+
+def test_functions_of_libdevice_and_a_local_array():
+    @cuda.jit
+    def compute(values, results):
+        index, own = cuda.grid(1), cuda.local.array(3, float32)
+        own[0], own[1], own[2] = math.exp(values[index]), math.sin(values[index]), values[index] ** 3
+        results[index] = own[index % 3]
+
+    values, results = random.standard_normal(96, np.float32), cuda.device_array(96, np.float32)
+    compute[3, 32](cuda.to_device(values), results)
+    expected = np.choose(np.arange(96) % 3, [np.exp(values), np.sin(values), values**3])
+    np.testing.assert_allclose(results.copy_to_host(), expected, rtol=1e-5)
+
+
+def test_a_grid_synchronises():
+    @cuda.jit
+    def reverse(values):
+        index, grid = cuda.grid(1), cuda.cg.this_grid()
+        mirrored = values[values.size - 1 - index]
+        grid.sync()
+        values[index] = mirrored
+
+    values = cuda.to_device(np.arange(64))
+    reverse[2, 32](values)
+    np.testing.assert_array_equal(values.copy_to_host(), np.arange(64)[::-1])
+
+
+@cuda.jit
+def mark(places, marks):
+    marks[places[cuda.grid(1)]] = cuda.grid(1)  # <- data-race test_marks[16]
+
+
+@pytest.mark.parametrize("distinct", [32, 32 if "FIXED" in os.environ else 16])
+def test_marks(distinct):
+    marks = cuda.to_device(np.zeros(32, np.int64))
+    mark[1, 32](cuda.to_device(np.arange(32) % distinct), marks)
+    assert (marks.copy_to_host()[:distinct] % distinct == np.arange(distinct)).all()

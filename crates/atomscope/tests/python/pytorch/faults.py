@@ -1,0 +1,38 @@
+"""Faults that depend on what PyTorch does with a tensor. Each is on its marked line, unless FIXED is set."""
+
+import os
+
+import torch
+import triton
+import triton.language as tl
+
+FIXED = "FIXED" in os.environ
+
+
+@triton.jit
+def add_up(total):
+    tl.atomic_add(total + tl.arange(0, 32), 1.0)  # <- uninitialized-read `torch.zeros`
+
+
+@triton.jit
+def store_rows(rows, stride):
+    tl.store(rows + tl.program_id(0) * stride + tl.arange(0, 32), 1.0)  # <- out-of-bounds argument `rows`
+
+
+@triton.jit
+def fill(values, value):
+    tl.store(values + tl.arange(0, 32), value)  # <- data-race `Stream.wait_stream`
+
+
+total = torch.empty(32, device="cuda")
+total[: 32 if FIXED else 16] = 0
+add_up[(2,)](total)
+
+store_rows[(4,)](torch.zeros(4, 32).cuda(), 32 if FIXED else 64)
+
+values, side = torch.zeros(32, device="cuda"), torch.cuda.Stream()
+fill[(1,)](values, 2.0)
+if FIXED:
+    side.wait_stream(torch.cuda.current_stream())
+with torch.cuda.stream(side):
+    fill[(1,)](values, 3.0)

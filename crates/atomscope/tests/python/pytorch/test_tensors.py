@@ -1,0 +1,122 @@
+"""What a program sees of its GPU, and the ways in which PyTorch leads to a kernel."""
+
+import copy
+import gc
+import threading
+
+import numpy as np
+import pytest
+import torch
+import triton
+import triton.language as tl
+from numba import cuda
+
+
+@triton.jit
+def double_kernel(source, result, count):
+    places = tl.program_id(0) * 64 + tl.arange(0, 64)
+    tl.store(result + places, 2 * tl.load(source + places, mask=places < count), mask=places < count)
+
+
+def double(source):
+    assert source.is_cuda
+    result = torch.empty_like(source)
+    double_kernel[(triton.cdiv(source.numel(), 64),)](source.contiguous(), result, source.numel())
+    return result
+
+
+def test_results_stay_on_their_device_and_moves_copy():
+    host = torch.arange(4.0)
+    for moved in (host.cuda(), host.to("cuda:0"), host.to(0), torch.as_tensor(host, device="cuda")):
+        assert (moved + 1).half().device == torch.device("cuda", 0)
+        assert moved.to("cuda") is moved and not moved.cpu().is_cuda and host.to(moved).is_cuda
+        moved.cpu().zero_()
+        assert double(moved).tolist() == [0, 2, 4, 6]
+        moved.zero_()
+    assert host.tolist() == [0, 1, 2, 3] and host.device.type == "cpu"
+    assert torch.zeros(1).new_ones(1, device="cuda").is_cuda and copy.deepcopy(moved).is_cuda
+    assert not torch.from_numpy(np.zeros(4)).copy_(moved).is_cuda
+    with torch.device("cuda"):
+        assert torch.ones(2).is_cuda
+    assert torch.rand(2, generator=torch.Generator("cuda"), device="cuda").is_cuda
+
+
+def test_a_cpu_tensor_is_rejected_as_on_a_gpu():
+    with pytest.raises(ValueError, match="cpu tensor"):
+        double_kernel[(1,)](torch.ones(4), torch.ones(4), 4)
+
+
+def test_queries_and_waits():
+    assert torch.cuda.is_available() and torch.cuda.device_count() == 1
+    assert torch.cuda.get_device_capability() == (9, 0)
+    assert torch.cuda.get_device_properties("cuda").multi_processor_count > 0
+    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    with torch.cuda.device(0):
+        start.record()
+        double(torch.ones(100, device="cuda"))
+        end.record()
+    torch.cuda.synchronize()
+    assert end.query() and start.elapsed_time(end) >= 0
+
+
+def test_memory_is_used_again_and_resized():
+    for count in range(1, 40):
+        values = torch.full((count,), 1.0, device="cuda")
+        assert double(values).sum() == 2 * count
+        assert double(values.resize_(5 * count).fill_(2)).sum() == 20 * count
+        gc.collect(0)
+
+
+def test_what_pytorch_writes_between_launches_counts_as_written():
+    values = torch.empty(128, device="cuda")
+    double_kernel[(1,)](torch.ones(64, device="cuda"), values, 64)
+    values[64:] = 3
+    assert double(values).sum() == 64 * 4 + 64 * 6
+
+
+class Double(torch.autograd.Function):
+    @staticmethod
+    def forward(context, source):
+        return double(source)
+
+    @staticmethod
+    def backward(context, gradient):
+        return double(gradient.contiguous())
+
+
+def test_autograd_and_an_optimiser():
+    model = torch.nn.Linear(3, 2).cuda()
+    with torch.autocast("cuda"):
+        assert model(torch.ones(3, device="cuda")).dtype == torch.float16
+    Double.apply(model(torch.ones(3, device="cuda"))).sum().backward()
+    torch.testing.assert_close(model.bias.grad, torch.full((2,), 2.0, device="cuda"))
+    torch.optim.Adam(model.parameters()).step()
+    on_host = torch.ones(2, requires_grad=True)
+    (on_host * 3).sum().backward()
+    torch.testing.assert_close(on_host.grad, torch.full((2,), 3.0))
+
+
+def test_a_custom_operator_under_torch_compile():
+    @torch.library.custom_op("tests::double", mutates_args=(), device_types="cuda")
+    def operator(source: torch.Tensor) -> torch.Tensor:
+        return double(source)
+
+    assert torch.compile(lambda it: operator(it) + 1)(torch.ones(2, device="cuda")).tolist() == [3, 3]
+
+
+def test_another_thread():
+    results = []
+    thread = threading.Thread(target=lambda: results.append(double(torch.ones(2, device="cuda")).tolist()))
+    thread.start()
+    thread.join()
+    assert results == [[2, 2]]
+
+
+def test_numba_takes_a_tensor():
+    @cuda.jit
+    def add_index(values):
+        values[cuda.grid(1)] += cuda.grid(1)
+
+    values = torch.ones(4, device="cuda")
+    add_index[1, 4](values)
+    assert values.tolist() == [1, 2, 3, 4]

@@ -1,0 +1,80 @@
+"""Each kernel is faulty on its marked line, unless FIXED is set."""
+
+import os
+
+import triton
+import triton.language as tl
+from buffers import zeros
+
+FIXED = tl.constexpr("FIXED" in os.environ)
+
+
+@triton.jit
+def narrow(total):
+    tl.atomic_add(total + tl.arange(0, 128), 1, scope="gpu" if FIXED else "cta")  # <- narrow-scope `scope="gpu"`
+
+
+@triton.jit
+def unlock(lock):
+    tl.debug_barrier()
+    tl.atomic_xchg(lock, 0, sem="release" if FIXED else "relaxed")
+
+
+@triton.jit
+def locked(total, lock):
+    places = total + tl.arange(0, 128)
+    while tl.atomic_cas(lock, 0, 1, sem="acquire") == 1:
+        pass
+    tl.store(places, tl.load(places) + 1)  # <- missing-release `sem="release"`
+    unlock(lock)
+
+
+@triton.jit
+def plain_sum(total):
+    if FIXED:
+        tl.atomic_add(total, 1)
+    else:
+        tl.store(total, tl.load(total) + 1)  # <- data-race `tl.atomic_add`
+
+
+@triton.jit
+def reverse(values):
+    places = tl.arange(0, 256)
+    mirrored = tl.load(values + 255 - places)
+    if FIXED:
+        tl.debug_barrier()
+    tl.store(values + places, mirrored)  # <- data-race `tl.debug_barrier()`
+
+
+@triton.jit
+def ticket(counter, tickets):
+    # Every thread loads the counter for itself, and all of them use what they read.
+    drawn = tl.load(counter)
+    if FIXED:
+        tl.debug_barrier()
+    tl.store(counter, drawn + 1)  # <- data-race `tl.debug_barrier()`
+    tl.store(tickets + tl.arange(0, 128), drawn)
+
+
+@triton.jit
+def unmasked(source, copy, count):
+    places = tl.arange(0, 128)
+    values = tl.load(source + places, mask=places < (count if FIXED else 128))  # <- out-of-bounds argument `source`
+    tl.store(copy + places, values, mask=places < count)
+
+
+@triton.jit
+def unused_tail(source, copy):
+    # No thread uses the values past the end, but they are read all the same.
+    places = tl.arange(0, 64)
+    values = tl.load(source + (places % 32 if FIXED else places))  # <- out-of-bounds `mask=`
+    tl.store(copy + places, values, mask=places < 32)
+
+
+narrow[(4,)](zeros(128))
+locked[(4,)](zeros(128), zeros(1))
+plain_sum[(4,)](zeros(1))
+reverse[(1,)](zeros(256))
+ticket[(1,)](zeros(1), zeros(128))
+unmasked[(1,)](zeros(100), zeros(100), 100)
+unused_tail[(1,)](zeros(32), zeros(32))

@@ -14,6 +14,11 @@ pub fn readable(symbol: &str) -> String {
 
 /// A variable's own name, without the function or namespace around it.
 pub fn variable(symbol: &str) -> String {
+    // Numba numbers its shared arrays, and our hook adds the name of the variable.
+    if let Some((_, numbered)) = symbol.split_once("_cudapy_smem_") {
+        let name = numbered.split_once("__").map_or("", |(_, name)| name);
+        return name.split(['$', '.']).next().unwrap_or_default().into();
+    }
     if symbol.starts_with("_Z") {
         return readable(symbol).rsplit("::").next().unwrap_or(symbol).replace(STORAGE_SUFFIX, "");
     }
@@ -44,6 +49,7 @@ mod tests {
         assert_eq!(readable("f"), "f");
         assert_eq!(variable("_ZZ7reversePiE4tile"), "tile");
         assert_eq!(variable("tree_sum.partial.1"), "partial");
+        assert_eq!(variable("_ZZ4kernelE$_cudapy_smem_1__tile"), "tile");
         assert_eq!(local("bins.i.i"), "bins");
     }
 }

@@ -23,7 +23,7 @@ pub(super) const TRITON: Vocabulary = Vocabulary {
     atomic_add: "`tl.atomic_add`",
     resident_launch: "`multi_processor_count` of `torch.cuda.get_device_properties` is safest, and \
                       `launch_cooperative_grid=True` checks the grid",
-    single_store: |_| "let one program store it, under an `if` or a `mask=`, or use `tl.atomic_xchg`".into(),
+    single_store: |_| "store each element once, under an `if` or a `mask=`, or use `tl.atomic_xchg`".into(),
     command_order: "`Stream.wait_stream`, or `torch.cuda.synchronize()`",
     host_wait: "`torch.cuda.synchronize()`",
     order: |order| format!("`sem=\"{}\"`", if order == Order::SeqCst { Order::AcqRel } else { order }),

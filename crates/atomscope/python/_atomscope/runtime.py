@@ -21,9 +21,16 @@ def library() -> ctypes.CDLL:
     return ctypes.CDLL(str(LIBRARIES / "libatomscope.so"))
 
 
-def call(name: str, *arguments: object) -> None:
-    """Calls one of the entry points that only these hooks use."""
-    library()[f"__atomscope_python_{name}"](*arguments)
+@functools.cache
+def entry_point(name: str) -> Any:
+    """One of those that only these hooks use. Any result is a handle."""
+    function = library()[f"__atomscope_python_{name}"]
+    function.restype = ctypes.c_void_p
+    return function
+
+
+def call(name: str, *arguments: object) -> Any:
+    return entry_point(name)(*arguments)
 
 
 def driver(name: str, *arguments: object) -> bool:

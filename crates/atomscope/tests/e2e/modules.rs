@@ -50,7 +50,10 @@ fn an_address_is_held_to_the_variable_that_it_comes_from() {
 #[test]
 fn what_we_lack_refuses_only_its_own_kernel_by_name_and_line() {
     launch("faults", "lacking", 1).check().exits(COULD_NOT).says("`tex.1d.v4.s32.s32` (line 45 of the PTX)");
-    launch("faults", "misspelt", 1).check().exits(COULD_NOT).says("name `%r2` in `add.u32` (line 51 of the PTX)");
+    launch("faults", "misspelt", 1)
+        .check()
+        .exits(COULD_NOT)
+        .says("name `%r2` in `add.u32` (line 51 of the PTX)");
 }
 
 #[test]
@@ -58,12 +61,16 @@ fn explain_takes_ptx_however_it_was_saved() {
     let text = include_str!("../modules/faults.ptx");
     let sites = |bytes: &[u8]| {
         let document: Value = serde_json::from_str(&explain("k.ptx", bytes).exits(0).stdout).unwrap();
-        let place = |site: &Value| (site["file"].as_str().unwrap().to_owned(), site["line"].as_u64().unwrap());
+        let place =
+            |site: &Value| (site["file"].as_str().unwrap().to_owned(), site["line"].as_u64().unwrap());
         Vec::from_iter(document["sites"].as_array().unwrap().iter().map(place))
     };
     let expected = [("k.ptx".into(), 10), ("modules/launch.cu".into(), 9)];
     assert_eq!(sites(text.as_bytes()), expected);
-    assert_eq!(sites(&["\u{feff}".as_bytes(), text.replace('\n', "\r\n").as_bytes(), b"// caf\xe9"].concat()), expected);
+    assert_eq!(
+        sites(&["\u{feff}".as_bytes(), text.replace('\n', "\r\n").as_bytes(), b"// caf\xe9"].concat()),
+        expected
+    );
 }
 
 #[test]

@@ -38,7 +38,8 @@ fn check(arguments: &[&str]) -> Outcome {
 fn assert_finds_the_marked_faults(arguments: &[&str]) -> Outcome {
     let file = arguments[arguments.len() - 1];
     let (text, outcome) = (fs::read_to_string(path(file)).unwrap(), check(arguments).exits(FOUND_ERRORS));
-    let marks = (1..).zip(text.lines()).filter_map(|(number, line)| Some((number, line.split_once("# <- ")?.1)));
+    let marks =
+        (1..).zip(text.lines()).filter_map(|(number, line)| Some((number, line.split_once("# <- ")?.1)));
     let marks = Vec::from_iter(marks);
     for (line, mark) in &marks {
         let (kind, words) = mark.split_once(' ').unwrap();
@@ -46,7 +47,8 @@ fn assert_finds_the_marked_faults(arguments: &[&str]) -> Outcome {
             let mut sites = finding["sites"].as_array().unwrap().iter();
             finding["kind"] == kind && sites.any(|site| site["file"] == file && site["line"] == *line)
         };
-        let finding = outcome.findings().iter().find(is_it).unwrap_or_else(|| panic!("line {line}\n{outcome}"));
+        let finding =
+            outcome.findings().iter().find(is_it).unwrap_or_else(|| panic!("line {line}\n{outcome}"));
         let said = ["message", "help", "test"].map(|field| finding[field].as_str().unwrap_or_default());
         assert!(said.concat().contains(words), "line {line} should say {words}\n{outcome}");
     }
@@ -60,7 +62,7 @@ fn tritons_faults_are_found_in_its_own_words() {
     assert_finds_the_marked_faults(&["python/triton/faults.py"])
         .says("by thread 0 of program 1 races with")
         .says("launched at python/triton/faults.py:")
-        .says("python/triton/faults.py:19 is reached from python/triton/faults.py:28");
+        .says("python/triton/faults.py:20 is reached from python/triton/faults.py:29");
 }
 
 #[test]
@@ -71,7 +73,8 @@ fn tritons_lowering_is_no_finding_and_gives_the_right_values() {
 
 #[test]
 fn numbas_faults_are_found_in_its_own_words() {
-    assert_finds_the_marked_faults(&["python/numba/faults.py"]).says("; allocated at python/numba/faults.py:");
+    assert_finds_the_marked_faults(&["python/numba/faults.py"])
+        .says("; allocated at python/numba/faults.py:");
 }
 
 #[test]
@@ -117,6 +120,8 @@ mod pytorch {
     #[test]
     #[ignore = "scripts/test-pytorch installs PyTorch and runs this"]
     fn graphs_are_refused_by_name() {
-        check(&["-c", "import torch; torch.cuda.CUDAGraph()"]).exits(COULD_NOT).says("CUDA graphs are not supported");
+        check(&["-c", "import torch; torch.cuda.CUDAGraph()"])
+            .exits(COULD_NOT)
+            .says("CUDA graphs are not supported");
     }
 }

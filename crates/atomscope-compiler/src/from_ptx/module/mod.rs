@@ -47,7 +47,7 @@ pub fn image_of(toolchain: &Toolchain, build: &Build, adjust: impl FnOnce(Module
     let description = Description::of(&units);
 
     let module = Module::parse(EMPTY_MODULE.as_bytes())?;
-    let mut sources = Sources::new(module, given.clone());
+    let mut sources = Sources::new(module, given.clone(), description.origin);
     translate(module, &units, &mut sources, build).map_err(located)?;
     let (files, dependencies) = sources.finish();
     module.verify("translated")?;

@@ -45,13 +45,16 @@ const LANGUAGE_FILES: [&str; 26] = [
 pub struct Sources {
     lines: Lines,
     ptx: SourceFile,
+    /// Numba gives every instruction column 1.
+    has_columns: bool,
     /// The files that some position lies in.
     used: BTreeSet<String>,
 }
 
 impl Sources {
-    pub fn new(module: Module, ptx: SourceFile) -> Self {
-        Self { lines: Lines::new(module), ptx, used: BTreeSet::new() }
+    pub fn new(module: Module, ptx: SourceFile, origin: Option<ptx::Origin>) -> Self {
+        let has_columns = origin != Some(ptx::Origin::Numba);
+        Self { lines: Lines::new(module), ptx, has_columns, used: BTreeSet::new() }
     }
 
     pub fn of<'a>(&'a mut self, unit: &'a Unit, function: Value) -> FunctionSources<'a> {
@@ -95,11 +98,15 @@ impl FunctionSources<'_> {
             false => paths::tidy(Path::new(path)).display().to_string(),
         };
         self.sources.used.insert(path.clone());
-        Some(Frame { path, line: place.line, column: place.column })
+        Some(Frame {
+            path,
+            line: place.line,
+            column: if self.sources.has_columns { place.column } else { 0 },
+        })
     }
 
     fn frame_in_ptx(&self, line: u32) -> Frame {
-        Frame { path: self.sources.ptx.path.clone(), line, column: 1 }
+        Frame { path: self.sources.ptx.path.clone(), line, column: 0 }
     }
 
     /// Places the function at the first of its places that is known, or else at its line in the PTX. Returns that

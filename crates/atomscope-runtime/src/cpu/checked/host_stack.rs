@@ -69,7 +69,9 @@ impl HostStack {
         let calls = self.return_addresses.iter().filter_map(|address| frame_at(address.wrapping_sub(1)));
         // Its extension modules, such as `ctypes`, are part of it.
         let is_interpreters = |module: &String| {
-            interpreter.as_ref().is_some_and(|own| own == module || module.contains("/lib/python3") || module.contains("/libffi"))
+            interpreter.as_ref().is_some_and(|own| {
+                own == module || module.contains("/lib/python3") || module.contains("/libffi")
+            })
         };
         let calls = calls.take_while(|frame| !is_interpreters(&frame.module));
         let mut frames = Vec::from_iter(calls.filter(|frame| Some(&frame.module) != own.as_ref()));

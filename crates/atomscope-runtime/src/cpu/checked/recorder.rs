@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
-use atomscope_atomics::{Scope, Space};
+use atomscope_atomics::Space;
 use atomscope_checker::{self as checker, Cause, Detector, Limit, RaceId, SiteId, StaleReadId};
 use atomscope_report::observation::{
     Circumstances, Command, Fault, Memory, Observation, Race, RacedAccess, SourceSite, StaleRead,
@@ -119,7 +119,11 @@ impl Recorder {
         for race in detector.take_races() {
             let is_left_out =
                 |access: &checker::RacedAccess| self.commands[access.command.tag as usize].is_left_out;
-            if self.is_unmap_before_release(&race) || self.is_among_replicas(&race) || is_left_out(&race.earlier) || is_left_out(&race.later) {
+            if self.is_unmap_before_release(&race)
+                || self.is_among_replicas(&race)
+                || is_left_out(&race.earlier)
+                || is_left_out(&race.later)
+            {
                 continue;
             }
             let mut observation = self.describe_race(&race, sites, memory);
@@ -150,13 +154,10 @@ impl Recorder {
         (command(&race.earlier), command(&race.later)) == (&Command::HostAccess, &Command::Release)
     }
 
-    /// Triton has all the threads that hold an element store it, and its users can do nothing about that. Stores by
-    /// different programs are the user's own doing.
+    /// In shared memory, Triton has all the threads that hold an element store it. Its users can do nothing about that.
     fn is_among_replicas(&self, race: &checker::Race) -> bool {
         self.commands[race.later.command.tag as usize].dialect == Dialect::Triton
-            && race.cause == Cause::SameValue
-            && race.same_command
-            && race.distance <= Scope::Group
+            && (race.cause, race.space) == (Cause::SameValue, Space::Shared)
     }
 
     /// Counts what [a review](atomscope_report::reviewed) has found harmless.

@@ -64,7 +64,7 @@ def call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) ->
     if device != source and function in MAY_SHARE:
         result = result.clone()
     for tensor in tensors_in(result):
-        storages.place(tensor, device)
+        storages.home_of(tensor, device)
     if device is not None and function in EMPTY and "out" not in keywords:
         storages.mark_empty(result)
     return result
@@ -94,8 +94,14 @@ def device_property(tensor: Any) -> Any:
 
 
 def address_of(tensor: Any) -> int:
-    storages.offer(tensor)
+    storages.hand_over(tensor)
     return int(tensor.data_ptr())
+
+
+def capsule(tensor: Any, **keywords: Any) -> Any:
+    """DLPack's. A stream to wait for means nothing to PyTorch on the CPU, and its own work is complete."""
+    storages.hand_over(tensor)
+    return tensor.__dlpack__(**{**keywords, "stream": None})
 
 
 def array_interface(tensor: Any) -> dict[str, Any]:
@@ -108,7 +114,7 @@ def array_interface(tensor: Any) -> dict[str, Any]:
 def gradient(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     result = function(*arguments, **keywords)
     if result is not None:
-        storages.place(result, storages.device_of(arguments[0]), even_if_placed=True)
+        storages.home_of(result, storages.device_of(arguments[0]), even_if_placed=True)
     return result
 
 
@@ -116,7 +122,7 @@ def gradients(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any
     results = function(*arguments, **keywords)
     for result, given in zip(results, tensors_in(arguments[1])):
         if isinstance(result, Tensor):
-            storages.place(result, storages.device_of(given), even_if_placed=True)
+            storages.home_of(result, storages.device_of(given), even_if_placed=True)
     return results
 
 
@@ -147,6 +153,7 @@ SPECIAL: dict[Any, Handler] = {
     Tensor.is_cpu.__get__: on_gpu(lambda _: False),
     Tensor.get_device: on_gpu(storages.device_of),
     Tensor.data_ptr: on_gpu(address_of),
+    Tensor.__dlpack__: on_gpu(capsule),
     Tensor.__cuda_array_interface__.__get__: on_gpu(array_interface),
     # It keeps memory from being used again too soon, and here every command is complete at once.
     Tensor.record_stream: on_gpu(lambda *_: None),

@@ -25,13 +25,27 @@ class Home:
 
     def __init__(self, device: int | None) -> None:
         self.device = device
-        self.was_empty = False
-        self.offered: tuple[int, int] | None = None
+        self.is_marked_empty = False
+        self.extent = 0, 0
+        self.number: int | None = None
+
+    def follow(self, storage: Any) -> None:
+        """Keeps the storage within the kernels' reach while it is on a GPU, also after it has been resized."""
+        extent = (0, 0) if self.device is None else (storage.data_ptr(), storage.nbytes())
+        if extent != self.extent:
+            self.withdraw()
+            self.extent = extent
+            if all(extent):
+                runtime.note_use_of("torch")
+                self.number = self.call("offer_tensor")
+
+    def call(self, name: str) -> Any:
+        return runtime.call(name, ctypes.c_void_p(self.extent[0]), ctypes.c_size_t(self.extent[1]))
 
     def withdraw(self) -> None:
-        if self.offered is not None:
-            runtime.call("withdraw_tensor", ctypes.c_void_p(self.offered[0]))
-            self.offered = None
+        if self.number is not None:
+            runtime.call("withdraw_tensor", ctypes.c_void_p(self.extent[0]), ctypes.c_void_p(self.number))
+            self.number = None
 
     def __del__(self, is_finalizing: Any = sys.is_finalizing) -> None:
         if not is_finalizing():
@@ -45,47 +59,35 @@ def storage_of(tensor: Any) -> Any:
         return tensor.untyped_storage() if has_storage else None
 
 
-def home_of(storage: Any, device: int | None) -> Home:
-    """Puts the storage on this device if it has no home yet."""
+def home_of(tensor: Any, device: int | None, *, even_if_placed: bool = False) -> Home:
+    """Puts the tensor's storage on this device if it has no home yet."""
+    storage = storage_of(tensor)
+    if storage is None:
+        return Home(None)
     home: Home | None = getattr(storage, "atomscope_home", None)
     if home is None:
         home = storage.atomscope_home = Home(device)
-    elif home.offered not in (None, extent(storage)):
-        # It has been resized, and its old memory may soon be another's.
-        home.withdraw()
+    elif even_if_placed:
+        home.device = device
+    home.follow(storage)
     return home
-
-
-def extent(storage: Any) -> tuple[int, int]:
-    return storage.data_ptr(), storage.nbytes()
 
 
 def device_of(tensor: Any) -> int | None:
     """The ordinal of its GPU, or None for the CPU."""
-    storage = storage_of(tensor)
-    return None if storage is None else home_of(storage, ambient.device).device
-
-
-def place(tensor: Any, device: int | None, *, even_if_placed: bool = False) -> None:
-    storage = storage_of(tensor)
-    if storage is not None:
-        home = home_of(storage, device)
-        home.device = device if even_if_placed else home.device
+    return home_of(tensor, ambient.device).device
 
 
 def mark_empty(tensor: Any) -> None:
-    storage = storage_of(tensor)
-    if storage is not None and storage.nbytes() > 0:
-        address, length = extent(storage)
-        runtime.call("mark_empty", ctypes.c_void_p(address), ctypes.c_size_t(length))
-        home_of(storage, None).was_empty = True
+    home = home_of(tensor, None)
+    if home.number is not None:
+        home.call("mark_empty")
+        home.is_marked_empty = True
 
 
-def offer(tensor: Any) -> None:
-    """Lets kernels reach the whole of a tensor's storage."""
-    storage = storage_of(tensor)
-    home = home_of(storage, None)
-    if home.offered is None and storage.nbytes() > 0:
-        address, length = home.offered = extent(storage)
-        runtime.note_use_of("torch")
-        runtime.call("offer_tensor", ctypes.c_void_p(address), ctypes.c_size_t(length), home.was_empty)
+def hand_over(tensor: Any) -> None:
+    """For when a kernel is about to get the tensor."""
+    home = home_of(tensor, None)
+    if home.is_marked_empty and home.number is not None:
+        home.call("declare_unwritten")
+        home.is_marked_empty = False

@@ -52,7 +52,7 @@ def ticket(counter, tickets):
     drawn = tl.load(counter)
     if FIXED:
         tl.debug_barrier()
-    tl.store(counter, drawn + 1)  # <- data-race `tl.debug_barrier()`
+    tl.store(counter, drawn + 1)  # <- data-race by thread 32 of program 0
     tl.store(tickets + tl.arange(0, 128), drawn)
 
 

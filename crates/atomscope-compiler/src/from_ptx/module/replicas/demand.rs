@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::{BitAnd, BitOr};
 
 use super::is_global_load;
-use super::threads::{LANE_BITS, MOST_THREADS, PerThread, is_shuffle};
+use super::threads::{LANE_BITS, MOST_THREADS, PerThread, is_exchange};
 use crate::analysis::flow::{is_pure, reverse_post_order};
 use crate::ir::{Block, Opcode, Value};
 
@@ -47,6 +47,15 @@ impl BitAnd for Threads {
     }
 }
 
+/// A load whose address does not depend on some bits of the thread's index.
+pub struct Replicated {
+    pub load: Value,
+    /// No thread that has one of these needs the value.
+    pub idle_bits: u32,
+    /// The others.
+    pub busy_bits: u32,
+}
+
 pub struct Demand<'a> {
     values: &'a PerThread,
     all: Threads,
@@ -66,7 +75,8 @@ impl<'a> Demand<'a> {
     pub fn of(kernel: Value, values: &'a PerThread) -> Self {
         let (blocks, all) = (reverse_post_order(kernel), (0..values.count).collect());
         let order = blocks.iter().copied().zip(0..).collect();
-        let (reaching, needing, busy) = ([(kernel.entry_block(), all)].into(), HashMap::new(), HashMap::new());
+        let (reaching, needing, busy) =
+            ([(kernel.entry_block(), all)].into(), HashMap::new(), HashMap::new());
         let mut demand = Self { values, all, blocks, order, reaching, needing, busy, has_changed: true };
         demand.find_reaching(kernel.entry_block());
         while std::mem::take(&mut demand.has_changed) {
@@ -77,16 +87,24 @@ impl<'a> Demand<'a> {
         demand
     }
 
-    /// Each load that some replicas can skip, with the bits of the index that those have.
-    pub fn idle_replicas(&self) -> Vec<(Value, u32)> {
-        let loads = self.blocks.iter().flat_map(|block| block.instructions()).filter(|&each| is_global_load(each));
-        loads.map(|load| (load, self.idle_bits(load))).filter(|(_, bits)| *bits != 0).collect()
+    pub fn replicated_loads(&self) -> Vec<Replicated> {
+        let loads =
+            self.blocks.iter().flat_map(|block| block.instructions()).filter(|&each| is_global_load(each));
+        let describe = |load| {
+            let idle_bits = self.idle_bits(load);
+            Replicated { load, idle_bits, busy_bits: self.free_bits(load) & !idle_bits }
+        };
+        loads.filter(|&load| self.free_bits(load) != 0).map(describe).collect()
+    }
+
+    fn free_bits(&self, load: Value) -> u32 {
+        (self.values.count.next_power_of_two() as u32 - 1) & !self.values.bits(load.operand(0))
     }
 
     /// The bits that change nothing in the address, and that no thread has which needs the value. A thread with one of
     /// them makes the same access as the thread without, so no fault of the access goes unseen.
     fn idle_bits(&self, load: Value) -> u32 {
-        let free = (self.values.count.next_power_of_two() as u32 - 1) & !self.values.bits(load.operand(0));
+        let free = self.free_bits(load);
         let (needing, reaching) = (self.needing(load), self.reaching(load.block()));
         let is_idle = |bit: &u32| {
             let mut with_bit = (0..self.values.count).filter(|thread| thread & *bit as usize != 0);
@@ -124,9 +142,11 @@ impl<'a> Demand<'a> {
         let mut pending = BTreeSet::from([self.order[&entry]]);
         while let Some(index) = pending.pop_first() {
             let block = self.blocks[index];
-            let condition = block.terminator().condition().filter(|_| block.terminator().is_op(Opcode::LLVMBr));
+            let condition =
+                block.terminator().condition().filter(|_| block.terminator().is_op(Opcode::LLVMBr));
             for (side, next) in block.successors().into_iter().enumerate() {
-                let going = self.reaching(block) & condition.map_or(self.all, |it| self.may_be(it, side == 0, 0));
+                let going =
+                    self.reaching(block) & condition.map_or(self.all, |it| self.may_be(it, side == 0, 0));
                 let merged = self.reaching(next) | going;
                 if self.reaching.insert(next, merged) != Some(merged) {
                     pending.insert(self.order[&next]);
@@ -163,11 +183,12 @@ impl<'a> Demand<'a> {
                 self.need(operand(1), needing & self.may_be(operand(0), true, 0));
                 return self.need(operand(2), needing & self.may_be(operand(0), false, 0));
             }
-            _ if is_shuffle(instruction) => return self.visit_shuffle(instruction),
+            _ if is_exchange(instruction) => return self.visit_exchange(instruction),
             // An idle replica that does load must still have the right address.
             _ if is_global_load(instruction) => {
                 let idle = self.idle_bits(instruction) as usize;
-                self.reaching(block) & if idle == 0 { self.all } else { self.those(|thread| thread & idle == 0) }
+                self.reaching(block)
+                    & if idle == 0 { self.all } else { self.those(|thread| thread & idle == 0) }
             }
             Some(LLVMPHI) => needing,
             _ if is_pure(instruction) || instruction.calls("__atomscope_query") => needing,
@@ -177,18 +198,20 @@ impl<'a> Demand<'a> {
         self.note_busy(block, doing);
     }
 
-    fn visit_shuffle(&mut self, shuffle: Value) {
-        let (block, needing) = (shuffle.block(), self.needing(shuffle));
-        let read = match self.values.sources(shuffle) {
-            Some(sources) => (0..self.values.count).filter(|&it| needing.has(it)).map(|it| sources[it]).collect(),
+    fn visit_exchange(&mut self, call: Value) {
+        let (block, needing) = (call.block(), self.needing(call));
+        let read = match self.values.sources(call) {
+            Some(sources) => {
+                (0..self.values.count).filter(|&it| needing.has(it)).map(|it| sources[it]).collect()
+            }
             None => {
                 let lanes = LANE_BITS as usize;
                 self.those(|thread| (thread & !lanes..=thread | lanes).any(|other| needing.has(other)))
             }
         };
-        self.need(shuffle.operand(3), read);
+        self.need(call.operand(3), read);
         // All the lanes must come, and name lanes that have.
-        [2, 4].into_iter().for_each(|index| self.need(shuffle.operand(index), self.reaching(block)));
+        [2, 4].into_iter().for_each(|index| self.need(call.operand(index), self.reaching(block)));
         self.note_busy(block, self.reaching(block));
     }
 

@@ -13,8 +13,8 @@ use std::collections::HashSet;
 use atomscope_atomics::Space;
 use atomscope_image::WaveOp;
 
-use self::demand::Demand;
-use self::threads::{PerThread, is_shuffle};
+use self::demand::{Demand, Replicated};
+use self::threads::{LANE_BITS, PerThread, is_exchange};
 use crate::analysis::flow::is_pure;
 use crate::analysis::pointers::{origins, space_of};
 use crate::form::Query;
@@ -24,9 +24,9 @@ pub fn run(module: Module) {
     for kernel in module.defined_functions().into_iter().filter(|function| function.is_kernel()) {
         let count = kernel.attribute_text("nvvm.maxntid").and_then(|count| count.parse().ok());
         let Some(values) = count.and_then(|count| PerThread::of(kernel, count)) else { continue };
-        let idle = Demand::of(kernel, &values).idle_replicas();
-        order_lanes_at_shuffles(kernel);
-        idle.into_iter().for_each(|(load, bits)| skip(load, bits));
+        let loads = Demand::of(kernel, &values).replicated_loads();
+        order_lanes(kernel, &loads);
+        loads.into_iter().filter(|it| it.idle_bits != 0).for_each(|it| skip(it.load, it.idle_bits));
     }
 }
 
@@ -37,33 +37,48 @@ fn is_global_load(instruction: Value) -> bool {
 /// The threads whose index has one of these bits get zero instead.
 fn skip(load: Value, bits: u32) {
     let builder = Builder::before(load);
-    let index = builder.call_named(Type::int(64), "__atomscope_query", &[Query::LocalId as u32, 0].map(Value::u32));
+    let index =
+        builder.call_named(Type::int(64), "__atomscope_query", &[Query::LocalId as u32, 0].map(Value::u32));
     let is_first = builder.equal(builder.and(index, Value::u64(bits.into())), Value::u64(0));
     let make = |builder: &Builder| {
-        let copy = builder.load(load.ty(), load.operand(0)).aligned(load.alignment());
+        let copy = builder.load(load.ty(), load.operand(0)).aligned(load.alignment()).located_at(load);
         copy.set_volatile(load.is_volatile());
         copy
     };
     load.replace_with(builder.choose(is_first, make, |_| load.ty().zero()));
 }
 
-/// In a reduction, what one lane stores comes from the others' loads, and so cannot overtake them. But a shuffle orders
-/// no memory. So where a kernel writes a tensor that it reads, the lanes synchronise between the load and the shuffle.
-fn order_lanes_at_shuffles(kernel: Value) {
+/// Triton keeps a warp's lanes together, and they run one instruction after another. So a lane's load keeps its place
+/// beside the store of its replica, and beside a store of what a shuffle has made from the loaded value. The checker
+/// knows neither, so where a kernel writes a tensor that it reads, the lanes synchronise at those places.
+fn order_lanes(kernel: Value, replicated: &[Replicated]) {
     let instructions = kernel.instructions();
     let stores = instructions.iter().filter(|each| each.is_op(Opcode::LLVMStore));
     let written: HashSet<Value> = stores.flat_map(|store| origins(store.operand(1))).collect();
-    let (mut pending, mut seen) = (instructions.clone(), HashSet::new());
-    pending.retain(|&each| is_global_load(each) && origins(each.operand(0)).iter().any(|it| written.contains(it)));
+    let is_of_written = |load: &Value| origins(load.operand(0)).iter().any(|origin| written.contains(origin));
+    for it in replicated.iter().filter(|it| it.busy_bits & LANE_BITS != 0 && is_of_written(&it.load)) {
+        [Builder::before(it.load), Builder::after(it.load)].iter().for_each(synchronise);
+    }
+    let mut pending =
+        Vec::from_iter(instructions.into_iter().filter(|&each| is_global_load(each)).filter(is_of_written));
+    let mut seen = HashSet::new();
     while let Some(value) = pending.pop() {
         for user in value.users().into_iter().filter(|&user| seen.insert(user)) {
-            if is_shuffle(user) {
-                let mut arguments = user.arguments();
-                (arguments[0], arguments[3], arguments[4]) = (Value::u32(WaveOp::Sync as u32), Value::u64(0), Value::u32(0));
-                Builder::before(user).call_named(user.ty(), "__atomscope_wave", &arguments);
+            if is_exchange(user) {
+                synchronise(&Builder::before(user));
             } else if is_pure(user) || user.is_op(Opcode::LLVMPHI) {
                 pending.push(user);
             }
         }
     }
+}
+
+/// With no mask, so among the lanes that get there.
+fn synchronise(builder: &Builder) {
+    let (word, wide) = (Value::u32(0), Value::u64(0));
+    builder.call_named(
+        Type::int(64),
+        "__atomscope_wave",
+        &[Value::u32(WaveOp::Sync as u32), word, wide, wide, word],
+    );
 }

@@ -21,8 +21,18 @@ pub struct PerThread {
     bits: HashMap<Value, u32>,
 }
 
-pub fn is_shuffle(instruction: Value) -> bool {
-    instruction.calls("__atomscope_wave") && instruction.operand(0).as_int() == Some(WaveOp::Shuffle as i64)
+fn is_wave_call(instruction: Value, operations: &[WaveOp]) -> bool {
+    instruction.calls("__atomscope_wave")
+        && operations.iter().any(|&op| instruction.operand(0).as_int() == Some(op as i64))
+}
+
+fn is_shuffle(instruction: Value) -> bool {
+    is_wave_call(instruction, &[WaveOp::Shuffle])
+}
+
+/// Whether it only gives each lane something of the others' values.
+pub fn is_exchange(instruction: Value) -> bool {
+    is_wave_call(instruction, &[WaveOp::Shuffle, WaveOp::Ballot, WaveOp::Match, WaveOp::Reduce])
 }
 
 impl PerThread {
@@ -31,7 +41,8 @@ impl PerThread {
         if !(32..=MOST_THREADS).contains(&count) {
             return None;
         }
-        let instructions = Vec::from_iter(reverse_post_order(kernel).into_iter().flat_map(|it| it.instructions()));
+        let instructions =
+            Vec::from_iter(reverse_post_order(kernel).into_iter().flat_map(|it| it.instructions()));
         for &instruction in &instructions {
             if let Some(all) = values.evaluate(instruction) {
                 values.bits.insert(instruction, deciding_bits(&all));
@@ -58,30 +69,40 @@ impl PerThread {
         self.bits.get(&value).copied().unwrap_or(0)
     }
 
-    /// The thread that each thread reads in a shuffle.
+    /// The thread that each thread reads, if the instruction is a shuffle and that is known.
     pub fn sources(&self, shuffle: Value) -> Option<Vec<usize>> {
-        let source = |(thread, lane): (usize, &u64)| thread & !(LANE_BITS as usize) | *lane as usize & LANE_BITS as usize;
-        let all = Vec::from_iter(self.known(shuffle.operand(4))?.iter().enumerate().map(source));
+        let source = |(thread, lane): (usize, &u64)| {
+            thread & !(LANE_BITS as usize) | *lane as usize & LANE_BITS as usize
+        };
+        let all = Vec::from_iter(
+            self.known(is_shuffle(shuffle).then(|| shuffle.operand(4))?)?.iter().enumerate().map(source),
+        );
         all.iter().all(|&source| source < self.count).then_some(all)
     }
 
     fn bits_from_operands(&self, instruction: Value) -> u32 {
         if is_shuffle(instruction) {
             let own = self.bits(instruction.operand(3));
-            let relevant = |sources: Vec<usize>| Vec::from_iter(sources.into_iter().map(|it| it as u64 & u64::from(own)));
+            let relevant = |sources: Vec<usize>| {
+                Vec::from_iter(sources.into_iter().map(|it| it as u64 & u64::from(own)))
+            };
             return self.sources(instruction).map_or(u32::MAX, |sources| deciding_bits(&relevant(sources)));
         }
         let is_opaque = instruction.is_op(Opcode::LLVMCall)
+            && !is_exchange(instruction)
             && !instruction.calls("llvm.")
             && !instruction.calls("__atomscope_query");
-        let of_operands = || instruction.operands().into_iter().fold(0, |all, operand| all | self.bits(operand));
+        let of_operands =
+            || instruction.operands().into_iter().fold(0, |all, operand| all | self.bits(operand));
         if is_opaque { u32::MAX } else { of_operands() }
     }
 
     fn evaluate(&self, instruction: Value) -> Option<Rc<[u64]>> {
         use Opcode::*;
         let width = instruction.ty().int_bits().filter(|bits| *bits <= 64)?;
-        let each = |value: &dyn Fn(usize) -> u64| Some((0..self.count).map(|thread| cut(value(thread), width)).collect());
+        let each = |value: &dyn Fn(usize) -> u64| {
+            Some((0..self.count).map(|thread| cut(value(thread), width)).collect())
+        };
         if instruction.calls("__atomscope_query") {
             let (query, axis) = (instruction.operand(0).as_int()?, instruction.operand(1).as_int()?);
             return match Query::ALL.get(query as usize)? {
@@ -94,13 +115,17 @@ impl PerThread {
             return each(&|thread| values[sources[thread]]);
         }
         let (opcode, operands) = (instruction.opcode()?, instruction.operands());
-        if opcode == LLVMPHI || !operands.iter().all(|it| self.known.contains_key(it) || it.as_int().is_some()) {
+        if opcode == LLVMPHI
+            || !operands.iter().all(|it| self.known.contains_key(it) || it.as_int().is_some())
+        {
             return None;
         }
         let given = operands.iter().map(|&operand| self.known(operand)).collect::<Option<Vec<_>>>()?;
         let unused = 64 - operands.first()?.ty().int_bits()?;
         let signed = |value: u64| (value << unused) as i64 >> unused;
-        let binary = |operation: &dyn Fn(u64, u64) -> u64| each(&|thread| operation(given[0][thread], given[1][thread]));
+        let binary = |operation: &dyn Fn(u64, u64) -> u64| {
+            each(&|thread| operation(given[0][thread], given[1][thread]))
+        };
         match opcode {
             LLVMZExt | LLVMTrunc | LLVMFreeze => each(&|thread| given[0][thread]),
             LLVMSExt => each(&|thread| signed(given[0][thread]) as u64),

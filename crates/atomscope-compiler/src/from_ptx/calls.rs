@@ -3,6 +3,7 @@
 use super::addresses::{Region, pending_pointer};
 use super::parse::Operand;
 use super::registers::{PtxType, Symbol};
+use super::syntax::StateSpace;
 use super::translate::Step;
 use super::wave::query;
 use super::{Result, Unknown};
@@ -13,7 +14,11 @@ use crate::ir::{Builder, Linkage, Module, Type, Value};
 fn slot_of(step: &Step, operand: &Operand) -> Option<Value> {
     let Operand::Name(name) = operand else { return None };
     match step.registers.symbol(name) {
-        Some(Symbol::Memory(slot)) => slot.is_instruction().then_some(slot),
+        Some(Symbol::Memory(slot)) => {
+            let is_parameter = slot.is_instruction()
+                && step.builder.module().size_of(slot.allocated_type()) <= StateSpace::Parameter.most_bytes();
+            is_parameter.then_some(slot)
+        }
         _ => step.registers.slot(name),
     }
 }

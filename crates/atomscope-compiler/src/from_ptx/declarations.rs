@@ -20,7 +20,7 @@ impl StateSpace {
     }
 
     /// More than any chip allows, and little enough to work with.
-    fn most_bytes(self) -> u64 {
+    pub fn most_bytes(self) -> u64 {
         match self {
             Self::Register | Self::Parameter => 1 << 16,
             Self::Local | Self::Shared | Self::Constant => 1 << 26,

@@ -12,6 +12,7 @@ pub(super) const TRITON: Vocabulary = Vocabulary {
     has_independent_lanes: false,
     has_seq_cst_atomics: false,
     has_fences: false,
+    has_replicas: true,
     stay_inside: "give the access a `mask=` that leaves out the offsets past the tensor, or check its shape and strides",
     atomic_scopes: [
         "`scope=\"cta\"`",

@@ -151,7 +151,14 @@ impl<'a> Unordered<'a> {
                     "make the update at {} one atomic read-modify-write, such as {atomic_add}{scope}",
                     at(&pair.first)
                 );
-                if pair.same_command { atomic } else { format!("{atomic}; or {}", self.order(pair)) }
+                match pair.same_command {
+                    true if words.has_replicas && pair.distance <= Scope::Group => format!(
+                        "{atomic}; or, if its addresses are distinct, put {} before and after its store, since several {item}s load each element of a small block",
+                        self.barrier(pair.distance)
+                    ),
+                    true => atomic,
+                    false => format!("{atomic}; or {}", self.order(pair)),
+                }
             }
             Pattern::TwoUpdates { second_is_atomic } => {
                 let places = match *second_is_atomic || pair.first.is_on_line_of(&pair.second) {

@@ -97,6 +97,8 @@ pub struct Vocabulary {
     pub(super) has_seq_cst_atomics: bool,
     /// Without, `fence` names an atomic that orders as much.
     pub(super) has_fences: bool,
+    /// Several work-items of a group load each element of a small block, and one of them stores it.
+    pub(super) has_replicas: bool,
     /// How to keep an access inside its allocation.
     pub(super) stay_inside: &'static str,
     /// How to give an atomic wave, group, device and system scope.
@@ -149,6 +151,7 @@ pub(super) const CUDA: Vocabulary = Vocabulary {
     has_ordered_atomics: true,
     has_seq_cst_atomics: true,
     has_fences: true,
+    has_replicas: false,
     stay_inside: "guard the index, or make the allocation large enough for it",
     atomic_scopes: [
         "the `_block` form, or `cuda::thread_scope_block`",
@@ -221,6 +224,7 @@ const OPENCL: Vocabulary = Vocabulary {
     has_ordered_atomics: true,
     has_seq_cst_atomics: true,
     has_fences: true,
+    has_replicas: false,
     stay_inside: CUDA.stay_inside,
     atomic_scopes: [
         "`memory_scope_sub_group`",
@@ -266,6 +270,7 @@ const ASCEND: Vocabulary = Vocabulary {
     has_ordered_atomics: true,
     has_seq_cst_atomics: true,
     has_fences: true,
+    has_replicas: false,
     stay_inside: CUDA.stay_inside,
     atomic_scopes: ["a target whose atomics reach another device"; 4],
     thread_scope_caution: "",

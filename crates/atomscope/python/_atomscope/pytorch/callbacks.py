@@ -48,13 +48,17 @@ def adapt_custom_operators() -> None:
     register = torch.library.Library.impl
 
     @functools.wraps(register)
-    def register_for_cpu(library: Any, name: Any, kernel: Any, dispatch_key: str = "", **keywords: Any) -> Any:
+    def register_for_cpu(
+        library: Any, name: Any, kernel: Any, dispatch_key: str = "", **keywords: Any
+    ) -> Any:
         key = dispatch_key or library.dispatch_key
         if library.ns in ("aten", "prims") or kernel is torch.library.fallthrough_kernel:
             return register(library, name, kernel, dispatch_key, **keywords)
         if key not in ("CPU", "CUDA"):
             is_for_any_device = key == "" or key.startswith("Composite")
-            return register(library, name, pretending(kernel) if is_for_any_device else kernel, key, **keywords)
+            return register(
+                library, name, pretending(kernel) if is_for_any_device else kernel, key, **keywords
+            )
         kernels = vars(library).setdefault("atomscope_kernels", {}).setdefault(name, {})
         is_first, kernels[key] = not kernels, kernel
 

@@ -127,7 +127,9 @@ def get_device_properties(device: Any = None) -> types.SimpleNamespace:
 
 
 class Event:
-    def __init__(self, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False) -> None:
+    def __init__(
+        self, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False
+    ) -> None:
         if interprocess:
             runtime.refuse("an interprocess `torch.cuda.Event` is not supported")
         self.cuda_event = ask("cuEventCreate", c_void_p, 0 if enable_timing else DISABLE_TIMING)
@@ -183,7 +185,10 @@ class Stream:
         return 0, self.cuda_stream
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Stream) and (self.device, self.cuda_stream) == (other.device, other.cuda_stream)
+        return isinstance(other, Stream) and (self.device, self.cuda_stream) == (
+            other.device,
+            other.cuda_stream,
+        )
 
     def __hash__(self) -> int:
         return hash(self.cuda_stream)

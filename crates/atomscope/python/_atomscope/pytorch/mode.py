@@ -12,6 +12,7 @@ from . import cuda, storages
 
 Tensor = torch.Tensor
 
+NARROW_FLOATS = {torch.float16, torch.bfloat16}
 EMPTY = {torch.empty, torch.empty_like, torch.empty_strided, Tensor.new_empty, Tensor.new_empty_strided}
 # These may return their argument's own memory, which on another device they could not.
 MAY_SHARE = {torch.as_tensor, torch.asarray, Tensor.to}
@@ -38,7 +39,11 @@ class Pretence(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
     """PyTorch switches a mode off while that handles a call, so the code here sees tensors as they are."""
 
     def __torch_function__(
-        self, function: Any, types: Any, arguments: tuple[Any, ...] = (), keywords: dict[str, Any] | None = None
+        self,
+        function: Any,
+        types: Any,
+        arguments: tuple[Any, ...] = (),
+        keywords: dict[str, Any] | None = None,
     ) -> Any:
         special = SPECIAL.get(function)
         return (special or call)(function, arguments, dict(keywords or {}))
@@ -78,7 +83,8 @@ TO_PARAMETERS = ("dtype", "non_blocking", "copy")
 
 
 def to(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-    tensor, first, *rest = *arguments, *[None] * (len(arguments) == 1)
+    tensor, rest = arguments[0], arguments[2:]
+    first = arguments[1] if len(arguments) > 1 else None
     if isinstance(first, Tensor):
         return move(tensor, device_property(first) or first.device, first.dtype, *rest, **keywords)
     return move(tensor, first, *rest, **keywords) if is_device(first) else call(function, arguments, keywords)
@@ -126,6 +132,21 @@ def gradients(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any
     return results
 
 
+def normalise(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """A GPU sums the gradients of 16-bit weights in `float`. The CPU does not, and would spoil a test's reference."""
+
+    def widened(value: Any) -> Any:
+        return call(Tensor.float, (value,), {}) if getattr(value, "dtype", None) in NARROW_FLOATS else value
+
+    given = arguments[0] if arguments else keywords["input"]
+    if storages.device_of(given) is None or given.dtype not in NARROW_FLOATS:
+        return call(function, arguments, keywords)
+    wide = call(
+        function, tuple(map(widened, arguments)), {name: widened(it) for name, it in keywords.items()}
+    )
+    return call(Tensor.to, (wide, given.dtype), {})
+
+
 Handler = Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]
 
 
@@ -159,4 +180,8 @@ SPECIAL: dict[Any, Handler] = {
     Tensor.record_stream: on_gpu(lambda *_: None),
     Tensor.grad.__get__: gradient,
     torch.autograd.grad: gradients,
+    torch.nn.functional.layer_norm: normalise,
+    torch.nn.functional.group_norm: normalise,
+    torch.layer_norm: normalise,
+    torch.group_norm: normalise,
 }

@@ -96,6 +96,13 @@ def test_autograd_and_an_optimiser():
     torch.testing.assert_close(on_host.grad, torch.full((2,), 3.0))
 
 
+def test_the_gradient_of_a_norms_weights_is_summed_in_float():
+    rows = torch.ones(5000, 2, dtype=torch.float16, device="cuda")
+    norm = torch.nn.LayerNorm(2).half().cuda()
+    norm(rows).backward(rows)
+    assert norm.bias.grad.tolist() == [5000, 5000]
+
+
 def test_a_custom_operator_under_torch_compile():
     @torch.library.custom_op("tests::double", mutates_args=(), device_types="cuda")
     def operator(source: torch.Tensor) -> torch.Tensor:

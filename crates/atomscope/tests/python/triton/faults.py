@@ -11,7 +11,9 @@ FIXED = tl.constexpr("FIXED" in os.environ)
 
 @triton.jit
 def narrow(total):
-    tl.atomic_add(total + tl.arange(0, 128), 1, scope="gpu" if FIXED else "cta")  # <- narrow-scope `scope="gpu"`
+    tl.atomic_add(
+        total + tl.arange(0, 128), 1, scope="gpu" if FIXED else "cta"
+    )  # <- narrow-scope `scope="gpu"`
 
 
 @triton.jit
@@ -52,14 +54,16 @@ def ticket(counter, tickets):
     drawn = tl.load(counter)
     if FIXED:
         tl.debug_barrier()
-    tl.store(counter, drawn + 1)  # <- data-race by thread 32 of program 0
+    tl.store(counter, drawn + 1)  # <- data-race `tl.debug_barrier()`
     tl.store(tickets + tl.arange(0, 128), drawn)
 
 
 @triton.jit
 def unmasked(source, copy, count):
     places = tl.arange(0, 128)
-    values = tl.load(source + places, mask=places < (count if FIXED else 128))  # <- out-of-bounds argument `source`
+    values = tl.load(
+        source + places, mask=places < (count if FIXED else 128)
+    )  # <- out-of-bounds argument `source`
     tl.store(copy + places, values, mask=places < count)
 
 

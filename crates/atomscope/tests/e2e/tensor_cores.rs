@@ -65,3 +65,41 @@ fn what_atomscope_or_the_target_lacks_is_refused_by_name() {
     refuses(on_ampere("stored_rows<8>"), "`stmatrix.sync.aligned.m8n8.x1.b16` (from sm_90 on) on sm_80");
     on_ampere("rows").check().clean();
 }
+
+fn warpgroup(name: &str) -> Program {
+    Program::file("programs/ordering/warpgroups.cu").args([name])
+}
+
+#[test]
+fn correct_warpgroups_are_right_and_clean() {
+    for name in ["filled", "pipelined", "released_by_one_thread<true>", "two_warpgroups<true>", "with_unwritten_rows<1>", "sum_not_cleared<0>"] {
+        warpgroup(name).flags(["--backend", "cpu"]).run().exits(0);
+        warpgroup(name).check_both_ways().clean();
+    }
+}
+
+#[test]
+fn each_fault_of_a_warpgroup_is_found() {
+    const WAIT: &str = "wait for that first with `wgmma.wait_group`";
+    for (name, kind, words) in [
+        ("with_no_fence", "data-race", "`wgmma` reads through the async proxy"),
+        ("with_no_barrier", "data-race", "`wgmma`"),
+        ("leaves_two_groups", "data-race", WAIT),
+        ("never_commits", "data-race", WAIT),
+        ("released_by_one_thread<false>", "data-race", WAIT),
+        ("two_warpgroups<false>", "data-race", WAIT),
+        ("with_unwritten_rows<2>", "uninitialized-read", "`tiles`"),
+        ("sum_not_cleared<1>", "uninitialized-read", "private variable `d`"),
+        ("past_the_array", "out-of-bounds", "`tiles`"),
+        ("described_by_warp", "barrier-divergence", "different descriptors"),
+        ("three_warps", "barrier-divergence", "only a part of a warpgroup"),
+    ] {
+        let outcome = warpgroup(name).check_both_ways().exits(FOUND_ERRORS).says(words);
+        assert!(outcome.kinds().iter().all(|&found| found == kind), "{name}\n{outcome}");
+    }
+}
+
+#[test]
+fn only_one_target_has_warpgroups() {
+    warpgroup("filled").flags(["--target", "sm_100"]).check().exits(COULD_NOT).says("inline assembly (`wgmma.");
+}

@@ -17,8 +17,8 @@ from typing import NamedTuple
 TOP = Path(__file__).resolve().parent.parent
 NVCC = ["nvcc", "-std=c++17", "-gencode=arch=compute_90a,code=sm_90a", "--extended-lambda", "-w"]
 BACK_ENDS = {"cpu": ["run", "--backend", "cpu"], "check": ["check"], "nvidia": ["run", "--backend", "nvidia"]}
-# atomscope has `wgmma` only on the CPU.
-NOT_ON_NVIDIA = {"warpgroups"}
+# atomscope has `wgmma` and `tensormap` only on the CPU.
+NOT_ON_NVIDIA = {"warpgroups", "device-maps"}
 # Smaller distances are not shown.
 USUAL_DISTANCE = 8
 

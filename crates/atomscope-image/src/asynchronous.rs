@@ -105,6 +105,28 @@ pub fn encode_reduction(op: Op, ty: Type) -> u64 {
     (ty as u64) << 8 | (op as u64 + 1)
 }
 
+/// A tensor's map as the CPU back end has it. Kernels write its fields, so images depend on this layout.
+///
+/// `rank`, `sizes`, `box_sizes` and `steps` are one less than they stand for. So a map can start as zeros, as on a chip.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct StoredMap {
+    pub address: u64,
+    /// Triton and CUTLASS clear a bit here, to get round a bug of NVIDIA's driver.
+    pub unused: u64,
+    /// In bytes, from the second dimension on. The last is never used.
+    pub strides: [u64; MAX_RANK],
+    pub sizes: [u32; MAX_RANK],
+    pub box_sizes: [u32; MAX_RANK],
+    pub steps: [u32; MAX_RANK],
+    pub rank: u32,
+    /// The type, as `tensormap.replace` numbers it.
+    pub element: u16,
+    pub interleave: u16,
+    pub swizzle: u16,
+    pub fills_with_nan: u16,
+}
+
 /// The bits of the value of a [`WaveOp::NamedBarrier`](crate::WaveOp::NamedBarrier).
 pub struct NamedBarrier;
 

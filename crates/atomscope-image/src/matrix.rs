@@ -57,6 +57,7 @@ impl Element {
         ["f16", "bf16", "tf32", "f32", "s8", "u8", "s32", "e4m3", "e5m2", "f64"][self as usize]
     }
 
+    #[inline]
     pub fn bytes(self) -> usize {
         match self {
             Self::S8 | Self::U8 | Self::E4M3 | Self::E5M2 => 1,

@@ -3,19 +3,18 @@
 //! A map's 128 bytes are opaque to programs. A GPU's driver fills them in its way, and the CPU back end in ours.
 
 use atomscope_atomics::Type;
-use atomscope_image::asynchronous::MAX_RANK;
-use serde::{Deserialize, Serialize};
+use atomscope_image::asynchronous::{MAX_RANK, StoredMap};
 
 use crate::{Error, Result};
 
 pub const TENSOR_MAP_BYTES: usize = 128;
 pub type EncodedTensorMap = [u8; TENSOR_MAP_BYTES];
 
-/// Triton and CUTLASS clear a bit in a map's second word, to get round a bug of NVIDIA's driver. So that word stays zero.
-const SIGNATURE: &[u8; 16] = b"tmap\0\0\0\0\0\0\0\0\0\0\0\0";
+/// The driver's number for each of the types that `tensormap.replace` numbers.
+const DATA_TYPES: [u32; 13] = [0, 1, 2, 3, 4, 5, 6, 7, 10, 8, 9, 11, 12];
 
 /// Numbers are the driver's own. Dimensions go from the innermost out.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct TensorMap {
     pub data_type: u32,
     pub rank: u32,
@@ -76,17 +75,46 @@ impl TensorMap {
         if matches!(self.interleave, 1 | 2) {
             return Err(Error::Refused("an interleaved tensor map is not supported on the CPU".into()));
         }
-        let mut bytes = [0; TENSOR_MAP_BYTES];
-        let (signature, rest) = bytes.split_at_mut(SIGNATURE.len());
-        signature.copy_from_slice(SIGNATURE);
-        match self.is_valid() && postcard::to_slice(self, rest).is_ok() {
-            true => Ok(bytes),
-            false => Err(Error::InvalidValue("the tensor map's parameters are outside their limits".into())),
-        }
+        let element = DATA_TYPES.iter().position(|&each| each == self.data_type).filter(|_| self.is_valid());
+        let element = element.ok_or_else(|| {
+            Error::InvalidValue("the tensor map's parameters are outside their limits".into())
+        })?;
+        let less_one = |number: u32| number.saturating_sub(1);
+        let stored = StoredMap {
+            address: self.address,
+            strides: std::array::from_fn(|axis| self.strides.get(axis).copied().unwrap_or_default()),
+            sizes: self.sizes.map(|size| size.saturating_sub(1) as u32),
+            box_sizes: self.box_sizes.map(less_one),
+            steps: self.steps.map(less_one),
+            rank: less_one(self.rank),
+            element: element as u16,
+            swizzle: self.swizzle as u16,
+            fills_with_nan: self.fills_with_nan as u16,
+            ..StoredMap::default()
+        };
+        // SAFETY: its fields are integers, with no padding between them.
+        Ok(unsafe { std::mem::transmute::<StoredMap, EncodedTensorMap>(stored) })
     }
 
+    /// The promotion is lost, since it only advises a cache.
     pub(crate) fn decode(bytes: &EncodedTensorMap) -> Option<Self> {
-        postcard::from_bytes(bytes.strip_prefix(SIGNATURE)?).ok().filter(Self::is_valid)
+        // SAFETY: any bytes make integers.
+        let stored = unsafe { std::mem::transmute::<EncodedTensorMap, StoredMap>(*bytes) };
+        let one_more = |number: u32| number.wrapping_add(1);
+        let map = Self {
+            data_type: *DATA_TYPES.get(usize::from(stored.element))?,
+            rank: one_more(stored.rank),
+            address: stored.address,
+            sizes: stored.sizes.map(|size| u64::from(size) + 1),
+            strides: std::array::from_fn(|axis| stored.strides[axis]),
+            box_sizes: stored.box_sizes.map(one_more),
+            steps: stored.steps.map(one_more),
+            interleave: stored.interleave.into(),
+            swizzle: stored.swizzle.into(),
+            promotion: 0,
+            fills_with_nan: stored.fills_with_nan.into(),
+        };
+        map.is_valid().then_some(map)
     }
 }
 
@@ -104,7 +132,7 @@ mod tests {
         steps: [8; 5],
         interleave: 0,
         swizzle: 0,
-        promotion: 3,
+        promotion: 0,
         fills_with_nan: 1,
     };
 

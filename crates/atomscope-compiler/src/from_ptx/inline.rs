@@ -10,7 +10,7 @@ use super::parse::{self, Statement};
 use super::registers::Registers;
 use super::walk::Translator;
 use super::words::Words;
-use super::{Unknown, refuse_assembly};
+use super::{Unknown, refuse, refuse_assembly};
 use crate::form::IS_NATIVE;
 use crate::ir::{Builder, Linkage, Module, Type, Value};
 
@@ -109,7 +109,7 @@ fn function_for(call: Value, statements: &[Statement], target: Target) -> std::r
         }
         let Translator { builder, registers, is_native, .. } = translator;
         if is_native.get() {
-            offer_as_written(call, start);
+            offer_as_written(call, start, target);
         }
         if constraints.contains("~{memory}") {
             builder.assembly(Type::void(), "", &[], &[]);
@@ -124,12 +124,17 @@ fn function_for(call: Value, statements: &[Statement], target: Target) -> std::r
 }
 
 /// Replaces the jump to a statement's translation with a branch between that and the statement itself.
-fn offer_as_written(call: Value, start: Value) {
+fn offer_as_written(call: Value, start: Value, target: Target) {
     let (function, translation) = (start.block().function(), start.block().successors()[0]);
     let (builder, as_written) = (Builder::before(start), function.append_block());
     builder.branch(builder.call_named(Type::int(1), IS_NATIVE, &[]), as_written, translation);
     start.erase();
     let builder = Builder::at_end(as_written);
+    if !is_for_nvidia(target, &call.callee().map(Value::assembly_text).unwrap_or_default()) {
+        refuse(&builder, "on a GPU, inline assembly that only one chip has");
+        builder.jump(translation);
+        return;
+    }
     let result = builder.call(call.ty(), call.callee().unwrap_or(call), &function.parameters());
     result.add_attribute("convergent");
     if call.ty() == Type::void() {

@@ -24,6 +24,7 @@ mod parse;
 mod registers;
 mod spaces;
 mod syntax;
+mod tensor_maps;
 mod translate;
 mod walk;
 mod warpgroup;

@@ -10,7 +10,7 @@ use super::registers::{PtxType, Registers, width};
 use super::walk::Translator;
 use super::{
     Result, Unknown, bulk, cluster, comparisons, conversions, copies, floats, integers, matrix, mbarrier,
-    memory, spaces, wave,
+    memory, spaces, tensor_maps, warpgroup, wave,
 };
 use super::{addresses, calls};
 use crate::ir::{Builder, Type, Value};
@@ -67,7 +67,8 @@ impl<'a> Step<'a> {
             }
             "isspacep" | "createpolicy" | "applypriority" => spaces::translate(self, operands)?,
             "mma" | "wmma" | "ldmatrix" | "stmatrix" | "movmatrix" => matrix::translate(self, operands)?,
-            "wgmma" => super::warpgroup::translate(self, operands)?,
+            "tensormap" => tensor_maps::translate(self, operands)?,
+            "wgmma" => warpgroup::translate(self, operands)?,
             "redux" => matrix::reduce(self, operands)?,
             "cvt" => conversions::translate(self, operands)?,
             "setp" | "set" | "slct" | "testp" => comparisons::translate(self, operands)?,

@@ -212,7 +212,7 @@ impl AsyncMisuse {
             Self::NoTensorMap => Sentences::new(
                 "copy",
                 "this copy's operand is not a tensor map with as many dimensions as the copy has",
-                "pass the map that `cuTensorMapEncodeTiled` has made, and check that call's result",
+                "pass the map that `cuTensorMapEncodeTiled` has made, and check that call's result; `tensormap.replace` must keep to the same limits",
             ),
             Self::NegativeCoordinate => Sentences::new(
                 "copy",

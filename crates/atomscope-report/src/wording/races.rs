@@ -3,6 +3,7 @@
 
 use atomscope_atomics::Scope;
 use atomscope_checker::{Cause, Mode};
+use atomscope_image::Manner;
 
 use super::repairs::Repairs;
 use super::unordered::Unordered;
@@ -36,6 +37,7 @@ impl RacedAccess {
             Mode::Plain => "",
             Mode::Volatile => "volatile ",
             Mode::Atomic(_) => "atomic ",
+            Mode::Copy if self.site.manner == Manner::MatrixRead => "`wgmma`'s ",
             Mode::Copy => "copy's ",
             Mode::AtomicCopy(op, ty) => return format!("copy's atomic {op} on {ty}"),
         };

@@ -72,7 +72,14 @@ fn warpgroup(name: &str) -> Program {
 
 #[test]
 fn correct_warpgroups_are_right_and_clean() {
-    for name in ["filled", "pipelined", "released_by_one_thread<true>", "two_warpgroups<true>", "with_unwritten_rows<1>", "sum_not_cleared<0>"] {
+    for name in [
+        "filled",
+        "pipelined",
+        "released_by_one_thread<true>",
+        "two_warpgroups<true>",
+        "with_unwritten_rows<1>",
+        "sum_not_cleared<0>",
+    ] {
         warpgroup(name).flags(["--backend", "cpu"]).run().exits(0);
         warpgroup(name).check_both_ways().clean();
     }
@@ -101,5 +108,9 @@ fn each_fault_of_a_warpgroup_is_found() {
 
 #[test]
 fn only_one_target_has_warpgroups() {
-    warpgroup("filled").flags(["--target", "sm_100"]).check().exits(COULD_NOT).says("inline assembly (`wgmma.");
+    warpgroup("filled")
+        .flags(["--target", "sm_100"])
+        .check()
+        .exits(COULD_NOT)
+        .says("inline assembly (`wgmma.");
 }

@@ -11,8 +11,12 @@ fn matches_nvcc(name: &str) {
     let build = builds.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' ')).unwrap();
     let (source, flags) = build.split_once(' ').unwrap_or((build, ""));
     let program = || Program::file(&format!("values/{source}")).flags(flags.split_whitespace());
-    // A GPU does not get `wgmma`.
-    let unchecked = if name == "warpgroups" { program().flags(["--backend", "cpu"]) } else { program() };
+    // A GPU does not get the instructions that only one chip has.
+    let unchecked = if matches!(name, "warpgroups" | "device-maps") {
+        program().flags(["--backend", "cpu"])
+    } else {
+        program()
+    };
     let expected = fs::read_to_string(path(&format!("values/nvcc/{name}.txt"))).unwrap();
     for outcome in [unchecked.run().exits(0), program().check().clean()] {
         similar_asserts::assert_eq!(nvcc: expected, atomscope: outcome.stdout);
@@ -29,7 +33,7 @@ macro_rules! builds {
 }
 
 builds! {
-    half bfloat16 integers floats doubles waves assembly matrices copies words instructions warpgroups
+    half bfloat16 integers floats doubles waves assembly matrices copies words instructions warpgroups device_maps
     floats_ftz floats_unfused floats_fast half_fast bfloat16_fast assembly_ftz
 }
 

@@ -1,4 +1,5 @@
-// What asynchronous copies leave in memory: cp.async, bulk copies and reductions, and boxes of tensors.
+// What asynchronous copies leave in memory: cp.async, bulk copies and reductions, and boxes of tensors. With
+// MAPS_ON_DEVICE there are only the boxes, and a kernel makes their maps.
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -135,8 +136,50 @@ struct Box {
     unsigned steps[5] = {1, 1, 1, 1, 1};
 };
 
-__global__ void move_box(const __grid_constant__ CUtensorMap map, unsigned char *staged, Box box, unsigned bytes, unsigned offset) {
+#ifdef MAPS_ON_DEVICE
+#define REPLACE(field, operands, value) \
+    asm volatile("tensormap.replace.tile." field " [%0], " operands ";" ::"r"(at(words)), value : "memory")
+#define CHOOSE(field, number, chosen) if (chosen == number) REPLACE(field ".shared::cta.b1024.b32", #number, "n"(0));
+#define AXIS(number)                                                                          \
+    if (number < box.rank) {                                                                  \
+        REPLACE("global_dim.shared::cta.b1024.b32", #number ", %1", "r"(box.sizes[number]));  \
+        REPLACE("box_dim.shared::cta.b1024.b32", #number ", %1", "r"(box.box[number]));       \
+        REPLACE("element_stride.shared::cta.b1024.b32", #number ", %1", "r"(box.steps[number])); \
+        stride = (stride * box.sizes[number] + 15) / 16 * 16;                                 \
+        if (number + 1 < box.rank) REPLACE("global_stride.shared::cta.b1024.b64", #number ", %1", "l"(stride)); \
+    }
+__device__ CUtensorMap map;
+// A field that stays zero is left out.
+__global__ void make_map(unsigned char *tensor, Box box) {
+    __shared__ __align__(128) unsigned words[32];
+    words[threadIdx.x] = 0;
+    __syncwarp();
+    if (threadIdx.x == 0) {
+        uint64_t stride = box.element_bytes;
+        REPLACE("global_address.shared::cta.b1024.b64", "%1", "l"(tensor));
+        REPLACE("rank.shared::cta.b1024.b32", "%1", "r"(box.rank - 1));
+        AXIS(0) AXIS(1) AXIS(2) AXIS(3) AXIS(4)
+        // PTX numbers three of the types otherwise than the driver does.
+        const int type = box.type == 10 ? 8 : box.type == 8 || box.type == 9 ? box.type + 1 : box.type;
+#define TYPE(number) CHOOSE("elemtype", number, type)
+        TYPE(1) TYPE(2) TYPE(3) TYPE(4) TYPE(5) TYPE(6) TYPE(7) TYPE(8) TYPE(9) TYPE(10) TYPE(11) TYPE(12)
+        CHOOSE("swizzle_mode", 1, box.swizzle) CHOOSE("swizzle_mode", 2, box.swizzle) CHOOSE("swizzle_mode", 3, box.swizzle)
+        CHOOSE("fill_mode", 1, box.fills_with_nan)
+    }
+    __syncwarp();
+    asm volatile("tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned [%0], [%1], 128;"
+                 ::"l"(&map), "r"(at(words)) : "memory");
+}
+#define MAP_PARAMETER CUtensorMap
+#else
+#define MAP_PARAMETER const __grid_constant__ CUtensorMap map
+#endif
+
+__global__ void move_box(MAP_PARAMETER, unsigned char *staged, Box box, unsigned bytes, unsigned offset) {
     Stage stage(staged);
+#ifdef MAPS_ON_DEVICE
+    asm volatile("fence.proxy.tensormap::generic.acquire.gpu [%0], 128;" ::"l"(&map) : "memory");
+#endif
     const int *x = box.corner;
 #define ISSUE(text)                                                                                                       \
     asm volatile(text ::"r"(stage.tile + offset), "l"(&map), "r"(stage.barrier), "r"(x[0]), "r"(x[1]), "r"(x[2]), "r"(x[3]), \
@@ -192,11 +235,13 @@ const Box boxes[] = {
 
 int main() {
     cudaMalloc(&tensor, TENSOR), cudaMalloc(&staged, TILE), reset();
+#ifndef MAPS_ON_DEVICE
     small_copies<<<1, 1>>>(tensor, staged), print("cp.async");
     there_and_back<<<1, 1>>>(tensor, staged), print("cp.async.bulk");
     counts<<<1, 1>>>(tensor, staged), print("mbarrier");
 #define PRINT(number, form) reduce<<<1, 1>>>(tensor, staged, number), print(form, number == 13);
     REDUCTIONS(PRINT)
+#endif
 
     PFN_cuTensorMapEncodeTiled_v12000 encode;
     cudaDriverEntryPointQueryResult found;
@@ -213,6 +258,9 @@ int main() {
         if (encode(&map, box.type, box.rank, tensor, sizes, strides, box.box, box.steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
                    CUtensorMapSwizzle(box.swizzle), CU_TENSOR_MAP_L2_PROMOTION_NONE, CUtensorMapFloatOOBfill(box.fills_with_nan)))
             return 1;
+#ifdef MAPS_ON_DEVICE
+        make_map<<<1, 32>>>(tensor, box);
+#endif
         // A swizzle goes by the address, so it shows where in a kilobyte the box starts.
         move_box<<<1, 1>>>(map, staged, box, bytes, box.swizzle ? 384 : 0), print(box.name);
     }

@@ -35,6 +35,8 @@ use crate::cpu::kernel::unflatten;
 
 /// OpenCL's copies take so many actors in turn. A group is given as many for its mbarriers.
 const POOL: u32 = 256;
+/// The most warpgroups of a group. Each has an actor for what its `wgmma`s read.
+const WARPGROUPS: u32 = 8;
 
 /// Which copies a program has.
 #[derive(Clone, Copy)]
@@ -54,11 +56,11 @@ impl CopyKinds {
         self.of_group || self.of_item || self.has_bulk
     }
 
-    /// The first are those of each work-item's `cp.async`, and the rest are handed out by [`Unit`].
+    /// The first are those of each work-item's `cp.async`. Then come the warpgroups', and the rest are handed out by [`Unit`].
     pub fn actors(self, items: u32) -> u32 {
         let wanted = u32::from(self.of_group) * POOL
             + u32::from(self.of_item) * items
-            + u32::from(self.has_bulk) * (2 * items + POOL);
+            + u32::from(self.has_bulk) * (WARPGROUPS + 2 * items + POOL);
         wanted.min(MAX_ACTORS_PER_GROUP - items)
     }
 }
@@ -70,8 +72,6 @@ pub enum Unit {
     Reads(u32),
     Writes(u32),
     Mbarrier(Address),
-    /// The commit groups of the warpgroup that starts with this work-item.
-    Products(u32),
 }
 
 /// Accesses that one work-item has issued together.
@@ -96,6 +96,13 @@ impl Running {
         let mut issued = self.0.borrow_mut();
         (issued.is_awaited, issued.accesses) = (true, Vec::new());
         issued.ticket
+    }
+
+    /// What `tell` adds repeats earlier accesses of this copy, and so need not be told again after a barrier.
+    pub fn repeat(&self, tell: impl FnOnce()) {
+        let count = self.0.borrow().accesses.len();
+        tell();
+        self.0.borrow_mut().accesses.truncate(count);
     }
 }
 
@@ -246,8 +253,10 @@ impl HookContext<'_> {
     pub fn begin_bulk(&mut self, unit: Unit) -> Running {
         let (kinds, items) = (self.group.launch.program.copies, self.group.launch.dispatch.group_items);
         let copies = self.group.copies.get_mut();
-        let (next, last) =
-            (u32::from(kinds.of_item) * items + copies.actors.len() as u32, kinds.actors(items) - 1);
+        let (next, last) = (
+            u32::from(kinds.of_item) * items + WARPGROUPS + copies.actors.len() as u32,
+            kinds.actors(items) - 1,
+        );
         let actor = *copies.actors.entry(unit).or_insert_with(|| {
             if next > last {
                 session::incomplete(Gap::Detector(Limit::Capacity));
@@ -268,8 +277,10 @@ impl HookContext<'_> {
 
     /// The reads of a `wgmma`, for the first work-item of its warpgroup. Any of them can wait for all the reads.
     pub fn begin_product(&mut self) -> Running {
-        let reads = self.begin_bulk(Unit::Products(self.item));
-        let (items, copies) = (self.group.launch.dispatch.group_items, self.group.copies.get_mut());
+        let (kinds, items) = (self.group.launch.program.copies, self.group.launch.dispatch.group_items);
+        let actor = AsyncActor(u32::from(kinds.of_item) * items + self.item / THREADS as u32);
+        let copies = self.group.copies.get_mut();
+        let reads = copies.begin(self.site, self.item, actor);
         if self.group.ids.is_some() {
             (self.item..items).take(THREADS).for_each(|item| copies.of(item).products.push(&reads));
         } else {
@@ -311,12 +322,15 @@ impl HookContext<'_> {
 /// The position of the work-item that issued an access, where one did so alone.
 pub fn issuer(sites: &Sites, access: &RacedAccess) -> Option<[u32; 3]> {
     let (actor, site) = (access.async_actor?, sites.get(access.site)?);
+    let size = access.command.launch?.group_size;
     let item = match site.manner {
         Manner::OwnCopy => actor.0,
-        Manner::BulkCopy | Manner::AsyncStore | Manner::MatrixRead => site.last_issuer,
+        Manner::BulkCopy | Manner::AsyncStore => site.last_issuer,
+        // A warpgroup's first work-item stands for it.
+        Manner::MatrixRead => actor.0 % size.iter().product::<u32>() * THREADS as u32,
         _ => return None,
     };
-    Some(unflatten(item.into(), access.command.launch?.group_size))
+    Some(unflatten(item.into(), size))
 }
 
 /// The group has passed a barrier, which has ordered all the accesses so far in these spaces.

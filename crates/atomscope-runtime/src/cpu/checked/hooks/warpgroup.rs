@@ -19,14 +19,19 @@ impl HookContext<'_> {
             self.item = issuer;
             self.join_product(&reads);
             let of_a = runs(a.chunks.chunks(a.chunks.len().max(WARPS) / WARPS).nth(warp).unwrap_or_default());
-            for &(address, bytes) in of_a.iter().chain(&of_b) {
-                if let Some(place) = self.locate(address, bytes, false) {
-                    self.note_copied(place, Transfer::Read, |_| false);
-                }
-            }
+            self.note_runs(&of_a);
+            if warp == 0 { self.note_runs(&of_b) } else { reads.repeat(|| self.note_runs(&of_b)) }
         }
         self.item = first;
         [a, b].into_iter().for_each(|factor| self.read_factor(factor));
+    }
+
+    fn note_runs(&mut self, runs: &[(Address, usize)]) {
+        for &(address, bytes) in runs {
+            if let Some(place) = self.locate(address, bytes, false) {
+                self.note_copied(place, Transfer::Read, |_| false);
+            }
+        }
     }
 
     /// A chunk that is out of bounds has been reported, and stays zero.

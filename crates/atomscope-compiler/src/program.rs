@@ -3,10 +3,11 @@
 
 use std::ffi::OsString;
 use std::fmt::Write;
+use std::fs;
 use std::path::Path;
 
-use atomscope_image::Toolchain;
 use atomscope_image::protocol::{ProgramRequest, Reply};
+use atomscope_image::{Cache, Key, Shelf, Toolchain};
 use object::{Object, ObjectSymbol, SymbolKind};
 
 use crate::clang::{self, CLANG, LLD};
@@ -14,10 +15,6 @@ use crate::device_link::Pending;
 use crate::{Error, conda};
 
 pub fn link(toolchain: &Toolchain, request: &ProgramRequest) -> Result<Reply, Error> {
-    let library = toolchain.root().join(Toolchain::LIBRARY);
-    let carried = request.self_contained.then_some(library.as_path());
-    let stubs = stubs(&exported_functions(&std::fs::read(&library)?)?, carried);
-
     let mut command = CLANG.command();
     command.args([
         "--driver-mode=g++",
@@ -37,13 +34,43 @@ pub fn link(toolchain: &Toolchain, request: &ProgramRequest) -> Result<Reply, Er
         reply = pending.link(&object)?;
         command.arg(object);
     }
-    command.args(["-x", "assembler", "-", "-x", "c"]);
-    command.arg(toolchain.root().join(Toolchain::SUPPORT).join("loader.c"));
-    command.arg(format!("-DTOOLCHAIN_VARIABLE=\"{}\"", Toolchain::VARIABLE));
-    command.arg(format!("-DLIBRARY=\"{}\"", Toolchain::LIBRARY));
-    command.args(["-ldl", "-o"]).arg(&request.output).stdin(clang::input(stubs.as_bytes())?);
+    let (table, loader) = (scratch.path().join("table.o"), scratch.path().join("loader.o"));
+    match request.self_contained {
+        true => compile_table(toolchain, true, &table)?,
+        false => once(toolchain, &table, || compile_table(toolchain, false, &table))?,
+    }
+    once(toolchain, &loader, || compile_loader(toolchain, &loader))?;
+    command.args([table, loader]).args(["-ldl", "-o"]).arg(&request.output);
     let output = CLANG.run(&mut command)?;
     Ok(Reply { log: output.log, ..reply })
+}
+
+/// For an object that is the same in every program: takes it from the cache, where its name is its key, or makes it.
+fn once(toolchain: &Toolchain, object: &Path, make: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
+    let cache = Cache::holding(toolchain.root());
+    let key = Key::of_value(&(object.file_name(), toolchain.key(), clang::key()));
+    if let Some(bytes) = cache.as_ref().and_then(|cache| cache.get_bytes(Shelf::Entries, key)) {
+        return Ok(fs::write(object, bytes)?);
+    }
+    make()?;
+    let bytes = fs::read(object)?;
+    // A cache that cannot be written only costs time.
+    cache.inspect(|cache| _ = cache.put_bytes(Shelf::Entries, key, &bytes));
+    Ok(())
+}
+
+fn compile_table(toolchain: &Toolchain, carries_library: bool, output: &Path) -> Result<(), Error> {
+    let library = toolchain.root().join(Toolchain::LIBRARY);
+    let stubs = stubs(&exported_functions(&fs::read(&library)?)?, carries_library.then_some(&library));
+    clang::assemble(&stubs, &[], output)
+}
+
+fn compile_loader(toolchain: &Toolchain, output: &Path) -> Result<(), Error> {
+    let mut command = CLANG.command();
+    command.args(["-fPIC", "-c"]).arg(toolchain.root().join(Toolchain::SUPPORT).join("loader.c"));
+    command.arg(format!("-DTOOLCHAIN_VARIABLE=\"{}\"", Toolchain::VARIABLE));
+    command.arg(format!("-DLIBRARY=\"{}\"", Toolchain::LIBRARY));
+    CLANG.run(command.arg("-o").arg(output)).map(drop)
 }
 
 /// OpenCL's entry points are left to the system's loader.
@@ -81,5 +108,5 @@ fn stubs(functions: &[String], carried: Option<&Path>) -> String {
     if let Some(library) = carried {
         let _ = writeln!(text, "{}", clang::include_bytes(library));
     }
-    text + &label("__atomscope_carried_end") + "\n.section .note.GNU-stack,\"\",@progbits\n"
+    text + &label("__atomscope_carried_end")
 }

@@ -2,11 +2,11 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 use std::sync::Mutex;
 
-use atomscope_image::{Cache, Shelf, Toolchain};
+use atomscope_image::{Cache, Key, Shelf, Toolchain};
 
 use crate::failure::{Context, Result};
 
@@ -33,7 +33,7 @@ impl Installation {
         let _turn = UNPACKING.lock();
         let root = cache.shelf(Shelf::Toolchains).join(DIGEST);
         let _pin = cache.pin_directory(&root);
-        let written = unpack(&cache.shelf(Shelf::Toolchains), &root).or_cannot(format_args!(
+        let written = renew(&cache, &root).or_cannot(format_args!(
             "unpack the toolchain to {} ({} moves it)",
             root.display(),
             Cache::VARIABLE
@@ -58,6 +58,31 @@ fn is_intact(path: &Path, bytes: &[u8]) -> bool {
     let mut chunks = bytes.chunks(buffer.len());
     chunks.all(|chunk| file.read_exact(&mut buffer[..chunk.len()]).is_ok() && buffer[..chunk.len()] == *chunk)
         && file.read(&mut buffer).is_ok_and(|more| more == 0)
+}
+
+/// Unpacks what is missing or damaged, and returns the bytes written. Comparing every byte would be most of a warm
+/// start, so the cache remembers a state in which all was intact.
+fn renew(cache: &Cache, root: &Path) -> io::Result<u64> {
+    let state = state(root);
+    if state.is_some_and(|state| cache.get::<()>(state).is_some()) {
+        return Ok(0);
+    }
+    let written = unpack(&cache.shelf(Shelf::Toolchains), root)?;
+    if let Some(state) = state.filter(|_| written == 0) {
+        // A cache that cannot be written only costs time.
+        _ = cache.put(state, &());
+    }
+    Ok(written)
+}
+
+/// Changes with any of the files. A crash can damage one with no trace in its inode, so it changes at each boot too.
+fn state(root: &Path) -> Option<Key> {
+    let stamp = |(name, _)| {
+        let file = fs::metadata(root.join(name)).ok()?;
+        Some((file.ino(), file.size(), file.ctime(), file.ctime_nsec()))
+    };
+    let stamps: Vec<_> = files().map(stamp).collect::<Option<_>>()?;
+    Some(Key::of_value(&("intact", DIGEST, fs::read("/proc/sys/kernel/random/boot_id").ok()?, stamps)))
 }
 
 /// Each file appears whole, by a rename, so any number of commands may do this at once. Returns the

@@ -1,6 +1,7 @@
 //! The cache, when it is shared, interrupted, damaged, full or out of reach.
 
 use std::fs::{self, Permissions};
+use std::io::Write;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -50,6 +51,13 @@ fn it_survives_kills_parallel_builds_and_damage() {
         }
     });
     assert_eq!(fs::metadata(project.path("cache")).unwrap().mode() & 0o777, 0o700);
+
+    // By now the cache has noted that its toolchain is intact.
+    Outcome::of(&mut run(project, 1)).exits(1);
+    let library =
+        files(&project.path("cache/toolchains")).into_iter().find(|it| it.ends_with("libatomscope.so"));
+    fs::File::options().write(true).open(library.unwrap()).unwrap().write_all(b"gone").unwrap();
+    Outcome::of(&mut run(project, 1)).exits(1);
 
     // The lengths stay, as after a power cut.
     for shelf in ["programs", "entries", "toolchains"] {

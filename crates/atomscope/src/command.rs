@@ -19,6 +19,9 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch() -> Result<u8> {
+    if std::env::args_os().next().is_some_and(|name| name == cc::pycuda::NAME) {
+        return cc::pycuda::serve();
+    }
     if let Some(persona) = std::env::args_os().next().and_then(|name| Persona::named(Path::new(&name))) {
         let arguments = std::env::args_os().skip(1).map(|argument| argument.into_string());
         let not_text = |argument| Failure::Usage(format!("the argument {argument:?} is not UTF-8"));

@@ -6,6 +6,7 @@ mod child;
 mod command;
 mod compile;
 mod devices;
+mod embedded;
 mod explain;
 mod failure;
 mod help;

@@ -236,6 +236,7 @@ fn pass_settings(
         .env(Cache::VARIABLE, installation.cache.root())
         .env(Toolchain::VARIABLE, installation.toolchain.root())
         .envs(Llvm::find().map(|llvm| (Llvm::VARIABLE, llvm.clang())))
+        .envs(std::env::current_exe().map(|path| (crate::cc::pycuda::VARIABLE, path)))
         .env(Settings::BACKEND, backend)
         .env(Settings::DEVICES, settings.devices.to_string())
         .env(Settings::CHECK, flag(check.is_some()))

@@ -22,6 +22,8 @@ ADAPTERS = {
     "numba.cuda.codegen": ("numba", "adapt_libraries"),
     "numba.cuda.cudaimpl": ("numba", "adapt_shared_arrays"),
     "numba.cuda.dispatcher": ("numba", "adapt_dispatcher"),
+    "pycuda": ("pycuda", "watch_files"),
+    "pycuda.compiler": ("pycuda", "adapt_compiler"),
 }
 
 

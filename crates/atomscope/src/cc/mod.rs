@@ -6,6 +6,7 @@ mod build;
 mod dependencies;
 mod flags;
 mod persona;
+pub mod pycuda;
 mod table;
 
 use atomscope_atomics::{Target, Vendor};

@@ -6,6 +6,7 @@ mod conditions;
 mod headers;
 mod language;
 mod libraries;
+mod saved_text;
 
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -17,6 +18,7 @@ pub use cached::{Executable, Recipe};
 pub use headers::include_flag;
 pub use language::{Input, Stated, dialects, is_source};
 pub use libraries::{OTHER_LIBRARIES, RUNTIMES, archive, is_vendor_library, is_vendor_library_file};
+pub use saved_text::SavedText;
 
 use crate::failure::{Failure, Result, say};
 

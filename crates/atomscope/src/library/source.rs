@@ -2,16 +2,15 @@
 
 use std::fmt::Display;
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use atomscope_atomics::Target;
 use atomscope_image::opencl::{self, Build, Built, Options, Product, Unit};
 use atomscope_image::protocol::Dialect;
-use atomscope_image::{Cache, GivenFile, Image, Key, Language, Shelf};
+use atomscope_image::{Cache, GivenFile, Image, Language};
 
 use super::{Error, Program, Result};
-use crate::compile::{self, Input, Recipe};
+use crate::compile::{self, Input, Recipe, SavedText};
 use crate::failure::{Context, Failure};
 use crate::payload::Installation;
 
@@ -93,12 +92,11 @@ impl Source {
         let Some(text) = &self.text else { return self.image_of(&self.path, installation, on_nvidia) };
         let name =
             self.path.file_name().ok_or_else(|| Error::Usage("the source needs a file name".into()))?;
-        let directory = installation.cache.shelf(Shelf::Texts).join(Key::of_value(&(name, text)).to_string());
-        let (_pin, path) = (installation.cache.pin_directory(&directory), directory.join(name));
-        save(&directory, &path, text).or_cannot("write to the cache")?;
+        let saved = SavedText::new(&installation.cache, name, text)?;
+        let path = saved.path();
 
         // The compiler is given paths under the working directory as relative ones.
-        let path = path.strip_prefix(std::env::current_dir().unwrap_or_default()).unwrap_or(&path);
+        let path = path.strip_prefix(std::env::current_dir().unwrap_or_default()).unwrap_or(path);
         let saved_as = Some(path.to_string_lossy().into_owned());
         let for_asserts = format!("-fmacro-prefix-map={}={}", path.display(), self.path.display());
         match self.clone().flag(for_asserts).image_of(path, installation, on_nvidia) {
@@ -167,16 +165,4 @@ impl Source {
             (Built::Object(_), _) => Err(Error::Unsupported("the compiler returned no program".into())),
         }
     }
-}
-
-/// The file appears whole, so any number of tests may do this at once.
-fn save(directory: &Path, path: &Path, text: &str) -> std::io::Result<()> {
-    if fs::read(path).is_ok_and(|saved| saved == text.as_bytes()) {
-        return Ok(());
-    }
-    fs::create_dir_all(directory)?;
-    let mut file = tempfile::NamedTempFile::new_in(directory)?;
-    file.write_all(text.as_bytes())?;
-    file.persist(path)?;
-    Ok(())
 }

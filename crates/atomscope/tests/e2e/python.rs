@@ -125,3 +125,37 @@ mod pytorch {
             .says("CUDA graphs are not supported");
     }
 }
+
+mod pycuda {
+    use super::*;
+
+    #[test]
+    #[ignore = "scripts/test-pytorch installs PyCUDA and runs this"]
+    fn faults_are_found_on_the_lines_of_their_strings() {
+        assert_finds_the_marked_faults(&["python/pycuda/faults.py"]);
+    }
+
+    #[test]
+    #[ignore = "scripts/test-pytorch installs PyCUDA and runs this"]
+    fn a_race_between_streams_names_the_file_that_was_read() {
+        let outcome = check(&["python/pycuda/streams.py"]).exits(FOUND_ERRORS);
+        assert_eq!(outcome.kinds(), ["data-race"], "{outcome}");
+        outcome.says("python/pycuda/stages.cu:3:").says("Stream.wait_for_event");
+        start("check", &[("FIXED", "1")], &["python/pycuda/streams.py"]).clean();
+    }
+
+    #[test]
+    #[ignore = "scripts/test-pytorch installs PyCUDA and runs this"]
+    fn its_own_kernels_are_right_and_clean() {
+        let arguments = [&PYTEST[..], &["python/pycuda/test_values.py"]].concat();
+        check(&arguments).clean().says("pycuda-reduction");
+        start("run", &[], &arguments).exits(0);
+    }
+
+    #[test]
+    #[ignore = "scripts/test-pytorch installs PyCUDA and runs this"]
+    fn linking_is_refused_by_name() {
+        let script = "import pycuda.autoinit, pycuda.compiler; pycuda.compiler.DynamicSourceModule('')";
+        check(&["-c", script]).exits(COULD_NOT).says("DynamicSourceModule are not supported");
+    }
+}

@@ -62,6 +62,8 @@ entry_points! {
         // SAFETY: the API's rules are that there are so many attributes, and that the arguments match the kernel.
         unsafe { launch_either_way(function, shape, arguments, (extra, END), &Attributes::of_launch(attributes, count)?) }
     };
+    // PyCUDA calls this before each `cuLaunchKernel`. Only `cuLaunch` and `cuLaunchGrid`, which we refuse, would use the shape.
+    cuFuncSetBlockShape(function: Address, _x: i32, _y: i32, _z: i32) => |_| Function::find(function).map(drop);
 
     cuOccupancyMaxPotentialBlockSize(
         grid_size: Out<u32>, block_size: Out<u32>, function: Address, by_size: Option<SharedBytes>, bytes: usize,

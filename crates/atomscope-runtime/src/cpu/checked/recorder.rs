@@ -120,7 +120,7 @@ impl Recorder {
             let is_left_out =
                 |access: &checker::RacedAccess| self.commands[access.command.tag as usize].is_left_out;
             if self.is_unmap_before_release(&race)
-                || self.is_among_replicas(&race)
+                || self.is_of_lowering(&race)
                 || is_left_out(&race.earlier)
                 || is_left_out(&race.later)
             {
@@ -154,10 +154,17 @@ impl Recorder {
         (command(&race.earlier), command(&race.later)) == (&Command::HostAccess, &Command::Release)
     }
 
-    /// In shared memory, Triton has all the threads that hold an element store it. Its users can do nothing about that.
-    fn is_among_replicas(&self, race: &checker::Race) -> bool {
-        self.commands[race.later.command.tag as usize].dialect == Dialect::Triton
-            && (race.cause, race.space) == (Cause::SameValue, Space::Shared)
+    /// Whether only a compiler's own code has the race, which is harmless, and about which its users can do nothing.
+    fn is_of_lowering(&self, race: &checker::Race) -> bool {
+        match (self.commands[race.later.command.tag as usize].dialect, race.cause) {
+            // All the threads that hold an element store it.
+            (Dialect::Triton, Cause::SameValue) => race.space == Space::Shared,
+            // A minimum or maximum of floats starts with a volatile read, which Numba has no way to spell.
+            (Dialect::Numba, Cause::GuardRead) => {
+                [&race.earlier, &race.later].iter().any(|it| it.mode == checker::Mode::Volatile)
+            }
+            _ => false,
+        }
     }
 
     /// Counts what [a review](atomscope_report::reviewed) has found harmless.

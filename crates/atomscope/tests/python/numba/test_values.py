@@ -23,6 +23,17 @@ def test_functions_of_libdevice_and_a_local_array():
     np.testing.assert_allclose(results.copy_to_host(), expected, rtol=1e-5)
 
 
+def test_float_extremes_which_numba_makes_from_a_volatile_read_and_a_loop():
+    @cuda.jit
+    def extremes(values, results):
+        cuda.atomic.max(results, 0, values[cuda.grid(1)])
+        cuda.atomic.nanmin(results, 1, values[cuda.grid(1)])
+
+    values, results = random.standard_normal(64), cuda.to_device(np.zeros(2))
+    extremes[2, 32](cuda.to_device(values), results)
+    assert results.copy_to_host().tolist() == [values.max(), values.min()]
+
+
 def test_a_grid_synchronises():
     @cuda.jit
     def reverse(values):

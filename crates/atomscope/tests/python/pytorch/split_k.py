@@ -13,9 +13,8 @@ def multiply(a, b, c, SCOPE: tl.constexpr):
     for start in range(tl.program_id(0) * 64, tl.program_id(0) * 64 + 64, 32):
         k = start + tl.arange(0, 32)
         tile += tl.dot(tl.load(a + side[:, None] * 256 + k), tl.load(b + k[:, None] * 64 + side))
-    tl.atomic_add(
-        c + side[:, None] * 64 + side, tile, sem="relaxed", scope=SCOPE
-    )  # <- narrow-scope argument `c`
+    places = c + side[:, None] * 64 + side
+    tl.atomic_add(places, tile, sem="relaxed", scope=SCOPE)  # <- narrow-scope argument `c`
 
 
 device = triton.runtime.driver.active.get_active_torch_device()

@@ -7,13 +7,12 @@ import triton.language as tl
 from buffers import zeros
 
 FIXED = tl.constexpr("FIXED" in os.environ)
+SCOPE = tl.constexpr("gpu" if FIXED else "cta")
 
 
 @triton.jit
 def narrow(total):
-    tl.atomic_add(
-        total + tl.arange(0, 128), 1, scope="gpu" if FIXED else "cta"
-    )  # <- narrow-scope `scope="gpu"`
+    tl.atomic_add(total + tl.arange(0, 128), 1, scope=SCOPE)  # <- narrow-scope `scope="gpu"`
 
 
 @triton.jit
@@ -61,9 +60,8 @@ def ticket(counter, tickets):
 @triton.jit
 def unmasked(source, copy, count):
     places = tl.arange(0, 128)
-    values = tl.load(
-        source + places, mask=places < (count if FIXED else 128)
-    )  # <- out-of-bounds argument `source`
+    limit = count if FIXED else 128
+    values = tl.load(source + places, mask=places < limit)  # <- out-of-bounds argument `source`
     tl.store(copy + places, values, mask=places < count)
 
 

@@ -77,6 +77,8 @@ impl Library {
         let is_installed = is_named_system
             || file.contains(Toolchain::SHOWN_AS)
             || paths::is_system_file(&path)
+            // What nvcc's host code has between a program's line and the runtime.
+            || ["/include/cuda_runtime.h", "/include/crt/", ".cudafe1.stub.c"].iter().any(|part| file.contains(part))
             || path.iter().any(|part| part == "site-packages" || part == "dist-packages");
         let by_directory =
             path.ancestors().skip(1).find_map(|directory| Self::in_directory(directory, &path));

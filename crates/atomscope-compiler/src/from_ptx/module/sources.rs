@@ -12,8 +12,8 @@ use crate::ir::{Frame, Lines, Module, Position, Value};
 use crate::sites::TOOLCHAIN_PATH;
 
 /// Parts of the paths of the files that only spell a language's own operations, as our headers do. A finding names
-/// the line that calls them.
-const LANGUAGE_FILES: [&str; 26] = [
+/// the line that calls them. `cuda/pipeline` is not among them, because a review of libcu++ names its lines.
+const LANGUAGE_FILES: [&str; 25] = [
     "/include/crt/",
     "/include/sm_",
     "/include/device_atomic_functions.",
@@ -30,7 +30,6 @@ const LANGUAGE_FILES: [&str; 26] = [
     "/cuda/__barrier/",
     "/cuda/__memcpy_async/",
     "/cuda/__ptx/",
-    "/cuda/pipeline",
     "/cuda/std/__barrier/",
     "/triton/language/",
     "/triton/experimental/gluon/language/",

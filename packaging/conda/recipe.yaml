@@ -17,6 +17,9 @@ requirements:
     - libllvm22 22.1.*
     # Clang with the C++ library, and none of the plain names that would hide the system's `clang` and `ld`.
     - clangxx_impl_linux-64 22.*
+    # Debian 13's version. The newest can be too new for this clang.
+    - libstdcxx-devel_linux-64 14.*
+    - libgcc-devel_linux-64 14.*
     - sysroot_linux-64 ${{ env.get("ATOMSCOPE_GLIBC") }}.*
     - lld 22.*
     - llvm-openmp 22.*

@@ -40,7 +40,12 @@ pub fn link(toolchain: &Toolchain, request: &ProgramRequest) -> Result<Reply, Er
         false => once(toolchain, &table, || compile_table(toolchain, false, &table))?,
     }
     once(toolchain, &loader, || compile_loader(toolchain, &loader))?;
-    command.args([table, loader]).args(["-ldl", "-o"]).arg(&request.output);
+    command.args([table, loader]).arg("-o").arg(&request.output);
+    // A partial link would take the static libdl, which works only with the static C library.
+    if !request.arguments.iter().any(|argument| argument == "-r") {
+        // The checker must tell an old glibc's start-up code, which lies in the program, from code that it cannot see.
+        command.args(["-ldl", "-Wl,--export-dynamic-symbol=__libc_csu_init"]);
+    }
     let output = CLANG.run(&mut command)?;
     Ok(Reply { log: output.log, ..reply })
 }

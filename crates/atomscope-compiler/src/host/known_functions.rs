@@ -113,7 +113,8 @@ const FUNCTIONS: &[(&str, &[Step])] = {
         ("_ZNSt6thread4joinEv", &[After(Acquire, PointedTo(0))]),
 
         // These are linked into the program, where the runtime would take them for its own unseen code.
-        ("atexit at_quick_exit pthread_atfork __cpu_indicator_init __mulsc3 __muldc3 __mulxc3 __divsc3 __divdc3 \
+        ("stat fstat lstat fstatat stat64 fstat64 lstat64 fstatat64 mknod mknodat \
+          atexit at_quick_exit pthread_atfork __cpu_indicator_init __mulsc3 __muldc3 __mulxc3 __divsc3 __divdc3 \
           __divxc3", &[]),
         ("_exit _Exit quick_exit abort __assert_fail _ZSt9terminatev \
           execl execle execlp execv execve execvp execvpe", &[Before(End, Object::None)]),

@@ -117,7 +117,7 @@ impl Directory<'_> {
             // Like a shared library, it serves wherever it stands on the command line.
             self.file(
                 &format!("lib/lib{name}.so"),
-                "EXTERN(__atomscope_table)\nINPUT(libatomscope_loader.a)\n",
+                "EXTERN(__atomscope_table)\nINPUT(libatomscope_loader.a -ldl)\n",
             )?;
             self.link(&format!("lib/lib{name}_static.a"), "libatomscope_loader.a")?;
         }

@@ -62,6 +62,12 @@ __AS_DEVICE long long abs(long long x) { return ::labs(x); }
 __AS_DEVICE float frexp(float x, int *exponent) { return ::frexpf(x, exponent); }
 __AS_DEVICE float modf(float x, float *whole) { return ::modff(x, whole); }
 __AS_DEVICE float remquo(float x, float y, int *quotient) { return ::remquof(x, y, quotient); }
+
+// From GCC 14 on, the C++ library's constexpr functions name these for a failed assertion.
+[[noreturn]] __AS_DEVICE void __glibcxx_assert_fail() { __atomscope_trap(nullptr); }
+[[noreturn]] __AS_DEVICE void __glibcxx_assert_fail(const char *, int, const char *, const char *assertion) noexcept {
+    __atomscope_trap(assertion);
+}
 } // namespace std
 
 #include <assert.h>

@@ -67,9 +67,13 @@ pub fn owner_of_library(address: Address) -> Owner {
     // SAFETY: the loader's names are C strings, and the library is loaded.
     let path = unsafe { CStr::from_ptr(found.dli_fname) }.to_string_lossy();
     let name = path.rsplit('/').next().unwrap_or_default();
+    // SAFETY: a symbol's name is a C string too.
+    let symbol = (!found.dli_sname.is_null()).then(|| unsafe { CStr::from_ptr(found.dli_sname) });
     match library((owner_of_library as *const ()).addr()) {
         Some(own) if own.dli_fbase == found.dli_fbase => Owner::Ours,
         _ if SYSTEM.iter().any(|system| name.starts_with(system)) => Owner::System,
+        // Before 2.34, the part of glibc that calls constructors is linked into the program. Our links export its name.
+        _ if symbol == Some(c"__libc_csu_init") => Owner::System,
         _ => Owner::Unseen,
     }
 }

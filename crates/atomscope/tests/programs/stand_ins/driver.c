@@ -21,10 +21,14 @@ int cuCtxPushCurrent_v2(Handle), cuCtxPopCurrent_v2(Handle *), cuCtxSynchronize(
 int cuModuleLoadData(Handle *, const void *), cuModuleUnload(Handle), cuModuleGetFunction(Handle *, Handle, const char *);
 int cuModuleGetGlobal_v2(int **, size_t *, Handle, const char *);
 int cuMemAlloc_v2(int **, size_t), cuMemFree_v2(int *), cuMemcpyHtoD_v2(int *, const void *, size_t);
+int cuMemcpyDtoH_v2(void *, int *, size_t);
 int cuMemsetD2D32_v2(int *, size_t, unsigned, size_t, size_t), cuMemcpy2D_v2(const RowCopy *);
+int cuLinkCreate_v2(unsigned, int *, void **, Handle *), cuLinkComplete(Handle, void **, size_t *), cuLinkDestroy(Handle);
+int cuLinkAddData_v2(Handle, int, const char *, size_t, const char *, unsigned, int *, void **);
 Launch cuLaunchKernel, cuLaunchKernel_ptsz;
 
 enum { INVALID_CONTEXT = 201, NOT_FOUND = 500, HOST = 1, DEVICE = 2, PER_THREAD = 2 };
+enum { PTX = 1, ERROR_LOG = 5, ERROR_LOG_SIZE = 6 };
 
 static Handle context, module, add;
 static int *cells;
@@ -82,6 +86,27 @@ static void values(void) {
     REQUIRE(corner[0][0] == 1015 && corner[0][1] == 15 && corner[1][0] == 1000 && corner[1][1] == 0 && *total == 112);
 }
 
+// One module defines a variable, and the other's kernel stores to it.
+static void linking(void) {
+#define HEAD ".version 8.0\n.target sm_80\n.address_size 64\n"
+    const char *parts[] = {HEAD ".visible .global .u32 mark;",
+                           HEAD ".extern .global .u32 mark;\n.visible .entry set() { st.global.u32 [mark], 7; ret; }"};
+    char log[8] = "stale";
+    int options[] = {ERROR_LOG, ERROR_LOG_SIZE}, *mark, value;
+    void *settings[] = {log, (void *)sizeof log}, *image;
+    Handle link, linked, set;
+    OK(cuLinkCreate_v2(2, options, settings, &link));
+    for (int index = 0; index < 2; index++) OK(cuLinkAddData_v2(link, PTX, parts[index], strlen(parts[index]), 0, 0, 0, 0));
+    OK(cuLinkComplete(link, &image, 0));
+    OK(cuModuleLoadData(&linked, image));
+    OK(cuLinkDestroy(link));
+    OK(cuModuleGetFunction(&set, linked, "set"));
+    OK(cuModuleGetGlobal_v2(&mark, 0, linked, "mark"));
+    OK(cuLaunchKernel(set, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0));
+    OK(cuMemcpyDtoH_v2(&value, mark, 4));
+    REQUIRE(value == 7 && !log[0]);
+}
+
 static void *launch_in_null_stream(void *unused) {
     unsigned char extra = 0;
     void *arguments[] = {&extra, &cells};
@@ -101,7 +126,7 @@ int main(int count, char **arguments) {
     OK(cuMemsetD2D32_v2(cells, 16, 0, 4, 4));
     OK(cuCtxSynchronize());
 
-    if (!strcmp(scenario, "values")) lookups(), contexts(), values();
+    if (!strcmp(scenario, "values")) lookups(), contexts(), values(), linking();
     launch = strcmp(scenario, "per_thread") ? cuLaunchKernel : cuLaunchKernel_ptsz;
     in_two_threads(launch_in_null_stream);
     OK(cuMemFree_v2(cells));

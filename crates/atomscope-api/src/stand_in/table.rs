@@ -8,6 +8,7 @@
 
 /// A library that a stand-in takes the place of.
 pub struct Library {
+    #[allow(dead_code, reason = "only `build.rs` reads it")]
     pub soname: &'static str,
     /// The version of CUDA that it claims to be, which also tells it from the others.
     pub version: u32,

@@ -4,12 +4,12 @@ use std::ffi::CStr;
 use std::path::Path;
 
 use atomscope_atomics::Target;
-use atomscope_image::{Bundle, Cache, FormatError, GivenFile, Language, Toolchain, ptx};
+use atomscope_image::{Bundle, Cache, CodeKind, FormatError, GivenFile, Language, Toolchain, ptx};
 
 use super::fat_binary::{self, Entry};
 use super::registration::encoded_at;
 use crate::common::context::Context;
-use crate::common::{Error, Result};
+use crate::common::{Error, Result, prebuilds_ptx};
 
 const ELF_MAGIC: &[u8] = b"\x7fELF";
 const WRAPPER_MAGIC: [u8; 4] = 0x4662_43b1_u32.to_le_bytes();
@@ -124,6 +124,10 @@ impl<'a> DeviceCode<'a> {
         let bundle = build
             .run(&toolchain, &cache)
             .map_err(|error| Error::refused(error.to_string().trim_end().into()))?;
+        if prebuilds_ptx() {
+            // If this fails, so will the launch that needs it.
+            _ = toolchain.derive(&cache, &bundle.image, CodeKind::Ptx);
+        }
         Ok(vec![bundle])
     }
 }

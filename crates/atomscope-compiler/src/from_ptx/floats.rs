@@ -1,7 +1,7 @@
 //! Float arithmetic. Approximate instructions are the accurate functions, but for the limits that PTX gives them.
 
 use super::directed::Operation;
-use super::formats::{BF16, Direction, F16, F32, F64, Floats, Format, Rounding, is_nan};
+use super::formats::{BF16, Direction, F16, F32, F64, Floats, Format, Rounding, is_nan, is_negative};
 use super::parse::Operand;
 use super::translate::Step;
 use super::{Result, Unknown};
@@ -42,7 +42,7 @@ pub fn translate(step: &Step, operands: &[Operand]) -> Result {
         takes_sizes: selects && step.take("abs"),
         mixes_signs: selects && step.take("xorsign"),
     };
-    if format == F64 && (arithmetic.keeps_nan || arithmetic.mixes_signs) {
+    if format == F64 && arithmetic.keeps_nan || arithmetic.mixes_signs && !arithmetic.takes_sizes {
         return Err(Unknown);
     }
     let (saturates, rectifies) = (adds && step.take("sat"), name == "fma" && step.take("relu"));
@@ -94,7 +94,7 @@ impl Arithmetic<'_> {
             ("sin" | "cos" | "tanh", &[a]) => call(self.name, a),
             ("ex2", &[a]) => call("exp2", a),
             ("lg2", &[a]) => call("log2", a),
-            ("min" | "max", [_, _] | [_, _, _]) => self.select(&numbers),
+            ("min" | "max", [_, _] | [_, _, _]) => self.select(&numbers, sources),
             _ => return Err(Unknown),
         };
         Ok(self.bits(result))
@@ -151,7 +151,7 @@ impl Arithmetic<'_> {
     }
 
     /// `min` or `max`.
-    fn select(&self, numbers: &[Value]) -> Value {
+    fn select(&self, numbers: &[Value], sources: &[Value]) -> Value {
         let (builder, float) = (self.builder, numbers[0].ty());
         let call =
             |name: &str, arguments: &[Value]| builder.intrinsic(&format!("llvm.{name}"), &[float], arguments);
@@ -169,8 +169,9 @@ impl Arithmetic<'_> {
         if !self.mixes_signs {
             return chosen;
         }
-        let [a, b] = [0, 1].map(|index| builder.reinterpret(numbers[index], Type::int(32)));
-        let signed = call("copysign", &[chosen, builder.reinterpret(builder.xor(a, b), float)]);
+        // A NaN's sign counts too, and a GPU loses it when it widens a half.
+        let signs_differ = is_negative(builder, builder.xor(sources[0], sources[1]));
+        let signed = builder.select(signs_differ, builder.negate(chosen), chosen);
         builder.select(is_nan(builder, chosen), chosen, signed)
     }
 }

@@ -9,6 +9,7 @@ mod entry;
 mod gather;
 mod look_ahead;
 mod lower;
+mod narrow_stores;
 mod reconverge;
 mod resident;
 mod shuffles;
@@ -40,9 +41,12 @@ fn is_recent_assembly(call: Value) -> bool {
     let text = call.callee().filter(|callee| callee.is_inline_assembly()).map(Value::assembly_text);
     text.unwrap_or_default().split_whitespace().any(|word| {
         let has = |parts: [&str; 2]| parts.iter().all(|part| word.contains(part));
+        let is_recent_product =
+            |factor| has([".m16n8k16.", factor]) || has(["mma.", &format!(".f16{factor}")]);
         [["cp.async.bulk", ".shared::cta.global"], ["mbarrier.", ".relaxed"], ["fence.", "sync_restrict"]]
             .into_iter()
             .any(has)
+            || [".e4m3", ".e5m2"].into_iter().any(is_recent_product)
     })
 }
 
@@ -60,7 +64,7 @@ pub fn compile(mut unit: Unit) -> Result<Code, Error> {
     let oldest_for_matrices = matrix::ptx::lower(module);
     let uses_clusters = cluster::is_used(module, manifest);
     let needs_hopper = uses_clusters
-        || oldest_for_matrices >= (9, 0)
+        || oldest_for_matrices > (8, 0)
         || atomics::needs_hopper(manifest)
         || has_assembly && manifest.target.version() >= (9, 0);
 
@@ -132,8 +136,9 @@ pub fn compile(mut unit: Unit) -> Result<Code, Error> {
     shuffles::use_modes(module);
     wide_copies::run(module);
     let without_twins = deterministic::without_twins(module)?;
-    let bytes = machine.emit(without_twins.unwrap_or(module))?;
-    let bytes_with_twins = without_twins.map(|_| machine.emit(module)).transpose()?;
+    let emit = |module| machine.emit(module).map(narrow_stores::run);
+    let bytes = emit(without_twins.unwrap_or(module))?;
+    let bytes_with_twins = without_twins.map(|_| emit(module)).transpose()?;
     Ok(Code {
         kind: CodeKind::Ptx,
         kernels,

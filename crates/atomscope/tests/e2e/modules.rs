@@ -30,6 +30,14 @@ fn functions_variables_and_branches_give_their_values() {
 }
 
 #[test]
+fn a_product_is_fused_with_a_sum_unless_it_names_a_rounding() {
+    let program = launch("fusion", "fusion", 1);
+    for outcome in [program.run().exits(0), program.check().clean()] {
+        assert!(outcome.stdout.starts_with("-1 0 "), "{outcome}");
+    }
+}
+
+#[test]
 fn a_finding_has_the_line_of_the_source_or_else_that_of_the_ptx() {
     let finding = only_finding("narrow", 2);
     assert_eq!((&finding["kind"], &finding["sites"][0]["line"]), (&json!("narrow-scope"), &json!(10)));

@@ -1,6 +1,8 @@
 //! What `check` sees of matrix instructions, and which are refused. `values` has their results.
 
 use crate::harness::{COULD_NOT, FOUND_ERRORS, Program};
+use crate::project::Project;
+use crate::ptx::ptx_in;
 
 fn kernel(name: &str) -> Program {
     Program::file("programs/ordering/matrices.cu").args([name])
@@ -113,4 +115,22 @@ fn only_one_target_has_warpgroups() {
         .check()
         .exits(COULD_NOT)
         .says("inline assembly (`wgmma.");
+}
+
+#[test]
+fn a_gpu_gets_a_version_that_has_its_products_and_nothing_for_one_chip_only() {
+    let source = r#"
+        __global__ void bytes(int *x) {
+            asm volatile("mma.sync.aligned.m16n8k16.row.col.f16.e4m3.e4m3.f16 {%0,%0}, {%0,%0}, {%0}, {%0,%0};" : "+r"(*x));
+        }
+        __global__ void product(int *x, long y) {
+            asm volatile("wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {%0,%0}, %1, %1, 1, 1, 1, 0, 0;" : "+r"(*x) : "l"(y));
+        }
+        __global__ void map(int *x) { asm volatile("tensormap.replace.tile.rank.global.b1024.b32 [%0], 1;" ::"l"(x)); }
+    "#;
+    let project = Project::with(&[("kernels.cu", source)]);
+    project.atomscope("cc -c kernels.cu").exits(0);
+    let ptx = ptx_in(&project.path("kernels.o"));
+    assert!(ptx.contains(".version 8.7\n.target sm_90") && ptx.contains(".e4m3.e4m3."), "{ptx}");
+    assert_eq!(ptx.matches(".entry").count(), 1, "{ptx}");
 }

@@ -19,6 +19,7 @@ ADAPTERS = {
     "torch": ("pytorch", "adapt"),
     "triton.compiler.compiler": ("triton", "adapt_compiler"),
     "triton.runtime.autotuner": ("triton", "adapt_autotuner"),
+    "triton.runtime.build": ("c_compiler", "offer_clang"),
     "numba.cuda.codegen": ("numba", "adapt_libraries"),
     "numba.cuda.cudaimpl": ("numba", "adapt_shared_arrays"),
     "numba.cuda.dispatcher": ("numba", "adapt_dispatcher"),

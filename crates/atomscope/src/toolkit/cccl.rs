@@ -63,6 +63,6 @@ impl Directory<'_> {
     pub(super) fn add_cccl(&self, files: &[(String, Vec<u8>)]) -> io::Result<()> {
         self.remove_cccl()?;
         files.iter().try_for_each(|(name, bytes)| self.file(name, bytes))?;
-        DIRECTORIES.iter().try_for_each(|name| self.link(&format!("include/{name}"), &format!("cccl/{name}")))
+        DIRECTORIES.iter().try_for_each(|name| self.link(&format!("include/{name}"), format!("cccl/{name}")))
     }
 }

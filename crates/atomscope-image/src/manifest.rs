@@ -66,7 +66,7 @@ pub struct Kernel {
     pub parameters: Vec<Parameter>,
     /// From `__launch_bounds__`.
     pub max_group_size: Option<u32>,
-    /// Empty in other languages.
+    /// Empty in other languages, but for the size that PTX's `.reqntid` requires.
     #[serde(default)]
     pub opencl: crate::opencl::KernelInfo,
     #[serde(default)]

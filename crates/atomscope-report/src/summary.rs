@@ -64,7 +64,8 @@ impl Summary {
             "no launch began"
         } else {
             "the program launched no kernel through atomscope. If it has kernels, give a CUDA or HIP program as \
-             source or build it with `atomscope cc`; an OpenCL one must use the ICD loader"
+             source or build it with `atomscope cc`; an OpenCL one must use the ICD loader, and a Python one must \
+             keep PYTHONPATH and LD_LIBRARY_PATH"
         };
         (self.checking && self.failure.is_none() && self.kernels.is_empty()).then_some(reason)
     }

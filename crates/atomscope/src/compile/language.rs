@@ -109,6 +109,12 @@ pub fn dialects(
             (None, "cl" | "clcpp") => Err(Failure::Usage(format!(
                 "{path} is an OpenCL kernel: give its application instead, as in `atomscope check -- ./app`"
             ))),
+            (None, "py") => Err(Failure::Usage(format!(
+                "{path} is a Python program: start it after `--`, as in `atomscope check -- python {path}`"
+            ))),
+            (None, "ptx") => Err(Failure::Usage(format!(
+                "{path} has no host code: give the program that loads it, after `--`, or use `atomscope explain`"
+            ))),
             (None, _) => Err(Failure::Usage(format!(
                 "cannot tell the language of {path}: give -x, or put `--` before a program that is already built"
             ))),

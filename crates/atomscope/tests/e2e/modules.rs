@@ -56,6 +56,11 @@ fn an_address_is_held_to_the_variable_that_it_comes_from() {
 }
 
 #[test]
+fn a_launch_must_have_the_required_block() {
+    launch("faults", "wider", 1).check().exits(FOUND_ERRORS).says("`.reqntid` asks for blocks of [64, 1, 1]");
+}
+
+#[test]
 fn what_we_lack_refuses_only_its_own_kernel_by_name_and_line() {
     launch("faults", "lacking", 1).check().exits(COULD_NOT).says("`tex.1d.v4.s32.s32` (line 45 of the PTX)");
     launch("faults", "misspelt", 1)

@@ -93,6 +93,11 @@ fn the_hooks_leave_other_programs_and_their_own_sitecustomize_alone() {
 }
 
 #[test]
+fn a_script_that_is_given_as_a_source_is_told_how_to_start() {
+    Outcome::of(atomscope().args(["check", "python/numba/faults.py"])).exits(2).says("check -- python python/numba/faults.py");
+}
+
+#[test]
 fn a_python_that_ignores_the_hooks_is_not_called_clean() {
     check(&["-E", "python/numba/histogram.py"]).exits(COULD_NOT);
 }

@@ -17,6 +17,8 @@ pub struct Description<'a> {
     pub origin: Option<Origin>,
     /// By symbol.
     kernels: HashMap<&'a str, (&'a str, Vec<&'a str>)>,
+    /// From `.reqntid`, also by symbol.
+    block_sizes: HashMap<&'a str, [u32; 3]>,
 }
 
 impl<'a> Description<'a> {
@@ -33,12 +35,17 @@ impl<'a> Description<'a> {
                 _ => {}
             }
         }
+        for function in units.iter().flat_map(|unit| &unit.functions) {
+            let whole = |given: &Vec<u32>| [0, 1, 2].map(|axis| given.get(axis).copied().unwrap_or(1));
+            description.block_sizes.extend(function.directives.get("reqntid").map(|it| (&*function.name, whole(it))));
+        }
         description
     }
 
     pub fn apply(&self, manifest: &mut Manifest) {
         manifest.origin = self.origin;
         for kernel in &mut manifest.kernels {
+            kernel.opencl.required_group_size = self.block_sizes.get(&*kernel.symbol).copied();
             let Some((name, parameters)) = self.kernels.get(&*kernel.symbol) else { continue };
             kernel.name = (*name).into();
             kernel.parameters.iter_mut().zip(parameters).for_each(|(each, &name)| each.name = name.into());

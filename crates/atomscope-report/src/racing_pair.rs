@@ -42,6 +42,8 @@ pub enum Pattern {
     /// The second stands before the first in the loop `repeated`, with `barrier` between them. But the first
     /// raced with the second of a later iteration.
     NextIteration { barrier: Box<SourceSite>, repeated: Box<SourceSite> },
+    /// The same in a loop that a vendor's compiler has unrolled, so that only the lines show it.
+    Unrolled { barrier: Box<SourceSite> },
 }
 
 impl RacingPair {

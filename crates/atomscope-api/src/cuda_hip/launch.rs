@@ -183,8 +183,12 @@ impl Function {
                 RuntimeError::InvalidConfiguration("the grid or the block is too large".into()).into()
             );
         }
-        if let Some(required) = self.kernel.signature().opencl.required_group_size.filter(|it| *it != shape.block.0) {
-            return Err(common::Error::invalid_value(&format!("the kernel's `.reqntid` asks for blocks of {required:?}")));
+        if let Some(required) =
+            self.kernel.signature().opencl.required_group_size.filter(|it| *it != shape.block.0)
+        {
+            return Err(common::Error::invalid_value(&format!(
+                "the kernel's `.reqntid` asks for blocks of {required:?}"
+            )));
         }
         let (allowed, fixed) = (self.dynamic_shared_allowance(), self.resources.static_shared_bytes);
         if shape.shared_bytes as u64 > allowed {

@@ -92,9 +92,8 @@ unsafe extern "C" fn __atomscope_python_declare_unwritten(address: Address, byte
     let Some(device) = checked_device() else { return };
     let is_unwritten = |word: &u32| *word == Declaration::UNWRITTEN_WORD;
     // SAFETY: the caller's promise.
-    for run in
-        unsafe { words(address, bytes) }.chunk_by(|left, right| is_unwritten(left) == is_unwritten(right))
-    {
+    let words = unsafe { words(address, bytes) };
+    for run in words.chunk_by(|left, right| is_unwritten(left) == is_unwritten(right)) {
         if is_unwritten(&run[0]) {
             device.declare(run.as_ptr().addr(), size_of_val(run), Declaration::Unwritten);
         }

@@ -42,6 +42,7 @@ pub fn of_function(function: Value, sites: &Sites) -> HashMap<Value, Flow> {
             .collect();
         // A loop with a barrier in it works in rounds. It does not wait for a value.
         let spin = around.last().filter(|each| !each.has_barrier).map(|each| &loops[each.index as usize]);
+        let rounds = around.last().filter(|each| each.has_barrier).map(|each| &loops[each.index as usize]);
         for instruction in block.instructions().into_iter().filter(|&each| may_have_site(each)) {
             let step = flows.len() as u32;
             let mut flow = Flow { function: id, step, loops: around.clone(), ..Flow::default() };
@@ -49,6 +50,9 @@ pub fn of_function(function: Value, sites: &Sites) -> HashMap<Value, Flow> {
                 let op = atomic.described(&sites.sites).operation.op;
                 (flow.role, flow.changes_nothing) =
                     (role_of_atomic(atomic, op, spin), atomic.changes_nothing(op));
+                if rounds.is_some_and(|each| polls_for_group(each, atomic, op)) {
+                    flow.role = Role::Poll;
+                }
             } else if instruction.is_op(Opcode::LLVMLoad) {
                 if spin.is_some_and(|each| waits_on(each, instruction, instruction.operand(0))) {
                     flow.role = Role::Poll;
@@ -117,6 +121,26 @@ fn role_of_atomic(atomic: AtomicCall, op: Op, spin: Option<&Loop>) -> Role {
     } else {
         Role::Other
     }
+}
+
+/// Whether the loop does nothing but hand the atomic's result to the group through shared memory. Every loop of
+/// Triton's that waits for a lock or a flag has this shape.
+fn polls_for_group(each: &Loop, atomic: AtomicCall, op: Op) -> bool {
+    let retries = op.is_cas() && !is_fixed_in(each, atomic.expected);
+    let draws = matches!(op, Op::Add | Op::Sub) && !atomic.operand.is_zero();
+    let result = dependents(atomic.call).values;
+    let hands_over = |store: Value| {
+        stored_space(store) == Some(Space::Shared)
+            && (store.operand(0) == atomic.call || result.contains(&store.operand(0)))
+    };
+    let works = |other: Value| match Marker::of(other) {
+        Some(Marker::Atomic(_)) => other != atomic.call,
+        _ => stored_space(other).is_some() && !hands_over(other),
+    };
+    !(retries || draws)
+        && is_fixed_in(each, atomic.cell)
+        && each.instructions().any(hands_over)
+        && !each.instructions().any(works)
 }
 
 /// For a store that other work-items can see.

@@ -56,7 +56,8 @@ impl Bounds {
     pub fn variable(self, module: Module) -> Option<Object> {
         let object = self.object?;
         let name = object.name();
-        let name = if object.is_variable() { names::variable(&name) } else { names::local(&name) };
+        let is_named_slot = !object.is_variable() && !name.is_empty();
+        let name = if is_named_slot { names::local(&name) } else { names::variable(&name) };
         let is_part = object_size(module, object) != Some(self.size);
         let name = if is_part { format!("{name}.{}", self.member_name()) } else { name };
         Some(Object { name, space: space_of(object), bytes: self.size, is_member: false })

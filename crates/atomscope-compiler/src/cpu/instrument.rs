@@ -327,7 +327,7 @@ impl Instrumenter<'_> {
             self.sites.sites[source.site as usize].object.get_or_insert(variable);
         }
         let destination = self.range(call, 0, bytes, SiteKind::Store);
-        source.run(builder, |builder| {
+        let is_readable = source.value(builder, Value::bool(false), |builder| {
             destination.run(builder, |builder| {
                 let arguments =
                     [Value::u32(destination.site), builder.generic(to), builder.generic(from), bytes];
@@ -335,7 +335,14 @@ impl Instrumenter<'_> {
                     hook(builder, offset_of!(CheckHooks, copy), Type::void(), source.site, &arguments);
                 });
             });
+            Value::bool(true)
         });
+        // A bad source reads as zeros, like a bad load. An unwritten destination would be a second finding.
+        if source.bounds.is_some() || source.based.is_some() {
+            builder.when(builder.not(is_readable), |builder| {
+                self.fill_with(builder, destination, to, Value::u32(0), bytes);
+            });
+        }
         call.erase();
     }
 
@@ -346,13 +353,17 @@ impl Instrumenter<'_> {
             return;
         }
         let guard = self.range(call, 0, bytes, SiteKind::Store);
+        self.fill_with(builder, guard, to, builder.resize(call.operand(1), 32), bytes);
+        call.erase();
+    }
+
+    fn fill_with(&mut self, builder: &Builder, guard: Guard, to: Value, byte: Value, bytes: Value) {
         guard.run(builder, |builder| {
-            let arguments = [builder.generic(to), builder.resize(call.operand(1), 32), bytes];
+            let arguments = [builder.generic(to), byte, bytes];
             self.private.lend(builder, &[to], || {
                 hook(builder, offset_of!(CheckHooks, fill), Type::void(), guard.site, &arguments);
             });
         });
-        call.erase();
     }
 
     fn atomic(&mut self, builder: &Builder, atomic: AtomicCall) {

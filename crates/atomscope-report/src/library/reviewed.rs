@@ -14,7 +14,7 @@ use atomscope_image::{Location, Manifest, Site};
 use super::Library;
 
 /// Rises with each change to the list.
-pub const LIST_VERSION: u32 = 2;
+pub const LIST_VERSION: u32 = 1;
 
 #[derive(Debug)]
 pub struct Review {
@@ -250,15 +250,6 @@ pub const REVIEWS: &[Review] = &[
             &[(ROCPRIM_RAKING, "= storage_.threads[index(flat_tid-1)]")],
             &[(ROCPRIM_RAKING, "storage_.threads[0] = block_prefix;")],
         ],
-        ..NO_SITES
-    },
-    Review {
-        name: "pycuda-reduction",
-        library: "PyCUDA",
-        versions: "2025.1",
-        reason: "a block's first warp folds its last 64 values through volatile shared memory, with no barrier. This relies \
-                 on lockstep, which CUDA does not promise, but no branch parts the lanes there",
-        sides: [&[("pycuda/reduction.py", "smem[tid] = REDUCE(smem[tid],")]; 2],
         ..NO_SITES
     },
 ];

@@ -7,13 +7,12 @@ use super::races::Writer;
 use crate::Site;
 use crate::observation::{Command, GraphNode, RacedAccess, SourceSite};
 
-const WAIT: &str = "`cudaGridDependencySynchronize()`";
-
 impl<'a> Writer<'a> {
     /// The reason and the help, if a dependent launch has got ahead of a kernel before it.
     pub fn of_dependent_launch(self) -> Option<(String, String)> {
         let (earlier, later) = (self.race.earlier.in_words(), &self.race.later);
         let (name, at) = (later.command.name(), self.at(&later.site));
+        let (wait, option) = (self.words.dependency_wait, self.words.dependent_launch);
         let overlap = format!(
             "`{name}` is a programmatic dependent launch, so it may start before {earlier} has ended"
         );
@@ -29,14 +28,14 @@ impl<'a> Writer<'a> {
         };
         Some(match self.race.cause {
             Cause::BeforeDependencyWait => (
-                format!("{overlap}, and no {WAIT} comes before its access"),
+                format!("{overlap}, and no {wait} comes before its access"),
                 format!(
-                    "call {WAIT} before {place}, in the same thread or ahead of a barrier that it passes; \
-                     or launch `{name}` without `cudaLaunchAttributeProgrammaticStreamSerialization`"
+                    "call {wait} before {place}, in the same thread or ahead of a barrier that it passes; \
+                     or launch `{name}` without {option}"
                 ),
             ),
             Cause::ReadOnlyAfterDependencyWait => (
-                format!("{overlap}, and the compiler may move a read-only load above {WAIT}"),
+                format!("{overlap}, and the compiler may move a read-only load above {wait}"),
                 match later.site.manner {
                     Manner::Restricted => {
                         format!("drop `__restrict__` from the parameter that {at} reads through")

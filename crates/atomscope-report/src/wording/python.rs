@@ -13,7 +13,8 @@ pub(super) const TRITON: Vocabulary = Vocabulary {
     has_seq_cst_atomics: false,
     has_fences: false,
     has_replicas: true,
-    stay_inside: "give the access a `mask=` that leaves out the offsets past the tensor, or check its shape and strides",
+    stay_inside: "give the access a `mask=` that leaves out the offsets past the tensor, or check its shape and strides. \
+                  Offsets of 2**31 and more need `tl.int64`",
     atomic_scopes: [
         "`scope=\"cta\"`",
         "`scope=\"cta\"`",
@@ -27,6 +28,8 @@ pub(super) const TRITON: Vocabulary = Vocabulary {
     single_store: |_| "store each element once, under an `if` or a `mask=`, or use `tl.atomic_xchg`".into(),
     command_order: "`Stream.wait_stream`, or `torch.cuda.synchronize()`",
     host_wait: "`torch.cuda.synchronize()`",
+    dependency_wait: "`tl.extra.cuda.gdc_wait()`",
+    dependent_launch: "`launch_pdl=True`",
     order: |order| format!("`sem=\"{}\"`", if order == Order::SeqCst { Order::AcqRel } else { order }),
     fence: |order, scope, _| match (order, scope) {
         (Order::SeqCst, Scope::System) => "`fence.sc.sys`, by way of `tl.inline_asm_elementwise`".into(),

@@ -7,8 +7,8 @@ use atomscope_image::Manner;
 use super::Vocabulary;
 use super::manners::bare_barrier_remedy;
 use super::vocabulary::fence_flag;
-use crate::Site;
 use crate::observation::SourceSite;
+use crate::{Site, add_once};
 
 /// Changes that together order some accesses.
 #[derive(Clone, Copy)]
@@ -30,7 +30,9 @@ impl Repairs<'_> {
 
     /// The same for what to do.
     pub fn remedies(&self, at: impl Fn(&SourceSite) -> String) -> Vec<String> {
-        self.all.iter().map(|(site, change)| self.remedy(site, &at, *change)).collect()
+        let mut remedies = Vec::new();
+        self.all.iter().for_each(|(site, change)| add_once(&mut remedies, self.remedy(site, &at, *change)));
+        remedies
     }
 
     pub fn sites(self) -> impl Iterator<Item = Site> {

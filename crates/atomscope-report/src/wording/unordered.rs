@@ -85,13 +85,18 @@ impl<'a> Unordered<'a> {
     }
 
     fn iterations(&self, pair: &RacingPair) -> Option<String> {
-        let Pattern::NextIteration { barrier, repeated } = &pair.pattern else { return None };
         let at = |site| self.writer.at(site);
+        let (barrier, repeated) = match &pair.pattern {
+            Pattern::NextIteration { barrier, repeated } => {
+                (barrier, format!("the loop at {}", at(repeated)))
+            }
+            Pattern::Unrolled { barrier } => (barrier, "their loop".into()),
+            _ => return None,
+        };
         let [first, second] = pair.writes.map(|writes| if writes { "write" } else { "read" });
         Some(format!(
-            "the {second} at {} belongs to a later iteration of the loop at {} than the {first} at {}, and the barrier at {} comes before both",
+            "the {second} at {} belongs to a later iteration of {repeated} than the {first} at {}, and the barrier at {} comes before both",
             at(&pair.second),
-            at(repeated),
             at(&pair.first),
             at(barrier)
         ))
@@ -113,7 +118,10 @@ impl<'a> Unordered<'a> {
         let needs_barrier = |pair: &&RacingPair| {
             pair.same_command
                 && pair.distance <= Scope::Cluster
-                && matches!(pair.pattern, Pattern::Sequence { .. } | Pattern::NextIteration { .. })
+                && matches!(
+                    pair.pattern,
+                    Pattern::Sequence { .. } | Pattern::NextIteration { .. } | Pattern::Unrolled { .. }
+                )
         };
         let (near, others): (Vec<&RacingPair>, Vec<&RacingPair>) = self.pairs.iter().partition(needs_barrier);
         let mut cures = Vec::new();
@@ -275,6 +283,7 @@ impl<'a> Unordered<'a> {
         let at = |site: &SourceSite| self.writer.at(site);
         let (mut gaps, mut further) = (Vec::new(), Vec::new());
         let (mut places_in_lines, mut loop_starts, mut loop_ends) = (Vec::new(), Vec::new(), Vec::new());
+        let mut unrolled_ends = Vec::new();
         for pair in pairs {
             let [first, second] = pair.first.where_calls_part(&pair.second);
             match &pair.pattern {
@@ -288,6 +297,7 @@ impl<'a> Unordered<'a> {
                     add_once(&mut loop_starts, place);
                 }
                 Pattern::NextIteration { repeated, .. } => add_loop_end(&mut loop_ends, repeated, first),
+                Pattern::Unrolled { barrier } => add_loop_end(&mut unrolled_ends, barrier, first),
                 // One statement, such as a step of a tree reduction, mostly meets its own other iterations.
                 Pattern::Sequence { open_loop: Some(repeated) } if first.is_on_line_of(&second) => {
                     let condition = format!(
@@ -332,6 +342,11 @@ impl<'a> Unordered<'a> {
                 at(repeated),
                 at(last)
             )
+        }));
+        // A loop that is unrolled only in part is in both lists.
+        unrolled_ends.retain(|[_, last]| !loop_ends.iter().any(|[_, known]| known.is_on_line_of(last)));
+        places.extend(unrolled_ends.iter().map(|[_, last]| {
+            format!("at the end of the loop's body, after {} and before the next iteration", at(last))
         }));
         let (item, group) = (self.writer.words.item, self.writer.words.unit(widest.max(Scope::Group)));
         let cure =

@@ -119,6 +119,9 @@ pub struct Vocabulary {
     pub(super) host_wait: &'static str,
     /// What the functions for graphs start with, where there are any.
     pub(super) graph_prefix: &'static str,
+    /// How a programmatic dependent launch waits for the kernels before it, and what makes a launch one.
+    pub(super) dependency_wait: &'static str,
+    pub(super) dependent_launch: &'static str,
     /// How a group waits for its asynchronous copy.
     pub(super) copy_wait: &'static str,
     /// The function that lets one device's kernels use another's memory. OpenCL needs none.
@@ -168,6 +171,8 @@ pub(super) const CUDA: Vocabulary = Vocabulary {
     command_order: "`cudaStreamWaitEvent`, or `cudaStreamSynchronize` on the host",
     host_wait: "`cudaStreamSynchronize`, or `cudaEventSynchronize` on an event recorded after it",
     graph_prefix: "cuda",
+    dependency_wait: "`cudaGridDependencySynchronize()`",
+    dependent_launch: "`cudaLaunchAttributeProgrammaticStreamSerialization`",
     copy_wait: "`cooperative_groups::wait`",
     enable_peer_access: "cudaDeviceEnablePeerAccess",
     coarse_allocation: "`cudaMalloc`",
@@ -240,6 +245,8 @@ const OPENCL: Vocabulary = Vocabulary {
     command_order: "an event in its wait list, or `clFinish` on the host",
     host_wait: "`clFinish`, or `clWaitForEvents` on its event",
     graph_prefix: "",
+    dependency_wait: "",
+    dependent_launch: "",
     copy_wait: "`wait_group_events`",
     enable_peer_access: "",
     coarse_allocation: "`clCreateBuffer`",
@@ -284,6 +291,8 @@ const ASCEND: Vocabulary = Vocabulary {
     command_order: "`aclrtStreamWaitEvent`, or `aclrtSynchronizeStream` on the host",
     host_wait: "`aclrtSynchronizeStream`, or `aclrtSynchronizeEvent` on an event recorded after it",
     graph_prefix: "",
+    dependency_wait: "",
+    dependent_launch: "",
     copy_wait: "`SetFlag` and `WaitFlag`",
     enable_peer_access: "aclrtDeviceEnablePeerAccess",
     order: |order| format!("{order} order, as a scalar atomic has"),

@@ -10,6 +10,7 @@ import functools
 import importlib
 import json
 import os
+import re
 import subprocess
 import sys
 import sysconfig
@@ -49,7 +50,7 @@ def adapt_compiler(compiler: Any) -> None:
     ) -> bytes:
         if target == "ptx":
             runtime.refuse("PyCUDA's `compile(target='ptx')` is not supported")
-        return compile_module(str(source), options, compiler._find_pycuda_include_path())
+        return compile_module(with_warp_barriers(str(source)), options, compiler._find_pycuda_include_path())
 
     def refuse_linking(*_arguments: object, **_keywords: object) -> None:
         runtime.refuse("PyCUDA's DynamicModule and DynamicSourceModule are not supported")
@@ -57,6 +58,14 @@ def adapt_compiler(compiler: Any) -> None:
     compiler.compile_plain = compile_plain
     compiler.DynamicModule.__init__ = refuse_linking
     runtime.note_use_of("pycuda")
+
+
+def with_warp_barriers(source: str) -> str:
+    """PyCUDA's own reductions count on a warp's lanes keeping in step, which under the checks they do not."""
+    if all(frame.f_globals.get("__name__") != "pycuda.reduction" for frame, _ in traceback.walk_stack(None)):
+        return source
+    step = r"smem\[tid\] = REDUCE\(smem\[tid\], smem\[tid \+ (\d+)\]\);"
+    return re.sub(step, r"{ if (tid < \1) \g<0> __syncwarp(); }", source)
 
 
 def compile_module(source: str, options: list[str], headers: str) -> bytes:

@@ -94,7 +94,9 @@ fn the_hooks_leave_other_programs_and_their_own_sitecustomize_alone() {
 
 #[test]
 fn a_script_that_is_given_as_a_source_is_told_how_to_start() {
-    Outcome::of(atomscope().args(["check", "python/numba/faults.py"])).exits(2).says("check -- python python/numba/faults.py");
+    Outcome::of(atomscope().args(["check", "python/numba/faults.py"]))
+        .exits(2)
+        .says("check -- python python/numba/faults.py");
 }
 
 #[test]
@@ -153,7 +155,7 @@ mod pycuda {
     #[ignore = "scripts/test-pytorch installs PyCUDA and runs this"]
     fn its_own_kernels_are_right_and_clean() {
         let arguments = [&PYTEST[..], &["python/pycuda/test_values.py"]].concat();
-        check(&arguments).clean().says("pycuda-reduction");
+        check(&arguments).clean();
         start("run", &[], &arguments).exits(0);
     }
 

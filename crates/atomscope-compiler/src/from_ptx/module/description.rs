@@ -37,7 +37,9 @@ impl<'a> Description<'a> {
         }
         for function in units.iter().flat_map(|unit| &unit.functions) {
             let whole = |given: &Vec<u32>| [0, 1, 2].map(|axis| given.get(axis).copied().unwrap_or(1));
-            description.block_sizes.extend(function.directives.get("reqntid").map(|it| (&*function.name, whole(it))));
+            description
+                .block_sizes
+                .extend(function.directives.get("reqntid").map(|it| (&*function.name, whole(it))));
         }
         description
     }

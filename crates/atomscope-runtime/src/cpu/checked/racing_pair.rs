@@ -2,7 +2,7 @@
 
 use atomscope_checker::{Mode, Race, RacedAccess, SiteId};
 use atomscope_image::{Flow, Role};
-use atomscope_report::observation::{Pattern, RacingPair};
+use atomscope_report::observation::{Pattern, RacingPair, SourceSite};
 
 use super::sites::Sites;
 
@@ -61,6 +61,18 @@ fn in_code_order<'a>(race: &Race, [first, second]: [&'a RacedAccess; 2], sites: 
     let (Some(head), Some(tail)) = (flow(first.site), flow(second.site)) else {
         return (Pattern::Unknown, [first, second]);
     };
+    let [above, below] = [second, first].map(|access| sites.describe(access.site));
+    let parts_their_lines = |barrier: &SourceSite| {
+        let is_beside =
+            |site: &SourceSite| site.place.file == barrier.place.file && site.callers == barrier.callers;
+        is_beside(&above)
+            && is_beside(&below)
+            && above.place.line < barrier.place.line
+            && barrier.place.line < below.place.line
+    };
+    if let Some(barrier) = race.last_barrier.map(|it| sites.describe(it)).filter(parts_their_lines) {
+        return (Pattern::Unrolled { barrier: barrier.into() }, [first, second]);
+    }
     let around_both = head.loops.iter().zip(&tail.loops).take_while(|(one, other)| one == other).last();
     let Some((innermost, _)) = around_both else {
         return (Pattern::Sequence { open_loop: None }, [first, second]);

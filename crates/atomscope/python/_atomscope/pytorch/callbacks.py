@@ -27,6 +27,7 @@ def pretending(function: Callable[..., Any]) -> Callable[..., Any]:
 def install() -> None:
     threading.Thread._bootstrap_inner = pretending(threading.Thread._bootstrap_inner)  # type: ignore[attr-defined]
     adapt_autograd()
+    keep_streams_for_backward()
     adapt_custom_operators()
 
 
@@ -34,13 +35,38 @@ def adapt_autograd() -> None:
     run_backward = pretending(torch.autograd._engine_run_backward)
 
     def run_with_gradients_on_gpu(*arguments: Any, **keywords: Any) -> Any:
-        outer, storages.ambient.device = storages.ambient.device, cuda.device_in_use()
-        try:
+        with storages.made_on(cuda.device_in_use()):
             return run_backward(*arguments, **keywords)
-        finally:
-            storages.ambient.device = outer
 
     torch.autograd._engine_run_backward = run_with_gradients_on_gpu
+    hooks = torch.autograd.graph.saved_tensors_hooks
+    start = hooks.__init__
+    hooks.__init__ = lambda own, pack_hook, unpack_hook: start(own, pretending(pack_hook), unpack_hook)
+
+
+def keep_streams_for_backward() -> None:
+    """On a GPU, a function's backward pass runs in the stream of its forward pass."""
+    function, node = torch.autograd.Function, torch.autograd.function.BackwardCFunction
+    run_forward, run_backward = function.apply.__func__, node.apply
+
+    def forward(kind: Any, *arguments: Any, **keywords: Any) -> Any:
+        result = run_forward(kind, *arguments, **keywords)
+        for tensor in tensors_in(result):
+            if isinstance(tensor.grad_fn, node) and tensor.is_cuda:
+                vars(tensor.grad_fn).setdefault("atomscope_stream", cuda.current_stream(tensor.device))
+        return result
+
+    def backward(context: Any, *gradients: Any) -> Any:
+        stream = getattr(context, "atomscope_stream", None)
+        if stream is None or stream == (callers := cuda.current_stream(stream.device)):
+            return run_backward(context, *gradients)
+        stream.wait_stream(callers)
+        with stream:
+            result = run_backward(context, *gradients)
+        callers.wait_stream(stream)
+        return result
+
+    function.apply, node.apply = classmethod(forward), backward
 
 
 def adapt_custom_operators() -> None:

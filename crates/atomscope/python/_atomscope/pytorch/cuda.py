@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import ctypes
 import functools
@@ -18,6 +19,9 @@ from ..runtime import ask, driver
 
 NON_BLOCKING = 1
 DISABLE_TIMING = 2
+# For a PyTorch that was built without CUDA. Libraries take a version for the sign of a GPU.
+CUDA_VERSION = "12.9"
+ALSO_OF_ACCELERATOR = "is_available device_count current_stream set_stream synchronize memory_stats".split()
 
 # The fields of `get_device_properties`, with their numbers in `CUdevice_attribute`.
 ATTRIBUTES = {
@@ -181,6 +185,9 @@ class Stream:
         with on(self.device):
             driver("cuStreamSynchronize", self)
 
+    def is_capturing(self) -> bool:
+        return False
+
     def __cuda_stream__(self) -> tuple[int, int | None]:
         return 0, self.cuda_stream
 
@@ -222,7 +229,7 @@ def refuse_graphs(*_: object, **__: object) -> NoReturn:
 
 
 def nothing(*_: object, **__: object) -> None:
-    """For the calls that only tend PyTorch's cache of GPU memory, or annotate a profile."""
+    """For the calls that only tend PyTorch's cache of GPU memory, pass time, or annotate a profile."""
 
 
 def install() -> None:
@@ -241,7 +248,9 @@ def install() -> None:
         "get_device_capability": lambda device=None: (attribute("major", device), attribute("minor", device)),
         "get_device_properties": get_device_properties,
         "mem_get_info": mem_get_info,
+        "memory_stats": lambda device=None: collections.defaultdict(int),
         "reset_peak_memory_stats": nothing,
+        "_sleep": nothing,
         "synchronize": synchronize,
         "Event": Event,
         "Stream": Stream,
@@ -259,30 +268,15 @@ def install() -> None:
     torch.cuda.CUDAGraph.__new__ = refuse_graphs
     vars(torch.cuda.nvtx).update(range_push=nothing, range_pop=nothing, mark=nothing)
     torch._C._cuda_getCurrentRawStream = lambda device: current_stream(device).cuda_stream
-    adapt_generators()
-    adapt_autocast()
-
-
-def adapt_generators() -> None:
-    real = torch.Generator
-
-    class StandsIn(type(real)):  # type: ignore[misc]
-        def __instancecheck__(cls, instance: object) -> bool:
-            return isinstance(instance, real)
-
-        def __call__(cls, device: Any = "cpu") -> Any:
-            return real(device if ordinal_of(device) is None else "cpu")
-
-    torch.Generator = StandsIn("Generator", (real,), {"__module__": "torch"})
-
-
-def adapt_autocast() -> None:
-    start = torch.autocast.__init__
-
-    @functools.wraps(start)
-    def start_on_cpu(context: Any, device_type: str, dtype: Any = None, *rest: Any, **keywords: Any) -> None:
-        if device_type == "cuda":
-            device_type, dtype = "cpu", dtype or torch.float16
-        start(context, device_type, dtype, *rest, **keywords)
-
-    torch.autocast.__init__ = start_on_cpu
+    # It keeps memory from being used again too soon, and here every command is complete at once.
+    torch.Tensor.record_stream = nothing
+    torch.version.cuda = torch.version.cuda or CUDA_VERSION
+    if hasattr(torch, "accelerator"):
+        vars(torch.accelerator).update(
+            {name: vars(torch.cuda)[name] for name in ALSO_OF_ACCELERATOR},
+            current_accelerator=lambda check_available=False: torch.device("cuda"),
+            current_device_index=torch.cuda.current_device,
+            set_device_index=set_device,
+            device_index=torch.cuda.device,
+            get_memory_info=mem_get_info,
+        )

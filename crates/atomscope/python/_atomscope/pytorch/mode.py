@@ -8,6 +8,7 @@ from typing import Any
 import torch
 import torch.utils._device
 
+from .. import runtime
 from . import cuda, storages
 
 Tensor = torch.Tensor
@@ -16,6 +17,7 @@ NARROW_FLOATS = {torch.float16, torch.bfloat16}
 EMPTY = {torch.empty, torch.empty_like, torch.empty_strided, Tensor.new_empty, Tensor.new_empty_strided}
 # These may return their argument's own memory, which on another device they could not.
 MAY_SHARE = {torch.as_tensor, torch.asarray, Tensor.to}
+FROM_DATA = {torch.tensor, torch.as_tensor, torch.asarray}
 # On a GPU, these give the host a value, and so wait for the current stream.
 WAITS = set(
     "item tolist numpy __array__ __bool__ __int__ __float__ __index__ __repr__ __format__ __contains__ "
@@ -58,13 +60,17 @@ def call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) ->
     device = source if named is None else cuda.ordinal_of(named)
     if named is not None and device is not None:
         keywords["device"] = "cpu"
-    if keywords.get("pin_memory"):
+    pins = keywords.get("pin_memory")
+    if pins:
         keywords["pin_memory"] = False
-    is_fetch = device is None or function is Tensor.copy_ and storages.device_of(arguments[0]) is None
-    if source is not None and (is_fetch or getattr(function, "__name__", "") in WAITS):
-        cuda.current_stream(source).synchronize()
+    if function in FROM_DATA and arguments and is_foreign_array(arguments[0]):
+        runtime.refuse("a tensor that is made from another package's device array is not supported")
+    awaited = awaited_device(function, arguments, keywords, source, device)
+    if awaited is not None:
+        cuda.current_stream(awaited).synchronize()
 
-    result = function(*arguments, **keywords)
+    with storages.made_on(device):
+        result = function(*arguments, **keywords)
 
     if device != source and function in MAY_SHARE:
         result = result.clone()
@@ -72,7 +78,39 @@ def call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) ->
         storages.home_of(tensor, device)
     if device is not None and function in EMPTY and "out" not in keywords:
         storages.mark_empty(result)
-    return result
+    return storages.pin(result) if pins else result
+
+
+def is_foreign_array(value: Any) -> bool:
+    return not isinstance(value, Tensor) and hasattr(value, "__cuda_array_interface__")
+
+
+def awaited_device(
+    function: Any,
+    arguments: tuple[Any, ...],
+    keywords: dict[str, Any],
+    source: int | None,
+    device: int | None,
+) -> int | None:
+    """The GPU for whose current stream the call makes the host wait, if there is one."""
+    is_non_blocking = keywords.get("non_blocking", False)
+    if function is Tensor.copy_:
+        to, given = arguments[0], arguments[1] if len(arguments) > 1 else keywords.get("other")
+        device, source = (
+            storages.device_of(to),
+            storages.device_of(given) if isinstance(given, Tensor) else None,
+        )
+        # A copy into pageable memory always waits.
+        is_non_blocking = any([is_non_blocking, *arguments[2:]]) and (
+            device is not None or storages.is_pinned(to)
+        )
+    if getattr(function, "__name__", "") in WAITS:
+        return source
+    if is_non_blocking:
+        return None
+    if device is None:
+        return source
+    return device if source is None and function in {*FROM_DATA, Tensor.to, Tensor.copy_} else None
 
 
 def move(tensor: Any, device: Any, *arguments: Any, **keywords: Any) -> Any:
@@ -91,7 +129,7 @@ def to(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> A
 
 
 def to_cuda(tensor: Any, device: Any = None, non_blocking: bool = False, **keywords: Any) -> Any:
-    return move(tensor, "cuda" if device is None else device, **keywords)
+    return move(tensor, "cuda" if device is None else device, non_blocking=non_blocking, **keywords)
 
 
 def device_property(tensor: Any) -> Any:
@@ -168,7 +206,8 @@ SPECIAL: dict[Any, Handler] = {
     Tensor.cuda: always(to_cuda),
     Tensor.cpu: always(lambda tensor, **keywords: move(tensor, "cpu", **keywords)),
     Tensor.type_as: always(lambda tensor, other: to(Tensor.to, (tensor, other), {})),
-    Tensor.pin_memory: always(lambda tensor, *_, **__: call(Tensor.clone, (tensor,), {})),
+    Tensor.pin_memory: always(lambda tensor, *_, **__: storages.pin(call(Tensor.clone, (tensor,), {}))),
+    Tensor.is_pinned: always(lambda tensor, *_, **__: storages.is_pinned(tensor)),
     Tensor.device.__get__: on_gpu(device_property),
     Tensor.is_cuda.__get__: on_gpu(lambda _: True),
     Tensor.is_cpu.__get__: on_gpu(lambda _: False),
@@ -176,8 +215,6 @@ SPECIAL: dict[Any, Handler] = {
     Tensor.data_ptr: on_gpu(address_of),
     Tensor.__dlpack__: on_gpu(capsule),
     Tensor.__cuda_array_interface__.__get__: on_gpu(array_interface),
-    # It keeps memory from being used again too soon, and here every command is complete at once.
-    Tensor.record_stream: on_gpu(lambda *_: None),
     Tensor.grad.__get__: gradient,
     torch.autograd.grad: gradients,
     torch.nn.functional.layer_norm: normalise,

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import sys
 import threading
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -13,11 +15,20 @@ from .. import runtime
 
 
 class Ambient(threading.local):
-    # Autograd makes its gradients unseen. While it runs, a storage that is new to us is taken to be on this device.
+    # PyTorch shows the program gradients and saved results that we have not seen. They are taken to be on this device.
     device: int | None = None
 
 
 ambient = Ambient()
+
+
+@contextlib.contextmanager
+def made_on(device: int | None) -> Iterator[None]:
+    outer, ambient.device = ambient.device, device
+    try:
+        yield
+    finally:
+        ambient.device = outer
 
 
 class Home:
@@ -25,13 +36,15 @@ class Home:
 
     def __init__(self, device: int | None) -> None:
         self.device = device
+        self.is_pinned = False
         self.is_marked_empty = False
         self.extent = 0, 0
         self.number: int | None = None
 
     def follow(self, storage: Any) -> None:
-        """Keeps the storage within the kernels' reach while it is on a GPU, also after it has been resized."""
-        extent = (0, 0) if self.device is None else (storage.data_ptr(), storage.nbytes())
+        """Keeps the storage within the kernels' reach while it is on a GPU or pinned, also after it has been resized."""
+        is_reached = self.device is not None or self.is_pinned
+        extent = (storage.data_ptr(), storage.nbytes()) if is_reached else (0, 0)
         if extent != self.extent:
             self.withdraw()
             self.extent = extent
@@ -55,6 +68,8 @@ class Home:
 def storage_of(tensor: Any) -> Any:
     """None for the tensors that have no memory of their own, such as sparse and fake ones."""
     with torch._C.DisableTorchFunction():
+        while torch._C._functorch.is_functorch_wrapped_tensor(tensor):
+            tensor = torch._C._functorch.get_unwrapped(tensor)
         has_storage = torch._C._has_storage(tensor) and tensor.layout == torch.strided and tensor.is_cpu
         return tensor.untyped_storage() if has_storage else None
 
@@ -62,8 +77,10 @@ def storage_of(tensor: Any) -> Any:
 def home_of(tensor: Any, device: int | None, *, even_if_placed: bool = False) -> Home:
     """Puts the tensor's storage on this device if it has no home yet."""
     storage = storage_of(tensor)
-    if storage is None:
-        return Home(None)
+    return Home(None) if storage is None else place(storage, device, even_if_placed)
+
+
+def place(storage: Any, device: int | None, even_if_placed: bool = False) -> Home:
     home: Home | None = getattr(storage, "atomscope_home", None)
     if home is None:
         home = storage.atomscope_home = Home(device)
@@ -76,6 +93,16 @@ def home_of(tensor: Any, device: int | None, *, even_if_placed: bool = False) ->
 def device_of(tensor: Any) -> int | None:
     """The ordinal of its GPU, or None for the CPU."""
     return home_of(tensor, ambient.device).device
+
+
+def pin(tensor: Any) -> Any:
+    home_of(tensor, None).is_pinned = True
+    home_of(tensor, None)
+    return tensor
+
+
+def is_pinned(tensor: Any) -> bool:
+    return home_of(tensor, ambient.device).is_pinned
 
 
 def mark_empty(tensor: Any) -> None:

@@ -65,6 +65,18 @@ def fill(values, value):
     values[cuda.grid(1)] = value + cuda.grid(1)  # <- data-race `Event.wait`
 
 
+@cuda.jit
+def tiles(values):
+    tile, total = cuda.shared.array(64, int32), 0
+    for step in range(2):
+        tile[cuda.threadIdx.x] = step + cuda.threadIdx.x
+        cuda.syncthreads()
+        total += tile[63 - cuda.threadIdx.x]  # <- data-race before the next iteration
+        if FIXED:
+            cuda.syncthreads()
+    values[cuda.threadIdx.x] = total
+
+
 def zeros(length):
     return cuda.to_device(np.zeros(length, np.int32))
 
@@ -74,6 +86,7 @@ count[4, 32](zeros(32))
 publish[2, 1](zeros(1), zeros(1), zeros(1))
 unguarded[2, 64](zeros(100), zeros(100))
 past_the_tile[1, 32](zeros(2))
+tiles[1, 64](zeros(64))
 
 shared, streams = zeros(32), [cuda.stream(), cuda.stream()]
 cuda.synchronize()

@@ -30,6 +30,12 @@ def test_reductions():
     assert squares(device).get() == (NUMBERS * NUMBERS).sum()
 
 
+@pytest.mark.parametrize("count", [1, 8, 32, 33, 300])
+def test_short_reductions(count):
+    assert gpuarray.sum(gpuarray.to_gpu(NUMBERS[:count])).get() == NUMBERS[:count].sum()
+    assert gpuarray.max(gpuarray.arange(count, dtype=np.int32)).get() == count - 1
+
+
 def test_scans():
     inclusive = InclusiveScanKernel(np.int32, "a + b")(gpuarray.to_gpu(NUMBERS))
     np.testing.assert_array_equal(inclusive.get(), NUMBERS.cumsum())

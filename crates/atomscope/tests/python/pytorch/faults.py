@@ -32,6 +32,8 @@ store_rows[(4,)](torch.zeros(4, 32).cuda(), 32 if FIXED else 64)
 
 values, side = torch.zeros(32, device="cuda"), torch.cuda.Stream()
 fill[(1,)](values, 2.0)
+values.to("cpu", non_blocking=True)
+torch.empty(32, pin_memory=True).copy_(values, non_blocking=True)
 if FIXED:
     side.wait_stream(torch.cuda.current_stream())
 with torch.cuda.stream(side):

@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import pickle
 import threading
 
 import numpy as np
@@ -10,6 +11,7 @@ import torch
 import triton
 import triton.language as tl
 from numba import cuda
+from torch.utils.checkpoint import checkpoint
 
 
 @triton.jit
@@ -127,3 +129,71 @@ def test_numba_takes_a_tensor():
     values = torch.ones(4, device="cuda")
     add_index[1, 4](values)
     assert values.tolist() == [1, 2, 3, 4]
+
+
+def test_a_backward_pass_runs_in_the_stream_of_its_forward_pass():
+    class Saves(torch.autograd.Function):
+        @staticmethod
+        def forward(context, source):
+            context.doubled = double(source)
+            return source.clone()
+
+        @staticmethod
+        def backward(context, gradient):
+            return double(context.doubled)
+
+    source = torch.ones(2, device="cuda", requires_grad=True)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        total = Saves.apply(source).sum()
+    total.backward()
+    assert double(source.grad).tolist() == [8, 8]
+
+
+def test_a_blocking_copy_waits_for_the_current_stream():
+    doubled = double(torch.ones(2, device="cuda"))
+    torch.ones(1).cuda()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        doubled.record_stream(torch.cuda.current_stream())
+        assert double(doubled).tolist() == [4, 4]
+
+
+def test_checkpoints():
+    source = torch.zeros(2, device="cuda", requires_grad=True)
+    for use_reentrant in (False, True):
+        checkpoint(
+            lambda it: Double.apply(it.exp()).sin(), source, use_reentrant=use_reentrant
+        ).sum().backward()
+    torch.testing.assert_close(source.grad, 4 * torch.full_like(source, 2).cos())
+
+
+def test_the_state_of_autocast():
+    class Widens(torch.autograd.Function):
+        @staticmethod
+        @torch.amp.custom_fwd(device_type="cuda", cast_inputs=torch.float32)
+        def forward(context, source):
+            return source @ source
+
+    with torch.autocast("cuda", torch.bfloat16):
+        assert torch.is_autocast_enabled() and torch.get_autocast_dtype("cuda") == torch.bfloat16
+        assert Widens.apply(torch.ones(2, 2, device="cuda").half()).dtype == torch.float32
+    assert not torch.is_autocast_enabled() and not torch.is_autocast_enabled("cpu")
+
+
+def test_files_keep_a_tensors_device(tmp_path):
+    torch.save([torch.ones(2, device="cuda"), torch.ones(2)], tmp_path / "saved")
+    for location, expected in ((None, [True, False]), ("cuda", [True, True]), ("cpu", [False, False])):
+        assert [each.is_cuda for each in torch.load(tmp_path / "saved", location)] == expected
+    assert double(pickle.loads(pickle.dumps(torch.ones(2, device="cuda")))).tolist() == [2, 2]
+
+
+def test_pinned_memory_is_within_a_kernels_reach():
+    (batch,) = torch.utils.data.DataLoader(torch.ones(2), batch_size=2, pin_memory=True)
+    result = torch.empty(2, pin_memory=True)
+    assert batch.is_pinned() and not batch.is_cuda and not batch.clone().is_pinned()
+    double_kernel[(1,)](batch, result, 2)
+    torch.accelerator.synchronize()
+    assert result.tolist() == [2, 2]
+
+
+def test_vmap():
+    assert double(torch.vmap(torch.neg)(torch.ones(2, device="cuda"))).tolist() == [-2, -2]

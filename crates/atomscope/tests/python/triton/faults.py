@@ -73,6 +73,30 @@ def unused_tail(source, copy):
     tl.store(copy + places, values, mask=places < 32)
 
 
+@triton.jit
+def plain_unlock(lock):
+    while tl.atomic_cas(lock, 0, 1) == 1:
+        pass
+    if FIXED:
+        tl.atomic_xchg(lock, 0)
+    else:
+        tl.store(lock, 0)  # <- data-race only with atomics (`tl.atomic_xchg`
+
+
+@triton.jit
+def product(left, right, result, depth):
+    # The loop is pipelined, so an asynchronous copy makes the bad read.
+    rows, steps = tl.arange(0, 64), tl.arange(0, 32)
+    total = tl.zeros((64, 64), tl.float32)
+    for start in range(0, depth, 32):
+        inner, limit = start + steps, depth if FIXED else 128
+        one = tl.load(left + rows[:, None] * depth + inner, inner[None, :] < depth, 0)
+        places = right + inner[:, None] * 64 + rows
+        other = tl.load(places, inner[:, None] < limit, 0)  # <- out-of-bounds `right`
+        total = tl.dot(one, other, total)
+    tl.store(result + rows[:, None] * 64 + rows, total)
+
+
 narrow[(4,)](zeros(128))
 locked[(4,)](zeros(128), zeros(1))
 plain_sum[(4,)](zeros(1))
@@ -80,3 +104,5 @@ reverse[(1,)](zeros(256))
 ticket[(1,)](zeros(1), zeros(128))
 unmasked[(1,)](zeros(100), zeros(100), 100)
 unused_tail[(1,)](zeros(32), zeros(32))
+plain_unlock[(4,)](zeros(1))
+product[(1,)](zeros(64 * 80, "float16"), zeros(80 * 64, "float16"), zeros(64 * 64, "float32"), 80)

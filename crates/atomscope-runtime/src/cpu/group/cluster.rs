@@ -10,14 +10,14 @@ use std::rc::Rc;
 use atomscope_image::ClusterStep;
 use atomscope_image::abi::{Item, Wait};
 
-use super::frames::Buffer;
+use super::shared_room::SharedRoom;
 use super::wave::select;
 use super::{Observer, Runner, Turn};
 use crate::cpu::kernel::{Dispatch, SLOT_MARGIN};
 
 /// Room for one live cluster of a launch, reused from cluster to cluster.
 pub struct Cluster {
-    memory: Buffer,
+    memory: SharedRoom,
     /// Where the first group's shared memory starts in it, and how much further on each next group's does.
     margin: usize,
     slot_bytes: usize,
@@ -38,7 +38,7 @@ impl Cluster {
         let (bytes, margin) =
             if groups > 1 { (groups * slot_bytes, SLOT_MARGIN) } else { (dispatch.shared_bytes, 0) };
         let (done, ready, stuck, has_arrivals, phase) = Default::default();
-        let (memory, all) = (Buffer::new(bytes), (1 << groups) - 1);
+        let (memory, all) = (SharedRoom::new(dispatch, bytes), (1 << groups) - 1);
         Rc::new(Self { memory, margin, slot_bytes, all, done, ready, stuck, has_arrivals, phase })
     }
 

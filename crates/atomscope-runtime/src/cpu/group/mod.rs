@@ -9,6 +9,7 @@ mod cluster;
 mod frames;
 mod named;
 mod probe;
+mod shared_room;
 mod warpgroup;
 mod wave;
 

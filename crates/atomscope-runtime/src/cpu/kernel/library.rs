@@ -24,6 +24,7 @@ pub struct Library {
     pub sites: Arc<[Site]>,
     /// By site; meaningless for sites of other kinds.
     pub wave_calls: Vec<WaveCall>,
+    pub has_warpgroup_products: bool,
     /// In the manifest's order.
     pub variables: Vec<Option<Address>>,
     /// Each kernel's entry point and the one that resumes it.
@@ -69,6 +70,7 @@ impl Library {
             manifest: manifest.clone(),
             sites: code.sites.as_slice().into(),
             wave_calls: code.sites.iter().map(wave_call).collect(),
+            has_warpgroup_products: code.sites.iter().any(|site| wave_call(site).op == WaveOp::Warpgroup),
             variables: (0..manifest.variables.len())
                 .map(|index| find(&abi::variable_symbol(index)))
                 .collect(),

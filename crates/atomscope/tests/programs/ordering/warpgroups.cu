@@ -12,7 +12,7 @@ __device__ void expect(bool holds) {
 }
 __device__ unsigned address(const void *shared) { return __cvta_generic_to_shared(shared); }
 // With no swizzle: eight lines take 256 bytes, in two halves.
-__device__ unsigned long long describe(const float *start) { return address(start) >> 4 & 0x3fff | 8 << 16 | 16ull << 32; }
+__device__ unsigned long long describe(const float *start) { return address(start) >> 4 | 8 << 16 | 16ull << 32; }
 __device__ void proxy_fence() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 __device__ void commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
 template <int Left> __device__ void wait() { asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Left) : "memory"); }

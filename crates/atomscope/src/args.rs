@@ -74,7 +74,7 @@ pub struct ProgramArgs {
     /// CUDA, HIP, Ascend C, C++ and C files, objects and libraries
     #[arg(value_name = "SOURCE")]
     pub sources: Vec<PathBuf>,
-    /// The program's arguments; with no source, an OpenCL application or a program built by `cc`, and its arguments
+    /// The program's arguments; with no source, a program that is already built, or Python, and its arguments
     #[arg(last = true, value_name = "ARGS", required_unless_present = "sources")]
     pub arguments: Vec<OsString>,
 

@@ -201,7 +201,10 @@ fn word_at(place @ Place { text, .. }: &Place) -> Range<usize> {
     let Some(first) = rest.chars().next() else {
         return text.len() - text.trim_start().len()..text.trim_end().len();
     };
-    let word = rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len());
+    // Python's columns point to the start of a call such as `tl.load`, and not to its last name.
+    let is_python = place.file_name().ends_with(".py");
+    let in_word = |c: char| c.is_alphanumeric() || c == '_' || is_python && c == '.';
+    let word = rest.find(|c| !in_word(c)).unwrap_or(rest.len());
     start..start + word.max(first.len_utf8())
 }
 

@@ -61,6 +61,7 @@ fn assert_finds_the_marked_faults(arguments: &[&str]) -> Outcome {
 fn tritons_faults_are_found_in_its_own_words() {
     assert_finds_the_marked_faults(&["python/triton/faults.py"])
         .says("by thread 0 of program 1 races with")
+        .says("|     ^^^^^^^^^^^^^\n")
         .says("launched at python/triton/faults.py:")
         .says("python/triton/faults.py:21 is reached from python/triton/faults.py:30");
 }

@@ -69,7 +69,7 @@ impl Sites {
         Self { files, sites: Vec::new() }
     }
 
-    fn locations(&self, value: Value) -> Vec<Location> {
+    pub fn locations(&self, value: Value) -> Vec<Location> {
         let locate = |frame: Frame| {
             let file = self.files.iter().position(|file| file.path == frame.path)?;
             Some(Location { file: file as u32, line: frame.line, column: frame.column })

@@ -396,7 +396,7 @@ pub struct CheckHooks {
     /// The site's atomic has just changed this cell, with an uninitialised operand.
     pub uninitialized_operand: unsafe extern "C" fn(*const Group, u32, u32, address: *mut u8, origin: u32),
     /// An access or its base pointer lies outside this one of [`Group::extents`]. Returns 1 if the access has strayed
-    /// from the base's memory, and must be skipped. `is_wide` is 1 if a 64-bit parameter goes into its offset.
+    /// from the base's memory, and must be skipped.
     pub leaves_base: unsafe extern "C" fn(
         *const Group,
         u32,
@@ -405,11 +405,34 @@ pub struct CheckHooks {
         base: u64,
         address: u64,
         bytes: u64,
-        is_wide: u32,
+        width: OffsetWidth,
     ) -> u32,
     /// Reads ahead for an atomic's site, which is no access. Gives zeros for what cannot be read.
     pub peek: unsafe extern "C" fn(*const Group, u32, u32, address: *const u8, bytes: u32) -> u64,
     /// Says that the site will probably come to this cell; null ends a batch of them. Returns 1 if it
     /// helps to say so.
     pub expect: unsafe extern "C" fn(*const Group, u32, u32, address: *const u8) -> u32,
+    /// The site is about to store one element of a block, of which the work-item has `capacity`. `list` holds the
+    /// number of those that it has stored, and then has room for the address and the value's digest of each.
+    pub scatter: unsafe extern "C" fn(
+        *const Group,
+        u32,
+        u32,
+        list: *mut u64,
+        capacity: u64,
+        address: u64,
+        digest: u64,
+    ),
+}
+
+/// Whether an offset could be the distance between two allocations.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u32)]
+pub enum OffsetWidth {
+    /// It is made of 32-bit values.
+    Narrow = 0,
+    /// A 64-bit parameter goes into it.
+    Wide = 1,
+    /// So do 64 bits that the kernel has loaded, or has worked out in a way that was not followed.
+    Unknown = 2,
 }

@@ -102,12 +102,13 @@ fn parse(text: &str) -> Result<Vec<Rule>, BadSuppression> {
     lines.map(|(number, line)| Rule::parse(line).map_err(|reason| (number, reason))).collect()
 }
 
-/// `// atomscope: allow(data-race, guard-read)`
+/// `// atomscope: allow(data-race, guard-read)`, or the same after Python's `#`
 fn comment_allows(line: &str, kind: Kind) -> bool {
     let kinds = || {
         let (before, after) = line.split_once("atomscope:")?;
         let list = after.trim_start().strip_prefix("allow(")?.split_once(')')?.0;
-        (before.contains("//") || before.contains("/*")).then_some(list)
+        (before.contains("//") || before.contains("/*") || before.contains("# ") || before.ends_with('#'))
+            .then_some(list)
     };
     kinds().is_some_and(|list| list.split(',').any(|name| name.trim() == kind.name()))
 }
@@ -139,6 +140,7 @@ mod tests {
     fn a_comment_allows_only_the_kinds_that_it_names() {
         assert!(suppresses("", "*p = 1; // atomscope: allow(guard-read, data-race) benign"));
         assert!(suppresses("", "*p = 1; /* atomscope: allow(data-race) */"));
+        assert!(suppresses("", "tl.store(p, 1)  # atomscope: allow(data-race)"));
         assert!(!suppresses("", "*p = 1; // atomscope: allow(guard-read)"));
         assert!(!suppresses("", "puts(\"atomscope: allow(data-race)\");"));
     }

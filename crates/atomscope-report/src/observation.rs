@@ -356,6 +356,8 @@ pub enum Problem {
     CopyArgumentsDiffer,
     /// A group finishes without having waited for this copy.
     ExitedDuringCopy(Manner),
+    /// Two elements of one `tl.store` have the same address.
+    RepeatedAddress,
     Async(AsyncMisuse),
     DoubleFree,
     /// A kernel frees what no kernel allocated.

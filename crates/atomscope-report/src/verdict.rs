@@ -84,7 +84,7 @@ impl Problem {
                 Sprung::FlushedDenormal => verdict_of(Kind::FlushedDenormal),
             },
             Self::CopyArgumentsDiffer => verdict_of(Kind::BarrierDivergence),
-            Self::ExitedDuringCopy(_) => verdict_of(Kind::DataRace),
+            Self::ExitedDuringCopy(_) | Self::RepeatedAddress => verdict_of(Kind::DataRace),
             Self::Async(misuse) => verdict_of(match misuse {
                 AsyncMisuse::NoMbarrier => Kind::UninitializedRead,
                 AsyncMisuse::CountOutOfRange | AsyncMisuse::TooManyArrivals => Kind::BarrierDivergence,

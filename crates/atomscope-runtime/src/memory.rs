@@ -70,6 +70,8 @@ pub enum Declaration {
     OfGraph,
     /// Registered memory that stands in for a tensor on the device. The host uses it only between commands.
     Tensor,
+    /// The program itself has asked for a tensor's address, and so may work out its distance from another's.
+    AddressKnown,
     /// This part of a tensor holds [`Self::UNWRITTEN_WORD`] throughout, since nothing has written it.
     Unwritten,
 }
@@ -80,7 +82,15 @@ impl Declaration {
 
     /// Whether a command that was submitted earlier could be judged wrongly by it.
     pub(crate) fn affects_earlier_commands(self) -> bool {
-        !matches!(self, Self::Divided | Self::OwnedBy(_) | Self::OfGraph | Self::Tensor | Self::Unwritten)
+        !matches!(
+            self,
+            Self::Divided
+                | Self::OwnedBy(_)
+                | Self::OfGraph
+                | Self::Tensor
+                | Self::AddressKnown
+                | Self::Unwritten
+        )
     }
 }
 

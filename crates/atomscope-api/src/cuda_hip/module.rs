@@ -16,6 +16,8 @@ use crate::common::{context, registry};
 /// The keys of a launch's `extra` list.
 const BUFFER_POINTER: usize = 1;
 const BUFFER_SIZE: usize = 2;
+/// `CU_LAUNCH_PARAM_END`
+pub const DRIVER_END: usize = 0;
 const END: usize = 3;
 
 /// How the vendor's own code objects start.
@@ -54,11 +56,15 @@ unsafe fn unpack(function: Address, mut extra: *const usize, end: usize) -> Resu
         }
     }
     let kernel = registry::kernel(function, context::healthy_device()?)?;
+    let parameters = &kernel.signature().parameters;
+    // NVIDIA's driver takes not even padding after the last argument.
+    let needed = parameters.iter().map(|each| (each.offset + each.bytes) as usize).max().unwrap_or(0);
+    require(end != DRIVER_END || bytes <= needed, Code::LaunchOutOfResources)?;
     let address_of = |parameter: &atomscope_image::Parameter| {
         require(buffer != 0 && (parameter.offset + parameter.bytes) as usize <= bytes, Code::InvalidValue)?;
         Ok((buffer + parameter.offset as usize) as *const u8)
     };
-    kernel.signature().parameters.iter().map(address_of).collect()
+    parameters.iter().map(address_of).collect()
 }
 
 /// Launches with the addresses of the arguments, or with a list that has them packed. That comes with its last key.

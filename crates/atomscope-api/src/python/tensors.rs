@@ -100,6 +100,13 @@ unsafe extern "C" fn __atomscope_python_declare_unwritten(address: Address, byte
     }
 }
 
+#[unsafe(no_mangle)]
+extern "C" fn __atomscope_python_declare_address_known(address: Address, bytes: usize) {
+    if let Some(device) = checked_device() {
+        device.declare(address, bytes, Declaration::AddressKnown);
+    }
+}
+
 fn checked_device() -> Option<&'static Device> {
     context::current().ok().map(|slot| &slot.device).filter(|device| device.is_checked() && !is_forked())
 }

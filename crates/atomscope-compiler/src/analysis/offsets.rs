@@ -6,6 +6,8 @@
 
 use std::collections::HashSet;
 
+use atomscope_image::abi::OffsetWidth;
+
 use super::pointers::{is_read_only_parameter, origins};
 use super::recomputable::Recomputable;
 use crate::form::Marker;
@@ -33,6 +35,8 @@ pub struct Derivation {
     pub terms: Vec<Term>,
     /// An offset may be the distance to another allocation, whatever the parameters are.
     pub may_leap: bool,
+    /// That is so because the code computes an offset from addresses.
+    pub has_addresses: bool,
 }
 
 /// A pointer that is another one, moved by some integers.
@@ -107,9 +111,12 @@ impl Derivation {
         walk.found
     }
 
-    /// Whether a parameter of 64 bits goes into an offset.
-    pub fn has_wide_term(&self) -> bool {
-        self.terms.iter().any(|term| term.is_wide)
+    pub fn width(&self) -> OffsetWidth {
+        match self.terms.iter().any(|term| term.is_wide) {
+            _ if self.may_leap => OffsetWidth::Unknown,
+            true => OffsetWidth::Wide,
+            false => OffsetWidth::Narrow,
+        }
     }
 }
 
@@ -177,7 +184,7 @@ impl Walk {
                 }
             }
             Some(LLVMFPToSI | LLVMFPToUI) => {}
-            Some(LLVMPtrToInt) => self.found.may_leap = true,
+            Some(LLVMPtrToInt) => (self.found.may_leap, self.found.has_addresses) = (true, true),
             _ if matches!(Marker::of(value), Some(Marker::Query { .. })) => {}
             _ => self.found.may_leap |= bits > 32,
         }

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::mem::offset_of;
 
 use atomscope_atomics::Space;
-use atomscope_image::abi::{CheckHooks, EXTENTS, Extent, Group};
+use atomscope_image::abi::{CheckHooks, EXTENTS, Extent, Group, OffsetWidth};
 
 use super::context::{call_check_hook, group};
 use crate::analysis::offsets::{Derivation, Step};
@@ -25,8 +25,7 @@ pub struct Based {
     base: Value,
     /// Which of the group's extents to try.
     extent: usize,
-    /// Its offset may be the distance between two allocations.
-    is_wide: bool,
+    width: OffsetWidth,
 }
 
 /// Those of one function.
@@ -41,7 +40,7 @@ impl Bases {
     /// `None` if the access needs no such check, or may rightly reach other memory.
     pub fn of(&mut self, module: Module, pointer: Value) -> Option<Based> {
         let derivation = Derivation::of(module, pointer);
-        if space_of(pointer) == Space::Private || derivation.may_leap {
+        if space_of(pointer) == Space::Private || derivation.has_addresses {
             return None;
         }
         let base = match derivation.bases[..] {
@@ -59,7 +58,7 @@ impl Bases {
             pointer,
             base,
             extent: *self.extents.entry(base).or_insert(next),
-            is_wide: derivation.has_wide_term(),
+            width: derivation.width(),
         })
     }
 
@@ -116,7 +115,7 @@ impl Based {
                 hook,
                 Type::int(32),
                 site,
-                &[which, base, accessed, bytes, Value::u32(self.is_wide.into())],
+                &[which, base, accessed, bytes, Value::u32(self.width as u32)],
             );
             leaves.add_attribute("cold");
             builder.equal(leaves, Value::u32(0))

@@ -11,6 +11,7 @@ use super::bases::Bases;
 use super::bounds::{Bounds, Guard};
 use super::context::call_check_hook as hook;
 use super::manners;
+use super::scatters;
 use super::steps::Steps;
 use super::taint::{PrivateTaints, Taint, Taints, may_read_padding};
 use crate::analysis::flow::{is_pure, reverse_post_order};
@@ -26,7 +27,8 @@ use crate::sites::Sites;
 /// Names the device library's own scratch variables, whose synchronisation the program must not inherit.
 pub const UNCHECKED_PREFIX: &str = "__atomscope_unchecked";
 
-pub fn run(function: Value, target: Target, steps: &mut Steps, sites: &mut Sites) {
+/// With `has_blocks`, the code is Triton's, in which one operation accesses many elements.
+pub fn run(function: Value, target: Target, has_blocks: bool, steps: &mut Steps, sites: &mut Sites) {
     let module = function.module();
     let mut instructions: Vec<Value> =
         reverse_post_order(function).into_iter().flat_map(|block| block.instructions()).collect();
@@ -42,15 +44,17 @@ pub fn run(function: Value, target: Target, steps: &mut Steps, sites: &mut Sites
     let usage_of = |read| usage::of_read(read, of_values.get(read), &atomics, &sites.sites, &carriers);
     let usages = reads.map(|&read| (read, usage_of(read))).collect();
     let mut flows = site_flow::of_function(function, sites);
+    let runs = if has_blocks { scatters::runs_in(function, sites) } else { Vec::new() };
 
     let mut taints = Taints::new(function, Guesses::find(function, &atomics, &sites.sites, &carriers));
     // They have no operand that can be tainted, and some are about to be erased.
     instructions.retain(|each| !each.calls("llvm.lifetime"));
     let private = PrivateTaints::new(function);
     taints.enter(function, &private);
+    let elements = scatters::add_lists(function, runs);
 
     let mut instrumenter =
-        Instrumenter { module, target, sites, usages, bases: Bases::default(), taints, private };
+        Instrumenter { module, target, sites, usages, elements, bases: Bases::default(), taints, private };
     for instruction in instructions {
         steps.insert_before(instruction, instrumenter.sites);
         let (flow, marked) = (flows.remove(&instruction), site_flow::marked_site(instruction));
@@ -112,6 +116,7 @@ struct Instrumenter<'a> {
     target: Target,
     sites: &'a mut Sites,
     usages: HashMap<Value, Usage>,
+    elements: HashMap<Value, scatters::Element>,
     bases: Bases,
     taints: Taints,
     private: PrivateTaints,
@@ -277,6 +282,9 @@ impl Instrumenter<'_> {
                 self.private.write(builder, pointer, bytes, self.taints.get(value));
                 builder.store(value, pointer).aligned(1).set_volatile(store.is_volatile());
                 return;
+            }
+            if let Some(element) = self.elements.get(&store) {
+                element.note(builder, pieces[0].2, pointer, value);
             }
             let (slot, space, taint) = (builder.slot(value.ty()), space_of(pointer), self.taints.get(value));
             builder.store(value, slot);

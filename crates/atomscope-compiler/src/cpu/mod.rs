@@ -21,6 +21,7 @@ mod narrow_indices;
 mod optimise;
 mod place_shared;
 mod prefetch;
+mod scatters;
 mod steps;
 mod sweep;
 mod taint;
@@ -29,6 +30,7 @@ mod yields;
 
 use std::collections::HashSet;
 
+use atomscope_image::ptx::Origin;
 use atomscope_image::{Code, CodeKind, Combined, CpuLevel, KernelCode, abi};
 
 pub use self::async_calls::has_private_map;
@@ -46,6 +48,7 @@ const GUARD_BYTES: u32 = 256;
 pub fn compile(mut unit: Unit, kind: CodeKind, level: CpuLevel) -> Result<Code, Error> {
     let (module, target) = (unit.module, unit.manifest.target);
     let checked = matches!(kind, CodeKind::Checked(_));
+    let has_blocks = matches!(unit.manifest.origin, Some(Origin::Triton | Origin::Gluon));
     matrix::cpu::expand(module, checked, &mut unit.sites);
     let mut forms = if checked { Vec::new() } else { variants::build_all(&mut unit) };
     let sweeps: HashSet<Value> = forms.iter().flat_map(variants::KernelForms::sweeps).collect();
@@ -77,7 +80,7 @@ pub fn compile(mut unit: Unit, kind: CodeKind, level: CpuLevel) -> Result<Code, 
             yields::Plan::new(function, target, checked, callees_poll, &unit.sites.sites)
         };
         if checked {
-            instrument::run(function, target, &mut steps, &mut unit.sites);
+            instrument::run(function, target, has_blocks, &mut steps, &mut unit.sites);
             prefetch::call_hooks(function);
         }
         plan.insert(&mut unit.sites);

@@ -84,6 +84,17 @@ fn sentences(context: Context, problem: &Problem) -> Sentences {
         ),
         Problem::CopyArgumentsDiffer => manners::copy_arguments_differ(context.words),
         Problem::ExitedDuringCopy(manner) => asynchronous::exited_during_copy(context.words, manner),
+        Problem::RepeatedAddress => Sentences::new(
+            "write",
+            format!(
+                "two elements of one store go to the same address in {}, so one is lost",
+                context.memory_name()
+            ),
+            format!(
+                "if their values should combine, use an atomic such as {}; otherwise make the offsets distinct, or leave the repeats out with `mask=`",
+                context.words.atomic_add
+            ),
+        ),
         Problem::Async(misuse) => misuse.sentences(),
         Problem::UnwrittenVariable(ref name) => Sentences::new(
             "read",

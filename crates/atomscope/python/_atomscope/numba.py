@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import sys
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -20,7 +21,16 @@ def adapt_dispatcher(dispatcher: Any) -> None:
 
     @functools.wraps(make_kernel)
     def make_named_kernel(kernel: Any, function: Any, *arguments: Any, **keywords: Any) -> None:
-        make_kernel(kernel, function, *arguments, **keywords)
+        with warnings.catch_warnings():
+            # It is about the kernels that Numba generates, which have no source to give lines of.
+            warnings.filterwarnings("ignore", ".*Could not find source for function")
+            try:
+                make_kernel(kernel, function, *arguments, **keywords)
+            except Exception as error:
+                # NVVM's optimiser fails on a few loops once they have line numbers. The class differs by version.
+                if type(error).__name__.lower() != "nvvmerror":
+                    raise
+                make_kernel(kernel, function, *arguments, **{**keywords, "opt": False})
         declared = zip(inspect.signature(function).parameters, kernel.argument_types)
         names = [each for name, kind in declared for each in parameter_names(name, kind)]
         kernel.library.atomscope_names = function.__name__, names

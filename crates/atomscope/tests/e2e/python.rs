@@ -162,6 +162,15 @@ mod pycuda {
 
     #[test]
     #[ignore = "scripts/test-pytorch installs PyCUDA and runs this"]
+    fn a_double_for_a_float_is_rejected_as_on_a_gpu() {
+        let script = "import numpy, pycuda.autoinit, pycuda.compiler; \
+                      module = pycuda.compiler.SourceModule('__global__ void take(float value) {}'); \
+                      module.get_function('take')(numpy.float64(1), block=(1, 1, 1))";
+        check(&["-c", script]).exits(FOUND_ERRORS).says("too many resources");
+    }
+
+    #[test]
+    #[ignore = "scripts/test-pytorch installs PyCUDA and runs this"]
     fn linking_is_refused_by_name() {
         let script = "import pycuda.autoinit, pycuda.compiler; pycuda.compiler.DynamicSourceModule('')";
         check(&["-c", script]).exits(COULD_NOT).says("DynamicSourceModule are not supported");

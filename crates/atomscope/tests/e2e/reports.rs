@@ -188,7 +188,7 @@ fn an_interrupt_keeps_the_findings_and_skips_the_other_schedules() {
 
 #[test]
 fn the_memory_limit_stops_the_check_and_keeps_the_findings() {
-    let outcome = check("--memory-limit 16M", "benign wide").exits(COULD_NOT).says("--memory-limit");
+    let outcome = check("--memory-limit 32M", "benign wide").exits(COULD_NOT).says("--memory-limit");
     assert_eq!(outcome.kinds(), ["same-value-write"]);
     assert_eq!(outcome.report["summary"]["complete"], false);
 }

@@ -103,7 +103,8 @@ fn push(context: Handle) -> Result {
     Ok(Context::get()?.select(ordinal)?)
 }
 
-/// Returns the context that was current. Under the last one lies the runtime API's choice of a device, which stays.
+/// Returns the context that was current. Under the last one lies the runtime API's choice of a device, which stays
+/// although its context may be popped too.
 fn pop() -> Result<Handle> {
     let popped = given_or_current(0)?;
     let uncovered = STACK.with_borrow_mut(|stack| {
@@ -114,6 +115,8 @@ fn pop() -> Result<Handle> {
     });
     if let Some(ordinal) = uncovered {
         Context::get()?.select(ordinal)?;
+    } else {
+        USES_RUNTIME_API.set(false);
     }
     Ok(popped)
 }

@@ -8,10 +8,7 @@ use crate::cuda_hip::cluster::Question;
 use crate::cuda_hip::entry::Out;
 use crate::cuda_hip::error::{Code, Result};
 use crate::cuda_hip::launch::{self, Configuration, Dim3, ExtendedConfiguration, Function};
-use crate::cuda_hip::module::launch_either_way;
-
-/// The key that ends a launch's `extra` list.
-const END: usize = 0;
+use crate::cuda_hip::module::{DRIVER_END, launch_either_way};
 
 /// `CUlaunchConfig`
 #[repr(C)]
@@ -45,7 +42,7 @@ entry_points! {
     ) => |_| {
         let shape = shape([grid_x, grid_y, grid_z], [block_x, block_y, block_z], shared_bytes, stream);
         // SAFETY: the API's rule is that `arguments` or `extra` matches the kernel.
-        unsafe { launch_either_way(function, shape, arguments, (extra, END), &Attributes::default()) }
+        unsafe { launch_either_way(function, shape, arguments, (extra, DRIVER_END), &Attributes::default()) }
     };
     cuLaunchCooperativeKernel(
         function: Address, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32,
@@ -60,7 +57,7 @@ entry_points! {
     ) => |_| {
         let ExtendedConfiguration { shape, attributes, count } = extended(config)?;
         // SAFETY: the API's rules are that there are so many attributes, and that the arguments match the kernel.
-        unsafe { launch_either_way(function, shape, arguments, (extra, END), &Attributes::of_launch(attributes, count)?) }
+        unsafe { launch_either_way(function, shape, arguments, (extra, DRIVER_END), &Attributes::of_launch(attributes, count)?) }
     };
     // PyCUDA calls this before each `cuLaunchKernel`. Only `cuLaunch` and `cuLaunchGrid`, which we refuse, would use the shape.
     cuFuncSetBlockShape(function: Address, _x: i32, _y: i32, _z: i32) => |_| Function::find(function).map(drop);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use atomscope_image::abi::Extent;
+use atomscope_image::abi::{Extent, OffsetWidth};
 
 use super::group_state::LaunchState;
 use super::memory::{AllocationIndex, Allocations, Source};
@@ -13,14 +13,13 @@ pub struct BasedAccess {
     pub base: Address,
     pub address: Address,
     pub bytes: u64,
-    /// Its offset may be the distance between two allocations.
-    is_wide: bool,
+    width: OffsetWidth,
 }
 
 impl BasedAccess {
     /// From the arguments of [`atomscope_image::abi::CheckHooks::leaves_base`].
-    pub fn new(base: u64, address: u64, bytes: u64, is_wide: u32) -> Self {
-        Self { base: base as Address, address: address as Address, bytes, is_wide: is_wide != 0 }
+    pub fn new(base: u64, address: u64, bytes: u64, width: OffsetWidth) -> Self {
+        Self { base: base as Address, address: address as Address, bytes, width }
     }
 }
 
@@ -30,6 +29,8 @@ pub struct Home {
     pub allocation: Option<AllocationIndex>,
     /// It is declared, and not allocated.
     is_variable: bool,
+    /// It is a tensor whose address the program has never asked for, so no offset can be a distance to it or from it.
+    is_anonymous: bool,
 }
 
 /// The code need not ask again about an access whose base and address lie in the extent.
@@ -63,15 +64,18 @@ impl Homes<'_> {
     /// `parameters` are those of the access's site.
     pub fn judge(
         &self,
-        BasedAccess { base, address, bytes, is_wide }: BasedAccess,
+        BasedAccess { base, address, bytes, width }: BasedAccess,
         parameters: &[u32],
     ) -> Verdict {
         let landed = self.home_of(address);
         let own = self.home_of(base).or_else(|| self.home_of(base.wrapping_sub(1)));
+        let is_anonymous = |home: &Option<Home>| home.as_ref().is_some_and(|home| home.is_anonymous);
+        let is_wide = width != OffsetWidth::Narrow && !is_anonymous(&own) && !is_anonymous(&landed);
         let may_reach = |own: &Home, other: &Home| {
             // The end of one array can be the start of the next.
             let is_from_end = other.range.end == base;
-            own.range != other.range && (is_from_end || is_wide && !(own.is_variable && other.is_variable))
+            let are_variables = own.is_variable && other.is_variable && width != OffsetWidth::Unknown;
+            own.range != other.range && (is_from_end || is_wide && !are_variables)
         };
         let Some(own) = own.filter(|own| !landed.as_ref().is_some_and(|other| may_reach(own, other))) else {
             return Verdict::BaseIsElsewhere(
@@ -112,13 +116,15 @@ impl Homes<'_> {
                 range: start + part.start..start + part.end,
                 allocation: None,
                 is_variable: true,
+                is_anonymous: false,
             });
         }
         let allocations = self.allocations;
         let index = allocations.at(address).filter(|index| allocations[*index].freed.is_none())?;
         let registered_at = |address| {
             let allocation = &allocations[allocations.at(address)?];
-            matches!(allocation.source, Source::Host(MemoryKind::Registered)).then(|| allocation.range())
+            let is_registered = matches!(allocation.source, Source::Host(MemoryKind::Registered));
+            (is_registered && !allocation.is_tensor).then(|| allocation.range())
         };
         let mut range = allocations[index].range();
         // A program may register one array piece by piece.
@@ -131,6 +137,11 @@ impl Homes<'_> {
             }
         }
         let is_variable = matches!(allocations[index].source, Source::Variable { .. });
-        Some(Home { range, allocation: Some(index), is_variable })
+        Some(Home {
+            range,
+            allocation: Some(index),
+            is_variable,
+            is_anonymous: allocations[index].is_anonymous,
+        })
     }
 }

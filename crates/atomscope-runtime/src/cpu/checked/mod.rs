@@ -38,6 +38,7 @@ mod range_events;
 mod recorder;
 mod resident;
 mod running;
+mod scatters;
 mod scheduler;
 mod screen;
 mod search;

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import traceback
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -18,6 +19,8 @@ EMPTY = {torch.empty, torch.empty_like, torch.empty_strided, Tensor.new_empty, T
 # These may return their argument's own memory, which on another device they could not.
 MAY_SHARE = {torch.as_tensor, torch.asarray, Tensor.to}
 FROM_DATA = {torch.tensor, torch.as_tensor, torch.asarray}
+# They ask for a tensor's address only to pass it to a kernel.
+LAUNCHERS = {"triton", "numba", "cuda", "pycuda"}
 # On a GPU, these give the host a value, and so wait for the current stream.
 WAITS = set(
     "item tolist numpy __array__ __bool__ __int__ __float__ __index__ __repr__ __format__ __contains__ "
@@ -137,9 +140,30 @@ def device_property(tensor: Any) -> Any:
     return None if device is None else torch.device("cuda", device)
 
 
+def type_of(tensor: Any, dtype: Any = None, non_blocking: bool = False) -> Any:
+    """The old way to name a type and a device at once, as in `torch.cuda.FloatTensor`."""
+    is_on_gpu = storages.device_of(tensor) is not None
+    if dtype is None:
+        return tensor.type().replace("torch.", "torch.cuda.") if is_on_gpu else tensor.type()
+    if isinstance(dtype, torch.dtype):
+        return call(Tensor.to, (tensor, dtype), {})
+    name = dtype if isinstance(dtype, str) else f"{dtype.__module__}.{dtype.__name__}"
+    device = (device_property(tensor) or "cuda") if ".cuda." in name else "cpu"
+    return move(call(Tensor.type, (tensor, name.replace(".cuda.", ".")), {}), device)
+
+
 def address_of(tensor: Any) -> int:
     storages.hand_over(tensor)
+    if calling_package() not in LAUNCHERS:
+        storages.reveal_address(tensor)
     return int(tensor.data_ptr())
+
+
+def calling_package() -> str:
+    frames = (frame for frame, _ in traceback.walk_stack(None))
+    packages = (frame.f_globals.get("__name__", "").partition(".")[0] for frame in frames)
+    # Triton generates code that belongs to no module.
+    return next((each for each in packages if each not in ("_atomscope", "torch", "")), "")
 
 
 def capsule(tensor: Any, **keywords: Any) -> Any:
@@ -205,6 +229,7 @@ SPECIAL: dict[Any, Handler] = {
     Tensor.to: to,
     Tensor.cuda: always(to_cuda),
     Tensor.cpu: always(lambda tensor, **keywords: move(tensor, "cpu", **keywords)),
+    Tensor.type: always(type_of),
     Tensor.type_as: always(lambda tensor, other: to(Tensor.to, (tensor, other), {})),
     Tensor.pin_memory: always(lambda tensor, *_, **__: storages.pin(call(Tensor.clone, (tensor,), {}))),
     Tensor.is_pinned: always(lambda tensor, *_, **__: storages.is_pinned(tensor)),

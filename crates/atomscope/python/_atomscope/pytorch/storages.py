@@ -112,6 +112,12 @@ def mark_empty(tensor: Any) -> None:
         home.is_marked_empty = True
 
 
+def reveal_address(tensor: Any) -> None:
+    home = home_of(tensor, None)
+    if home.number is not None:
+        home.call("declare_address_known")
+
+
 def hand_over(tensor: Any) -> None:
     """For when a kernel is about to get the tensor."""
     home = home_of(tensor, None)

@@ -97,3 +97,4 @@ if FIXED:
     done.wait(streams[1])
 fill[1, 32, streams[1]](shared, 2)
 cuda.synchronize()
+cuda.close()

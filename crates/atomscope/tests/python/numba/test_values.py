@@ -34,6 +34,25 @@ def test_float_extremes_which_numba_makes_from_a_volatile_read_and_a_loop():
     assert results.copy_to_host().tolist() == [values.max(), values.min()]
 
 
+def test_a_loop_that_nvvm_cannot_optimise_with_line_numbers():
+    @cuda.jit
+    def insert(keys, table, counts):
+        key = keys[cuda.grid(1)]
+        slot = key % 16
+        while True:
+            old = table[slot]
+            if old == -1:
+                table[slot] = key
+            if old == -1 or old == key:
+                break
+            slot = (slot + 1) % 16
+        cuda.atomic.add(counts, slot, 1)
+
+    counts = np.zeros(16, np.int32)
+    insert[1, 1](np.full(1, 3, np.int32), np.full(16, -1, np.int32), counts)
+    assert counts.nonzero()[0].tolist() == [3]
+
+
 def test_a_grid_synchronises():
     @cuda.jit
     def reverse(values):

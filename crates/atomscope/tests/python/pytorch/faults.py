@@ -24,6 +24,18 @@ def fill(values, value):
     tl.store(values + tl.arange(0, 32), value)  # <- data-race `Stream.wait_stream`
 
 
+@triton.jit
+def store_slot(cache, slots):
+    tl.store(cache + tl.load(slots) * 16, 1)  # <- out-of-bounds argument `cache`
+
+
+# A 64-bit index that leads from one layer's cache into another's.
+layers = [torch.zeros(1024, dtype=torch.uint8, device="cuda") for _ in range(2)]
+with torch._C.DisableTorchFunction():
+    stray_slot = (layers[1].data_ptr() - layers[0].data_ptr()) // 16
+store_slot[(1,)](layers[1], torch.tensor([0], device="cuda"))
+store_slot[(1,)](layers[0], torch.tensor([0 if FIXED else stray_slot], device="cuda"))
+
 total = torch.empty(32, device="cuda")
 total[: 32 if FIXED else 16] = 0
 add_up[(2,)](total)

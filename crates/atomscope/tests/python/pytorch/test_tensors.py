@@ -197,3 +197,32 @@ def test_pinned_memory_is_within_a_kernels_reach():
 
 def test_vmap():
     assert double(torch.vmap(torch.neg)(torch.ones(2, device="cuda"))).tolist() == [-2, -2]
+
+
+def test_the_distance_between_two_tensors_may_be_an_offset():
+    @triton.jit
+    def mark(base, distances):
+        tl.store(base + tl.load(distances), 1)
+
+    base, other = torch.zeros(4, device="cuda"), torch.zeros(4, device="cuda")
+    mark[(1,)](base, torch.tensor([(other.data_ptr() - base.data_ptr()) // 4], device="cuda"))
+    assert other.tolist() == [1, 0, 0, 0]
+
+
+def test_a_scatter_may_repeat_a_value_or_come_back_to_an_address():
+    @triton.jit
+    def scatter(ids, rows):
+        for step in range(2):
+            chosen = tl.load(ids + tl.arange(0, 4)[:, None])
+            tl.store(rows + chosen * 512 + tl.arange(0, 512), step + chosen)
+
+    rows = torch.zeros(2, 512, device="cuda")
+    scatter[(1,)](torch.tensor([0, 1, 1, 0], device="cuda"), rows)
+    assert rows.sum(1).tolist() == [512, 1024]
+
+
+def test_types_by_name():
+    on_gpu = torch.ones(2, device="cuda").half()
+    assert on_gpu.type() == "torch.cuda.HalfTensor" and on_gpu.type(torch.int32).is_cuda
+    assert double(torch.ones(2).type(on_gpu.type())).dtype == torch.float16
+    assert not on_gpu.type(torch.FloatTensor).is_cuda

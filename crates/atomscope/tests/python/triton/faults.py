@@ -4,7 +4,7 @@ import os
 
 import triton
 import triton.language as tl
-from buffers import zeros
+from buffers import Buffer, zeros
 
 FIXED = tl.constexpr("FIXED" in os.environ)
 SCOPE = tl.constexpr("gpu" if FIXED else "cta")
@@ -97,6 +97,13 @@ def product(left, right, result, depth):
     tl.store(result + rows[:, None] * 64 + rows, total)
 
 
+@triton.jit
+def add_rows(ids, totals):
+    # Each thread has a part of every row, so the repeated row is no race between threads.
+    places = totals + tl.load(ids + tl.arange(0, 4)[:, None]) * 512 + tl.arange(0, 512)
+    tl.store(places, tl.load(places) + 1)  # <- data-race two elements of one store
+
+
 narrow[(4,)](zeros(128))
 locked[(4,)](zeros(128), zeros(1))
 plain_sum[(4,)](zeros(1))
@@ -106,3 +113,4 @@ unmasked[(1,)](zeros(100), zeros(100), 100)
 unused_tail[(1,)](zeros(32), zeros(32))
 plain_unlock[(4,)](zeros(1))
 product[(1,)](zeros(64 * 80, "float16"), zeros(80 * 64, "float16"), zeros(64 * 64, "float32"), 80)
+add_rows[(1,)](Buffer([0, 1, 3 if FIXED else 1, 2]), zeros(2048))

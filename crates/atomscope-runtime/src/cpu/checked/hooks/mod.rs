@@ -19,9 +19,10 @@ mod traps;
 mod warpgroup;
 mod weak;
 
-use atomscope_image::abi::{CheckHooks, CopyStep, Group, Hooks, Loaded, Modes, Use, WordAtomic};
+use atomscope_image::abi::{CheckHooks, CopyStep, Group, Hooks, Loaded, Modes, OffsetWidth, Use, WordAtomic};
 use atomscope_image::ascend::EncodedEvent;
 use atomscope_image::asynchronous::AsyncCall;
+use atomscope_report::observation::Problem;
 
 pub use atomics::{order_numbered, scope_numbered};
 pub use chip_traps::Traps;
@@ -86,6 +87,7 @@ pub static FULL_CHECK_HOOKS: CheckHooks = CheckHooks {
     uninitialized_operand,
     peek,
     expect,
+    scatter,
 };
 
 const WORD_ATOMICS: [WordAtomic; 4] =
@@ -111,12 +113,12 @@ unsafe extern "C" fn leaves_base(
     base: u64,
     address: u64,
     bytes: u64,
-    is_wide: u32,
+    width: OffsetWidth,
 ) -> u32 {
     // SAFETY: only checked code calls a hook. It passes its runner's own header, which nothing borrows meanwhile.
     let (known, group) = unsafe { (&mut (*group.cast_mut()).extents[extent as usize], state_of(group)) };
     let site = group.site(site);
-    let access = BasedAccess::new(base, address, bytes, is_wide);
+    let access = BasedAccess::new(base, address, bytes, width);
     group.machine.with(|machine| HookContext { machine, group, item, site }.leaves_base(access, known).into())
 }
 
@@ -273,6 +275,13 @@ full_hooks! {
 
     fn out_of_object(context, offset: i64, bytes: u64) {
         context.report_outside_variable(offset, bytes);
+    }
+
+    fn scatter(context, list: *mut u64, capacity: u64, address: u64, digest: u64) {
+        // SAFETY: these are the hook's arguments.
+        if unsafe { super::scatters::overwrites_element(list, capacity, address, digest) } {
+            context.report_at(address as usize, Problem::RepeatedAddress);
+        }
     }
 
     fn uninitialized_use(context, origin: u32, purpose: Use) {

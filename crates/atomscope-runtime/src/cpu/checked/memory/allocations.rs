@@ -72,6 +72,8 @@ pub struct Allocation {
     pub is_of_graph: bool,
     /// See [`Declaration::Tensor`].
     pub is_tensor: bool,
+    /// It is a tensor, and there has been no [`Declaration::AddressKnown`].
+    pub is_anonymous: bool,
     /// During trials that touch it. `region` and `written` are then the mirror's.
     pub mirror: Option<Box<Mirror>>,
 }
@@ -255,6 +257,7 @@ impl Allocations {
             freed: None,
             is_of_graph: false,
             is_tensor: false,
+            is_anonymous: false,
             mirror: None,
         });
         &mut self[index]
@@ -279,9 +282,11 @@ impl Allocations {
                 allocation.deactivate(allocation.made);
             }
             Declaration::Tensor => {
-                (allocation.is_tensor, allocation.is_host_visible) = (true, false);
+                (allocation.is_tensor, allocation.is_anonymous, allocation.is_host_visible) =
+                    (true, true, false);
                 allocation.written = Written::initially(allocation.bytes, true);
             }
+            Declaration::AddressKnown => allocation.is_anonymous = false,
             Declaration::Unwritten => {
                 allocation.written.fill(range.start - allocation.start, range.len(), false)
             }

@@ -4,7 +4,7 @@ use std::ffi::c_char;
 
 use atomscope_atomics::Op;
 use atomscope_checker::screen::Touch;
-use atomscope_image::abi::{CheckHooks, CopyStep, Group, Hooks, Loaded, Modes, Use};
+use atomscope_image::abi::{CheckHooks, CopyStep, Group, Hooks, Loaded, Modes, OffsetWidth, Use};
 use atomscope_image::ascend::EncodedEvent;
 use atomscope_image::asynchronous::AsyncCall;
 
@@ -18,6 +18,7 @@ use super::worker::Worker;
 use crate::Address;
 use crate::cpu::checked::homes::{BasedAccess, Homes, Verdict};
 use crate::cpu::checked::memory::raw::{read_bits, write_bits};
+use crate::cpu::checked::scatters::overwrites_element;
 use crate::cpu::group::{self, Header};
 
 /// The marks of an allocation this small stay in the processor's cache.
@@ -48,6 +49,7 @@ pub static CHECK_HOOKS: CheckHooks = CheckHooks {
     uninitialized_operand,
     peek,
     expect,
+    scatter,
 };
 
 /// # Safety
@@ -299,19 +301,25 @@ hooks! {
         worker.or_stop(worker.job.note(Deed::Fence));
     }
 
-    fn leaves_base(worker of group, _, site, extent: u32, base: u64, address: u64, bytes: u64, is_wide: u32) -> u32 {
+    fn leaves_base(worker of group, _, site, extent: u32, base: u64, address: u64, bytes: u64, width: OffsetWidth) -> u32 {
         let (view, shared_start) = (worker.job.view, worker.shared_start);
         let shared_at = |address: Address| {
             (address.wrapping_sub(shared_start) < view.launch.dispatch.shared_bytes).then_some(shared_start)
         };
         let homes = Homes { launch: view.launch, allocations: view.allocations, shared_at: &shared_at };
-        match homes.judge(BasedAccess::new(base, address, bytes, is_wide), view.sites.parameters(worker.site(site))) {
+        match homes.judge(BasedAccess::new(base, address, bytes, width), view.sites.parameters(worker.site(site))) {
             Verdict::Within(home) => (*group.cast_mut()).extents[extent as usize] = home,
             // That extent could hide a later fault, and then which groups this thread had run would matter.
             Verdict::BaseIsElsewhere(_) => {}
             Verdict::OutsideBuffer | Verdict::Outside(_) => worker.stop(Doubt::BAD_ACCESS),
         }
         0
+    }
+
+    fn scatter(worker of _, _, _, list: *mut u64, capacity: u64, address: u64, digest: u64) {
+        if overwrites_element(list, capacity, address, digest) {
+            worker.stop(Doubt::BAD_ACCESS);
+        }
     }
 
     fn peek(worker of _, _, _, address: *const u8, bytes: u32) -> u64 {

@@ -79,3 +79,17 @@ def add_halves(total, addends):
 addends, total = random.integers(-9, 9, (3, 1024)).astype(np.float16), zeros(1024, np.float16)
 add_halves[(3,)](total, Buffer(addends))
 np.testing.assert_array_equal(total.fetch(), addends.sum(0))
+
+
+@triton.jit
+def store_on_both_sides(cell):
+    value = tl.load(cell)
+    if tl.program_id(0) == 0:
+        value += 1
+        tl.store(cell, value)
+    tl.store(cell, value)
+
+
+cell = zeros(1)
+store_on_both_sides[(1,)](cell)
+assert cell.fetch()[0] == 1

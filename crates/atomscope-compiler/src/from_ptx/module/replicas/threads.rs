@@ -115,9 +115,7 @@ impl PerThread {
             return each(&|thread| values[sources[thread]]);
         }
         let (opcode, operands) = (instruction.opcode()?, instruction.operands());
-        if opcode == LLVMPHI
-            || !operands.iter().all(|it| self.known.contains_key(it) || it.as_int().is_some())
-        {
+        if !operands.iter().all(|it| self.known.contains_key(it) || it.as_int().is_some()) {
             return None;
         }
         let given = operands.iter().map(|&operand| self.known(operand)).collect::<Option<Vec<_>>>()?;
@@ -127,6 +125,8 @@ impl PerThread {
             each(&|thread| operation(given[0][thread], given[1][thread]))
         };
         match opcode {
+            // LLVM may work out the same value on each side of a branch.
+            LLVMPHI => given.iter().all(|side| *side == given[0]).then(|| given[0].clone()),
             LLVMZExt | LLVMTrunc | LLVMFreeze => each(&|thread| given[0][thread]),
             LLVMSExt => each(&|thread| signed(given[0][thread]) as u64),
             LLVMSelect => each(&|thread| given[if given[0][thread] != 0 { 1 } else { 2 }][thread]),

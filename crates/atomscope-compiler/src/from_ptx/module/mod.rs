@@ -7,6 +7,7 @@ mod body;
 mod description;
 mod parse;
 mod pointers;
+mod proxy_fences;
 mod replicas;
 mod sources;
 mod symbols;
@@ -44,6 +45,9 @@ pub fn image_of(toolchain: &Toolchain, build: &Build, adjust: impl FnOnce(Module
         |SyntaxError { line, problem }| Error::Source(format!("{}:{line}: error: {problem}\n", given.path));
     let mut units = parse::units(&source_text(&build.source.bytes)).map_err(located)?;
     units.extend(parse::units(DEVICE_RUNTIME).map_err(located)?);
+    if Description::of(&units).origin == Some(Origin::Triton) {
+        proxy_fences::add(&mut units);
+    }
     let description = Description::of(&units);
 
     let module = Module::parse(EMPTY_MODULE.as_bytes())?;

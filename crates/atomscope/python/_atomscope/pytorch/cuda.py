@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import abc
 import collections
 import contextlib
 import ctypes
 import functools
+import sys
 import threading
 import types
 from collections.abc import Iterator
@@ -265,6 +267,11 @@ def install() -> None:
         "set_rng_state": lambda state, device=None: generator.set_state(state),
     }
     vars(torch.cuda).update(replacements)
+    # PyTorch 2.5's compiler checks the classes of streams and events as it is imported.
+    bases = sys.modules.get("torch._streambase")
+    for name, own in (("_StreamBase", Stream), ("_EventBase", Event)):
+        if isinstance(base := getattr(bases, name, None), abc.ABCMeta):
+            base.register(own)
     torch.cuda.CUDAGraph.__new__ = refuse_graphs
     vars(torch.cuda.nvtx).update(range_push=nothing, range_pop=nothing, mark=nothing)
     torch._C._cuda_getCurrentRawStream = lambda device: current_stream(device).cuda_stream

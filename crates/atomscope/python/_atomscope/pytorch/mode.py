@@ -19,8 +19,8 @@ EMPTY = {torch.empty, torch.empty_like, torch.empty_strided, Tensor.new_empty, T
 # These may return their argument's own memory, which on another device they could not.
 MAY_SHARE = {torch.as_tensor, torch.asarray, Tensor.to}
 FROM_DATA = {torch.tensor, torch.as_tensor, torch.asarray}
-# They ask for a tensor's address only to pass it to a kernel.
-LAUNCHERS = {"triton", "numba", "cuda", "pycuda"}
+# They ask for a tensor's address only to pass it to a kernel. Triton 3.3 loads its back end as "nvidia".
+LAUNCHERS = {"triton", "nvidia", "numba", "cuda", "pycuda"}
 # On a GPU, these give the host a value, and so wait for the current stream.
 WAITS = set(
     "item tolist numpy __array__ __bool__ __int__ __float__ __index__ __repr__ __format__ __contains__ "

@@ -1,5 +1,7 @@
 """Correct kernels, in which Triton's lowering has threads share elements. Each result is compared with NumPy's."""
 
+import re
+
 import numpy as np
 import triton
 import triton.language as tl
@@ -68,6 +70,13 @@ a, b = random.integers(-3, 4, (2, 64, 64)).astype(np.float16)
 c = zeros((64, 64), np.float32)
 product[(1,)](Buffer(a), Buffer(b), c)
 np.testing.assert_array_equal(c.fetch(), a.astype(np.float32) @ b.astype(np.float32))
+
+# The same as older versions of Triton compile it. The stages make it another kernel, which has not been loaded.
+arguments = Buffer(a), Buffer(b), c, 16
+older = product.fn.warmup(*arguments, grid=(1,), num_stages=2)
+assert "cp.async.wait_group" in older.asm["ptx"] and "fence.proxy.async" in older.asm["ptx"]
+older.asm["ptx"] = re.sub(r"fence\.proxy\.async.*;", "", older.asm["ptx"])
+product.fn[(1,)](*arguments, num_stages=2)
 
 
 @triton.jit

@@ -40,12 +40,9 @@ impl Build {
     pub fn run(&self, toolchain: &Toolchain, cache: &Cache) -> Result<Bundle, CompileError> {
         self.check_size()?;
         // An image quotes the files that `.file` names, and a relative name depends on the working directory.
-        let key = Key::of_value(&(
-            "ptx",
-            toolchain.key(),
-            self,
-            std::env::current_dir().ok().map(|it| it.into_os_string()),
-        ));
+        let names_files = self.source.bytes.windows(5).any(|word| word == b".file");
+        let directory = std::env::current_dir().ok().filter(|_| names_files).map(|it| it.into_os_string());
+        let key = Key::of_value(&("ptx", toolchain.key(), self, directory));
         if let Some((_, bundle)) =
             cache.get(key).filter(|(inputs, _): &(Inputs, Bundle)| inputs.are_current())
         {

@@ -77,7 +77,7 @@ fn on_float(builder: &Builder, arithmetic: Arithmetic, old: Value, operand: Valu
     };
     let mut offered_wins = builder.compare_floats(test, offered, held);
     if !arithmetic.nan_stays {
-        let held_is_nan = builder.compare_floats(FloatTest::LLVMRealUNO, held, held);
+        let held_is_nan = builder.is_nan(held);
         let offered_is_number = builder.compare_floats(FloatTest::LLVMRealORD, offered, offered);
         offered_wins = builder.or(offered_wins, builder.and(held_is_nan, offered_is_number));
     }

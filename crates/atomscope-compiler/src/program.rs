@@ -7,12 +7,12 @@ use std::fs;
 use std::path::Path;
 
 use atomscope_image::protocol::{ProgramRequest, Reply};
-use atomscope_image::{Cache, Key, Shelf, Toolchain};
+use atomscope_image::{Key, Toolchain};
 use object::{Object, ObjectSymbol, SymbolKind};
 
 use crate::clang::{self, CLANG, LLD};
 use crate::device_link::Pending;
-use crate::{Error, conda};
+use crate::{Error, conda, support};
 
 pub fn link(toolchain: &Toolchain, request: &ProgramRequest) -> Result<Reply, Error> {
     let mut command = CLANG.command();
@@ -50,18 +50,10 @@ pub fn link(toolchain: &Toolchain, request: &ProgramRequest) -> Result<Reply, Er
     Ok(Reply { log: output.log, ..reply })
 }
 
-/// For an object that is the same in every program: takes it from the cache, where its name is its key, or makes it.
+/// Writes an object that is the same in every program. Its file's name tells it from the others.
 fn once(toolchain: &Toolchain, object: &Path, make: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
-    let cache = Cache::holding(toolchain.root());
-    let key = Key::of_value(&(object.file_name(), toolchain.key(), clang::key()));
-    if let Some(bytes) = cache.as_ref().and_then(|cache| cache.get_bytes(Shelf::Entries, key)) {
-        return Ok(fs::write(object, bytes)?);
-    }
-    make()?;
-    let bytes = fs::read(object)?;
-    // A cache that cannot be written only costs time.
-    cache.inspect(|cache| _ = cache.put_bytes(Shelf::Entries, key, &bytes));
-    Ok(())
+    let made = || make().and_then(|()| Ok(fs::read(object)?));
+    Ok(fs::write(object, support::once(toolchain, Key::of_value(&object.file_name()), made)?)?)
 }
 
 fn compile_table(toolchain: &Toolchain, carries_library: bool, output: &Path) -> Result<(), Error> {

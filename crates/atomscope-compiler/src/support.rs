@@ -1,6 +1,6 @@
 //! Compiles the device code in the toolchain's `support` directory.
 
-use atomscope_image::{Cache, Key, Toolchain};
+use atomscope_image::{Cache, Key, Shelf, Toolchain};
 
 use crate::Error;
 use crate::clang::{self, CLANG};
@@ -13,11 +13,32 @@ pub fn bitcode(
     flags: &[&str],
     passes: Option<&str>,
 ) -> Result<Vec<u8>, Error> {
+    once(toolchain, Key::of_value(&(file, flags)), || compile(toolchain, file, flags, passes))
+}
+
+/// For what clang makes of the toolchain's own files: takes it from the cache, or makes it. `name` tells it from the rest.
+pub fn once(
+    toolchain: &Toolchain,
+    name: Key,
+    make: impl FnOnce() -> Result<Vec<u8>, Error>,
+) -> Result<Vec<u8>, Error> {
     let (cache, key) =
-        (Cache::holding(toolchain.root()), Key::of_value(&(file, flags, toolchain.key(), clang::key())));
-    if let Some(bitcode) = cache.as_ref().and_then(|cache| cache.get(key)) {
-        return Ok(bitcode);
+        (Cache::holding(toolchain.root()), Key::of_value(&(name, toolchain.key(), clang::key())));
+    if let Some(bytes) = cache.as_ref().and_then(|cache| cache.get_bytes(Shelf::Entries, key)) {
+        return Ok(bytes);
     }
+    let bytes = make()?;
+    // A cache that cannot be written only costs time.
+    cache.inspect(|cache| _ = cache.put_bytes(Shelf::Entries, key, &bytes));
+    Ok(bytes)
+}
+
+fn compile(
+    toolchain: &Toolchain,
+    file: &str,
+    flags: &[&str],
+    passes: Option<&str>,
+) -> Result<Vec<u8>, Error> {
     let mut command = CLANG.command();
     command.args(["--target=nvptx64-nvidia-cuda", "-nogpulib", "-O2", "-emit-llvm", "-c", "-o", "-"]);
     command.args(flags).arg(toolchain.root().join(Toolchain::SUPPORT).join(file));
@@ -26,8 +47,5 @@ pub fn bitcode(
     if let Some(passes) = passes {
         module.run_passes(passes)?;
     }
-    let bitcode = module.bitcode();
-    // A cache that cannot be written only costs time.
-    cache.inspect(|cache| _ = cache.put(key, &bitcode));
-    Ok(bitcode)
+    Ok(module.bitcode())
 }

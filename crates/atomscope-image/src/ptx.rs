@@ -19,6 +19,13 @@ pub enum Origin {
     Numba,
 }
 
+impl Origin {
+    /// Whether one operation works on a block of elements, which its compiler deals out to the threads.
+    pub fn has_blocks(self) -> bool {
+        matches!(self, Self::Triton | Self::Gluon)
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Build {
     /// The path names the PTX in errors, and in findings where it has no `.loc`. The bytes may hold several
@@ -43,9 +50,7 @@ impl Build {
         let names_files = self.source.bytes.windows(5).any(|word| word == b".file");
         let directory = std::env::current_dir().ok().filter(|_| names_files).map(|it| it.into_os_string());
         let key = Key::of_value(&("ptx", toolchain.key(), self, directory));
-        if let Some((_, bundle)) =
-            cache.get(key).filter(|(inputs, _): &(Inputs, Bundle)| inputs.are_current())
-        {
+        if let Some(bundle) = cache.get_current(key) {
             return Ok(bundle);
         }
         let started = std::time::SystemTime::now();

@@ -30,8 +30,7 @@ impl Build {
     pub fn run(&self, toolchain: &Toolchain, cache: &Cache) -> Result<Reply, CompileError> {
         let key =
             Key::of_value(&("rtc", toolchain.key(), self, Toolchain::SEARCH_VARIABLES.map(std::env::var_os)));
-        if let Some((_, reply)) = cache.get(key).filter(|(inputs, _): &(Inputs, Reply)| inputs.are_current())
-        {
+        if let Some(reply) = cache.get_current(key) {
             return Ok(reply);
         }
         let started = SystemTime::now();

@@ -76,11 +76,17 @@ impl Toolchain {
         })
     }
 
+    /// What leads a child process to this toolchain, and to the clang that this process has.
+    pub fn variables(&self) -> impl Iterator<Item = (&'static str, &Path)> {
+        let clang = Llvm::find().map(|llvm| (Llvm::VARIABLE, llvm.clang()));
+        [(Self::VARIABLE, self.root())].into_iter().chain(clang)
+    }
+
     /// It runs from the cache, so it must be told where LLVM is.
     fn helper(&self) -> std::io::Result<Command> {
         const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
         let mut helper = Command::new(self.root.join(Self::HELPER));
-        helper.env(Self::VARIABLE, &self.root).envs(Llvm::find().map(|llvm| (Llvm::VARIABLE, llvm.clang())));
+        helper.envs(self.variables());
         if let Some(directory) = Llvm::find().and_then(Llvm::private_library_directory) {
             let given = env::var_os(LIBRARY_PATH).filter(|list| !list.is_empty());
             let directories = [directory].into_iter().chain(given.iter().flat_map(env::split_paths));

@@ -15,7 +15,6 @@ mod orphans;
 mod payload;
 mod prepare;
 mod progress;
-mod python;
 mod report_files;
 mod run;
 mod runs;

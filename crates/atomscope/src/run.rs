@@ -8,7 +8,6 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use atomscope_image::llvm::Llvm;
 use atomscope_image::{Cache, Toolchain, source_text};
 use atomscope_report::{Baseline, Collector, Filter};
 use atomscope_runtime::{Backend, CheckSettings, Schedule, Settings};
@@ -19,7 +18,7 @@ use crate::payload::Installation;
 use crate::report_files::Outputs;
 use crate::runs::{Plan, Runs};
 use crate::side_by_side::SideBySide;
-use crate::{child, compile, prepare, python, stand_ins};
+use crate::{child, compile, prepare, stand_ins};
 
 /// `--explore` runs the program for at most this many outcomes of a launch.
 const MOST_OUTCOMES: u64 = 32;
@@ -135,17 +134,15 @@ fn execute(
     let opencl_variables = register_with_opencl(&installation.toolchain, scratch.path())?;
     let is_on_cpu =
         settings.backend != Backend::Nvidia && prepare::backends(&settings, false)? == [Backend::Cpu];
-    let nvidia_variables = if is_on_cpu {
+    let stand_in_variables = if is_on_cpu {
         stand_ins::variables(&installation.toolchain, scratch.path(), executable.is_some())?
     } else {
         Vec::new()
     };
-    let python_variable =
-        is_on_cpu.then(|| python::variable(&installation.toolchain, scratch.path())).transpose()?;
     let command = || {
         let mut command = program_command(args, executable.as_ref().map(compile::Executable::path));
         pass_settings(&mut command, &installation, &settings, check);
-        command.envs(opencl_variables.clone()).envs(nvidia_variables.clone()).envs(python_variable.clone());
+        command.envs(opencl_variables.clone()).envs(stand_in_variables.clone());
         command
     };
 
@@ -234,8 +231,7 @@ fn pass_settings(
     let flag = |is_on| if is_on { "1" } else { "0" };
     command
         .env(Cache::VARIABLE, installation.cache.root())
-        .env(Toolchain::VARIABLE, installation.toolchain.root())
-        .envs(Llvm::find().map(|llvm| (Llvm::VARIABLE, llvm.clang())))
+        .envs(installation.toolchain.variables())
         .envs(std::env::current_exe().map(|path| (crate::cc::pycuda::VARIABLE, path)))
         .env(Settings::BACKEND, backend)
         .env(Settings::DEVICES, settings.devices.to_string())

@@ -14,23 +14,21 @@ const SIZE_IS_REQUIRED: u32 = 10;
 const REQUIRED_SIZE: [u32; 3] = [11, 12, 13];
 const NON_PORTABLE_SIZE: u32 = 14;
 const SCHEDULING_POLICY: u32 = 15;
-pub const CLUSTER_ATTRIBUTES: [u32; 6] = [
-    SIZE_IS_REQUIRED,
-    REQUIRED_SIZE[0],
-    REQUIRED_SIZE[1],
-    REQUIRED_SIZE[2],
-    SCHEDULING_POLICY,
-    NON_PORTABLE_SIZE,
-];
+
+/// The last fields of `cudaFuncAttributes`, in NVIDIA's headers and in ours.
+#[repr(C)]
+pub struct ClusterAttributes {
+    size_is_required: i32,
+    required_size: [u32; 3],
+    scheduling_policy: i32,
+    allows_non_portable_size: i32,
+}
 
 /// `cudaFuncAttributes` in our headers, which goes on where `hipFuncAttributes` ends.
 #[repr(C)]
 struct AttributesWithClusters {
     common: FunctionAttributes,
-    size_is_required: i32,
-    required_size: [u32; 3],
-    scheduling_policy: i32,
-    allows_non_portable_size: i32,
+    of_clusters: ClusterAttributes,
 }
 
 impl Function {
@@ -38,11 +36,22 @@ impl Function {
         self.slot.state().kernel_attributes.get(&(self.address, attribute)).copied().unwrap_or_default()
     }
 
+    pub fn cluster_attributes(&self) -> ClusterAttributes {
+        ClusterAttributes {
+            size_is_required: self.kernel.signature().cluster.is_required.into(),
+            required_size: self.required_size(),
+            scheduling_policy: self.chosen(SCHEDULING_POLICY),
+            allows_non_portable_size: self.chosen(NON_PORTABLE_SIZE),
+        }
+    }
+
     pub fn cluster_attribute(&self, attribute: u32) -> Result<i32> {
+        let all = self.cluster_attributes();
         match (attribute, REQUIRED_SIZE.iter().position(|&each| each == attribute)) {
-            (_, Some(axis)) => Ok(self.required_size()[axis] as i32),
-            (SIZE_IS_REQUIRED, _) => Ok(self.kernel.signature().cluster.is_required.into()),
-            (NON_PORTABLE_SIZE | SCHEDULING_POLICY, _) => Ok(self.chosen(attribute)),
+            (_, Some(axis)) => Ok(all.required_size[axis] as i32),
+            (SIZE_IS_REQUIRED, _) => Ok(all.size_is_required),
+            (SCHEDULING_POLICY, _) => Ok(all.scheduling_policy),
+            (NON_PORTABLE_SIZE, _) => Ok(all.allows_non_portable_size),
             _ => Err(Code::InvalidValue.into()),
         }
     }
@@ -148,13 +157,7 @@ impl Question {
 entry_points! {
     cudaFuncGetAttributes_v2(out: Out<AttributesWithClusters>, kernel: Address) => |_| {
         let function = Function::find(kernel)?;
-        out.set(AttributesWithClusters {
-            common: function.attributes(),
-            size_is_required: function.kernel.signature().cluster.is_required.into(),
-            required_size: function.required_size(),
-            scheduling_policy: function.chosen(SCHEDULING_POLICY),
-            allows_non_portable_size: function.chosen(NON_PORTABLE_SIZE),
-        })
+        out.set(AttributesWithClusters { common: function.attributes(), of_clusters: function.cluster_attributes() })
     };
     cudaOccupancyMaxActiveClusters(out: Out<u32>, kernel: Address, launch: Option<&ExtendedConfiguration>) => |_| {
         // SAFETY: the API's rule is that there are so many attributes.

@@ -46,6 +46,11 @@ pub struct ExtendedConfiguration {
 }
 
 impl Configuration {
+    /// From the calls that launch a module's function, which take each number by itself.
+    pub fn new(grid: [u32; 3], block: [u32; 3], shared_bytes: u32, stream: Handle) -> Self {
+        Self { grid: Dim3(grid), block: Dim3(block), shared_bytes: shared_bytes as usize, stream }
+    }
+
     fn describe(&self) -> String {
         let size = |Dim3(sizes)| match sizes {
             [x, 1, 1] => x.to_string(),

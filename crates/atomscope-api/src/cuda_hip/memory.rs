@@ -5,6 +5,7 @@ use atomscope_runtime::{Address, Allocation, Declaration, Device, Extent, Grain,
 use super::Api;
 use super::entry::{Out, require, require_flags};
 use super::error::{Code, Result};
+use super::pool::{Location, ON_DEVICE};
 use crate::common::handles::Handle;
 use crate::common::memory::{allocation_at, device_pointer};
 use crate::common::{context, registry, stream};
@@ -134,22 +135,12 @@ fn advise(api: Api, address: Address, bytes: usize, advice: u32, ordinal: i32) -
     Ok(())
 }
 
-/// `cudaMemLocation`
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct Location {
-    kind: u32,
-    id: i32,
-}
-
-impl Location {
-    fn ordinal(self) -> Result<i32> {
-        match self.kind {
-            1 if self.id >= 0 => Ok(self.id),
-            // The host, or one of its NUMA nodes. Some advice takes no place, and leaves the kind 0.
-            0 | 2..=4 => Ok(HOST_ORDINAL),
-            _ => Err(Code::InvalidValue.into()),
-        }
+fn ordinal_of(Location { kind, id }: Location) -> Result<i32> {
+    match kind {
+        ON_DEVICE if id >= 0 => Ok(id),
+        // The host, or one of its NUMA nodes. Some advice takes no place, and leaves the kind 0.
+        0 | 2..=4 => Ok(HOST_ORDINAL),
+        _ => Err(Code::InvalidValue.into()),
     }
 }
 
@@ -207,9 +198,9 @@ entry_points! {
     cudaMemAdvise | hipMemAdvise(address: Address, bytes: usize, advice: u32, ordinal: i32) =>
         |api| advise(api, address, bytes, advice, ordinal);
     cudaMemPrefetchAsync_v2(address: Address, bytes: usize, to: Location, flags: u32, stream: Handle) =>
-        |_| require_flags(flags, 0).and_then(|()| hint_in_stream(stream, address, bytes, to.ordinal()?));
+        |_| require_flags(flags, 0).and_then(|()| hint_in_stream(stream, address, bytes, ordinal_of(to)?));
     cudaMemAdvise_v2(address: Address, bytes: usize, advice: u32, place: Location) =>
-        |api| advise(api, address, bytes, advice, place.ordinal()?);
+        |api| advise(api, address, bytes, advice, ordinal_of(place)?);
     cudaStreamAttachMemAsync | hipStreamAttachMemAsync(stream: Handle, address: Address, bytes: usize) =>
         |_| hint_in_stream(stream, address, bytes, HOST_ORDINAL);
 }

@@ -7,7 +7,7 @@ use atomscope_runtime::Address;
 use super::attributes::Attributes;
 use super::entry::{Out, Text, require};
 use super::error::{Code, Error, Result};
-use super::launch::{self, Configuration, Dim3};
+use super::launch::{self, Configuration};
 use super::registration::encoded_at;
 use crate::common::handles::Handle;
 use crate::common::managed::FIRST_VALUE_SUFFIX;
@@ -86,6 +86,10 @@ pub unsafe fn launch_either_way(
     }
 }
 
+pub fn function_in(module: Handle, symbol: &str) -> Result<Address> {
+    Ok(registry::function(module, symbol, context::healthy_device()?)?)
+}
+
 entry_points! {
     // The options of the second form are hints.
     hipModuleLoadData | hipModuleLoadDataEx(module: Out<Handle>, image: *const u8) => |_| {
@@ -101,11 +105,11 @@ entry_points! {
         context::healthy_device()?.synchronize()?;
         Ok(registry::unload(module)?)
     };
-    hipModuleGetFunction(function: Out<Address>, module: Handle, symbol: Text) => |_| function.fill(|| {
-        let symbol = symbol.read().ok_or(Code::InvalidValue)?;
-        Ok(registry::function(module, &symbol, context::healthy_device()?)?)
-    });
-    hipModuleGetGlobal(address: Out<Address>, bytes: Out<usize>, module: Handle, symbol: Text) => |_| {
+    hipModuleGetFunction | cuModuleGetFunction | cuLibraryGetKernel(out: Out<Address>, module: Handle, symbol: Text) =>
+        |_| out.fill(|| function_in(module, &symbol.read().ok_or(Code::InvalidValue)?));
+    hipModuleGetGlobal | cuModuleGetGlobal | cuLibraryGetGlobal | cuLibraryGetManaged(
+        address: Out<Address>, bytes: Out<usize>, module: Handle, symbol: Text
+    ) => |_| {
         let symbol = symbol.read().ok_or(Code::InvalidValue)?;
         let variable = registry::variable_named(module, &symbol, context::healthy_device()?)?;
         address.offer(variable.device_address);
@@ -116,8 +120,7 @@ entry_points! {
         function: Address, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32,
         shared_bytes: u32, stream: Handle, arguments: *const *const u8, extra: *const usize
     ) => |_| {
-        let (grid, block) = (Dim3([grid_x, grid_y, grid_z]), Dim3([block_x, block_y, block_z]));
-        let shape = Configuration { grid, block, shared_bytes: shared_bytes as usize, stream };
+        let shape = Configuration::new([grid_x, grid_y, grid_z], [block_x, block_y, block_z], shared_bytes, stream);
         // SAFETY: the API's rule is that `arguments` or `extra` matches the kernel.
         unsafe { launch_either_way(function, shape, arguments, (extra, END), &Attributes::default()) }
     };

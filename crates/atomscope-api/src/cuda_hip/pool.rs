@@ -17,7 +17,7 @@ use crate::common::handles::{self, Handle};
 use crate::common::{context, device, lock, stream};
 
 const PINNED: u32 = 1;
-const ON_DEVICE: u32 = 1;
+pub const ON_DEVICE: u32 = 1;
 const READ_WRITE: u32 = 3;
 
 /// The attributes that follow the three for reuse, which are hints.
@@ -57,8 +57,8 @@ struct Pool {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Location {
-    kind: u32,
-    id: i32,
+    pub kind: u32,
+    pub id: i32,
 }
 
 /// `cudaMemPoolProps`.

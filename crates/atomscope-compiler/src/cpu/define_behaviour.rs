@@ -84,7 +84,7 @@ fn saturate(conversion: Value, nan_sets_top_bit: bool) {
         ),
     };
     if nan_sets_top_bit && (width(ty) == 64 || width(ty) == 32 && source.ty().scalar() == Type::float(64)) {
-        let is_nan = builder.compare_floats(FloatTest::LLVMRealUNO, source, source);
+        let is_nan = builder.is_nan(source);
         result = builder.select(is_nan, ty.constant(1 << (width(ty) - 1)), result);
     }
     conversion.replace_with(result);

@@ -48,7 +48,7 @@ const GUARD_BYTES: u32 = 256;
 pub fn compile(mut unit: Unit, kind: CodeKind, level: CpuLevel) -> Result<Code, Error> {
     let (module, target) = (unit.module, unit.manifest.target);
     let checked = matches!(kind, CodeKind::Checked(_));
-    let has_blocks = matches!(unit.manifest.origin, Some(Origin::Triton | Origin::Gluon));
+    let has_blocks = unit.manifest.origin.is_some_and(Origin::has_blocks);
     matrix::cpu::expand(module, checked, &mut unit.sites);
     let mut forms = if checked { Vec::new() } else { variants::build_all(&mut unit) };
     let sweeps: HashSet<Value> = forms.iter().flat_map(variants::KernelForms::sweeps).collect();

@@ -5,7 +5,7 @@ use atomscope_atomics::{Op, Operation, Type as Cell};
 use super::sum::{atomic_call, elements, emit_as, internal};
 use crate::arithmetic::value_type;
 use crate::form::AtomicCall;
-use crate::ir::{Builder, FloatTest, Value};
+use crate::ir::{Builder, Value};
 use crate::sites::Sites;
 
 /// On a min or max that stands for a loop of the program's in which a NaN beats every number.
@@ -29,7 +29,7 @@ pub fn settle_ties(extreme: Value, sites: &mut Sites) {
         if extreme.has_attribute(NAN_WINS) {
             let float = value_type(ty.element());
             let (number, nan) = (builder.reinterpret(offered, float), float.real(f64::NAN));
-            builder.when(builder.compare_floats(FloatTest::LLVMRealUNO, number, number), |builder| {
+            builder.when(builder.is_nan(number), |builder| {
                 write(builder, Op::Store, builder.reinterpret(nan, offered.ty()))
             });
         }

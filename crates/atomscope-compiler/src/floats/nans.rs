@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use super::{intrinsic_name, replace_operand, shaped_like};
-use crate::ir::{Builder, FloatTest, Opcode, Type, Value};
+use crate::ir::{Builder, Opcode, Type, Value};
 use crate::normalise::is_library;
 
 pub fn run(function: Value) {
@@ -18,7 +18,7 @@ pub fn run(function: Value) {
             let width = ty.scalar().float_bits().unwrap_or(32);
             let nan =
                 builder.reinterpret(shaped_like(ty, Type::int(width)).constant((1 << (width - 1)) - 1), ty);
-            let is_nan = builder.compare_floats(FloatTest::LLVMRealUNO, result, result);
+            let is_nan = builder.is_nan(result);
             replace_operand(user, result, builder.select(is_nan, nan, result));
         }
     }

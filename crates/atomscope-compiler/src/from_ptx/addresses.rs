@@ -5,7 +5,7 @@ use super::parse::Operand;
 use super::registers::{PtxType, Symbol};
 use super::translate::Step;
 use super::{Result, Unknown};
-use crate::ir::{Builder, Module, Opcode, Type, Value, address_space};
+use crate::ir::{Builder, Opcode, Type, Value, address_space};
 
 /// A shared variable of no size, to measure other shared addresses from.
 const SHARED_ANCHOR: &str = "__atomscope_shared_anchor";
@@ -45,7 +45,7 @@ impl Window {
         // Only a module has the variables whose addresses these take. An `asm` statement would get the chip's own.
         let is_own = |name: &str| {
             matches!(name, "local" | "const" | "param" | "param::entry" | "param::func")
-                && (is_whole(step.builder.module()) || step.name == "prefetch")
+                && (step.is_in_module || step.name == "prefetch")
         };
         let window = step.take_with(|name| match name {
             "global" => Some(Self::Generic),
@@ -68,11 +68,6 @@ impl Window {
     }
 }
 
-/// Whether all of the module is made from PTX.
-fn is_whole(module: Module) -> bool {
-    module.function(PENDING_POINTER).is_some()
-}
-
 pub fn pending_pointer(builder: &Builder, address: Value, region: Region) -> Value {
     builder.call_named(
         Type::pointer(),
@@ -88,7 +83,7 @@ pub fn pointer(step: &Step, address: &Operand, space: Window) -> Result<Value> {
         Operand::Name(name) if step.registers.symbol(name).is_some() => {
             builder.generic(symbol_pointer(step, name)?)
         }
-        _ if space != Window::Generic => shared_pointer(builder, step.read(base, PtxType::U32)?, space),
+        _ if space != Window::Generic => shared_pointer(step, step.read(base, PtxType::U32)?, space),
         _ => generic_pointer(step, base)?,
     };
     let offset = builder.cast(Opcode::LLVMSExt, step.read(offset, PtxType::U32)?, Type::int(64));
@@ -103,7 +98,7 @@ fn generic_pointer(step: &Step, address: &Operand) -> Result<Value> {
     }
     let whole = step.read(address, PtxType::bits(64))?;
     Ok(match () {
-        _ if !is_whole(builder.module()) => builder.generic(whole),
+        _ if !step.is_in_module => builder.generic(whole),
         _ if step.names_global => pending_pointer(builder, whole, Region::Global),
         _ if content.is_some_and(|it| it.ty() == Type::int(32)) => {
             pending_pointer(builder, whole, Region::Narrow)
@@ -128,10 +123,10 @@ pub fn of_symbol(step: &Step, name: &str) -> Result<Value> {
     })
 }
 
-pub fn shared_pointer(builder: &Builder, address: Value, space: Window) -> Value {
-    match space == Window::Shared && is_whole(builder.module()) {
-        true => pending_pointer(builder, address, Region::Shared),
-        false => anchored_pointer(builder, address, space),
+pub fn shared_pointer(step: &Step, address: Value, space: Window) -> Value {
+    match space == Window::Shared && step.is_in_module {
+        true => pending_pointer(step.builder, address, Region::Shared),
+        false => anchored_pointer(step.builder, address, space),
     }
 }
 
@@ -162,12 +157,12 @@ pub fn convert_address(step: &Step, space: Window, to: &Operand, from: &Operand)
     }
     let given = step.read(from, ty)?;
     // In a module, the conversion is what shows a parameter or a loaded value to be a pointer.
-    let as_pointer = || if is_whole(builder.module()) { generic_pointer(step, from) } else { Ok(given) };
+    let as_pointer = || if step.is_in_module { generic_pointer(step, from) } else { Ok(given) };
     let converted = match space {
-        Window::Generic if is_whole(builder.module()) => builder.address(as_pointer()?),
+        Window::Generic if step.is_in_module => builder.address(as_pointer()?),
         Window::Generic => given,
         _ if from_generic => shared_address(builder, as_pointer()?, space),
-        _ => builder.address(shared_pointer(builder, builder.resize(given, 32), space)),
+        _ => builder.address(shared_pointer(step, builder.resize(given, 32), space)),
     };
     step.write(to, PtxType::bits(64), builder.resize(converted, 64))
 }

@@ -4,8 +4,9 @@ use atomscope_atomics::{Spaces, Type as Cell};
 use atomscope_image::abi::CopyStep;
 use atomscope_image::asynchronous::{AsyncCall, AsyncOp, MAX_RANK, encode_reduction};
 
+use super::addresses::Window;
 use super::mbarrier::{Call, call_of};
-use super::memory::{Window, take_cell_type, take_length, take_op, without_hints};
+use super::memory::{take_cell_type, take_length, take_op, without_hints};
 use super::parse::Operand;
 use super::registers::PtxType;
 use super::translate::Step;

@@ -2,7 +2,7 @@
 
 use atomscope_image::ClusterStep;
 
-use super::memory::{Window, shared_address, shared_pointer};
+use super::addresses::{Window, shared_address, shared_pointer};
 use super::parse::Operand;
 use super::registers::PtxType;
 use super::translate::Step;
@@ -43,7 +43,7 @@ pub fn translate(step: &Step, operands: &[Operand]) -> Result {
     let (builder, window, ty) = (step.builder, Window::take(step), step.take_type()?);
     let pointer = |address| match window {
         Window::Generic if ty.bits == 64 => Ok(builder.generic(step.read(address, ty)?)),
-        Window::Cluster => Ok(shared_pointer(builder, step.read(address, PtxType::U32)?, window)),
+        Window::Cluster => Ok(shared_pointer(step, step.read(address, PtxType::U32)?, window)),
         _ => Err(Unknown),
     };
     match (step.name, operands) {

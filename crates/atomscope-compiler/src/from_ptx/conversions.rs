@@ -1,9 +1,7 @@
 //! `cvt`, between integers and floats of every width.
 
 use super::directed::Operation;
-use super::formats::{
-    BF16, Direction, E4M3, E5M2, F16, F32, F64, Floats, Format, Rounding, TF32, as_double, is_nan,
-};
+use super::formats::{BF16, Direction, E4M3, E5M2, F16, F32, F64, Floats, Format, Rounding, TF32, as_double};
 use super::parse::Operand;
 use super::registers::PtxType;
 use super::translate::Step;
@@ -120,7 +118,7 @@ fn to_integer(step: &Step, number: Value, to: PtxType) -> Result<Value> {
     let name = if to.is_signed() { "llvm.fptosi.sat" } else { "llvm.fptoui.sat" };
     let result = builder.intrinsic(name, &[int, whole.ty()], &[whole]);
     Ok(match to.bits == 64 || number.ty() == Type::float(64) {
-        true => builder.select(is_nan(builder, number), int.constant(1 << (to.bits - 1)), result),
+        true => builder.select(builder.is_nan(number), int.constant(1 << (to.bits - 1)), result),
         false => result,
     })
 }
@@ -181,7 +179,7 @@ fn between_floats(
         let number = if format == F64 { as_double(builder, number) } else { number };
         let mut bits = format.narrow(builder, number, rounding);
         if from.format == F64 && format.bits() == 16 {
-            bits = builder.select(is_nan(builder, number), shorten_nan(builder, number, format), bits);
+            bits = builder.select(builder.is_nan(number), shorten_nan(builder, number, format), bits);
         }
         let bits = if saturates { format.saturate(builder, bits) } else { bits };
         if rectifies { format.rectify(builder, bits) } else { bits }

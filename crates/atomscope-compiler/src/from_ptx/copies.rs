@@ -4,8 +4,9 @@ use atomscope_image::Manner;
 use atomscope_image::abi::CopyStep;
 use atomscope_image::asynchronous::AsyncOp;
 
+use super::addresses::{Window, pointer};
 use super::mbarrier::{Call, call_of};
-use super::memory::{Window, pointer, without_hints};
+use super::memory::without_hints;
 use super::parse::Operand;
 use super::registers::PtxType;
 use super::translate::Step;

@@ -1,7 +1,7 @@
 //! Float arithmetic. Approximate instructions are the accurate functions, but for the limits that PTX gives them.
 
 use super::directed::Operation;
-use super::formats::{BF16, Direction, F16, F32, F64, Floats, Format, Rounding, is_nan, is_negative};
+use super::formats::{BF16, Direction, F16, F32, F64, Floats, Format, Rounding, is_negative};
 use super::parse::Operand;
 use super::translate::Step;
 use super::{Result, Unknown};
@@ -158,7 +158,7 @@ impl Arithmetic<'_> {
         let size = |&number: &Value| if self.takes_sizes { call("fabs", &[number]) } else { number };
         let select = |a, b| {
             let chosen = call(&format!("{}num", self.name), &[a, b]);
-            let has_nan = || builder.or(is_nan(builder, a), is_nan(builder, b));
+            let has_nan = || builder.or(builder.is_nan(a), builder.is_nan(b));
             if self.keeps_nan {
                 builder.select(has_nan(), F32.widen(builder, F32.nan()), chosen)
             } else {
@@ -172,6 +172,6 @@ impl Arithmetic<'_> {
         // A NaN's sign counts too, and a GPU loses it when it widens a half.
         let signs_differ = is_negative(builder, builder.xor(sources[0], sources[1]));
         let signed = builder.select(signs_differ, builder.negate(chosen), chosen);
-        builder.select(is_nan(builder, chosen), chosen, signed)
+        builder.select(builder.is_nan(chosen), chosen, signed)
     }
 }

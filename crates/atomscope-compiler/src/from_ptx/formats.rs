@@ -5,7 +5,7 @@ use super::parse::Operand;
 use super::registers::{Kind, PtxType};
 use super::translate::Step;
 use super::{Result, Unknown};
-use crate::ir::{Builder, FloatTest, IntTest, Opcode, Type, Value};
+use crate::ir::{Builder, IntTest, Opcode, Type, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Format {
@@ -167,7 +167,7 @@ impl Format {
             }
             _ => self.round(builder, as_double(builder, value), rounding),
         };
-        builder.select(is_nan(builder, value), self.nan(), number)
+        builder.select(builder.is_nan(value), self.nan(), number)
     }
 
     /// Rounds a `double` that is no NaN, by scaling it until this format's last place is 1.
@@ -219,10 +219,6 @@ pub fn as_double(builder: &Builder, value: Value) -> Value {
     } else {
         builder.cast(Opcode::LLVMFPExt, value, Type::float(64))
     }
-}
-
-pub fn is_nan(builder: &Builder, value: Value) -> Value {
-    builder.compare_floats(FloatTest::LLVMRealUNO, value, value)
 }
 
 /// Whether the highest bit of an integer is set.

@@ -3,7 +3,7 @@
 use atomscope_image::matrix::Instruction;
 use atomscope_image::{Reduction, WaveOp};
 
-use super::memory::{Window, pointer, shared_address, shared_pointer};
+use super::addresses::{Window, pointer, shared_address, shared_pointer};
 use super::parse::Operand;
 use super::registers::PtxType;
 use super::translate::Step;
@@ -28,8 +28,7 @@ pub fn translate(step: &Step, operands: &[Operand]) -> Result {
         let mut address = pointer(step, operands.next().ok_or(Unknown)?, window)?;
         if tile.strided.is_none() && window == Window::Generic {
             // These reach only shared memory, whatever the address is.
-            address =
-                shared_pointer(builder, shared_address(builder, address, Window::Shared), Window::Shared);
+            address = shared_pointer(step, shared_address(builder, address, Window::Shared), Window::Shared);
         }
         arguments.push(address);
     }

@@ -3,7 +3,8 @@
 use atomscope_atomics::{Order, Scope};
 use atomscope_image::asynchronous::{AsyncCall, AsyncOp};
 
-use super::memory::{Window, pointer, take_order, take_scope};
+use super::addresses::{Window, pointer};
+use super::memory::{take_order, take_scope};
 use super::parse::Operand;
 use super::registers::PtxType;
 use super::translate::Step;

@@ -6,8 +6,7 @@
 use atomscope_atomics::{Flavor, Op, Operation, Order, Scope, Space, Spaces, Support, Type as Cell};
 use atomscope_image::Manner;
 
-use super::addresses::convert_address;
-pub use super::addresses::{Window, pointer, shared_address, shared_pointer};
+use super::addresses::{Window, convert_address, pointer};
 use super::parse::Operand;
 use super::registers::PtxType;
 use super::translate::Step;

@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use atomscope_image::WaveOp;
 use atomscope_image::asynchronous::{MAX_RANK, StoredMap};
 
-use super::memory::{Window, pointer};
+use super::addresses::{Window, pointer};
 use super::parse::Operand;
 use super::translate::Step;
 use super::{Result, Unknown, wave};

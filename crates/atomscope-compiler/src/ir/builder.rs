@@ -106,6 +106,10 @@ impl Builder {
         Value(llvm!(LLVMBuildFCmp(self.0, test, left.0, right.0, UNNAMED)))
     }
 
+    pub fn is_nan(&self, value: Value) -> Value {
+        self.compare_floats(FloatTest::LLVMRealUNO, value, value)
+    }
+
     pub fn select(&self, condition: Value, then: Value, otherwise: Value) -> Value {
         Value(llvm!(LLVMBuildSelect(self.0, condition.0, then.0, otherwise.0, UNNAMED)))
     }

@@ -1,7 +1,7 @@
 //! Turns the C math library's names, and LLVM's intrinsics for them, into libclc's, which every back
 //! end has. The exact operations stay instructions.
 
-use crate::ir::{Builder, FloatTest, Module, Opcode, Type, Value};
+use crate::ir::{Builder, Module, Opcode, Type, Value};
 
 /// C names, and the intrinsics that both back ends compute exactly.
 const EXACT: [(&str, &str); 12] = [
@@ -74,7 +74,7 @@ fn translate(builder: &Builder, call: Value, symbol: &str) -> Option<Value> {
         "powi" => call_libclc(builder, ty, "pown", &arguments),
         // libclc follows OpenCL, where a NaN gives the greatest integer. CUDA and HIP give the least.
         "ilogb" if !is_intrinsic => {
-            let is_nan = builder.compare_floats(FloatTest::LLVMRealUNO, first, first);
+            let is_nan = builder.is_nan(first);
             builder.select(is_nan, Value::u32(1 << 31), call_libclc(builder, call.ty(), name, &arguments))
         }
         "scalbn" => call_libclc(builder, ty, "ldexp", &arguments),

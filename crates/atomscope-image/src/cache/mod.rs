@@ -106,6 +106,11 @@ impl Cache {
         postcard::from_bytes(&self.get_bytes(Shelf::Entries, key)?).ok()
     }
 
+    /// For an entry that was stored after its [`Inputs`]. It is a miss if any of those has changed.
+    pub fn get_current<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
+        self.get(key).and_then(|(inputs, value): (Inputs, T)| inputs.are_current().then_some(value))
+    }
+
     pub fn put(&self, key: Key, value: &impl Serialize) -> io::Result<()> {
         self.put_bytes(Shelf::Entries, key, &postcard::to_stdvec(value).map_err(io::Error::other)?)
     }

@@ -75,9 +75,8 @@ impl Build {
         };
         let environment = Toolchain::SEARCH_VARIABLES.map(std::env::var_os);
         let key = Key::of_value(&("opencl", toolchain.key(), &self.units, self.target, product, environment));
-        let current = |(inputs, _): &(Inputs, Reply)| inputs.are_current();
-        let (mut reply, mut codes) = match cache.get(key).filter(current) {
-            Some((_, reply)) => (reply, Vec::new()),
+        let (mut reply, mut codes) = match cache.get_current(key) {
+            Some(reply) => (reply, Vec::new()),
             None => self.compile(toolchain, cache, key)?,
         };
         let built = match (reply.object, reply.bundles.pop()) {

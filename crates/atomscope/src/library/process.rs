@@ -8,8 +8,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use atomscope_image::launcher::{self, Ending, Job};
-use atomscope_image::llvm::Llvm;
-use atomscope_image::{CodeKind, Toolchain, protocol};
+use atomscope_image::{CodeKind, protocol};
 use atomscope_report::session::{Record, SESSION_VARIABLE, SessionReader};
 use atomscope_runtime::Settings;
 use tempfile::TempDir;
@@ -68,8 +67,7 @@ impl<'a> Prepared<'a> {
         File::create(path(launcher::ENDING))?;
         let mut child = Command::new(self.program.launcher.path())
             .arg(self.directory())
-            .env(Toolchain::VARIABLE, self.program.installation.toolchain.root())
-            .envs(Llvm::find().map(|llvm| (Llvm::VARIABLE, llvm.clang())))
+            .envs(self.program.installation.toolchain.variables())
             .env(SESSION_VARIABLE, session.path())
             .env(Settings::BACKEND, if self.kind == CodeKind::Ptx { "nvidia" } else { "cpu" })
             .env(Settings::CHECK, if matches!(self.kind, CodeKind::Checked(_)) { "1" } else { "0" })

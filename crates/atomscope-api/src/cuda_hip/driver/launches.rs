@@ -24,12 +24,8 @@ struct LaunchConfig {
 fn extended(config: Option<&LaunchConfig>) -> Result<ExtendedConfiguration> {
     let &LaunchConfig { grid, block, shared_bytes, stream, attributes, attribute_count } =
         config.ok_or(Code::InvalidValue)?;
-    let shape = Configuration { grid, block, shared_bytes: shared_bytes as usize, stream };
+    let shape = Configuration::new(grid.0, block.0, shared_bytes, stream);
     Ok(ExtendedConfiguration { shape, attributes, count: attribute_count })
-}
-
-fn shape(grid: [u32; 3], block: [u32; 3], shared_bytes: u32, stream: Handle) -> Configuration {
-    Configuration { grid: Dim3(grid), block: Dim3(block), shared_bytes: shared_bytes as usize, stream }
 }
 
 /// Gives the dynamic shared memory that a block of so many threads needs.
@@ -40,7 +36,7 @@ entry_points! {
         function: Address, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32,
         shared_bytes: u32, stream: Handle, arguments: *const *const u8, extra: *const usize
     ) => |_| {
-        let shape = shape([grid_x, grid_y, grid_z], [block_x, block_y, block_z], shared_bytes, stream);
+        let shape = Configuration::new([grid_x, grid_y, grid_z], [block_x, block_y, block_z], shared_bytes, stream);
         // SAFETY: the API's rule is that `arguments` or `extra` matches the kernel.
         unsafe { launch_either_way(function, shape, arguments, (extra, DRIVER_END), &Attributes::default()) }
     };
@@ -48,7 +44,7 @@ entry_points! {
         function: Address, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32,
         shared_bytes: u32, stream: Handle, arguments: *const *const u8
     ) => |_| {
-        let shape = shape([grid_x, grid_y, grid_z], [block_x, block_y, block_z], shared_bytes, stream);
+        let shape = Configuration::new([grid_x, grid_y, grid_z], [block_x, block_y, block_z], shared_bytes, stream);
         // SAFETY: the API's rule is that `arguments` matches the kernel.
         unsafe { launch::launch(function, shape, arguments, &Attributes::cooperative()) }
     };

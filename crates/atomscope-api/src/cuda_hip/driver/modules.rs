@@ -15,6 +15,7 @@ use crate::cuda_hip::device_code::DeviceCode;
 use crate::cuda_hip::entry::{List, Out, Text, require};
 use crate::cuda_hip::error::{Code, Result};
 use crate::cuda_hip::launch::Function;
+use crate::cuda_hip::module::function_in;
 
 const LAZY_LOADING: u32 = 2;
 const LOADED: u32 = 1;
@@ -43,10 +44,6 @@ fn load_file(path: Text) -> Result<Handle> {
 fn symbols_of(module: Handle) -> Result<Vec<String>> {
     let module = registry::module(module, context::healthy_device()?)?;
     Ok(module.manifest().kernels.iter().map(|kernel| kernel.symbol.clone()).collect())
-}
-
-fn function_in(module: Handle, symbol: &str) -> Result<Address> {
-    Ok(registry::function(module, symbol, context::healthy_device()?)?)
 }
 
 /// The program may keep the name for as long as it likes.
@@ -83,23 +80,12 @@ entry_points! {
     cuModuleGetLoadingMode(out: Out<u32>) => |_| out.set(LAZY_LOADING);
     cuLibraryGetModule(out: Out<Handle>, library: Handle) => |_| symbols_of(library).and_then(|_| out.set(library));
 
-    cuModuleGetFunction | cuLibraryGetKernel(out: Out<Address>, module: Handle, symbol: Text) =>
-        |_| out.fill(|| function_in(module, &symbol.read().ok_or(Code::InvalidValue)?));
     cuModuleGetFunctionCount | cuLibraryGetKernelCount(out: Out<u32>, module: Handle) =>
         |_| out.set(symbols_of(module)?.len() as u32);
     cuModuleEnumerateFunctions | cuLibraryEnumerateKernels(out: Out<Address>, room: u32, module: Handle) => |_| {
         require(!out.is_null(), Code::InvalidValue)?;
         let mut symbols = symbols_of(module)?.into_iter().take(room as usize).enumerate();
         symbols.try_for_each(|(index, symbol)| out.at(index).set(function_in(module, &symbol)?))
-    };
-    cuModuleGetGlobal | cuLibraryGetGlobal | cuLibraryGetManaged(
-        address: Out<Address>, bytes: Out<usize>, module: Handle, symbol: Text
-    ) => |_| {
-        let symbol = symbol.read().ok_or(Code::InvalidValue)?;
-        let variable = registry::variable_named(module, &symbol, context::healthy_device()?)?;
-        address.offer(variable.device_address);
-        bytes.offer(variable.bytes);
-        Ok(())
     };
 
     cuKernelGetFunction(out: Out<Address>, kernel: Address) => |_| out.set(Function::find(kernel)?.address);

@@ -3,7 +3,7 @@
 use atomscope_runtime::Address;
 
 use crate::cuda_hip::Api;
-use crate::cuda_hip::cluster::CLUSTER_ATTRIBUTES;
+use crate::cuda_hip::cluster::ClusterAttributes;
 use crate::cuda_hip::entry::Out;
 use crate::cuda_hip::error::Result;
 use crate::cuda_hip::launch::Function;
@@ -89,7 +89,7 @@ impl PropertiesLayout {
 struct FunctionAttributes {
     sizes: [usize; SIZES.len()],
     fields: [i32; FIELDS.len()],
-    of_clusters: [i32; CLUSTER_ATTRIBUTES.len()],
+    of_clusters: ClusterAttributes,
     reserved: [i32; 17],
 }
 
@@ -102,7 +102,7 @@ fn attributes_of(function: &Function) -> FunctionAttributes {
     FunctionAttributes {
         sizes: SIZES.map(|number| value(number) as usize),
         fields: FIELDS.map(value),
-        of_clusters: CLUSTER_ATTRIBUTES.map(value),
+        of_clusters: function.cluster_attributes(),
         reserved: [0; 17],
     }
 }

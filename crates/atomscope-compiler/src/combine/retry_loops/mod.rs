@@ -140,7 +140,7 @@ fn apply(builder: &Builder, operation: Operation, cases: SpecialCases, old: Valu
             builder.reinterpret(builder.call(held.ty(), function, &arguments), old.ty())
         }
     };
-    let is_nan = |value| builder.compare_floats(FloatTest::LLVMRealUNO, value, value);
+    let is_nan = |value| builder.is_nan(value);
     let nan_stays = operation.flavor == Flavor::Compared;
     let model = Arithmetic { nan_stays, ..Arithmetic::plain(operation.op, operation.ty) };
     let ordinary = arithmetic::apply(builder, model, old, operand, operand);

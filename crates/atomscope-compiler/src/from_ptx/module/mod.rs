@@ -57,7 +57,7 @@ pub fn image_of(toolchain: &Toolchain, build: &Build, adjust: impl FnOnce(Module
     module.verify("translated")?;
     adjust(module);
     pointers::recover(module)?;
-    if matches!(description.origin, Some(Origin::Triton | Origin::Gluon)) {
+    if description.origin.is_some_and(Origin::has_blocks) {
         replicas::run(module);
     }
 
